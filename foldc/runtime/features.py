@@ -8,6 +8,7 @@ READS_CSV = True
 READS_JSONL = True
 READS_PARQUET = True
 READS_LINES = True
+USES_SCANNER = True
 WRITES_BINS = True
 PRINTS = True
 # Called from Python with foldc installed, as opposed to standing alone.

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import lark
 
+from foldc.runtime.cache import private_cache_folder
 from foldc.syntax.builder import TreeBuilder
 
 
@@ -19,15 +20,9 @@ def _grammar_text() -> str:
 
 
 def cache_file() -> Path | None:
-    """Where lark may keep its tables. They are a pickle, so only a folder that nobody else can write will do."""
-    try:
-        home = Path(os.environ.get("XDG_CACHE_HOME", ""))
-        folder = (home if home.is_absolute() else Path.home() / ".cache") / "foldc"
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        status = folder.lstat()
-    except (OSError, RuntimeError):
-        return None
-    if sys.platform != "win32" and (status.st_uid != os.getuid() or status.st_mode & 0o077):
+    """Where lark may keep its tables."""
+    folder = private_cache_folder()
+    if folder is None:
         return None
     version = zlib.crc32(f"{_grammar_text()} {lark.__version__}".encode())
     return folder / f"parser-{version:08x}-{sys.implementation.cache_tag}.pickle"

@@ -14,6 +14,7 @@ def unused_features(pipeline: Pipeline) -> frozenset[str]:
         "READS_JSONL": "jsonl" in formats,
         "READS_PARQUET": "parquet" in formats,
         "READS_LINES": "lines" in formats,
+        "USES_SCANNER": bool(formats & {"csv", "lines"}),
         "WRITES_BINS": any(output.bins for output in pipeline.outputs),
         "PRINTS": any(output.format == "print" for output in pipeline.outputs),
         "IS_EMBEDDED": False,

@@ -11,7 +11,9 @@ from functools import cache, cached_property
 from pathlib import Path
 
 import foldc
+from foldc.runtime.package_text import package_text
 from foldc.targets.branches import without_branches
+from foldc.targets.python_text import text_block
 
 # Decorators from here register a function with the compiler, and mean nothing in a program.
 _REGISTRY = "foldc.functions.definition"
@@ -129,6 +131,10 @@ def _defined_names(statement: ast.stmt) -> tuple[str, ...]:
 
 
 def _definition(module: _Module, name: str, names: tuple[str, ...], node: ast.stmt, lines: list[str]) -> _Definition:
+    match node:
+        case ast.Assign(value=ast.Call(func=ast.Name(package_text.__name__), args=files)):
+            text = f"{names[0]} = {text_block(package_text(*map(ast.literal_eval, files)))}"
+            return _Definition(name, node.lineno, names, text, ast.Pass())
     above = []
     start = node.lineno
     if isinstance(node, ast.FunctionDef | ast.ClassDef) and node.decorator_list:

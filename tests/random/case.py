@@ -77,6 +77,8 @@ class Options:
     through_files: bool = False
     # Whether to read these small files in the way that a target reads large ones.
     as_if_large: bool = False
+    # Whether DuckDB gets its text files from the scanner, in blocks of a few rows.
+    scanner: bool = False
 
     @classmethod
     def load(cls, folder):

@@ -38,6 +38,7 @@ def _options(script):
         disabled,
         through_files=share_disabled == 1 or script.chance(0.08),
         as_if_large=script.chance(0.5),
+        scanner=script.chance(0.5),
     )
 
 

@@ -16,7 +16,11 @@ from tests.random.model import run_on_model
 def run_on_duckdb(plan, folder, options):
     from foldc.runtime.duckdb.program import execute_on_duckdb
 
-    with patch("foldc.runtime.duckdb.reader.SMALL_INPUT_BYTES", 0) if options.as_if_large else nullcontext():
+    small = {"SCANNER_INPUT_BYTES": 0, "SCANNER_BLOCK": 200}
+    with (
+        patch("foldc.runtime.duckdb.reader.SMALL_INPUT_BYTES", 0) if options.as_if_large else nullcontext(),
+        patch.multiple("foldc.runtime.duckdb.scanner.scan", **small) if options.scanner else nullcontext(),
+    ):
         return _in_process(execute_on_duckdb, "duckdb", plan, folder, options)
 
 

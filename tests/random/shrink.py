@@ -79,7 +79,7 @@ def _without_clauses(case):
 
 def _with_fewer_passes(case):
     options, names = case.options, [each.name for each in PASSES]
-    for flag in ("through_files", "as_if_large"):
+    for flag in ("through_files", "as_if_large", "scanner"):
         if getattr(options, flag):
             yield replace(case, options=replace(options, **{flag: False}))
     for more in (names, *([name] for name in reversed(names))):

@@ -6,7 +6,6 @@ from collections import Counter
 
 import duckdb
 
-from foldc.runtime.duckdb.read_files import TextShape
 from foldc.runtime.duckdb.reader import Reader
 from foldc.runtime.errors import JobError
 from foldc.runtime.reading import read_rows
@@ -156,8 +155,16 @@ def exact_verdict(spec, files, rejects):
         return None
 
 
+def mutated(rng, text):
+    letters = list(text)
+    for _ in range(rng.choice([0, 1, 1, 1, 2, 3])):
+        place = rng.randint(0, len(letters))
+        letters[place : place + rng.randint(0, 1)] = rng.choice(["", *"00112599  \t\n.,+-_:/eExbTZzn\xa0"])
+    return "".join(letters)
+
+
 def duckdb_verdict(db, spec, files, rejects, scratch, upfront=False):
-    """As `exact_verdict`, and whether DuckDB parsed every file itself."""
+    """As `exact_verdict`, and the kinds of shape in which the files were read in the end."""
     scratch.mkdir()
     reader = Reader(db, scratch)
     try:
@@ -165,6 +172,5 @@ def duckdb_verdict(db, spec, files, rejects, scratch, upfront=False):
         rows = comparable(reader.execute(f"SELECT * FROM {spec.name}"))
         reader.finish()
     except JobError:
-        return None, False
-    native = all(isinstance(file.shape, TextShape) for file in reader.inputs[0].files)
-    return (rows, rejects.read_bytes() if rejects else ""), native
+        return None, set()
+    return (rows, rejects.read_bytes() if rejects else ""), {type(file.shape) for file in reader.inputs[0].files}

@@ -1,25 +1,32 @@
-"""Whatever DuckDB is allowed to read for itself, it reads as the exact reader does."""
+"""Whatever DuckDB or the scanner is allowed to read, it reads as the exact reader does."""
 
 import os
 import random
+import re
 from collections import Counter
 
 import pyarrow
 import pytest
 
 from foldc.runtime.duckdb import read_inputs, read_sifting, read_survey, reader
+from foldc.runtime.duckdb.read_files import TextShape
 from foldc.runtime.duckdb.read_values import checked_cast, checked_value, usual_time_format
+from foldc.runtime.duckdb.scanner import scan
+from foldc.runtime.duckdb.scanner.scan import Scan, ScannerShape
 from foldc.runtime.reading_json import field_parser
+from foldc.runtime.reading_layout import CsvLayout
 from foldc.runtime.specs import Input
-from foldc.runtime.types import DATE, FLOAT, INT, TIMESTAMP, decimal_type
-from tests.reading.awkward import GOOD_FIELDS, ODD_FIELDS, duckdb_verdict, exact_verdict, random_input
+from foldc.runtime.types import BOOL, DATE, FLOAT, INT, TIMESTAMP, decimal_type
+from tests.reading.awkward import GOOD_FIELDS, ODD_FIELDS, duckdb_verdict, exact_verdict, mutated, random_input
 
 SCALE = int(os.environ.get("FOLDC_READING_SCALE", "1"))
 
 
 @pytest.mark.parametrize("first_seed", range(0, 300 * SCALE, 100))
-def test_awkward_files(db, tmp_path, monkeypatch, first_seed):
+@pytest.mark.parametrize(("shape", "fewest"), [(TextShape, 60), (ScannerShape, 25)], ids=["duckdb", "scanner"])
+def test_awkward_files(db, tmp_path, monkeypatch, first_seed, shape, fewest):
     outcomes = Counter()
+    monkeypatch.setattr(scan, "SCANNER_INPUT_BYTES", 0 if shape is ScannerShape else 2**30)
     monkeypatch.setattr(read_sifting, "SIFTED_BLOCK_LINES", 4)
     for seed in range(first_seed, first_seed + 100):
         rng, folder = random.Random(seed), tmp_path / str(seed)
@@ -29,24 +36,17 @@ def test_awkward_files(db, tmp_path, monkeypatch, first_seed):
         monkeypatch.setattr(read_survey, "CSV_BUFFER_BYTES", 16 * rng.randint(45, 60))
         monkeypatch.setattr(read_survey, "SURVEY_BLOCK", rng.choice([16, 2**18]))
         monkeypatch.setattr(read_survey, "LARGEST_FOR_RE", rng.choice([0, 2**22]))
+        monkeypatch.setattr(scan, "SCANNER_BLOCK", rng.choice([1, 7, 64, 500, 2**20]))
         small = rng.choice([0, 0, 2**20])
         monkeypatch.setattr(read_inputs, "SMALL_INPUT_BYTES", small)
         monkeypatch.setattr(reader, "SMALL_INPUT_BYTES", small)
         rejects = rng.choice([None, folder / "rejects"])
         expected = exact_verdict(spec, paths, rejects)
-        verdict, native = duckdb_verdict(db, spec, paths, rejects, folder / "scratch", upfront=rng.random() < 0.2)
+        verdict, shapes = duckdb_verdict(db, spec, paths, rejects, folder / "scratch", upfront=rng.random() < 0.2)
         assert verdict == expected, f"seed {seed}"
-        outcomes["native" if native else "refused" if verdict is None else "converted"] += 1
-    assert outcomes["native"] > 60
+        outcomes["native" if shapes == {shape} else "refused" if verdict is None else "converted"] += 1
+    assert outcomes["native"] > fewest
     assert outcomes["refused"] > 0
-
-
-def mutated(rng, text):
-    letters = list(text)
-    for _ in range(rng.choice([0, 1, 1, 1, 2, 3])):
-        place = rng.randint(0, len(letters))
-        letters[place : place + rng.randint(0, 1)] = rng.choice(["", *"00112599  \t\n.,+-_:/eExbTZzn\xa0"])
-    return "".join(letters)
 
 
 COLUMNS = [(type, {}, texts) for type, texts in GOOD_FIELDS.items() if type.kind != "text"] + [
@@ -57,6 +57,10 @@ COLUMNS = [(type, {}, texts) for type, texts in GOOD_FIELDS.items() if type.kind
     (decimal_type(38, 10), {"decimal_mark": ","}, ["1,5", "9" * 28 + ",0000000001"]),
     (decimal_type(2, 2), {}, ["0.50", ".99", "0.995"]),
     (decimal_type(3, 0), {}, ["999", "12.0", "-5"]),
+    (INT, {}, ["12345678", "123456789", "-9223372036854775808", "9223372036854775807", "18446744073709551617"]),
+    (FLOAT, {}, ["0.30000000000000004", "9007199254740993", "1.2345678901234567e-11", "0." + "0" * 30 + "1", "1e27"]),
+    (TIMESTAMP, {}, ["2024-02-29 23:59:59", "1900-02-28T19:09:00", "0001-01-01 00:10:00+00:01", "2026/3/1 9:5 -02"]),
+    (TIMESTAMP, {}, ["9999-12-31 23:50:59-00:01", "2000-02-29 00:00:00", "2026-11-30T20:00:00.123456789Z"]),
     (DATE, {"date_format": "%d/%m/%Y"}, ["01/03/2026", "31/1/0001"]),
     (DATE, {"date_format": "%m%d%Y"}, ["03012026", "1112026"]),
     (DATE, {"date_format": "%B %d, %y"}, ["March 1, 26", "MAY 31, 69"]),
@@ -89,3 +93,20 @@ def test_each_value_that_sql_accepts(db, type, options, examples):
             except ValueError as error:
                 exact = error
             assert repr(scanned) == repr(exact), repr(text)
+
+
+@pytest.mark.parametrize(("type", "options", "examples"), COLUMNS, ids=lambda part: str(part)[:40])
+def test_each_value_that_the_scanner_accepts(tmp_path, type, options, examples):
+    rng = random.Random(str(type))
+    spec = Input("data", "csv", "", (("value", type),), **options)
+    parse, file, accepted = field_parser(spec, type), tmp_path / "value.csv", 0
+    for text in sorted({mutated(rng, rng.choice(examples)) for _ in range(1500 * SCALE)} | set(ODD_FIELDS)):
+        file.write_text(f"{text};1")
+        try:
+            scanned = pyarrow.table(Scan(spec, CsvLayout(";", 2, (0,)), [(file, 0)], 1))[0].to_pylist()[-1]
+        except pyarrow.ArrowInvalid:
+            continue
+        accepted += 1
+        exact = parse(text.split("\n")[-1])
+        assert repr(bool(scanned) if type == BOOL and scanned is not None else scanned) == repr(exact), repr(text)
+    assert accepted > 20 or re.search("%[yBI]", str(options))

@@ -11,7 +11,7 @@ from foldc.passes import fold
 from foldc.targets import TARGETS, generate
 from foldc.targets.branches import without_branches
 from foldc.targets.bundle import bundle
-from foldc.targets.program import text_block
+from foldc.targets.python_text import text_block
 from tests.support import EXAMPLES, ROOT
 
 

@@ -64,10 +64,10 @@ def _supervise(run: DuckRun, runner: JobRunner, jobs: Sequence[Job], progress: b
         while not ended.wait(0.2):
             if progress and closing.acquire(blocking=False):
                 try:
-                    percent = run.db.query_progress()
+                    share = run.progress()
                 finally:
                     closing.release()
-                bar.draw(len(runner.reports), percent / 100)
+                bar.draw(len(runner.reports), share)
     except BaseException:
         deadline = time.monotonic() + STOP_WAIT_SECONDS
         # Again and again, since an interrupt between two statements is lost.

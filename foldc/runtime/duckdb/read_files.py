@@ -44,6 +44,18 @@ class TextShape(NamedTuple):
     usual_formats: tuple[str, ...] = ()
 
 
+class PlainText(NamedTuple):
+    """An uncompressed UTF-8 file whose rows follow the text `head`."""
+
+    file: Path
+    # As far as the first lines tell it.
+    shape: TextShape
+    head: str = ""
+
+    def rows_offset(self) -> int:
+        return _bom_length(self.file) + len(self.head.encode(errors="surrogateescape"))
+
+
 def suits_duckdb(spec: Input, file: Path) -> bool:
     """A pipe cannot be read twice, nor a list or record be checked in SQL."""
     marks = (spec.separator or "") + spec.quote
@@ -98,10 +110,11 @@ def csv_start(spec: Input, file: Path) -> tuple[TextShape, int]:
     return TextShape(layout._replace(head_lines=0), usual_formats=tuple(formats)), layout.head_lines
 
 
-def surveyed_csv(spec: Input, shape: TextShape, file: Path, head: str, threads: int) -> TextShape | None:
-    """Completes the shape of an uncompressed UTF-8 file whose rows follow the text `head`."""
+def surveyed_csv(spec: Input, plain: PlainText, threads: int) -> TextShape | None:
+    """Completes the file's shape."""
+    file, shape, head = plain
     separator, width, quote = shape.layout.separator, shape.layout.width, spec.quote.encode()
-    start = _bom_length(file) + len(head.encode(errors="surrogateescape"))
+    start = plain.rows_offset()
     facts = survey_bytes(file, start, quote, threads)
     if not facts.readable:
         return None
@@ -129,20 +142,26 @@ def _can_skip_head(head: str, separator: str, quote: str) -> bool:
     return all(piece.count(quote) == 2 and piece[0] == piece[-1] == quote for piece in quoted)
 
 
-def _csv_shape(spec: Input, file: Path, copy: Path, threads: int) -> tuple[TextShape | None, Path]:
-    shape, head_lines = csv_start(spec, file)
-    head = "".join(islice(input_lines(file, spec.encoding), head_lines))
-    if _is_plain(spec, file) and _can_skip_head(head, shape.layout.separator, spec.quote):
-        return surveyed_csv(spec, shape, file, head, threads), file
-    _write_plain_copy(spec, file, head_lines, copy)
-    return surveyed_csv(spec, shape, copy, "", threads), copy
-
-
-def _lines_shape(spec: Input, file: Path, copy: Path, threads: int) -> tuple[TextShape | None, Path]:
+def plain_text(spec: Input, file: Path, copy: Path) -> PlainText:
+    """The file itself if it will do, or else a copy of its rows."""
+    shape, head_lines, head = TextShape(CsvLayout("", 1, (0,))), 0, ""
     with reading_errors(str(file)):
-        facts = survey_bytes(file, 0, b"", threads) if _is_plain(spec, file) else None
-    # Blank lines are rows here, and DuckDB would see one in each CRLF.
-    if facts is None or facts.has_carriage_return:
+        in_place = _is_plain(spec, file) and not (spec.format == "jsonl" and _bom_length(file))
+    if READS_CSV and spec.format == "csv":
+        shape, head_lines = csv_start(spec, file)
+        head = "".join(islice(input_lines(file, spec.encoding), head_lines))
+        in_place = in_place and _can_skip_head(head, shape.layout.separator, spec.quote)
+    if in_place:
+        return PlainText(file, shape, head)
+    _write_plain_copy(spec, file, head_lines, copy)
+    return PlainText(copy, shape)
+
+
+def _surveyed_lines(spec: Input, file: Path, copy: Path, threads: int) -> tuple[TextShape | None, Path]:
+    with reading_errors(str(file)):
+        facts = survey_bytes(file, 0, b"", threads)
+    # Blank lines are rows here, and DuckDB would see one in each CRLF. A copy has none.
+    if facts.has_carriage_return:
         _write_plain_copy(spec, file, 0, copy)
         file, facts = copy, survey_bytes(copy, 0, b"", threads)
     if not facts.readable:
@@ -151,25 +170,18 @@ def _lines_shape(spec: Input, file: Path, copy: Path, threads: int) -> tuple[Tex
     return TextShape(buffer=buffer, parallel=parallel), file
 
 
-def _jsonl_shape(spec: Input, file: Path, copy: Path, threads: int) -> tuple[TextShape | None, Path]:
-    with reading_errors(str(file)):
-        in_place = _is_plain(spec, file) and not _bom_length(file)
-    if not in_place:
-        _write_plain_copy(spec, file, 0, copy)
-        file = copy
+def _surveyed_jsonl(spec: Input, file: Path, threads: int) -> TextShape | None:
     pattern = json_line_pattern(short_numbers=any(type.kind == "decimal" for _, type in declared_columns(spec)))
     standard = survey_bytes(file, 0, b"", threads).readable and matches_throughout(file, 0, b"", pattern, threads)
-    return TextShape() if standard else None, file
+    return TextShape() if standard else None
 
 
-def text_shape(spec: Input, file: Path, copy: Path, threads: int) -> tuple[TextShape | None, Path]:
-    """How DuckDB can scan the file, if it can be trusted to, and whether at `file` or at `copy`."""
-    if not suits_duckdb(spec, file):
-        return None, file
+def surveyed_text(spec: Input, plain: PlainText, copy: Path, threads: int) -> tuple[TextShape | None, Path]:
+    """How DuckDB's own readers can scan the rows, if they can be trusted to, and in which file."""
     if READS_CSV and spec.format == "csv":
-        return _csv_shape(spec, file, copy, threads)
+        return surveyed_csv(spec, plain, threads), plain.file
     if READS_LINES and spec.format == "lines":
-        return _lines_shape(spec, file, copy, threads)
+        return _surveyed_lines(spec, plain.file, copy, threads)
     if READS_JSONL and spec.format == "jsonl":
-        return _jsonl_shape(spec, file, copy, threads)
-    return None, file
+        return _surveyed_jsonl(spec, plain.file, threads), plain.file
+    return None, plain.file

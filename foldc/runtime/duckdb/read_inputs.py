@@ -5,12 +5,21 @@ from __future__ import annotations
 import shutil
 from pathlib import Path
 
-from foldc.runtime.duckdb.read_files import TextShape, csv_start, suits_duckdb, surveyed_csv, text_shape
+from foldc.runtime.duckdb.read_files import (
+    PlainText,
+    TextShape,
+    csv_start,
+    plain_text,
+    suits_duckdb,
+    surveyed_csv,
+    surveyed_text,
+)
 from foldc.runtime.duckdb.read_parquet import ParquetShape, convert_to_parquet, parquet_query, parquet_shape
-from foldc.runtime.duckdb.read_queries import csv_query, jsonl_query, lines_query, scan_mark
+from foldc.runtime.duckdb.read_queries import csv_query, jsonl_query, lines_query, scan_mark, scanner_query
 from foldc.runtime.duckdb.read_sifting import can_sift, sift_csv
+from foldc.runtime.duckdb.scanner.scan import Scan, ScannerShape, suits_scanner
 from foldc.runtime.duckdb.sql_text import sql_name, sql_string, sql_type
-from foldc.runtime.features import READS_CSV, READS_JSONL, READS_LINES, READS_PARQUET
+from foldc.runtime.features import READS_CSV, READS_JSONL, READS_LINES, READS_PARQUET, USES_SCANNER
 from foldc.runtime.reading import declared_columns, file_rows, source_name
 from foldc.runtime.reading_rejects import Reject, RejectsFile, refuse_row
 from foldc.runtime.reading_text import is_decoded
@@ -28,7 +37,8 @@ class InputFile:
         self.spare = spare
         self.rejects = spare.with_suffix(".rejects")
         self.scanned = path
-        self.shape: TextShape | ParquetShape | None = None
+        self.plain: PlainText | None = None
+        self.shape: TextShape | ScannerShape | ParquetShape | None = None
         self.sifted = False
         self.checked = False
         self.rejected = 0
@@ -55,6 +65,10 @@ class OpenInput:
         self.thorough = False
         # The files of each scan in the view, by its number.
         self.scans: dict[int, list[InputFile]] = {}
+        if USES_SCANNER:
+            # Those of the scans that the scanner makes.
+            self.scanners: dict[int, Scan] = {}
+            self._uses_scanner = suits_scanner(spec, [file.path for file in files])
 
     def query(self, files: list[InputFile], number: int, thorough: bool) -> str:
         """The rows of files of one shape."""
@@ -62,6 +76,8 @@ class OpenInput:
         assert shape is not None
         if isinstance(shape, ParquetShape):
             scan = parquet_query(shape, paths)
+        elif isinstance(shape, ScannerShape):
+            scan = scanner_query(spec, number)
         elif READS_CSV and spec.format == "csv":
             scan = csv_query(spec, shape, paths, scan_mark(number), thorough)
         elif READS_LINES and spec.format == "lines":
@@ -88,12 +104,25 @@ class OpenInput:
         """Leaves the file without a shape if DuckDB cannot be trusted with it."""
         if READS_PARQUET and self.spec.format == "parquet":
             file.scan_as(parquet_shape(self.spec, file.path), file.path)
-        if self.spec.format != "parquet":
-            file.scan_as(*text_shape(self.spec, file.path, file.spare, threads))
-        file.checked = self.spec.format in ("parquet", "lines")
+            file.checked = True
+        elif suits_duckdb(self.spec, file.path):
+            file.plain = plain_text(self.spec, file.path, file.spare)
+            if USES_SCANNER and self._uses_scanner:
+                file.shape, file.scanned = ScannerShape(file.plain.shape.layout), file.plain.file.absolute()
+            else:
+                self._survey(file, threads)
+
+    def _survey(self, file: InputFile, threads: int) -> None:
+        assert file.plain is not None
+        file.scan_as(*surveyed_text(self.spec, file.plain, file.spare, threads))
+        file.checked = self.spec.format == "lines"
 
     def mend(self, file: InputFile, threads: int) -> None:
-        """Takes the next, slower way of reading a file that DuckDB cannot: without its bad rows, then converted."""
+        """Takes the next, slower way of reading a file: by DuckDB, then without its bad rows, then converted."""
+        if isinstance(file.shape, ScannerShape):
+            self._survey(file, threads)
+            if file.shape is not None:
+                return
         file.spare.unlink(missing_ok=True)
         if READS_CSV and self.spec.format == "csv" and not file.sifted and self._sift(file, threads):
             return
@@ -113,7 +142,7 @@ class OpenInput:
             with RejectsFile(file.rejects, header=False) as rejects:
                 if not sift_csv(spec, file.path, self._reject(rejects), file.spare):
                     return False
-            file.scan_as(surveyed_csv(spec, csv_start(spec, file.path)[0], file.spare, "", threads), file.spare)
+            file.scan_as(surveyed_csv(spec, PlainText(file.spare, csv_start(spec, file.path)[0]), threads), file.spare)
             file.checked, file.rejected = False, rejects.count
             return file.shape is not None
 

@@ -105,6 +105,18 @@ def csv_query(spec: Input, shape: TextShape, paths: Sequence[Path], mark: str, t
     )
 
 
+def scanner_table(number: int) -> str:
+    """The name under which a scan by the scanner is registered. No name in a pipeline has a backquote."""
+    return f"`scan {number}"
+
+
+def scanner_query(spec: Input, number: int) -> str:
+    """The scanner gives a bool as a byte."""
+    bools = [f"c{place}" for place, (_, type) in enumerate(declared_columns(spec)) if type.kind == "bool"]
+    replaced = f" REPLACE ({', '.join(f'{name} <> 0 AS {name}' for name in bools)})" if bools else ""
+    return f"SELECT *{replaced} FROM {sql_name(scanner_table(number))}"
+
+
 def lines_query(shape: TextShape, paths: Sequence[Path]) -> str:
     """Nothing is left to check after the survey. LF as the separator lets DuckDB skip ahead the fastest."""
     options = "delim = chr(10), quote = '', escape = '', force_not_null = ['c0']"

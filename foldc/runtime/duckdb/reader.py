@@ -1,8 +1,8 @@
 """Offers inputs to DuckDB as views whose rows are exactly those of the exact reader.
 
-DuckDB scans a file itself when a survey of its bytes, and checks inside the scan, prove each row right.
-When one of them gives up, the exact reader names the bad row, or sets it aside, or converts the file to
-Parquet, and the statement runs again.
+A large file goes to the scanner first. Otherwise DuckDB scans a file itself when a survey of its bytes, and
+checks inside the scan, prove each row right. When one of them gives up, the exact reader names the bad row, or
+sets it aside, or converts the file to Parquet. Each change of reader runs the statement again.
 """
 
 from __future__ import annotations
@@ -18,9 +18,11 @@ import duckdb
 from foldc.runtime.duckdb.read_files import TextShape
 from foldc.runtime.duckdb.read_inputs import SMALL_INPUT_BYTES, InputFile, OpenInput
 from foldc.runtime.duckdb.read_profile import completed_scans, mentions_limit
-from foldc.runtime.duckdb.read_queries import MAYBE_BLANK, scan_mark
+from foldc.runtime.duckdb.read_queries import MAYBE_BLANK, scan_mark, scanner_table
 from foldc.runtime.duckdb.read_survey import map_in_threads
+from foldc.runtime.duckdb.scanner.scan import Scan, ScannerShape
 from foldc.runtime.duckdb.sql_text import sql_name
+from foldc.runtime.features import USES_SCANNER
 from foldc.runtime.specs import Input
 
 SURVEY_THREADS = 4
@@ -36,7 +38,8 @@ class Reader:
         self._profiling = False
         # Views that callers make may hide a LIMIT from later statements.
         self._limit_in_view = False
-        self._threads = min(SURVEY_THREADS, db.execute("SELECT current_setting('threads')").fetchall()[0][0])
+        self._all_threads: int = db.execute("SELECT current_setting('threads')").fetchall()[0][0]
+        self._threads = min(SURVEY_THREADS, self._all_threads)
 
     def open(self, spec: Input, files: Sequence[Path | str], rejects_file: Path | str | None, upfront: bool) -> None:
         """Creates a view called `spec.name`. With `upfront`, checks it now, so that no statement is ever run again."""
@@ -77,34 +80,65 @@ class Reader:
             opened.write_rejects()
         return {opened.spec.name: sum(file.rejected for file in opened.files) for opened in self.inputs}
 
+    def progress(self) -> float:
+        """How much of the statement under way is done, from 0 to 1, or a negative number. Any thread may ask."""
+        if USES_SCANNER:
+            scans = [scan for opened in self.inputs for scan in opened.scanners.values()]
+            if shares := [share for scan in scans if (share := scan.progress())]:
+                return min(shares)
+        return self.db.query_progress() / 100
+
     def _create_view(self, opened: OpenInput) -> None:
         by_shape: dict[object, list[InputFile]] = {}
         for file in opened.files:
             by_shape.setdefault(file.shape, []).append(file)
         opened.scans = {next(self._numbers): files for files in by_shape.values()}
+        if USES_SCANNER:
+            self._register_scanners(opened)
         queries = [opened.query(files, number, opened.thorough) for number, files in opened.scans.items()]
-        texts = [file for file in opened.files if isinstance(file.shape, TextShape)]
+        texts = [file for file in opened.files if isinstance(file.shape, TextShape | ScannerShape)]
         if not queries or sum(file.scanned.stat().st_size for file in texts) >= SMALL_INPUT_BYTES:
             queries.append(opened.no_rows(sum(file.estimated_lines() for file in texts)))
         union = " UNION ALL ".join(queries)
         self.db.execute(f"CREATE OR REPLACE TEMP VIEW {sql_name(opened.spec.name)} AS {union}")
 
+    if USES_SCANNER:
+
+        def _register_scanners(self, opened: OpenInput) -> None:
+            """DuckDB keeps each, and so the plan that its streams point to, until it closes."""
+            scanners = {}
+            for number, files in opened.scans.items():
+                if isinstance(shape := files[0].shape, ScannerShape):
+                    starts = [(file.scanned, file.plain.rows_offset()) for file in files if file.plain]
+                    scanners[number] = Scan(opened.spec, shape.layout, starts, self._all_threads)
+                    self.db.register(scanner_table(number), scanners[number])
+            opened.scanners = scanners
+
     def _profile_if_needed(self) -> None:
-        needed = any(not file.checked for opened in self.inputs for file in opened.files)
+        files = (file for opened in self.inputs for file in opened.files)
+        needed = any(isinstance(file.shape, TextShape) and not file.checked for file in files)
         if needed != self._profiling:
             self._profiling = needed
             self.db.execute("SET enable_profiling = 'no_output'" if needed else "RESET enable_profiling")
 
     def _note_completed_scans(self) -> None:
+        completed = set()
+        if USES_SCANNER:
+            completed |= {number for opened in self.inputs for number, scan in opened.scanners.items() if scan.ended}
         if self._profiling:
-            completed = completed_scans(self.db.get_profiling_information(format="json"), self._limit_in_view)
-            for opened in self.inputs:
-                for number in completed & opened.scans.keys():
-                    for file in opened.scans[number]:
-                        file.checked = True
+            completed |= completed_scans(self.db.get_profiling_information(format="json"), self._limit_in_view)
+        for opened in self.inputs:
+            for number in completed & opened.scans.keys():
+                for file in opened.scans[number]:
+                    file.checked = True
 
     def _recover(self, error: duckdb.Error) -> bool:
         """Finds any file that explains the error, and reads it another way. False if none does."""
+        if USES_SCANNER:
+            for opened in self.inputs:
+                for number, scan in opened.scanners.items():
+                    if scan.gave_up:
+                        return self._mend(opened, opened.scans[number])
         message = str(error).partition(": ")[2]
         if not isinstance(error, SCAN_ERRORS) or message.startswith("foldc: "):
             return False
@@ -125,8 +159,8 @@ class Reader:
             self._create_view(opened)
         return bool(hasty) or any(self._check(opened, everything=True) for opened in self.inputs)
 
-    def _scans_cleanly(self, opened: OpenInput, files: list[InputFile]) -> bool:
-        scan = opened.query(files, 0, thorough=True)
+    def _scans_cleanly(self, opened: OpenInput, files: list[InputFile], number: int = 0) -> bool:
+        scan = opened.query(files, number, thorough=True)
         try:
             self.db.execute(f"SELECT count(*) FROM ({scan})").fetchall()
         except SCAN_ERRORS:
@@ -139,17 +173,18 @@ class Reader:
         """Scans the text files that are not yet checked, or all of them. True if that changed the view."""
         failing = [
             files
-            for files in opened.scans.values()
-            if isinstance(files[0].shape, TextShape) and (everything or not all(file.checked for file in files))
-            if not self._scans_cleanly(opened, files)
+            for number, files in opened.scans.items()
+            if not all(file.checked for file in files) or (everything and isinstance(files[0].shape, TextShape))
+            if not self._scans_cleanly(opened, files, number)
         ]
         for files in failing:
             self._mend(opened, files)
         return bool(failing)
 
     def _mend(self, opened: OpenInput, files: list[InputFile]) -> bool:
-        """Mends those files of a failed scan that fail alone, or else all of them."""
-        failing = [file for file in files if len(files) > 1 and not self._scans_cleanly(opened, [file])]
+        """Mends those files of a failed scan that DuckDB's reader fails on alone, or else all of them."""
+        one_by_one = len(files) > 1 and isinstance(files[0].shape, TextShape)
+        failing = [file for file in files if one_by_one and not self._scans_cleanly(opened, [file])]
         for file in failing or files:
             opened.mend(file, self._threads)
         self._create_view(opened)

@@ -155,6 +155,9 @@ class DuckRun:
             if name in self._staging.rejects:
                 self._staging.rejects[name].rows = rows
 
+    def progress(self) -> float:
+        return self._reader.progress()
+
     def _refuse_if_cancelled(self) -> None:
         if self._cancelled:
             raise JobError("the run was stopped")

@@ -12,7 +12,8 @@ from foldc.plan.expressions import Column
 from foldc.plan.steps import Origin
 from foldc.runtime.hadoop.declarations import Routine
 from foldc.targets.hadoop.names import MODULE_OF, Names
-from foldc.targets.program import Code, comment_text
+from foldc.targets.program import Code
+from foldc.targets.python_text import comment_text
 
 _LONGEST_COMMENT = 100
 # Beyond this many terms, a count of rows is kept directly.

@@ -13,7 +13,8 @@ from foldc.runtime.spark.program import SparkJob
 from foldc.runtime.spark.run import marker_name
 from foldc.runtime.specs import Input, Pipeline
 from foldc.runtime.types import INT, TEXT, Type
-from foldc.targets.program import DECLARATION_IMPORTS, Code, Program, python_literal, text_block
+from foldc.targets.program import DECLARATION_IMPORTS, Code, Program, python_literal
+from foldc.targets.python_text import text_block
 from foldc.targets.spark.limits import fit_limits
 from foldc.targets.sql.expressions import case
 from foldc.targets.sql.job_code import phase_comments, statement_lines

@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from foldc.plan.describe import describe_node
 from foldc.plan.nodes import Plan
-from foldc.targets.program import comment_text
+from foldc.targets.python_text import comment_text
 from foldc.targets.sql.statements import Define, Drop, Enumerate, HandOver, Refuse, SqlJob, Statement, Store, Write
 
 # Gives the Python literal for a query.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from foldc.targets.program import text_block
+from foldc.targets.python_text import text_block
 from foldc.targets.sql.values import to_sql
 
 _WIDTH = 116
