@@ -52,7 +52,7 @@ class _Module:
 
 
 def bundle(imports: Iterable[str], own_names: Iterable[str] = (), unused: frozenset[str] = frozenset()) -> str:
-    """The source that does the work of some import statements without foldc.
+    """The source that does the work of some import statements without foldc. Its annotations must not be evaluated.
 
     `own_names` are the program's top-level names, which the copied code must not also define.
     `unused` are the features whose branches are left out.
@@ -185,7 +185,7 @@ def _import_block(imports: set[_Import]) -> str:
     if for_types:
         needed.add(("typing", "TYPE_CHECKING", ""))
     standard = {item for item in needed if item[0].partition(".")[0] in sys.stdlib_module_names}
-    blocks = [["from __future__ import annotations"], _import_lines(standard), _import_lines(needed - standard)]
+    blocks = [_import_lines(standard), _import_lines(needed - standard)]
     if for_types:
         blocks.append(["if TYPE_CHECKING:", *(f"    {line}" for line in _import_lines(for_types))])
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"

@@ -21,6 +21,17 @@ DECLARATION_IMPORTS = (
     "from foldc.runtime.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type, list_type, record_type",
 )
 _WIDTH = 110
+_OPENING = """from __future__ import annotations
+
+import gc
+import signal
+
+if __name__ == "__main__":
+    # During the imports, Ctrl-C has nothing to clean up, and a collection nothing to find.
+    gc.disable()
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+"""
 
 
 @dataclass(frozen=True)
@@ -38,7 +49,8 @@ class Program:
         own_names = [node.name for node in ast.parse(self.body).body if isinstance(node, ast.FunctionDef)]
         return (
             f'# /// script\n# requires-python = ">=3.11"\n# dependencies = {json.dumps(self.dependencies)}\n# ///\n'
-            f"{MARK}\n{text_block(self.docstring)}\n\n{bundle(self.imports, own_names, self.unused)}\n\n"
+            f"{MARK}\n{text_block(self.docstring)}\n\n{_OPENING}\n{bundle(self.imports, own_names, self.unused)}\n"
+            "# What has been imported stays, so later collections can pass it by.\ngc.freeze()\ngc.enable()\n\n"
             f"# {' The pipeline ':-^{_WIDTH}}\n\n{self.body}"
         )
 
