@@ -17,14 +17,17 @@ import pytest
 from foldc.runtime.command_line import RunOptions
 from foldc.runtime.errors import JobError
 from foldc.runtime.reading import read_rows
+from foldc.runtime.reading_json import field_parser
+from foldc.runtime.reading_layout import CsvLayout
 from foldc.runtime.reading_rejects import RejectsFile
 from foldc.runtime.spark.program import SparkJob, execute_on_spark
+from foldc.runtime.spark.read_csv_lines import csv_line_fields
 from foldc.runtime.spark.read_queries import USUAL_TIMES
 from foldc.runtime.spark.read_shapes import SAMPLED_LINES
 from foldc.runtime.specs import Input, Pipeline
 from foldc.runtime.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type, list_type, record_type
 from foldc.targets.spark import conversions_of
-from tests.reading.awkward import comparable, random_input
+from tests.reading.awkward import GOOD_FIELDS, ODD_FIELDS, comparable, mutated, random_input
 from tests.spark.running import configured, printed_on_spark
 
 SCALE = int(os.environ.get("FOLDC_READING_SCALE", "1"))
@@ -123,9 +126,32 @@ def test_the_usual_days_are_just_those_that_exist():
     assert [day for day in days if re.fullmatch(USUAL_TIMES["date"], day)] == list(filter(exists, days))
 
 
-def test_late_quotes_cost_a_survey_but_not_the_exact_reader(quick, tmp_path):
-    reading = agreed(quick, tmp_path, {"a.csv": PLAIN_START + '"b,c","2"\n'})
+def test_a_late_time_in_another_form_costs_a_survey_but_not_the_exact_reader(quick, tmp_path):
+    text = "day\n" + "2026-03-01\n" * SAMPLED_LINES + "1 Mar 2026\n"
+    reading = agreed(quick, tmp_path, {"a.csv": text}, (("day", DATE),))
     assert (reading.read_exactly, reading.was_surveyed) == ([], True)
+
+
+@pytest.mark.parametrize(("separator", "quote"), [("§", "¦"), ("\\", "'"), ("\t", ""), ("€", "₭"), ("1", '"')])
+def test_any_separator_and_quote(quick, tmp_path, separator, quote):
+    text = 'name,n\n"a,""¨₮",NA\n,,,\n \n"NA","NA"\n¨,"-7"\n'.translate({ord(","): separator, ord('"'): quote})
+    options = {"separator": separator, "quote": quote, "null": ("NA", '"};'), "rejects": "rejects.csv"}
+    reading = agreed(quick, tmp_path, {"a.csv": text}, **options)
+    assert reading.read_exactly == ([] if quote else ["a.csv"])
+
+
+@pytest.mark.parametrize("type", [INT, DATE, TIMESTAMP], ids=str)
+def test_each_value_that_the_line_function_reads(quick, type):
+    rng = random.Random(0)
+    examples = [*GOOD_FIELDS[type], "-" + "9" * 18, "2024-02-29", "1900-02-28 23:59:59.123456Z", "2000-12-31T19:00:09"]
+    texts = {mutated(rng, rng.choice(examples)) for _ in range(20_000)} | set(ODD_FIELDS)
+    spec = Input("data", "csv", "", (("value", type),))
+    fields = csv_line_fields(quick, spec, CsvLayout(";", 1, (0,)))
+    lines = quick.createDataFrame(pyarrow.table({"line": sorted(texts)}))
+    values = lines.selectExpr("line", f"{fields.pieces} AS pieces").selectExpr("line", f"{fields.plain_values[0]} AS v")
+    read = values.where("v IS NOT NULL").collect()
+    assert len(read) > 50
+    assert [tuple(row) for row in read] == [(line, field_parser(spec, type)(line)) for line, _ in read]
 
 
 def test_only_files_in_doubt_go_to_the_exact_reader(quick, tmp_path):

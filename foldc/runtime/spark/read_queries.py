@@ -1,4 +1,4 @@
-"""SQL that takes lines of text apart, and proves of each that the exact reader would give the same row.
+"""SQL that makes rows of lines of text, and proves of each that the exact reader would give the same row.
 
 Spark's own CSV and JSON readers cannot be used: they skip the checks of unused columns, read `""` as null,
 and accept stray quotes, repeated keys and numbers such as `1d`. A proof need not cover all that the language
@@ -10,9 +10,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from foldc.runtime.features import READS_CSV, READS_JSONL
 from foldc.runtime.reading import declared_columns
-from foldc.runtime.reading_layout import CsvLayout, header_key
+from foldc.runtime.reading_layout import header_key
 from foldc.runtime.spark.sql_text import VOLATILE, regex_literal, spark_name, spark_string, spark_type
 from foldc.runtime.specs import Input
 from foldc.runtime.text_values import ASCII_SPACE
@@ -37,11 +36,14 @@ class LineFields(NamedTuple):
 
     # Whether the line holds no row.
     is_blank: str
-    # Gives the column `pieces`, which the rest are about.
+    # Gives the column `pieces`, which all the others may use.
     pieces: str
+    # Whether the line is UTF-8, and one proper record.
     is_whole: str
     # Each declared column's text, or null.
     texts: Sequence[str]
+    # By a column's place, its value if `pieces` has it already. Its text is then null.
+    plain_values: Mapping[int, str] = {}
 
 
 def _fenced_sql(value: str) -> str:
@@ -51,32 +53,6 @@ def _fenced_sql(value: str) -> str:
 def _matches_whole(text: str, grammar: str) -> str:
     pattern = spark_string(rf"\A(?:{grammar})\z")
     return f"{text} RLIKE {pattern}"
-
-
-def _csv_line_fields(spec: Input, layout: CsvLayout, with_quotes: bool) -> LineFields:
-    separator, quote = spark_string(layout.separator), spark_string(spec.quote)
-    s, q = regex_literal(layout.separator), regex_literal(spec.quote)
-    blank = f"{s}*+" + (rf"|[ \t&&[^{s}]]*+" if layout.width > 1 else "")
-    is_blank = f"(line < '!' OR startswith(line, {separator})) AND {_matches_whole('line', blank)}"
-    # Java splits without a regex at one character that is plain or escaped.
-    bare = layout.separator if layout.separator.isalnum() else "\\" + layout.separator
-    pieces = f"split(line, {spark_string(bare)}, -1)"
-    is_whole = f"size(pieces) = {layout.width}"
-    fields = [f"get(pieces, {position})" for position in layout.positions]
-    nulls = ", ".join(map(spark_string, dict.fromkeys(["", *spec.null])))
-    texts = [f"CASE WHEN {field} NOT IN ({nulls}) THEN {field} END" for field in fields]
-    if spec.quote and not with_quotes:
-        is_whole += f" AND NOT contains(line, {quote})"
-    elif spec.quote:
-        pattern = spark_string(rf"\G({q}[^{q}]*+(?:{q}{q}[^{q}]*+)*+{q}|[^{q}{s}]*+){s}")
-        pieces = f"IF(contains(line, {quote}), regexp_extract_all(line || {separator}, {pattern}, 1), {pieces})"
-        is_whole += f" AND (NOT contains(line, {quote}) OR array_join(pieces, {separator}) = line)"
-        texts = [
-            f"IF(startswith({field}, {quote}), "
-            f"replace(substr({field}, 2, length({field}) - 2), {spark_string(spec.quote * 2)}, {quote}), {text})"
-            for field, text in zip(fields, texts, strict=True)
-        ]
-    return LineFields(is_blank, pieces, is_whole, texts)
 
 
 def _json_line_pattern(names: Sequence[str]) -> str:
@@ -100,7 +76,7 @@ def _json_line_pattern(names: Sequence[str]) -> str:
     return rf"\A{space}{listed('{', '|'.join(members), '}')}{space}\z"
 
 
-def _jsonl_line_fields(spec: Input) -> LineFields:
+def jsonl_line_fields(spec: Input) -> LineFields:
     names = [name for name, _ in declared_columns(spec)]
     # One match gives all the groups, each after a line feed, which no line holds.
     groups = "".join(f"\n${2 * place + 1}" for place in range(len(names)))
@@ -112,15 +88,10 @@ def _jsonl_line_fields(spec: Input) -> LineFields:
         for token in (f"get(pieces, {place + 1})" for place in range(len(names)))
     ]
     is_blank = "line < '!' AND " + _matches_whole("line", r"[ \t]*+")
-    return LineFields(is_blank, f"split({found}, chr(10), -1)", "size(pieces) > 1", texts)
+    return LineFields(is_blank, f"split({found}, chr(10), -1)", "is_valid_utf8(line) AND size(pieces) > 1", texts)
 
 
-def line_fields(spec: Input, layout: CsvLayout, with_quotes: bool) -> LineFields:
-    if READS_CSV and spec.format == "csv":
-        return _csv_line_fields(spec, layout, with_quotes)
-    if READS_JSONL and spec.format == "jsonl":
-        return _jsonl_line_fields(spec)
-    return LineFields("false", "true", "true", ["line"])
+WHOLE_LINES = LineFields("false", "true", "is_valid_utf8(line)", ["line"])
 
 
 def _trimmed_sql(text: str) -> str:
@@ -145,25 +116,25 @@ def checked_lines(
 
     `conversions` has SQL for each column that is not text, which reads `field_N` and gives null for bad text.
     """
-    prepared, values, proofs = [], [], ["is_whole"]
+    prepared, converted, values, proofs = [], [], [], [fields.is_whole]
     for place, ((name, type), text) in enumerate(zip(declared_columns(spec), fields.texts, strict=True)):
-        field = f"field_{place}"
-        if type.kind == "text":
-            prepared.append(f"{text} AS value_{place}")
-            values.append(f"value_{place}")
-        else:
+        field, value = f"field_{place}", text
+        if type.kind != "text":
             prepared.append(f"{_typed_field(spec, type, text)} AS {field}")
-            value, proof = _fenced_sql(conversions[name]), f"value_{place} IS NOT NULL"
             if type.kind in USUAL_TIMES and not with_odd_times:
                 # With a proof that needs no value, Spark converts only the times that a query uses.
                 value, proof = f"TRY_CAST({field} AS {spark_type(type)})", _matches_whole(field, USUAL_TIMES[type.kind])
-            values += [field, f"{value} AS value_{place}"]
-            proofs.append(f"({proof} OR coalesce({_trimmed_sql(field)}, '') = '')")
-    split = f"SELECT *, {_fenced_sql(fields.pieces)} AS pieces FROM {lines} WHERE NOT ({fields.is_blank}) OR is_head"
-    whole = f"is_valid_utf8(line) AND {fields.is_whole} AS is_whole"
-    texts = f"SELECT file, is_head, {whole}, {', '.join(prepared)} FROM ({split})"
-    converted = f"SELECT file, is_head, is_whole, {', '.join(values)} FROM ({texts})"
-    return f"SELECT *, {' AND '.join(proofs)} AS is_sound FROM ({converted})"
+            else:
+                value, proof = f"converted_{place}", f"converted_{place} IS NOT NULL"
+                converted.append(f"{_fenced_sql(conversions[name])} AS {value}")
+            proofs.append(f"({field} IS NULL OR {proof} OR {_trimmed_sql(field)} = '')")
+        if place in fields.plain_values:
+            value = f"coalesce({fields.plain_values[place]}, {value})"
+        values.append(f"{value} AS value_{place}")
+    split = f"SELECT *, {_fenced_sql(fields.pieces)} AS pieces FROM {lines}"
+    texts = f"SELECT {', '.join(['*', *prepared])} FROM ({split}) WHERE NOT ({fields.is_blank}) OR is_head"
+    typed = f"SELECT {', '.join(['*', *converted])} FROM ({texts})"
+    return f"SELECT file, is_head, {', '.join(values)}, {' AND '.join(proofs)} AS is_sound FROM ({typed})"
 
 
 def widened_sql(value: str, stored: Any, declared: Type, depth: int = 0) -> str:

@@ -41,8 +41,7 @@ class ScanShape(NamedTuple):
 class FileStart(NamedTuple):
     # None if the file is for the exact reader.
     shape: ScanShape | None
-    # Whether its first rows hold quotes, or times in other forms than ISO's. Both slow a scan down.
-    has_quotes: bool = False
+    # Whether its first rows hold times in other forms than ISO's, which slow a scan down.
     has_odd_times: bool = False
 
 
@@ -89,14 +88,12 @@ def _csv_file_start(spec: Input, file: str, lines: Iterator[str]) -> FileStart:
     above = (line.rstrip("\r\n") for line in islice(again, layout.head_lines))
     head = tuple(text for text in above if not is_blank_row(text, layout.separator, layout.width))
     dialect = CsvDialect(layout.separator, spec.quote)
-    texts = [line.rstrip("\r\n") for line in islice(rest, SAMPLED_LINES)]
-    records = list(map(dialect.split, texts))
+    records = [dialect.split(line.rstrip("\r\n")) for line in islice(rest, SAMPLED_LINES)]
     if None in records or re.search("[\ud800-\udfff]", "".join(head)):
         return FileStart(None)
     whole = [fields for fields in records if fields and len(fields) == layout.width]
     rows = [[dialect.unquote(fields[position]) for position in layout.positions] for fields in whole]
-    has_quotes = bool(spec.quote) and any(spec.quote in text for text in texts)
-    return FileStart(ScanShape(layout._replace(head_lines=0), head), has_quotes, _are_odd_times(spec, rows))
+    return FileStart(ScanShape(layout._replace(head_lines=0), head), _are_odd_times(spec, rows))
 
 
 def _jsonl_file_start(spec: Input, lines: Iterator[str]) -> FileStart:

@@ -15,12 +15,13 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from foldc.runtime.errors import JobError
-from foldc.runtime.features import READS_PARQUET
+from foldc.runtime.features import READS_CSV, READS_JSONL, READS_PARQUET
 from foldc.runtime.reading import declared_columns, source_name
 from foldc.runtime.spark.failures import java_messages
 from foldc.runtime.spark.parts import observed
+from foldc.runtime.spark.read_csv_lines import csv_line_fields
 from foldc.runtime.spark.read_exact import KIND_OUTCOME, KIND_REJECT, KIND_ROW, exact_records, file_reader
-from foldc.runtime.spark.read_queries import checked_lines, line_fields, widened_sql
+from foldc.runtime.spark.read_queries import WHOLE_LINES, LineFields, checked_lines, jsonl_line_fields, widened_sql
 from foldc.runtime.spark.read_shapes import ScanShape, file_start
 from foldc.runtime.spark.sql_text import VOLATILE, spark_name, spark_string
 from foldc.runtime.spark.storage import Storage, is_uri, spark_path
@@ -72,7 +73,6 @@ class SparkInput:
         for number, start in enumerate(starts):
             if start.shape:
                 self._scans.setdefault(start.shape, []).append(number)
-        self._has_quotes = any(start.has_quotes for start in starts)
         self._has_odd_times = any(start.has_odd_times for start in starts)
         self._exact: list[DataFrame] = []
         # What the scans of the statement under way will report, and how many lines they should take for headers.
@@ -134,10 +134,16 @@ class SparkInput:
         file = "_metadata.file_path" if with_file else "NULL"
         return lines.selectExpr("value AS line", f"{is_head} AS is_head", f"{file} AS file")
 
+    def _fields(self, shape: ScanShape) -> LineFields:
+        if READS_CSV and self.spec.format == "csv":
+            return csv_line_fields(self._spark, self.spec, shape.layout)
+        if READS_JSONL and self.spec.format == "jsonl":
+            return jsonl_line_fields(self.spec)
+        return WHOLE_LINES
+
     def _checked(self, lines: DataFrame, shape: ScanShape, outer: str) -> DataFrame:
-        fields = line_fields(self.spec, shape.layout, self._has_quotes)
         lines.createOrReplaceTempView(LINES_VIEW)
-        query = checked_lines(self.spec, LINES_VIEW, fields, self._conversions, self._has_odd_times)
+        query = checked_lines(self.spec, LINES_VIEW, self._fields(shape), self._conversions, self._has_odd_times)
         return self._spark.sql(outer.format(query))
 
     def note_statement(self, may_stop_early: bool) -> None:
@@ -148,7 +154,7 @@ class SparkInput:
 
     def survey(self, unsuited: Sequence[int] = ()) -> bool:
         """Checks every row, and hands the files in doubt to the exact reader. True if there were any."""
-        self._has_quotes = self._has_odd_times = True
+        self._has_odd_times = True
         doubtful = list(unsuited)
         for shape, numbers in list(self._scans.items()):
             found = self._files_in_doubt(shape, numbers)
