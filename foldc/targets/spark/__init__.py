@@ -100,7 +100,7 @@ def _conversion(spec: Input, type: Type, field: str) -> str:
     call = apply(f"try_{type.kind}", [Ref(Column(0, field, TEXT)), *options])
     assert isinstance(call, Call)
     arguments = [column(field), *(literal_sql(option, "spark") for option in options)]
-    return to_sql(call_sql(call, arguments, "spark", ""), "spark", pretty=False)
+    return to_sql(call_sql(call, arguments, "spark", ""), "spark")
 
 
 def _declarations(jobs: Sequence[SqlJob]) -> Iterator[SparkJob]:

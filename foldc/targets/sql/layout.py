@@ -18,7 +18,7 @@ def query_literal(query: exp.Expression, dialect: str) -> str:
 
 def _lines(query: exp.Expression, dialect: str, indent: str) -> Iterator[str]:
     def sql(part: exp.Expression) -> str:
-        return to_sql(part, dialect, pretty=False).strip()
+        return to_sql(part, dialect).strip()
 
     if isinstance(query, exp.Union):
         yield from _lines(query.this, dialect, indent)

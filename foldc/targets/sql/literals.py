@@ -24,9 +24,8 @@ _SCALARS = {
     "date": _Kind.DATE,
     "timestamp": _Kind.TIMESTAMPNTZ,
 }
-# Control characters do not survive indenting, Spark expands `${name}` even in quotes, and sqlglot's
-# pretty printer turns its own marker into a line break.
-_UNWRITABLE = re.compile(r"([\x00-\x1f\x7f-\x9f]|\$(?=\{)|_(?=_SENTINEL_LB__))")
+# Control characters do not survive indenting, and Spark expands `${name}` even in quotes.
+_UNWRITABLE = re.compile(r"([\x00-\x1f\x7f-\x9f]|\$(?=\{))")
 
 
 def type_sql(type: Type, dialect: str) -> exp.DataType:

@@ -21,7 +21,6 @@ from foldc.plan.steps import Aggregate
 from foldc.runtime.errors import JobError
 from foldc.runtime.types import BOOL, INT, INT_MIN, NULL, Type
 from foldc.targets.sql.literals import literal_sql, plain_number, type_sql
-from foldc.targets.sql.names import function
 from foldc.targets.sql.templates import Filler, fail_sql, operand, repeated_positions, unchanged
 
 __all__ = [
@@ -113,13 +112,10 @@ def parse_sql(
     )
 
 
-def to_sql(tree: exp.Expression, dialect: str, pretty: bool = True) -> str:
+def to_sql(tree: exp.Expression, dialect: str) -> str:
     root = exp.Paren(this=tree.copy())
-    for node in reversed(list(root.this.walk())):
-        if isinstance(node, exp.Not) and isinstance(node.this, exp.Is) and isinstance(node.this.expression, exp.Null):
+    for node in reversed(list(root.this.find_all(exp.Not))):
+        if isinstance(node.this, exp.Is) and isinstance(node.this.expression, exp.Null):
             node.replace(exp.Is(this=node.this.this, expression=exp.Not(this=exp.Null())))
-        elif isinstance(node, exp.Paren) and not isinstance(node.parent, exp.Dot):
-            # sqlglot spreads every pair of parentheses over three lines, but a call only if it is long.
-            node.replace(function("", node.this))
-    sql: str = root.this.pop().sql(dialect, copy=False, pretty=pretty, normalize_functions=False, max_text_width=100)
+    sql: str = root.this.pop().sql(dialect, copy=False, normalize_functions=False)
     return sql
