@@ -119,9 +119,9 @@ def describe_step(step: Step, plan: Plan | None = None) -> str:
             assert_never(step)
 
 
-def describe_origin(origin: Origin) -> str:
+def describe_origin(origin: Origin, noun: str = "phase") -> str:
     """How a message at run time names the place that failed."""
-    return f"phase {origin.phase} ({origin.span.file.rpartition('/')[2]}:{origin.span.line})"
+    return f"{noun} {origin.phase} ({origin.span.file.rpartition('/')[2]}:{origin.span.line})"
 
 
 def quote_step(step: Step, plan: Plan | None = None) -> str:

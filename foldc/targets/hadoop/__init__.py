@@ -92,7 +92,7 @@ class _ProgramWriter:
         flow.block.line(f"yield {row_code(flow, table.keys)}, {row_code(flow, values)}", table.origin)
         return LookupTable(
             name,
-            f"lookup table {describe_origin(table.origin).removeprefix('phase ')}",
+            describe_origin(table.origin, "lookup table"),
             channels.scan(source) if isinstance(source, Source) else channels.store(source),
             tuple(key.type for key in table.keys),
             tuple(value.type for value in values),

@@ -2,6 +2,7 @@
 
 from sqlglot import exp
 
+from foldc.plan.describe import describe_origin
 from foldc.plan.expressions import Column, Expression, Literal, Ref
 from foldc.plan.nodes import Sink, Table
 from foldc.plan.operations import apply
@@ -73,7 +74,7 @@ def check_table(context: Context, rows: Relation, keys: list[Column], node: Tabl
     group_by(query, keys, [Operands(context, query, Aggregate(node.origin, count, "count"))])
     scalars = Scalars(context, query, node.origin)
     keep_where(scalars, apply("!=", [Ref(count), Literal(1, INT)]))
-    subject = f"{scalars.where}: the lookup table".replace("phase ", "dataset ", 1)
+    subject = f"{describe_origin(node.origin, 'dataset')}: the lookup table"
     if keys:
         parts = [Literal(f"{subject} holds ", TEXT), *shown_key(node.keys, keys)]
         ending = " more than once, with different values; use `join` to get a row for each"
