@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from foldc.runtime.spark.java_builtins import JAVA_BUILTINS, define_java_builtins
+
 
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
@@ -30,5 +32,7 @@ def spark(tmp_path_factory):
     }
     session = SparkSession.builder.master("local[2]").appName("foldc tests").config(map=settings).getOrCreate()
     session.sparkContext.setLogLevel("OFF")
+    for name in JAVA_BUILTINS:
+        define_java_builtins(session, f"{name}()")
     yield session
     session.stop()

@@ -94,6 +94,11 @@ def _total_sql(site: Site) -> str:
     return _float_total_sql(site) if site.types[0] == FLOAT else f"RESULT({_exact_total_sql(site)})"
 
 
+def _running_total_sql(site: Site) -> str:
+    # Each total on the way is a result here, so Spark may well fail when one overflows.
+    return "AGGREGATE(sum($0))" if site.dialect == "spark" and site.types[0] == INT else _total_sql(site)
+
+
 def float_total(values: list[float]) -> float:
     special = [value for value in values if not math.isfinite(value)]
     try:
@@ -262,7 +267,7 @@ def ranks_of(values: list[Any], type: Type) -> list[int]:
     return [first.setdefault(ascending_key(value), number) for number, value in enumerate(values, 1)]
 
 
-@aggregator("running_sum(x: number) -> number", _total_type, sql=_total_sql, needs_window=True)
+@aggregator("running_sum(x: number) -> number", _total_type, sql=_running_total_sql, needs_window=True)
 def running_sums(values: list[Any], type: Type) -> list[Any]:
     """The sum of this row's value and those before it. Null until the first value that is not null."""
     totals, total = [], None

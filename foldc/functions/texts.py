@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
 from foldc.functions.definition import builtin
@@ -42,13 +41,14 @@ def with_positive_zeros(x: Any) -> Any:
     return x + 0.0 if isinstance(x, float) else x
 
 
-@builtin(
-    "lower(text: text) -> text",
-    duckdb="lower($0)",
+def _spark_lower(site: Site) -> str:
     # Spark's contains is several times faster than its replace.
-    spark="lower(CASE WHEN contains($0, 'İ') OR contains($0, 'Σ') THEN replace(replace($0, 'İ', 'i'), 'Σ', 'σ') "
-    "ELSE $0 END)",
-)
+    is_special = "contains($0, 'İ') OR contains($0, 'Σ')"
+    general = f"lower(CASE WHEN {is_special} THEN replace(replace($0, 'İ', 'i'), 'Σ', 'σ') ELSE $0 END)"
+    return f"coalesce(foldc_ascii_case(CAST($0 AS BINARY), false), {general})"
+
+
+@builtin("lower(text: text) -> text", duckdb="lower($0)", spark=_spark_lower)
 def lower_case(text: str) -> str:
     """In lower case, one code point for one."""
     # Full case mapping turns the first into two code points, and the second into a form that depends on its place.
@@ -64,7 +64,8 @@ def _spark_upper(site: Site) -> str:
     letters = "".join(letter for letter in map(chr, range(0x1F80, 0x2000)) if len(letter.upper()) > 1) + "ß"
     single = f"translate(_char, {quoted(letters)}, {quoted(upper_case(letters))})"
     mapped = site.each(site.characters("$0"), "_char", f"if(length(upper(_char)) = 1, upper(_char), {single})")
-    return f"CASE WHEN length(upper($0)) = length($0) THEN upper($0) ELSE array_join({mapped}, '') END"
+    general = f"CASE WHEN length(upper($0)) = length($0) THEN upper($0) ELSE array_join({mapped}, '') END"
+    return f"coalesce(foldc_ascii_case(CAST($0 AS BINARY), true), {general})"
 
 
 @builtin("upper(text: text) -> text", duckdb="upper($0)", spark=_spark_upper)
@@ -125,11 +126,8 @@ def replace_text(text: str, old: str, new: str) -> str:
 
 
 def _split_sql(site: Site) -> str:
-    separator = site.literals.get(1)
-    if separator:
-        # Spark takes a regex, but skips the regex engine for one plain or escaped character.
-        pattern = re.sub(r"[\\.^$*+?()\[\]{}|]", r"\\\g<0>", separator)
-        return site.pick("string_split($0, $1)", f"split($0, {quoted(pattern)})")
+    if site.literals.get(1):
+        return site.pick("string_split($0, $1)", "foldc_split(CAST($0 AS BINARY), CAST($1 AS BINARY))")
     if site.dialect == "duckdb":
         return site.unless_null("string_split($0, $1)", "$1")
     special, escape = quoted(r"[\\.^$*+?()\[\]{}|]"), quoted(r"\\$0")

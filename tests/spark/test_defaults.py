@@ -109,3 +109,11 @@ def test_a_lookup_table_is_broadcast_whatever_the_threshold(quick, tmp_path):
     executions = quick._jsparkSession.sharedState().statusStore().executionsList()
     plans = [executions.apply(place).physicalPlanDescription() for place in range(executions.size())[-8:]]
     assert "BroadcastHashJoin" in [plan for plan in plans if "Join" in plan][-1]
+
+
+def test_a_running_sum_fails_if_any_total_overflows(quick, tmp_path):
+    text = 'read csv("in.csv") { i: int, n: int } -> window order by i { set t = running_sum(n) } -> print order by i'
+    fitting = f"i,n\n1,{2**63 - 1}\n2,-1\n3,1\n"
+    assert printed_on_spark(quick, tmp_path, text, {"in.csv": fitting})[-1] == f"3,1,{2**63 - 1}"
+    with pytest.raises(JobError, match="overflow"):
+        printed_on_spark(quick, tmp_path, text, {"in.csv": fitting + "4,1\n5,-9\n"})

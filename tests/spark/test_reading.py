@@ -21,7 +21,7 @@ from foldc.runtime.reading_json import field_parser
 from foldc.runtime.reading_layout import CsvLayout
 from foldc.runtime.reading_rejects import RejectsFile
 from foldc.runtime.spark.program import SparkJob, execute_on_spark
-from foldc.runtime.spark.read_csv_lines import csv_line_fields
+from foldc.runtime.spark.read_java import csv_line_fields
 from foldc.runtime.spark.read_queries import USUAL_TIMES
 from foldc.runtime.spark.read_shapes import SAMPLED_LINES
 from foldc.runtime.specs import Input, Pipeline

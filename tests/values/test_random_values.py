@@ -86,8 +86,15 @@ def test_letter_case(engine):
     # Later versions of Unicode gave these old letters a capital, and engines follow different versions.
     letters = [c for c in map(chr, range(0x1F000)) if (c.lower() != c or c.upper() != c) and c not in "ƛɤꟓꟕ"]
     column = Column(0, "x", TEXT)
-    rows = [[f"a{letter}"] for letter in letters]
+    rows = [[f"a{letter}"] for letter in [*letters, *map(chr, range(128))]] + [[""], [None]]
     assert_agrees(engine, [apply(name, [Ref(column)]) for name in ("lower", "upper")], [column], rows)
+
+
+def test_splitting_at_a_literal(engine):
+    rng, column = random.Random(0), Column(0, "x", TEXT)
+    rows = [["".join(rng.choices("aab.éè ", k=rng.randrange(120)))] for _ in range(200)] + [[""], ["aaa"], [None]]
+    separators = ["a", "aa", "aab", "é", "éè", ".", " "]
+    assert_agrees(engine, [apply("split", [Ref(column), Literal(each, TEXT)]) for each in separators], [column], rows)
 
 
 def random_regex(rng, depth=0):

@@ -21,8 +21,8 @@ def java_bytes(text: str) -> str:
 
 
 @cache
-def java_function(spark: SparkSession, body: str, result_type: str) -> str:
-    """Sends the workers a class whose body has `Object call(Object)`, and gives its name in SQL.
+def java_function(spark: SparkSession, body: str, result_type: str, arguments: int = 1, sql_name: str = "") -> str:
+    """Sends the workers a class whose body has `Object call(Object, ...)`, and gives its name in SQL.
 
     A session cannot take a jar back, so each has a name of its own.
     """
@@ -30,7 +30,8 @@ def java_function(spark: SparkSession, body: str, result_type: str) -> str:
     jvm: Any = spark._jvm
     compiler = jvm.org.codehaus.janino.SimpleCompiler()
     imports = "".join(f"import {imported};\n" for imported in JAVA_IMPORTS)
-    compiler.cook(f"{imports}public final class {name} implements org.apache.spark.sql.api.java.UDF1 {{\n{body}}}\n")
+    interface = f"org.apache.spark.sql.api.java.UDF{arguments}"
+    compiler.cook(f"{imports}public final class {name} implements {interface} {{\n{body}}}\n")
     with tempfile.TemporaryDirectory(prefix="foldc-") as folder:
         jar = os.path.join(folder, f"{name}.jar")
         with zipfile.ZipFile(jar, "w") as archive:
@@ -39,5 +40,6 @@ def java_function(spark: SparkSession, body: str, result_type: str) -> str:
         spark._jsparkSession.addArtifact(jar)
     # PySpark's registerJavaFunction looks for type arguments, which Janino does not record.
     function = compiler.getClassLoader().loadClass(name).newInstance()
-    spark._jsparkSession.udf().register(name, function, jvm.org.apache.spark.sql.types.DataType.fromDDL(result_type))
-    return name
+    result = jvm.org.apache.spark.sql.types.DataType.fromDDL(result_type)
+    spark._jsparkSession.udf().register(sql_name or name, function, result)
+    return sql_name or name

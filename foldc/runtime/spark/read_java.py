@@ -1,4 +1,4 @@
-"""Takes CSV lines apart in the JVM, in about half the time that Spark's `split` and a check of each field take."""
+"""The work on each line that Java does in half the time of Spark's own functions, or less."""
 
 from __future__ import annotations
 
@@ -16,13 +16,20 @@ from foldc.runtime.types import Type
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-CSV_LINE_JAVA = package_text("spark/CsvLine.java")
+CSV_LINE_JAVA = package_text("spark/java/csv_line.java")
+UTF8_JAVA = package_text("spark/java/utf8.java")
 # For each type whose commonest form the Java code reads: its letter there, and SQL for the value of its number.
 PLAIN_KINDS = {
     "int": ("i", "{}"),
     "date": ("d", "date_from_unix_date(CAST({} AS INT))"),
     "timestamp": ("t", "CAST(timestamp_micros({}) AS TIMESTAMP_NTZ)"),
 }
+
+
+def utf8_test(spark: SparkSession) -> str:
+    """SQL for whether `line` is UTF-8."""
+    call = "public Object call(Object line) { return Boolean.valueOf(isUtf8((byte[]) line)); }\n"
+    return f"{java_function(spark, call + UTF8_JAVA, 'BOOLEAN')}(CAST(line AS BINARY))"
 
 
 def _has_plain_form(spec: Input, type: Type) -> bool:
@@ -52,5 +59,6 @@ def csv_line_fields(spark: SparkSession, spec: Input, layout: CsvLayout) -> Line
             plain_values[place] = value.format(f"pieces.number_{place}")
     constants = [*_dialect_constants(spec, layout), f"int ROW_SIZE = {len(members)}"]
     declared = "".join(f"static final {constant};\n" for constant in constants)
-    function = java_function(spark, f"{declared}static {{ {' '.join(entries)} }}\n{CSV_LINE_JAVA}", ", ".join(members))
+    body = f"{declared}static {{ {' '.join(entries)} }}\n{CSV_LINE_JAVA}{UTF8_JAVA}"
+    function = java_function(spark, body, ", ".join(members))
     return LineFields("pieces IS NULL", f"{function}(CAST(line AS BINARY))", "pieces.is_whole", texts, plain_values)

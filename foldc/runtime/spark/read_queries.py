@@ -76,7 +76,7 @@ def _json_line_pattern(names: Sequence[str]) -> str:
     return rf"\A{space}{listed('{', '|'.join(members), '}')}{space}\z"
 
 
-def jsonl_line_fields(spec: Input) -> LineFields:
+def jsonl_line_fields(spec: Input, is_utf8: str) -> LineFields:
     names = [name for name, _ in declared_columns(spec)]
     # One match gives all the groups, each after a line feed, which no line holds.
     groups = "".join(f"\n${2 * place + 1}" for place in range(len(names)))
@@ -88,10 +88,7 @@ def jsonl_line_fields(spec: Input) -> LineFields:
         for token in (f"get(pieces, {place + 1})" for place in range(len(names)))
     ]
     is_blank = "line < '!' AND " + _matches_whole("line", r"[ \t]*+")
-    return LineFields(is_blank, f"split({found}, chr(10), -1)", "is_valid_utf8(line) AND size(pieces) > 1", texts)
-
-
-WHOLE_LINES = LineFields("false", "true", "is_valid_utf8(line)", ["line"])
+    return LineFields(is_blank, f"split({found}, chr(10), -1)", f"{is_utf8} AND size(pieces) > 1", texts)
 
 
 def _trimmed_sql(text: str) -> str:

@@ -19,9 +19,9 @@ from foldc.runtime.features import READS_CSV, READS_JSONL, READS_PARQUET
 from foldc.runtime.reading import declared_columns, source_name
 from foldc.runtime.spark.failures import java_messages
 from foldc.runtime.spark.parts import observed
-from foldc.runtime.spark.read_csv_lines import csv_line_fields
 from foldc.runtime.spark.read_exact import KIND_OUTCOME, KIND_REJECT, KIND_ROW, exact_records, file_reader
-from foldc.runtime.spark.read_queries import WHOLE_LINES, LineFields, checked_lines, jsonl_line_fields, widened_sql
+from foldc.runtime.spark.read_java import csv_line_fields, utf8_test
+from foldc.runtime.spark.read_queries import LineFields, checked_lines, jsonl_line_fields, widened_sql
 from foldc.runtime.spark.read_shapes import ScanShape, file_start
 from foldc.runtime.spark.sql_text import VOLATILE, spark_name, spark_string
 from foldc.runtime.spark.storage import Storage, is_uri, spark_path
@@ -107,14 +107,8 @@ class SparkInput:
     def _scan(self, shape: ScanShape, numbers: Sequence[int]) -> DataFrame:
         if READS_PARQUET and self.spec.format == "parquet":
             return self._parquet(shape, numbers)
-        lines = self._lines(shape, numbers, with_file=bool(self.spec.source) and len(numbers) > 1)
-        if not self.is_checked:
-            from pyspark.sql import Observation
-            from pyspark.sql.functions import expr
-
-            observation = Observation()
-            lines = lines.observe(observation, expr("count(*)"), expr("count_if(is_head)"))
-            self._watched.append((observation, len(shape.head) * len(numbers)))
+        with_file = bool(self.spec.source) and len(numbers) > 1
+        lines = self._lines(shape, numbers, with_file, watched=not self.is_checked)
         # The test stays after a check, since it keeps a filter from moving ahead of the conversions for nothing.
         doubt = f"IF(is_sound AND {VOLATILE}, true, raise_error('{LINE_IN_DOUBT}'))"
         return self._checked(lines, shape, "SELECT * FROM ({})" + f" WHERE IF(is_head, false, {doubt})")
@@ -127,10 +121,18 @@ class SparkInput:
         stored = file_reader(self._spark).parquet(*(spark_path(self._files[number]) for number in numbers))
         return stored.selectExpr(*values, *(["_metadata.file_path AS file"] if self.spec.source else []))
 
-    def _lines(self, shape: ScanShape, numbers: Sequence[int], with_file: bool) -> DataFrame:
+    def _lines(self, shape: ScanShape, numbers: Sequence[int], with_file: bool, watched: bool = False) -> DataFrame:
         # Spark does not number lines, so a header is known by its text, and a row just like it by the count.
         is_head = f"value IN ({', '.join(map(spark_string, shape.head))})" if shape.head else "false"
         lines = file_reader(self._spark).text([spark_path(self._files[number]) for number in numbers])
+        if watched:
+            from pyspark.sql import Observation
+            from pyspark.sql.functions import expr
+
+            # Right on the scan, since each row would be copied once more on its way to an observation further up.
+            observation = Observation()
+            lines = lines.observe(observation, expr("count(*)"), expr(f"count_if({is_head})"))
+            self._watched.append((observation, len(shape.head) * len(numbers)))
         file = "_metadata.file_path" if with_file else "NULL"
         return lines.selectExpr("value AS line", f"{is_head} AS is_head", f"{file} AS file")
 
@@ -138,8 +140,8 @@ class SparkInput:
         if READS_CSV and self.spec.format == "csv":
             return csv_line_fields(self._spark, self.spec, shape.layout)
         if READS_JSONL and self.spec.format == "jsonl":
-            return jsonl_line_fields(self.spec)
-        return WHOLE_LINES
+            return jsonl_line_fields(self.spec, utf8_test(self._spark))
+        return LineFields("false", "true", utf8_test(self._spark), ["line"])
 
     def _checked(self, lines: DataFrame, shape: ScanShape, outer: str) -> DataFrame:
         lines.createOrReplaceTempView(LINES_VIEW)

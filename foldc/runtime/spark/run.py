@@ -12,6 +12,7 @@ from foldc.runtime.outputs import Staging
 from foldc.runtime.paths import Paths
 from foldc.runtime.reading_rejects import REJECTS_HEADER
 from foldc.runtime.spark.failures import is_from_constant, is_from_spark
+from foldc.runtime.spark.java_builtins import define_java_builtins
 from foldc.runtime.spark.keeping import Keeper, Kept
 from foldc.runtime.spark.reader import LINES_VIEW, SparkInput, is_doubt, is_unreadable
 from foldc.runtime.spark.session import Cluster
@@ -134,6 +135,7 @@ class SparkRun:
         return found
 
     def _query(self, sql: str) -> DataFrame:
+        define_java_builtins(self.spark, sql)
         markers = {name: text for name, text in self._markers.items() if f":{name} " in sql}
         return self.spark.sql(sql, markers or None)
 

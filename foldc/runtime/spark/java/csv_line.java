@@ -79,12 +79,6 @@ static boolean isNull(byte[] line, int start, int end) {
     return start == end;
 }
 
-static boolean isUtf8(byte[] line) {
-    int seen = 0;
-    for (int at = 0; at < line.length; at++) seen |= line[at];
-    return seen >= 0 || UTF8String.fromBytes(line).isValid();
-}
-
 /** An int, or the days or microseconds since 1970, if the field is in the commonest form of its kind. Else null. */
 static Object plainNumber(char kind, byte[] line, int start, int end) {
     if (kind == 'i') {
