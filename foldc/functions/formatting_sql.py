@@ -17,7 +17,7 @@ def text_sql(site: Site, value: str, type: Type) -> str:
             return f"CAST({value} AS TEXT)"
         case "float":
             if site.dialect == "spark":
-                return _spark_float(site, value)
+                return f"foldc_float_text({value})"
             return f"CASE WHEN isnan({value}) THEN 'nan' ELSE CAST({value} + 0e0 AS TEXT) END"
         case "decimal":
             if site.dialect == "spark" or type.precision > type.scale:
@@ -35,24 +35,6 @@ def text_sql(site: Site, value: str, type: Type) -> str:
             return _nested_json(site, value, type, 0)
         case _:
             assert_never(type.kind)
-
-
-def _spark_float(site: Site, value: str) -> str:
-    """Java's own text is right only from 0.001 to 10 million; elsewhere it has another layout or spare digits."""
-    size = f"abs({value})"
-    attempts = f"transform(sequence(0, 16), _places -> format_string('%.' || _places || 'e', {size}))"
-    shortest = site.first(f"filter({attempts}, _attempt -> double(_attempt) = {size})")
-    plain = "CAST(CAST(_digits AS DECIMAL(38, 21)) AS TEXT)"
-    spare_zeros = quoted(r"(?<=[0-9])0+\z")
-    laid_out = (
-        f"CASE WHEN {size} >= 1e-4 AND {size} < 1e16 THEN regexp_replace({plain}, {spare_zeros}, '') ELSE _digits END"
-    )
-    return (
-        f"CASE WHEN {size} >= 1e-3 AND {size} < 1e7 THEN CAST({value} AS TEXT) "
-        f"WHEN {value} = 0 THEN '0.0' WHEN isnan({value}) THEN 'nan' "
-        f"WHEN {value} IS NOT NULL THEN CASE WHEN {value} < 0 THEN '-' ELSE '' END || "
-        f"CASE WHEN {site.infinite(value)} THEN 'inf' ELSE {site.let('_digits', shortest, laid_out)} END END"
-    )
 
 
 def json_sql(site: Site, value: str, type: Type, depth: int = 0) -> str:

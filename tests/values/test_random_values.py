@@ -1,6 +1,5 @@
 """Seeded random numbers and regexes, where the awkward cases are too many to list."""
 
-import math
 import random
 import re
 import struct
@@ -53,14 +52,14 @@ def test_floats(engine):
     calls += [apply(name, [x, y]) for name in ("//", "%")] + [apply("round", [x, Literal(2, INT)])]
     calls += [apply("decimal", [x, Literal(p, INT), Literal(s, INT)]) for p, s in ((38, 2), (38, 38), (18, 9), (9, 0))]
     rows = [(value, rng.choice(floats[-900:]), repr(value)) for value in floats]
-    if engine.dialect == "spark":
-        # Java 17 may choose another last digit for these, which must still read back as the same float.
-        inexact = {value for value in floats if abs(value) > 1e16 or abs(math.frexp(value)[0]) == 0.5}
-        texts = arrow_table(columns[:1], [[value] for value in inexact])
-        found = engine.query(f"SELECT x, {sql_of(calls[0], 'spark')} FROM given", texts)
-        assert [text for value, text in found if float(text) != value] == []
-        rows = [row for row in rows if row[0] not in inexact]
     assert_agrees(engine, calls, columns, rows)
+
+
+def test_floats_as_text_at_every_size(engine):
+    floats = [2.0**power for power in range(-1074, 1024)] + [5e-324 * times for times in range(1, 300)]
+    floats += [float(f"{digits}e{power}") for digits in (1, -2, 9.5) for power in range(-323, 308)]
+    column = Column(0, "x", FLOAT)
+    assert_agrees(engine, [apply("text", [Ref(column)])], [column], [[value] for value in floats])
 
 
 def test_decimals(engine):

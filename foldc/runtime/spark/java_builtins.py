@@ -1,4 +1,4 @@
-"""The Java functions that generated SQL may call, where Spark's own are slow or would need a slow guard."""
+"""The Java functions that generated SQL may call, where Spark's own are slow or give other values."""
 
 from __future__ import annotations
 
@@ -12,12 +12,17 @@ if TYPE_CHECKING:
 
 SPLIT_JAVA = package_text("spark/java/split.java")
 ASCII_CASE_JAVA = package_text("spark/java/ascii_case.java")
-# Each takes two arguments. Text is passed as BINARY, which Spark hands over without decoding it.
-JAVA_BUILTINS = {"foldc_split": (SPLIT_JAVA, "ARRAY<STRING>"), "foldc_ascii_case": (ASCII_CASE_JAVA, "STRING")}
+FLOAT_TEXT_JAVA = package_text("spark/java/float_text.java")
+# The source, result and number of arguments of each. Text is passed as BINARY, which Spark does not decode.
+JAVA_BUILTINS = {
+    "foldc_split": (SPLIT_JAVA, "ARRAY<STRING>", 2),
+    "foldc_ascii_case": (ASCII_CASE_JAVA, "STRING", 2),
+    "foldc_float_text": (FLOAT_TEXT_JAVA, "STRING", 1),
+}
 
 
 def define_java_builtins(spark: SparkSession, sql: str) -> None:
     """Defines those that the SQL calls."""
-    for name, (body, result_type) in JAVA_BUILTINS.items():
+    for name, definition in JAVA_BUILTINS.items():
         if f"{name}(" in sql:
-            java_function(spark, body, result_type, arguments=2, sql_name=name)
+            java_function(spark, *definition, sql_name=name)
