@@ -136,3 +136,13 @@ def test_an_input_that_is_read_several_times_has_its_bad_rows_kept_once(tmp_path
     )
     report = through_pipes(save(tmp_path, text, {"in.csv": NUMBERS["in.csv"] + "a,x\n"}), disabled=ALL_PASSES)
     assert [each.rows for each in (*report.outputs, *report.rejects)] == [200, 3, 1]
+
+
+def test_the_report_counts_only_stored_rows_as_handed_over(tmp_path):
+    chain = 'totals -> reduce by total { keys = count() } -> write csv("counts.csv")\n'
+    files = {"in.csv": "n\n" + "".join(f"{n % 7}\n" for n in range(50)) + "bad\n"}
+    first = 'totals = read csv("in.csv", rejects = "bad.csv") { n: int } -> reduce by n { total = sum(n) }\n'
+    also_written = 'totals -> map { select total } -> write csv("top.csv") order by total limit 2\n'
+    alone, mixed = (through_pipes(save(tmp_path, first + chain + more, files)).jobs[0] for more in ("", also_written))
+    assert (alone.rows_handed_over, mixed.rows_handed_over) == (7, 7)
+    assert 0 < mixed.bytes_handed_over == alone.bytes_handed_over

@@ -59,17 +59,24 @@ class Driver:
         files = [file for scan in job.scans for file in inputs.for_mappers(scan)]
         result = self._engine.run(Submission(number, job, files, dict(self._stored[each.tag] for each in job.loads)))
         self._stored |= {store.tag: (number, result) for store in job.stores}
-        for name in {file.lines.input for file in files if file.lines and file.keeps_rejects} & self._rejected.keys():
+        rejecting = {file.lines.input for file in files if file.lines and file.keeps_rejects} & self._rejected.keys()
+        for name in rejecting:
             self._rejected[name] += self._engine.output_files(number)
         for table in self._workflow.tables:
             if not isinstance(table.source, Scan) and table.source in job.stores:
                 blocks = stored_blocks(self._engine.output_files(number), table.source.tag)
                 self._build(table, map(RecordFormat(table.source).batch, blocks))
         outputs = {output.name: output for output in self._context.pipeline.outputs}
-        delivered = 0
         for delivery, limit in zip(job.deliveries, limits, strict=True):
             output, staged = outputs[delivery.output], self._staging.outputs[delivery.output]
             deliver(delivery, limit, output, self._engine.output_files(number), staged, self._staging.scratch)
-            delivered += staged.rows
-        rows, size = (result.records - delivered, result.size) if job.stores else (0, 0)
+        rows, size = self._stored_share(number, job) if job.deliveries or rejecting or not job.stores else result
         return JobReport(job.title, time.perf_counter() - started, rows_handed_over=rows, bytes_handed_over=size)
+
+    def _stored_share(self, number: int, job: StreamingJob) -> JobResult:
+        """An engine's own counts take in the job's outputs and rejects too."""
+        records = size = 0
+        for store in job.stores:
+            for block in stored_blocks(self._engine.output_files(number), store.tag):
+                records, size = records + block.count("\n"), size + len(block.encode())
+        return JobResult(records, size)
