@@ -151,6 +151,12 @@ def test_a_file_that_shrinks_is_not_read_past_its_end(files):
     assert reader.execute("SELECT count(*) FROM data") == [(10,)]
 
 
+def test_a_file_that_is_replaced_is_read_whole_by_its_own_header(files):
+    reader = files.open("a,b\n" + "1,2\n" * 5000, {"a": INT, "b": INT})
+    files.save("b,a\n" + "4,3\n" * 6000, "new.csv").replace(files.folder / "in.csv")
+    assert reader.execute("SELECT a, b, count(*) FROM data GROUP BY ALL") == [(3, 4, 6000)]
+
+
 @pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="counts threads through /proc")
 def test_no_thread_outlives_its_statement(files):
     reader = files.open(numbered(100_000), {"n": INT, "name": TEXT})
@@ -171,6 +177,12 @@ def test_without_a_compiler_duckdb_reads(files, compiler, command):
     compiler(command)
     assert len(files.rows(numbered(10), {"n": INT})) == 10
     assert shapes(files) == {TextShape}
+
+
+def test_what_a_failed_build_leaves_is_not_kept(compiler, tmp_path):
+    compiler("""sh -c 'cc "$@"; exit 1' cc""")
+    assert scanner_library() is None
+    assert list((tmp_path / "cache" / "foldc").iterdir()) == []
 
 
 def test_a_cache_that_others_can_write_is_not_used(compiler, tmp_path):

@@ -120,6 +120,8 @@ class OpenInput:
     def mend(self, file: InputFile, threads: int) -> None:
         """Takes the next, slower way of reading a file: by DuckDB, then without its bad rows, then converted."""
         if isinstance(file.shape, ScannerShape):
+            if file.plain and file.plain.file == file.path:  # It may have been replaced, header and all.
+                file.plain = plain_text(self.spec, file.path, file.spare)
             self._survey(file, threads)
             if file.shape is not None:
                 return

@@ -27,7 +27,8 @@ def _build_scanner(command: str, library: Path) -> None:
     with tempfile.TemporaryDirectory(prefix="building-", dir=library.parent) as folder:
         built = Path(folder, library.name)
         arguments = [*shlex.split(command), "-x", "c", "-", "-o", str(built)]
-        subprocess.run(arguments, input=SCANNER_SOURCE.encode(), capture_output=True)
+        if subprocess.run(arguments, input=SCANNER_SOURCE.encode(), capture_output=True).returncode:
+            return
         with open(built, "rb") as stream:
             os.fsync(stream.fileno())
         built.replace(library)

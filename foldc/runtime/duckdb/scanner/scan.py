@@ -47,7 +47,12 @@ class _ScanColumn(ctypes.Structure):
 
 
 class _ScanFile(ctypes.Structure):
-    _fields_ = (("path", ctypes.c_char_p), ("start", ctypes.c_long), ("size", ctypes.c_long))
+    _fields_ = (
+        ("path", ctypes.c_char_p),
+        ("start", ctypes.c_long),
+        ("size", ctypes.c_long),
+        ("inode", ctypes.c_uint64),
+    )
 
 
 class _ScanPlan(ctypes.Structure):
@@ -63,6 +68,11 @@ class _ScanPlan(ctypes.Structure):
         ("outcome", ctypes.c_long),
         ("blocks_given", ctypes.c_long),
     )
+
+
+def _scan_file(file: Path, start: int) -> _ScanFile:
+    status = file.stat()
+    return _ScanFile(os.fsencode(file), start, status.st_size, status.st_ino)
 
 
 def _time_format(spec: Input, type: Type) -> str | None:
@@ -99,7 +109,7 @@ class Scan:
             columns.append(_ScanColumn(kind, position, size, type.precision, type.scale, *map(str.encode, texts)))
         if spec.source is not None:
             columns.append(_ScanColumn(b"n", 0, 8, 0, 0, b"file_index", b"l", b""))
-        parts = [_ScanFile(os.fsencode(file), start, file.stat().st_size) for file, start in files]
+        parts = [_scan_file(file, start) for file, start in files]
         self._blocks: int = sum(len(range(part.start, part.size, SCANNER_BLOCK)) for part in parts)
         self._plan = _ScanPlan(
             separator=(layout.separator or "\n").encode(),

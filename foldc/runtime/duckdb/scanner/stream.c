@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
@@ -39,7 +40,7 @@ struct ArrowArrayStream {
 enum { NULLABLE = 2 };
 enum { ENDED = 1, GAVE_UP = 2 };
 
-typedef struct { char *path; long start, size; } File;
+typedef struct { char *path; long start, size; uint64_t inode; } File;
 typedef struct { void *start; size_t size; } Memory;
 typedef struct { struct ArrowArray array; const void *buffers[4]; } Child;
 typedef struct Block {
@@ -103,13 +104,22 @@ static void keep_spare(Block *block) {
     pthread_mutex_unlock(&spare_lock);
 }
 
+// Each block opens its file anew, and must not mix in the rows of one that has since taken its name.
+static int open_unreplaced(const File *file) {
+    struct stat status;
+    int descriptor = open(file->path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0 || (!fstat(descriptor, &status) && status.st_ino == file->inode)) return descriptor;
+    close(descriptor);
+    return -1;
+}
+
 // Reads the lines that start in one block of the file, and ends the last with LF. Gives their first byte.
 static Byte *read_lines(const File *file, long offset, long block_size, Block *block) {
     // The byte before the block tells whether a line starts with it.
     long before = offset > file->start, from = offset - before, left = file->size - from;
     long own = before + block_size, got = 0;
     Byte *bytes = reserve(&block->bytes, own + LONGEST_LINE + 1 + PADDING), *last = NULL;
-    int descriptor = bytes ? open(file->path, O_RDONLY | O_CLOEXEC) : -1;
+    int descriptor = bytes ? open_unreplaced(file) : -1;
     if (descriptor < 0) return NULL;
     for (long beyond = LONGEST_LINE / 128; !last && got < left && beyond <= LONGEST_LINE; beyond *= 128) {
         long wanted = own + beyond < left ? own + beyond : left;
