@@ -33,7 +33,7 @@ def peers(workload: str, data: Path, out: Path) -> dict[str, list[str]]:
 
 def against_peers(workloads: list[str], data: Path, scratch: Path, runs: int) -> None:
     columns = ["foldc", "duckdb direct", "duckdb tuned", "polars direct", "polars tuned"]
-    print_heading("workload", *columns, "vs direct", "vs best DuckDB", "vs best")
+    print_heading("workload", *columns, "vs direct", "vs best DuckDB", "vs best", "vs best, with no C compiler")
     ratios, unfolded = [], []
     for workload in workloads:
         report = scratch / "report.json"
@@ -42,9 +42,10 @@ def against_peers(workloads: list[str], data: Path, scratch: Path, runs: int) ->
             "foldc": [*foldc_job(workload, data, scratch, "folded"), f"--report={report}.folded"],
             "no-fold": [*foldc_job(workload, data, scratch, "unfolded", "--no-fold"), f"--report={report}.no-fold"],
         }
+        commands["no compiler"] = ["env", "CC=false", *foldc_job(workload, data, scratch, "folded")]
         seconds = {name: best.seconds for name, best in race(commands | others, scratch / "out", runs).items()}
         best = [min(seconds[name] for name in others if word in name) for word in ("direct", "duckdb", "")]
-        ratios.append([each / seconds["foldc"] for each in best])
+        ratios.append([*(each / seconds["foldc"] for each in best), best[-1] / seconds["no compiler"]])
         times = (f"{seconds[name]:.2f} s" if name in seconds else "" for name in columns)
         print_row(workload, *times, *(f"{ratio:.2f}x" for ratio in ratios[-1]))
         jobs = [json.loads(Path(f"{report}.{kind}").read_text())["jobs"] for kind in ("no-fold", "folded")]
