@@ -167,7 +167,7 @@ def test_no_thread_outlives_its_statement(files):
 
 
 def test_it_builds_without_warnings_or_sse(files, compiler, tmp_path):
-    compiler("cc -U__SSE2__ -Wall -Werror")
+    compiler("cc -U__SSE2__ -funsigned-char -Wall -Werror")
     assert len(scanned(files, numbered(3000) + '1,"é,""è"', {"n": INT, "name": TEXT})) == 3001
     assert [path.suffix for path in (tmp_path / "cache" / "foldc").iterdir()] == [".so"]
 

@@ -245,7 +245,7 @@ INLINE bool read_plain_timestamp(Text text, int64_t *micros) {
     uint64_t day = (word_at(text.at + 8) & 0xFFFF) ^ 0x3030;
     uint64_t clock = word_at(text.at + 11) ^ word_at((const Byte *)"00:00:00");
     bool marks_fit = !((year & 0xFF0000FF00000000) | (clock & 0x0000FF0000FF0000));
-    if (!(marks_fit & are_digits(year) & are_digits(day) & are_digits(clock))) return false;
+    if (!(marks_fit && are_digits(year) && are_digits(day) && are_digits(clock))) return false;
     year = paired(year), clock = paired(clock);
     Moment moment = {(Byte)year * 100 + (Byte)(year >> 16), (Byte)(year >> 40), (Byte)paired(day),
                      (Byte)clock, (Byte)(clock >> 24), (Byte)(clock >> 48)};
