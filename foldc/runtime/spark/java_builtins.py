@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from foldc.runtime.package_text import package_text
-from foldc.runtime.spark.java_functions import java_function
+from foldc.runtime.spark.java_functions import define_java_function
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -25,4 +25,4 @@ def define_java_builtins(spark: SparkSession, sql: str) -> None:
     """Defines those that the SQL calls."""
     for name, definition in JAVA_BUILTINS.items():
         if f"{name}(" in sql:
-            java_function(spark, *definition, sql_name=name)
+            define_java_function(spark, name, *definition)

@@ -1,4 +1,4 @@
-"""Makes a SQL function of Java source, with the compiler that Spark itself uses for generated code."""
+"""Makes SQL functions of Java source, with the compiler that Spark itself uses for generated code."""
 
 from __future__ import annotations
 
@@ -15,18 +15,10 @@ if TYPE_CHECKING:
 JAVA_IMPORTS = ("org.apache.spark.sql.catalyst.expressions.GenericRow", "org.apache.spark.unsafe.types.UTF8String")
 
 
-def java_bytes(text: str) -> str:
-    """A Java literal of the text's UTF-8, so that nothing in the text can be taken for code."""
-    return "{" + ", ".join(str(byte - 256 * (byte > 127)) for byte in text.encode()) + "}"
-
-
 @cache
-def java_function(spark: SparkSession, body: str, result_type: str, arguments: int = 1, sql_name: str = "") -> str:
-    """Sends the workers a class whose body has `Object call(Object, ...)`, and gives its name in SQL.
-
-    A session cannot take a jar back, so each has a name of its own.
-    """
-    name = "foldc_" + hashlib.sha256(f"{result_type}\n{body}".encode()).hexdigest()[:16]
+def _java_class(spark: SparkSession, body: str, arguments: int) -> Any:
+    """Builds the class and sends it to the executors. A session cannot take a jar back, so its source names it."""
+    name = "foldc_" + hashlib.sha256(body.encode()).hexdigest()[:16]
     jvm: Any = spark._jvm
     compiler = jvm.org.codehaus.janino.SimpleCompiler()
     imports = "".join(f"import {imported};\n" for imported in JAVA_IMPORTS)
@@ -38,8 +30,17 @@ def java_function(spark: SparkSession, body: str, result_type: str, arguments: i
             # Without a date: Spark takes a jar twice only if its bytes are the same.
             archive.writestr(zipfile.ZipInfo(f"{name}.class"), bytes(compiler.getBytecodes()[name]))
         spark._jsparkSession.addArtifact(jar)
+    return compiler.getClassLoader().loadClass(name)
+
+
+@cache
+def define_java_function(
+    spark: SparkSession, name: str, body: str, result_type: str, arguments: int, *settings: object
+) -> None:
+    """`body` is that of a class with `Object call(Object, ...)`. Any settings go to its method `configure`."""
+    function = _java_class(spark, body, arguments).newInstance()
+    if settings:
+        function.configure(*settings)
+    jvm: Any = spark._jvm
     # PySpark's registerJavaFunction looks for type arguments, which Janino does not record.
-    function = compiler.getClassLoader().loadClass(name).newInstance()
-    result = jvm.org.apache.spark.sql.types.DataType.fromDDL(result_type)
-    spark._jsparkSession.udf().register(sql_name or name, function, result)
-    return sql_name or name
+    spark._jsparkSession.udf().register(name, function, jvm.org.apache.spark.sql.types.DataType.fromDDL(result_type))

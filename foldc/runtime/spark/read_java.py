@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import hashlib
 from typing import TYPE_CHECKING
 
 from foldc.runtime.package_text import package_text
 from foldc.runtime.reading import declared_columns
 from foldc.runtime.reading_layout import CsvLayout
-from foldc.runtime.spark.java_functions import java_bytes, java_function
+from foldc.runtime.spark.java_functions import define_java_function
 from foldc.runtime.spark.read_queries import LineFields
 from foldc.runtime.specs import Input
 from foldc.runtime.types import Type
@@ -29,7 +29,8 @@ PLAIN_KINDS = {
 def utf8_test(spark: SparkSession) -> str:
     """SQL for whether `line` is UTF-8."""
     call = "public Object call(Object line) { return Boolean.valueOf(isUtf8((byte[]) line)); }\n"
-    return f"{java_function(spark, call + UTF8_JAVA, 'BOOLEAN')}(CAST(line AS BINARY))"
+    define_java_function(spark, "foldc_is_utf8", call + UTF8_JAVA, "BOOLEAN", 1)
+    return "foldc_is_utf8(CAST(line AS BINARY))"
 
 
 def _has_plain_form(spec: Input, type: Type) -> bool:
@@ -37,28 +38,19 @@ def _has_plain_form(spec: Input, type: Type) -> bool:
     return type.kind in PLAIN_KINDS and formats.get(type.kind) is None
 
 
-def _dialect_constants(spec: Input, layout: CsvLayout) -> Iterator[str]:
-    for name, mark in {"SEPARATOR": layout.separator, "QUOTE": spec.quote, "DOUBLED_QUOTE": spec.quote * 2}.items():
-        yield f"byte[] {name} = {java_bytes(mark)}"
-        yield f"byte FIRST_OF_{name} = (byte) {(mark or layout.separator).encode()[0]}"
-    yield f"byte[][] NULLS = {{{', '.join(java_bytes(word) for word in spec.null if word)}}}"
-    yield f"int[] PLACES = new int[{layout.width}]"
-    yield f"char[] KINDS = new char[{layout.width}]"
-
-
 def csv_line_fields(spark: SparkSession, spec: Input, layout: CsvLayout) -> LineFields:
-    members, entries, texts, plain_values = ["is_whole BOOLEAN"], [], [], {}
-    for place, (position, (_, type)) in enumerate(zip(layout.positions, declared_columns(spec), strict=True)):
-        entries.append(f"PLACES[{position}] = {len(members)};")
+    types = [type for _, type in declared_columns(spec)]
+    members, kinds, plain_values = ["is_whole BOOLEAN"], ["-"] * layout.width, {}
+    for place, position in sorted(enumerate(layout.positions), key=lambda pair: pair[1]):
         members.append(f"text_{place} STRING")
-        texts.append(f"pieces.text_{place}")
-        if _has_plain_form(spec, type):
-            letter, value = PLAIN_KINDS[type.kind]
-            entries.append(f"KINDS[{position}] = '{letter}';")
+        kinds[position] = "s"
+        if _has_plain_form(spec, types[place]):
             members.append(f"number_{place} BIGINT")
+            kinds[position], value = PLAIN_KINDS[types[place].kind]
             plain_values[place] = value.format(f"pieces.number_{place}")
-    constants = [*_dialect_constants(spec, layout), f"int ROW_SIZE = {len(members)}"]
-    declared = "".join(f"static final {constant};\n" for constant in constants)
-    body = f"{declared}static {{ {' '.join(entries)} }}\n{CSV_LINE_JAVA}{UTF8_JAVA}"
-    function = java_function(spark, body, ", ".join(members))
-    return LineFields("pieces IS NULL", f"{function}(CAST(line AS BINARY))", "pieces.is_whole", texts, plain_values)
+    nulls = tuple(word.encode() for word in spec.null if word)
+    settings = (layout.separator.encode(), spec.quote.encode(), nulls, "".join(kinds))
+    name = "foldc_csv_" + hashlib.sha256(repr((members, settings)).encode()).hexdigest()[:16]
+    define_java_function(spark, name, CSV_LINE_JAVA + UTF8_JAVA, ", ".join(members), 1, *settings)
+    texts = [f"pieces.text_{place}" for place in range(len(types))]
+    return LineFields("pieces IS NULL", f"{name}(CAST(line AS BINARY))", "pieces.is_whole", texts, plain_values)

@@ -1,81 +1,100 @@
-// The body of a class that takes one line of a CSV file apart. The constants in capitals are declared for each layout.
+// The body of a class that takes one line of a CSV file apart.
 // Spark's own compiler, Janino, builds it, and knows neither generics nor lambdas.
 
 static final int[] DAYS_BEFORE = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365};
 
+byte[] separator, quote, doubledQuote;
+byte[][] nulls;
+char[] kinds;
+int rowSize = 1;
+
+/** Each field has a kind: `-` to skip it, `s` for its text, or `i`, `d` or `t` for a number if it is plain. */
+public void configure(byte[] separator, byte[] quote, java.util.List nulls, String kinds) {
+    this.separator = separator;
+    this.quote = quote;
+    this.doubledQuote = UTF8String.fromBytes(quote).repeat(2).getBytes();
+    this.nulls = (byte[][]) nulls.toArray(new byte[0][]);
+    this.kinds = kinds.toCharArray();
+    for (int field = 0; field < this.kinds.length; field++) rowSize += placesFor(this.kinds[field]);
+}
+
+static int placesFor(char kind) {
+    return kind == '-' ? 0 : kind == 's' ? 1 : 2;
+}
+
 /**
- * Gives null for a blank row. Any other row has whether the line is one proper record, and then for each declared
- * column its text. A column with a kind has a further place, for the number that stands in for a plain text.
+ * Gives null for a blank row. Any other row has whether the line is one proper record, and then for each field its
+ * text and, if its kind has one, the number that stands in for a plain text.
  */
 public Object call(Object argument) {
     byte[] line = (byte[]) argument;
     if (isBlank(line)) return null;
-    Object[] row = new Object[ROW_SIZE];
+    Object[] row = new Object[rowSize];
     row[0] = Boolean.valueOf(takeFields(line, row) && isUtf8(line));
     return new GenericRow(row);
 }
 
-static boolean takeFields(byte[] line, Object[] row) {
-    for (int start = 0, field = 0; field < PLACES.length; field++) {
-        boolean quoted = holds(line, start, QUOTE);
-        int end = quoted ? endOfQuoted(line, start) : endOfBare(line, start), place = PLACES[field];
+boolean takeFields(byte[] line, Object[] row) {
+    for (int start = 0, field = 0, place = 1; field < kinds.length; place += placesFor(kinds[field++])) {
+        boolean quoted = holds(line, start, quote);
+        int end = quoted ? endOfQuoted(line, start) : endOfBare(line, start), margin = quoted ? quote.length : 0;
         if (end < 0) return false;
-        int margin = quoted ? QUOTE.length : 0;
-        if (place > 0) takeField(line, start + margin, end - margin, quoted, KINDS[field], row, place);
-        if (end == line.length) return field == PLACES.length - 1;
-        if (!holds(line, end, SEPARATOR)) return false;
-        start = end + SEPARATOR.length;
+        if (kinds[field] != '-') takeField(line, start + margin, end - margin, quoted, kinds[field], row, place);
+        if (end == line.length) return field == kinds.length - 1;
+        if (!holds(line, end, separator)) return false;
+        start = end + separator.length;
     }
     return false;
 }
 
-static void takeField(byte[] line, int start, int end, boolean quoted, char kind, Object[] row, int place) {
+void takeField(byte[] line, int start, int end, boolean quoted, char kind, Object[] row, int place) {
     boolean isNull = isNull(line, start, end);
     Object number = isNull ? null : plainNumber(kind, line, start, end);
     if (number != null) {
         row[place + 1] = number;
     } else if (quoted || !isNull) {
         UTF8String text = UTF8String.fromBytes(line, start, end - start);
-        row[place] = quoted ? text.replace(UTF8String.fromBytes(DOUBLED_QUOTE), UTF8String.fromBytes(QUOTE)) : text;
+        row[place] = quoted ? text.replace(UTF8String.fromBytes(doubledQuote), UTF8String.fromBytes(quote)) : text;
     }
 }
 
 /** Never true of an empty mark. */
 static boolean holds(byte[] line, int at, byte[] mark) {
-    if (at + mark.length > line.length) return false;
-    for (int next = 0; next < mark.length; next++) if (line[at + next] != mark[next]) return false;
-    return mark.length > 0;
+    if (mark.length == 0 || at + mark.length > line.length || line[at] != mark[0]) return false;
+    for (int next = 1; next < mark.length; next++) if (line[at + next] != mark[next]) return false;
+    return true;
 }
 
 /** Stops at a quote too, which no separator then follows. */
-static int endOfBare(byte[] line, int at) {
+int endOfBare(byte[] line, int at) {
+    byte firstOfSeparator = separator[0], firstOfQuote = quote.length > 0 ? quote[0] : separator[0];
     for (; at < line.length; at++) {
-        boolean likely = line[at] == FIRST_OF_SEPARATOR || line[at] == FIRST_OF_QUOTE;
-        if (likely && (holds(line, at, SEPARATOR) || holds(line, at, QUOTE))) break;
+        boolean likely = line[at] == firstOfSeparator || line[at] == firstOfQuote;
+        if (likely && (holds(line, at, separator) || holds(line, at, quote))) break;
     }
     return at;
 }
 
-static int endOfQuoted(byte[] line, int start) {
-    for (int at = start + QUOTE.length; at < line.length; at++) {
-        if (line[at] != FIRST_OF_QUOTE || !holds(line, at, QUOTE)) continue;
-        if (!holds(line, at, DOUBLED_QUOTE)) return at + QUOTE.length;
-        at += DOUBLED_QUOTE.length - 1;
+int endOfQuoted(byte[] line, int start) {
+    for (int at = start + quote.length; at < line.length; at++) {
+        if (!holds(line, at, quote)) continue;
+        if (!holds(line, at, doubledQuote)) return at + quote.length;
+        at += doubledQuote.length - 1;
     }
     return -1;
 }
 
-static boolean isBlank(byte[] line) {
+boolean isBlank(byte[] line) {
     int at = 0;
-    while (holds(line, at, SEPARATOR)) at += SEPARATOR.length;
-    if (at == 0 && PLACES.length > 1)
-        while (at < line.length && (line[at] == ' ' || line[at] == '\t') && !holds(line, at, SEPARATOR)) at++;
+    while (holds(line, at, separator)) at += separator.length;
+    if (at == 0 && kinds.length > 1)
+        while (at < line.length && (line[at] == ' ' || line[at] == '\t') && !holds(line, at, separator)) at++;
     return at == line.length;
 }
 
-static boolean isNull(byte[] line, int start, int end) {
-    for (int word = 0; word < NULLS.length; word++)
-        if (NULLS[word].length == end - start && holds(line, start, NULLS[word])) return true;
+boolean isNull(byte[] line, int start, int end) {
+    for (int word = 0; word < nulls.length; word++)
+        if (nulls[word].length == end - start && holds(line, start, nulls[word])) return true;
     return start == end;
 }
 
