@@ -21,7 +21,7 @@ DECLARATION_IMPORTS = (
     "from foldc.runtime.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type, list_type, record_type",
 )
 _WIDTH = 110
-_OPENING = """from __future__ import annotations
+_BEFORE_IMPORTS = """from __future__ import annotations
 
 import gc
 import signal
@@ -31,6 +31,12 @@ if __name__ == "__main__":
     gc.disable()
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+"""
+_AFTER_IMPORTS = """
+if __name__ == "__main__":
+    # What has been imported stays, so later collections can pass it by.
+    gc.freeze()
+    gc.enable()
 """
 
 
@@ -49,8 +55,8 @@ class Program:
         own_names = [node.name for node in ast.parse(self.body).body if isinstance(node, ast.FunctionDef)]
         return (
             f'# /// script\n# requires-python = ">=3.11"\n# dependencies = {json.dumps(self.dependencies)}\n# ///\n'
-            f"{MARK}\n{text_block(self.docstring)}\n\n{_OPENING}\n{bundle(self.imports, own_names, self.unused)}\n"
-            "# What has been imported stays, so later collections can pass it by.\ngc.freeze()\ngc.enable()\n\n"
+            f"{MARK}\n{text_block(self.docstring)}\n\n{_BEFORE_IMPORTS}\n"
+            f"{bundle(self.imports, own_names, self.unused)}\n{_AFTER_IMPORTS}\n"
             f"# {' The pipeline ':-^{_WIDTH}}\n\n{self.body}"
         )
 

@@ -1,4 +1,5 @@
 import ast
+import signal
 import subprocess
 import sys
 
@@ -67,3 +68,16 @@ def test_programs_define_every_name_and_import_nothing_of_ours(target, tmp_path)
 def test_a_program_holds_only_the_features_that_it_uses():
     assert "class PythonCalls" in standalone(ROOT / "samples/sessions")
     assert "class PythonCalls" not in standalone(ROOT / "samples/telecom")
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_ctrl_c_during_the_imports_shows_no_traceback(target, tmp_path):
+    (tmp_path / "job.py").write_text(standalone(EXAMPLES[0], target), encoding="utf-8")
+    # Beside the program, it is found before the standard library's.
+    (tmp_path / "argparse.py").write_text("import signal\nsignal.raise_signal(signal.SIGINT)\n")
+    run = subprocess.run(
+        [sys.executable, tmp_path / "job.py"],
+        capture_output=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    assert (run.returncode, run.stderr) == (-signal.SIGINT, b"")
