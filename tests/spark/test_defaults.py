@@ -2,8 +2,12 @@
 
 import pytest
 
+from foldc.check import check_file
+from foldc.runtime.command_line import RunOptions
 from foldc.runtime.errors import JobError
-from tests.spark.running import configured, printed_on_spark
+from foldc.runtime.spark.program import execute_on_spark
+from foldc.targets import generate
+from tests.spark.running import configured, printed_on_spark, saved
 
 ROWS = 'read csv("in.csv") { n: int, s: text }'
 DATA = {"in.csv": 'n,s\n-7,٣\n0,""\n,é\n2,\n'}
@@ -117,3 +121,16 @@ def test_a_running_sum_fails_if_any_total_overflows(quick, tmp_path):
     assert printed_on_spark(quick, tmp_path, text, {"in.csv": fitting})[-1] == f"3,1,{2**63 - 1}"
     with pytest.raises(JobError, match="overflow"):
         printed_on_spark(quick, tmp_path, text, {"in.csv": fitting + "4,1\n5,-9\n"})
+
+
+def test_stored_rows_can_be_united_with_themselves_and_stored_again(quick, tmp_path):
+    text = """
+    kept = read lines("in.txt") -> reduce by line { } -> map { filter contains(line, "a") }
+    again = kept
+    twice = kept -> union again
+    known = twice
+    twice -> map { lookup known on line } -> print
+    """
+    program = generate(check_file(saved(tmp_path, text, {"in.txt": "a\nb\n"})).plan, "spark").load()
+    report = execute_on_spark(program["PIPELINE"], program["JOBS"], RunOptions(str(tmp_path)), quick)
+    assert [output.rows for output in report.outputs] == [2]

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from foldc.runtime.outputs import Staged, Staging
 from foldc.runtime.outputs_workspace import remove_path
 from foldc.runtime.spark.parts import observed, write_parts
-from foldc.runtime.spark.session import Cluster
+from foldc.runtime.spark.session import Cluster, spark_setting
 from foldc.runtime.spark.sql_text import VOLATILE
 from foldc.runtime.spark.storage import Storage, is_uri, spark_path
 
@@ -52,7 +52,9 @@ class Keeper:
         from pyspark.sql.functions import expr
 
         observation = Observation()
-        stored = (rows.observe(observation, expr("count(*)")) if counted else rows).localCheckpoint()
+        # Spark would keep what it has inferred about the rows, and trip over that in a query that names them twice.
+        with spark_setting(self._cluster.spark, "spark.sql.constraintPropagation.enabled", "false"):
+            stored = (rows.observe(observation, expr("count(*)")) if counted else rows).localCheckpoint()
         self._held.append(Kept(stored, total=sum(observed(observation)) if counted else 0))
         return self._held[-1]
 

@@ -15,7 +15,7 @@ from foldc.runtime.spark.failures import is_from_constant, is_from_spark
 from foldc.runtime.spark.java_builtins import define_java_builtins
 from foldc.runtime.spark.keeping import Keeper, Kept
 from foldc.runtime.spark.reader import LINES_VIEW, SparkInput, is_doubt, is_unreadable
-from foldc.runtime.spark.session import Cluster
+from foldc.runtime.spark.session import Cluster, spark_setting
 from foldc.runtime.spark.sql_text import relations_in, spark_name
 from foldc.runtime.spark.storage import Storage
 from foldc.runtime.spark.udf import SparkCalls
@@ -171,13 +171,13 @@ class SparkRun:
     def _execute_keeping_constants(self, sql: str, action: Callable[[DataFrame], Result]) -> Result:
         """Has Spark work out constant expressions in each row that reaches them. That is slower, so it comes second."""
         excluded = self.spark.conf.get(EXCLUDED_RULES, "") or ""
-        self.spark.conf.set(EXCLUDED_RULES, f"{excluded},org.apache.spark.sql.catalyst.optimizer.ConstantFolding")
+        excluded += ",org.apache.spark.sql.catalyst.optimizer.ConstantFolding"
         self._keeps_constants = True
         try:
-            return self._execute(sql, action)
+            with spark_setting(self.spark, EXCLUDED_RULES, excluded):
+                return self._execute(sql, action)
         finally:
             self._keeps_constants = False
-            self.spark.conf.set(EXCLUDED_RULES, excluded)
 
     def _recovers(self, inputs: list[SparkInput], error: Exception) -> bool:
         """Any failure may be owed to a misread row, since another task may not yet have reached the line in doubt."""

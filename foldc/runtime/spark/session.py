@@ -7,7 +7,8 @@ import os
 import re
 import shutil
 import sys
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -100,6 +101,19 @@ def start_spark(name: str, master: str | None) -> SparkSession:
             return builder.getOrCreate()
     except Exception as error:
         raise JobError(f"Spark did not start: {spark_failure(error, '') or error}") from None
+
+
+@contextmanager
+def spark_setting(spark: SparkSession, key: str, value: str) -> Iterator[None]:
+    before = spark.conf.get(key, None)
+    spark.conf.set(key, value)
+    try:
+        yield
+    finally:
+        if before is None:
+            spark.conf.unset(key)
+        else:
+            spark.conf.set(key, before)
 
 
 class Cluster:
