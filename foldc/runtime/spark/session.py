@@ -132,9 +132,10 @@ class Cluster:
             spark = start_spark(self._name, self._master)
             self._stack.callback(spark.stop)
         for key, value in RESULT_SETTINGS.items():
-            if self._given and (before := str(spark.conf.get(key))) != value:
-                self._stack.callback(spark.conf.set, key, before)
-            spark.conf.set(key, value)
+            if self._given:
+                self._stack.enter_context(spark_setting(spark, key, value))
+            else:
+                spark.conf.set(key, value)
         return spark
 
     @cached_property
