@@ -38,11 +38,12 @@ def against_peers(workloads: list[str], data: Path, scratch: Path, runs: int) ->
     for workload in workloads:
         report = scratch / "report.json"
         others = peers(workload, data, scratch / "out")
+        folded = foldc_job(workload, data, scratch, "folded")
         commands = {
-            "foldc": [*foldc_job(workload, data, scratch, "folded"), f"--report={report}.folded"],
+            "foldc": [*folded, f"--report={report}.folded"],
             "no-fold": [*foldc_job(workload, data, scratch, "unfolded", "--no-fold"), f"--report={report}.no-fold"],
+            "no compiler": ["env", "CC=false", *folded],
         }
-        commands["no compiler"] = ["env", "CC=false", *foldc_job(workload, data, scratch, "folded")]
         seconds = {name: best.seconds for name, best in race(commands | others, scratch / "out", runs).items()}
         best = [min(seconds[name] for name in others if word in name) for word in ("direct", "duckdb", "")]
         ratios.append([*(each / seconds["foldc"] for each in best), best[-1] / seconds["no compiler"]])
