@@ -70,7 +70,8 @@ class Driver:
         for delivery, limit in zip(job.deliveries, limits, strict=True):
             output, staged = outputs[delivery.output], self._staging.outputs[delivery.output]
             deliver(delivery, limit, output, self._engine.output_files(number), staged, self._staging.scratch)
-        rows, size = self._stored_share(number, job) if job.deliveries or rejecting or not job.stores else result
+        only_stores = job.stores and not job.deliveries and not rejecting
+        rows, size = result if only_stores else self._stored_share(number, job)
         return JobReport(job.title, time.perf_counter() - started, rows_handed_over=rows, bytes_handed_over=size)
 
     def _stored_share(self, number: int, job: StreamingJob) -> JobResult:
