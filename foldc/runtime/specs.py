@@ -36,6 +36,10 @@ class Input(NamedTuple):
     # The name of an added last column that holds each row's file name.
     source: str | None = None
 
+    def time_format(self, type: Type) -> str | None:
+        """The only form accepted for a column of this type, if one is set."""
+        return {"date": self.date_format, "timestamp": self.timestamp_format}.get(type.kind)
+
 
 class Output(NamedTuple):
     # Unique among the pipeline's outputs, whatever the letter case.

@@ -31,7 +31,7 @@ LIKELY_CLOCK = r"[ T](?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](?:\.[0-9]{1,6})?
 def _likely_value(spec: Input, type: Type) -> str:
     mark = byte_pattern(spec.decimal_mark)
     if type.kind in ("date", "timestamp"):
-        format = spec.date_format if type.kind == "date" else spec.timestamp_format
+        format = spec.time_format(type)
         if format and format.isascii():
             return f"(?i:{time_format_grammar(format)[0]})"
         return LIKELY_DAY + (LIKELY_CLOCK if type.kind == "timestamp" else "")

@@ -148,7 +148,7 @@ def checked_cast(spec: Input, type: Type, field: str, attempt: str, usual_format
         return _bool_cast(field, attempt)
     if type.kind not in ("date", "timestamp"):
         return None
-    format = spec.date_format if type.kind == "date" else spec.timestamp_format
+    format = spec.time_format(type)
     if format is None:
         return _unformatted_time_cast(field, attempt, type, usual_format or usual_time_format(type, ""))
     return _formatted_time_cast(field, attempt, type, format)

@@ -11,7 +11,6 @@ from foldc.runtime.reading_layout import CsvLayout
 from foldc.runtime.spark.java_functions import define_java_function
 from foldc.runtime.spark.read_queries import LineFields
 from foldc.runtime.specs import Input
-from foldc.runtime.types import Type
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -33,18 +32,13 @@ def utf8_test(spark: SparkSession) -> str:
     return "foldc_is_utf8(CAST(line AS BINARY))"
 
 
-def _has_plain_form(spec: Input, type: Type) -> bool:
-    formats = {"date": spec.date_format, "timestamp": spec.timestamp_format}
-    return type.kind in PLAIN_KINDS and formats.get(type.kind) is None
-
-
 def csv_line_fields(spark: SparkSession, spec: Input, layout: CsvLayout) -> LineFields:
     types = [type for _, type in declared_columns(spec)]
     members, kinds, plain_values = ["is_whole BOOLEAN"], ["-"] * layout.width, {}
     for place, position in sorted(enumerate(layout.positions), key=lambda pair: pair[1]):
         members.append(f"text_{place} STRING")
         kinds[position] = "s"
-        if _has_plain_form(spec, types[place]):
+        if types[place].kind in PLAIN_KINDS and spec.time_format(types[place]) is None:
             members.append(f"number_{place} BIGINT")
             kinds[position], value = PLAIN_KINDS[types[place].kind]
             plain_values[place] = value.format(f"pieces.number_{place}")

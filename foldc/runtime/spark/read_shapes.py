@@ -73,11 +73,10 @@ def _first_lines(storage: Storage, spec: Input, file: str) -> Iterator[Iterator[
 
 
 def _are_odd_times(spec: Input, rows: Sequence[Sequence[Any]]) -> bool:
-    formats = {"date": spec.date_format, "timestamp": spec.timestamp_format}
     for place, (_, type) in enumerate(declared_columns(spec)):
-        if type.kind in formats:
+        if type.kind in USUAL_TIMES:
             texts = {row[place] for row in rows if isinstance(row[place], str)} - {"", *spec.null}
-            if formats[type.kind] or not all(re.fullmatch(USUAL_TIMES[type.kind], text) for text in texts):
+            if spec.time_format(type) or not all(re.fullmatch(USUAL_TIMES[type.kind], text) for text in texts):
                 return True
     return False
 

@@ -95,7 +95,7 @@ def conversions_of(spec: Input) -> dict[str, str]:
 def _conversion(spec: Input, type: Type, field: str) -> str:
     """The language's own `try_` function for the type, which takes just what the exact reader takes."""
     options = [Literal(size, INT) for size in (type.precision, type.scale) if type.kind == "decimal"]
-    if format := {"date": spec.date_format, "timestamp": spec.timestamp_format}.get(type.kind):
+    if format := spec.time_format(type):
         options = [Literal(format, TEXT)]
     call = apply(f"try_{type.kind}", [Ref(Column(0, field, TEXT)), *options])
     assert isinstance(call, Call)

@@ -75,12 +75,8 @@ def _scan_file(file: Path, start: int) -> _ScanFile:
     return _ScanFile(os.fsencode(file), start, status.st_size, status.st_ino)
 
 
-def _time_format(spec: Input, type: Type) -> str | None:
-    return {"date": spec.date_format, "timestamp": spec.timestamp_format}.get(type.kind)
-
-
 def _scanner_reads(spec: Input, type: Type) -> bool:
-    format = _time_format(spec, type)
+    format = spec.time_format(type)
     if format is None:
         return type.kind in SCANNER_TYPES
     directives = set(time_format_grammar(format)[1])
@@ -105,7 +101,7 @@ class Scan:
         columns = []
         for number, (position, (_, type)) in enumerate(zip(layout.positions, declared_columns(spec), strict=True)):
             kind, size, arrow_type = SCANNER_TYPES[type.kind]
-            texts = (f"c{number}", arrow_type.format(type), _time_format(spec, type) or "")
+            texts = (f"c{number}", arrow_type.format(type), spec.time_format(type) or "")
             columns.append(_ScanColumn(kind, position, size, type.precision, type.scale, *map(str.encode, texts)))
         if spec.source is not None:
             columns.append(_ScanColumn(b"n", 0, 8, 0, 0, b"file_index", b"l", b""))
