@@ -8,20 +8,20 @@ __version__ = "0.1.0"
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from foldc.api.pipeline import Pipeline, load, loads
-    from foldc.report.explanation import Explanation
-    from foldc.runtime.command_line import RunReport
-    from foldc.runtime.errors import JobError, UsageError
+    from foldc.model.errors import JobError, UsageError
+    from foldc.report.formats import Explanation
+    from foldc.runtime.program.command_line import RunReport
     from foldc.source import CompileError
 
 __all__ = ["CompileError", "Explanation", "JobError", "Pipeline", "RunReport", "UsageError", "load", "loads"]
 
 _HOMES = {
     "CompileError": "source",
-    "Explanation": "report.explanation",
-    "JobError": "runtime.errors",
+    "Explanation": "report.formats",
+    "JobError": "model.errors",
     "Pipeline": "api.pipeline",
-    "RunReport": "runtime.command_line",
-    "UsageError": "runtime.errors",
+    "RunReport": "runtime.program.command_line",
+    "UsageError": "model.errors",
     "load": "api.pipeline",
     "loads": "api.pipeline",
 }

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from foldc.runtime.spark.java_builtins import JAVA_BUILTINS, define_java_builtins
+from foldc.runtime.engines.spark.java_builtins import JAVA_BUILTINS, define_java_builtins
 
 
 @pytest.fixture(scope="session")

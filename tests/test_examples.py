@@ -3,9 +3,9 @@
 import pytest
 
 from foldc.check import check_file
+from foldc.model.errors import JobError
 from foldc.passes import fold
 from foldc.plan.jobs import group_into_jobs
-from foldc.runtime.errors import JobError
 from tests.support import ALL_PASSES, EXAMPLES, FAILING_EXAMPLES, ROOT, run_pipeline, written_tables
 
 folded_or_not = pytest.mark.parametrize("disabled", [[], ALL_PASSES], ids=["folded", "as written"])

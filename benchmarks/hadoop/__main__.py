@@ -16,10 +16,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.timing import WORKLOADS, compiled, print_heading, print_row
-from foldc.runtime.hadoop.engine import usable_cores
-from foldc.runtime.hadoop.installation import Installation
-from foldc.runtime.hadoop.options import HadoopOptions
-from foldc.runtime.hadoop.streaming import local_runner_properties, split_properties
+from foldc.runtime.engines.hadoop.engine import usable_cores
+from foldc.runtime.engines.hadoop.installation import Installation
+from foldc.runtime.engines.hadoop.options import HadoopOptions
+from foldc.runtime.engines.hadoop.streaming import local_runner_properties, split_properties
 
 HERE = Path(__file__).resolve().parent
 FETCH = HERE.parent.parent / "scripts" / "fetch_hadoop.sh"

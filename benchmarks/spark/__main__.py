@@ -6,6 +6,7 @@ They must write the same rows.
 
 import argparse
 import shutil
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -18,7 +19,7 @@ from pyspark.sql import SparkSession
 
 from benchmarks.spark import by_hand
 from benchmarks.timing import WORKLOADS, compiled, print_heading, print_row, rows_digest
-from foldc.runtime.spark.session import RESULT_SETTINGS, start_spark
+from foldc.runtime.engines.spark.session import RESULT_SETTINGS, start_spark
 
 DIRECT, FOLDED, UNFOLDED = "direct", "foldc", "foldc --no-fold"
 WARM_UP_LINES = 100_000
@@ -69,9 +70,11 @@ def emitted(spark: SparkSession, workload: str, program: Path, *options: str) ->
     names = {"__name__": program.stem, "__file__": str(program)}
     exec(compile(program.read_bytes(), program, "exec"), names)
 
+    runtime = sys.modules[names["run_on_spark"].__module__]
+
     def run(data: Path, out: Path) -> object:
-        settings = names["RunOptions"](str(pipeline.parent), {"data": str(data), "out": str(out)})
-        return names["execute_on_spark"](names["PIPELINE"], names["JOBS"], settings, spark)
+        settings = runtime.RunOptions(str(pipeline.parent), {"data": str(data), "out": str(out)})
+        return runtime.execute_on_spark(names["declared_pipeline"](), names["declared_jobs"](), settings, spark)
 
     return run
 

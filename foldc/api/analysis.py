@@ -7,14 +7,14 @@ from pathlib import Path
 from foldc.api.counting import Counting, counting
 from foldc.api.excerpts import with_outputs
 from foldc.api.execution import trial
+from foldc.model.errors import JobError
+from foldc.model.specs import Output
 from foldc.plan.describe import describe_step
 from foldc.plan.nodes import Map, Node, Plan, Sink, Source, Table, Window
 from foldc.plan.steps import Explode
 from foldc.report.measurements import Analysis, PhaseRows, RunCost, StepRows
 from foldc.report.plan_view import kind_of, name_of
-from foldc.runtime.command_line import RunOptions, RunReport
-from foldc.runtime.errors import JobError
-from foldc.runtime.specs import Output
+from foldc.runtime.program.command_line import RunOptions, RunReport
 
 
 def analyze(written: Plan, folded: Plan, options: RunOptions, *, through_files: bool = False) -> Analysis:

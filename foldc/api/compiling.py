@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from foldc.model.errors import JobError
+from foldc.model.specs import Parameter, Pipeline
 from foldc.plan.nodes import Plan
-from foldc.runtime.command_line import bind_parameters
-from foldc.runtime.errors import JobError
-from foldc.runtime.specs import Parameter, Pipeline
+from foldc.runtime.program.command_line import bind_parameters
 from foldc.targets import generate
 from foldc.targets.program import MARK
 

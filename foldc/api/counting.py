@@ -14,13 +14,13 @@ from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 
+from foldc.model.specs import Output
+from foldc.model.types import INT
 from foldc.passes import PASSES, fold
 from foldc.plan.editing import next_column_id
 from foldc.plan.expressions import Column, Literal, Ref
 from foldc.plan.nodes import Barrier, Map, Node, Plan, Reduce, Sink, Table, Union, Window
 from foldc.plan.steps import Aggregate, Compute, Step, defined_by
-from foldc.runtime.specs import Output
-from foldc.runtime.types import INT
 
 # An output holds a file open, and a union nests its sides, so neither can be had for each of thousands of counts.
 _COUNTS_PER_OUTPUT = 64

@@ -6,13 +6,13 @@ from itertools import takewhile
 
 from foldc.check import Checked
 from foldc.check.templates import params_in
+from foldc.model.errors import UsageError
+from foldc.model.specs import Input, Output
+from foldc.model.types import INT
 from foldc.plan.dataflow import expressions_in, with_ties
 from foldc.plan.expressions import Literal, Param, PythonCall, Ref, SortKey, walk
 from foldc.plan.nodes import Node, Plan, Sink, Source, Window, tables_of
 from foldc.plan.steps import Take
-from foldc.runtime.errors import UsageError
-from foldc.runtime.specs import Input, Output
-from foldc.runtime.types import INT
 from foldc.syntax.suggestions import suggest
 
 _MOST_ROWS = 2**62

@@ -6,8 +6,8 @@ from tempfile import TemporaryDirectory
 
 from foldc.api.excerpts import with_inputs, with_only_what_it_uses, with_rejects_in
 from foldc.plan.nodes import Plan
-from foldc.runtime.command_line import RunOptions, RunReport
-from foldc.runtime.duckdb.program import execute_on_duckdb
+from foldc.runtime.engines.duckdb.program import execute_on_duckdb
+from foldc.runtime.program.command_line import RunOptions, RunReport
 from foldc.targets import generate
 
 
@@ -19,9 +19,7 @@ def execute(plan: Plan, options: RunOptions, *, through_files: bool = False) -> 
     read = {source.spec.name for source in plan.sources}
     tables = {name: table for name, table in options.tables.items() if name in read}
     program = generate(with_only_what_it_uses(plan, options.settings), through_files=through_files).load()
-    return execute_on_duckdb(
-        program["PIPELINE"], program["JOBS"], options._replace(base=str(plan.file.parent), tables=tables)
-    )
+    return execute_on_duckdb(*program, options._replace(base=str(plan.file.parent), tables=tables))
 
 
 @contextmanager

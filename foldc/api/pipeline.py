@@ -15,11 +15,12 @@ from foldc.api.excerpts import printing, with_outputs
 from foldc.api.execution import execute, trial
 from foldc.api.values import Setting, as_parquet, output_table, rejects_table, setting_texts
 from foldc.check import Checked, MissingSetting, check_text
+from foldc.model.errors import UsageError
 from foldc.passes import PASSES, fold
 from foldc.plan.nodes import Plan
-from foldc.report.explanation import Explanation, explain
-from foldc.runtime.command_line import RunOptions, RunReport, byte_size, positive_count
-from foldc.runtime.errors import UsageError
+from foldc.report.explanation import explain
+from foldc.report.formats import Explanation
+from foldc.runtime.program.command_line import RunOptions, RunReport, byte_size, positive_count
 from foldc.syntax.sources import read_source
 from foldc.syntax.suggestions import suggest
 from foldc.targets import TARGETS
@@ -107,7 +108,7 @@ class Pipeline:
         analysis = None
         if analyze:
             analysis = measure(checked.plan, folded.plan, options, through_files=self._through_files)
-        return explain(checked, folded, self._disabled, steps=steps, analysis=analysis)
+        return Explanation(**vars(explain(checked, folded, self._disabled, steps=steps, analysis=analysis)))
 
     def compile(self, settings: Settings = None, *, target: str = TARGETS[0], output: FilePath | None = None) -> str:
         """The text of a standalone program, which is also written to `output`. Settings become its defaults."""

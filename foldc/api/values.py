@@ -7,10 +7,10 @@ from decimal import Decimal
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, TypeAlias
 
-from foldc.runtime.arrow_types import arrow_type
-from foldc.runtime.errors import UsageError
-from foldc.runtime.reading_rejects import REJECTS_HEADER
-from foldc.runtime.specs import Output
+from foldc.model.arrow_types import arrow_type
+from foldc.model.errors import UsageError
+from foldc.model.specs import Output
+from foldc.runtime.formats.rejects import REJECTS_HEADER
 
 if TYPE_CHECKING:
     import pyarrow

@@ -6,13 +6,13 @@ from itertools import count
 from typing import Any, NamedTuple, NoReturn, ParamSpec, TypeVar
 
 from foldc.check.rows import Rows
+from foldc.model.errors import UsageError
+from foldc.model.specs import Parameter, PythonFunction
+from foldc.model.types import Type
 from foldc.plan.expressions import Column
 from foldc.plan.nodes import Node
 from foldc.plan.operations import Mismatch
 from foldc.plan.steps import Origin
-from foldc.runtime.errors import UsageError
-from foldc.runtime.specs import Parameter, PythonFunction
-from foldc.runtime.types import Type
 from foldc.source import Diagnostic, Span
 from foldc.syntax import tree
 from foldc.syntax.limits import MAX_COLUMN_USES, MAX_ERRORS, MAX_EXPANDED_PARTS, MAX_PHASES

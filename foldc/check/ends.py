@@ -9,10 +9,10 @@ from foldc.check.rows import BROKEN, Rows
 from foldc.check.scope import Scope
 from foldc.check.templates import identifier, stem_of
 from foldc.check.types import resolve_type
+from foldc.model.specs import Input, Output
+from foldc.model.types import TEXT, Type
 from foldc.plan.nodes import Map, Sink, Source
 from foldc.plan.steps import Origin
-from foldc.runtime.specs import Input, Output
-from foldc.runtime.types import TEXT, Type
 from foldc.syntax import tree
 from foldc.syntax.suggestions import suggest
 

@@ -11,8 +11,8 @@ from foldc.check.rows import BROKEN, Rows, unknown_rows
 from foldc.check.scope import Bound, Choice, Declared, Scope, Stage
 from foldc.check.settings import chosen_stage
 from foldc.check.types import resolve_type, special_kind
+from foldc.model.types import INT, TEXT
 from foldc.plan.expressions import Literal
-from foldc.runtime.types import INT, TEXT
 from foldc.syntax import tree
 from foldc.syntax.context import PHASE_WORDS, STEP_WORDS
 from foldc.syntax.limits import MAX_STAGE_DEPTH

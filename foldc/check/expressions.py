@@ -13,12 +13,12 @@ from foldc.check.rows import BROKEN, Rows
 from foldc.check.scope import Bound, Function, Scope
 from foldc.check.settings import compiled_value
 from foldc.check.types import TOO_LARGE, is_too_large
+from foldc.model.specs import PythonFunction
+from foldc.model.types import BOOL, INT, MAX_PRECISION, NULL, TEXT, Type, decimal_type
 from foldc.plan import operations
 from foldc.plan.expressions import Call, Column, Expression, Literal, Param, PythonCall, Ref, SortKey
 from foldc.plan.operations import AGGREGATES, FUNCTION_NAMES, WINDOW_FUNCTIONS, Mismatch
 from foldc.plan.steps import Aggregate, Origin
-from foldc.runtime.specs import PythonFunction
-from foldc.runtime.types import BOOL, INT, MAX_PRECISION, NULL, TEXT, Type, decimal_type
 from foldc.syntax import tree
 from foldc.syntax.limits import MAX_NESTING
 from foldc.syntax.suggestions import did_you_mean, suggest

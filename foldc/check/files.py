@@ -13,10 +13,10 @@ from foldc.check.settings import check_stage_default, chosen_stage
 from foldc.check.signatures import PythonModule
 from foldc.check.templates import params_in, within
 from foldc.check.types import resolve_type, special_kind
+from foldc.model.specs import Parameter
+from foldc.model.text_values import format_value
+from foldc.model.types import TEXT
 from foldc.plan.expressions import Literal
-from foldc.runtime.specs import Parameter
-from foldc.runtime.text_values import format_value
-from foldc.runtime.types import TEXT
 from foldc.source import CompileError
 from foldc.syntax import tree
 from foldc.syntax.context import PHASE_WORDS

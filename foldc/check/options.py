@@ -5,7 +5,7 @@ from typing import Any
 
 from foldc.check.scope import Scope
 from foldc.check.templates import check_path
-from foldc.runtime.text_values import time_format_grammar
+from foldc.model.text_values import time_format_grammar
 from foldc.syntax import tree
 from foldc.syntax.suggestions import did_you_mean, quoted
 

@@ -12,10 +12,10 @@ from foldc.check.draft import Draft, GaveUp
 from foldc.check.files import Files
 from foldc.check.scope import Choice, Scope
 from foldc.check.templates import params_in
+from foldc.model.errors import UsageError
 from foldc.plan.dataflow import expressions_in, with_ties
 from foldc.plan.expressions import Param, PythonCall, walk
 from foldc.plan.nodes import Node, Plan, Sink, Source, Window, tables_of
-from foldc.runtime.errors import UsageError
 from foldc.source import RECURSION_LIMIT, CompileError
 from foldc.syntax.sources import read_source
 from foldc.syntax.suggestions import suggest

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from foldc.model.types import NULL
 from foldc.plan.expressions import Column
-from foldc.runtime.types import NULL
 
 # The type of a column whose definition had an error. Its uses are not reported again.
 BROKEN = NULL

@@ -11,9 +11,9 @@ from typing import Generic, NamedTuple, TypeVar
 from foldc.check.draft import Draft
 from foldc.check.rows import BROKEN, Rows, unknown_rows
 from foldc.check.signatures import Signature
+from foldc.model.specs import Parameter
+from foldc.model.types import Type
 from foldc.plan.expressions import Column, Ref, SortKey
-from foldc.runtime.specs import Parameter
-from foldc.runtime.types import Type
 from foldc.source import Span
 from foldc.syntax import tree
 from foldc.syntax.suggestions import suggest

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from foldc.check.draft import Draft, MissingSetting
 from foldc.check.scope import Choice, Declared, Scope, Stage
+from foldc.model.errors import UsageError
+from foldc.model.text_values import format_value, parse_value
 from foldc.plan.expressions import Literal
-from foldc.runtime.errors import UsageError
-from foldc.runtime.text_values import format_value, parse_value
 from foldc.syntax import tree
 from foldc.syntax.suggestions import suggest
 

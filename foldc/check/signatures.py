@@ -6,8 +6,8 @@ import warnings
 from typing import NamedTuple
 
 from foldc.check.types import DECIMAL_RULE, TOO_LARGE, is_too_large, is_valid_decimal
+from foldc.model.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, Type, decimal_type, list_type, record_type
 from foldc.plan.operations import Mismatch
-from foldc.runtime.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, Type, decimal_type, list_type, record_type
 from foldc.syntax.limits import MAX_TYPE_DEPTH
 from foldc.syntax.suggestions import suggest
 

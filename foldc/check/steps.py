@@ -9,9 +9,9 @@ from foldc.check.matching import add_values, match_keys, on_miss, table_for
 from foldc.check.rows import BROKEN, Rows
 from foldc.check.scope import Scope
 from foldc.functions.regex import check_pattern
+from foldc.model.types import BOOL, TEXT
 from foldc.plan.expressions import Column, Literal, Ref
 from foldc.plan.steps import Compute, Exists, Explode, Filter, Lookup, Miss, Origin, Parse, Step, Take
-from foldc.runtime.types import BOOL, TEXT
 from foldc.syntax import tree
 
 _MISSES: tuple[Miss, ...] = ("drop", "null", "fail")

@@ -4,7 +4,7 @@ import re
 from pathlib import PurePosixPath
 
 from foldc.check.scope import Scope
-from foldc.runtime.specs import Parameter
+from foldc.model.specs import Parameter
 from foldc.syntax import tree
 from foldc.syntax.suggestions import suggest
 

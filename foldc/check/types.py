@@ -1,7 +1,7 @@
 """Types as they are written."""
 
 from foldc.check.draft import Draft
-from foldc.runtime.types import (
+from foldc.model.types import (
     BOOL,
     DATE,
     FLOAT,

@@ -8,9 +8,10 @@ import sys
 
 from foldc.cli.options import add_pipeline_options, checked_pipeline, disabled_passes, folded_as_asked
 from foldc.plan.nodes import Plan
-from foldc.report.explanation import FORMATS, Explanation, explain
+from foldc.report.explanation import Findings, explain
+from foldc.report.formats import FORMATS, render
 from foldc.report.measurements import Analysis
-from foldc.runtime.command_line import RunOptions, byte_size, parse_settings, positive_count
+from foldc.runtime.program.command_line import RunOptions, byte_size, parse_settings, positive_count
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +36,9 @@ def run(arguments: argparse.Namespace) -> int:
     explanation = explain(checked, folded, disabled_passes(arguments), steps=arguments.steps, analysis=analysis)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding=None if arguments.format == "text" else "utf-8", errors="backslashreplace")
-    sys.stdout.write(_for_terminal(explanation) if arguments.format == "text" else explanation.render(arguments.format))
+    sys.stdout.write(
+        _for_terminal(explanation) if arguments.format == "text" else render(explanation, arguments.format)
+    )
     return 0
 
 
@@ -56,13 +59,15 @@ def _analysis(written: Plan, folded: Plan, arguments: argparse.Namespace) -> Ana
         signal.signal(signal.SIGTERM, before)
 
 
-def _for_terminal(explanation: Explanation) -> str:
+def _for_terminal(explanation: Findings) -> str:
     from rich.console import Console
 
-    from foldc.report.as_text import DEFAULT_WIDTH, render
+    from foldc.report import as_text
 
     has_width = "COLUMNS" in os.environ or any(map(os.isatty, range(3)))
-    return render(
+    return as_text.render(
         explanation,
-        Console(width=None if has_width else DEFAULT_WIDTH, color_system=None if os.getenv("NO_COLOR") else "auto"),
+        Console(
+            width=None if has_width else as_text.DEFAULT_WIDTH, color_system=None if os.getenv("NO_COLOR") else "auto"
+        ),
     )

@@ -6,10 +6,10 @@ import shlex
 import sys
 from pathlib import Path
 
-from foldc.runtime.command_line import counted
-from foldc.runtime.errors import JobError, UsageError
-from foldc.runtime.paths import refuse_url
-from foldc.runtime.reading_text import is_decoded
+from foldc.model.errors import JobError, UsageError
+from foldc.runtime.formats.text import is_decoded
+from foldc.runtime.program.command_line import counted
+from foldc.runtime.storage.paths import refuse_url
 from foldc.starter.pipeline import data_name, describe_file, pipeline_text
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from foldc import __version__
-from foldc.runtime.errors import JobError, UsageError
+from foldc.model.errors import JobError, UsageError
 from foldc.source import RECURSION_LIMIT, CompileError
 
 COMMANDS = {

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from foldc.api.excerpts import printing, with_only_what_it_uses, with_rejects_in
 from foldc.cli.options import add_pipeline_options, add_target_option, checked_pipeline, folded_as_asked
+from foldc.model.errors import UsageError
 from foldc.plan.nodes import Plan
-from foldc.runtime.command_line import counted, parse_settings
-from foldc.runtime.errors import UsageError
-from foldc.runtime.outputs_workspace import scratch_workspace
+from foldc.runtime.program.command_line import counted, parse_settings
+from foldc.runtime.storage.workspace import scratch_workspace
 from foldc.targets import generate
 
 

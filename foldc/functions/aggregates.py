@@ -18,8 +18,8 @@ from foldc.functions.formatting_sql import positive_zero_sql
 from foldc.functions.limits import EXACT_DECIMALS, fit_decimal, fit_int
 from foldc.functions.ordering import ascending_key, comparable_sql, spark_sortable, spark_sorted
 from foldc.functions.site import Site, is_nested
-from foldc.runtime.errors import JobError
-from foldc.runtime.types import BOOL, FLOAT, INT, MAX_PRECISION, Type, decimal_type, list_type
+from foldc.model.errors import JobError
+from foldc.model.types import BOOL, FLOAT, INT, MAX_PRECISION, Type, decimal_type, list_type
 
 
 def _same_type(argument: Type | None) -> Type | None:

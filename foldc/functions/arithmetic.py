@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 from foldc.functions.definition import builtin
 from foldc.functions.limits import EXACT_DECIMALS, capped_decimal, fit_decimal, fit_float, fit_int, whole_digits
 from foldc.functions.site import Site
-from foldc.runtime.errors import JobError
-from foldc.runtime.types import MAX_PRECISION, Type
+from foldc.model.errors import JobError
+from foldc.model.types import MAX_PRECISION, Type
 
 AnyNumber = TypeVar("AnyNumber", int, float, Decimal)
 

@@ -9,7 +9,7 @@ from foldc.functions.definition import builtin
 from foldc.functions.limits import EXACT_DECIMALS, fit_decimal, whole_digits
 from foldc.functions.ordering import ascending_key, comparable_sql
 from foldc.functions.site import Site, Template, is_nested
-from foldc.runtime.types import MAX_PRECISION, decimal_type, record_type
+from foldc.model.types import MAX_PRECISION, decimal_type, record_type
 
 
 def _python_agrees(site: Site) -> bool:

@@ -14,8 +14,8 @@ from foldc.functions.formatting_sql import text_sql
 from foldc.functions.limits import INT_AS_DECIMAL, fit_decimal, fit_int, whole_digits
 from foldc.functions.reading_sql import bool_reader, decimal_reader, float_reader, int_reader, time_reader
 from foldc.functions.site import Site, quoted
-from foldc.runtime.errors import JobError
-from foldc.runtime.text_values import (
+from foldc.model.errors import JobError
+from foldc.model.text_values import (
     parse_bool,
     parse_date,
     parse_decimal,
@@ -24,7 +24,7 @@ from foldc.runtime.text_values import (
     parse_timestamp,
     time_format_grammar,
 )
-from foldc.runtime.types import MAX_PRECISION, Type, decimal_type
+from foldc.model.types import MAX_PRECISION, Type, decimal_type
 
 # A float holds this many digits exactly, and ten to this power.
 _FLOAT_DIGITS, _FLOAT_POWER = 15, 22

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
 from foldc.functions.site import Site, Template
-from foldc.runtime.types import Type
+from foldc.model.types import Type
 
 Meaning = TypeVar("Meaning", bound=Callable[..., Any])
 

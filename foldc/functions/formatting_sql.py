@@ -1,4 +1,4 @@
-"""SQL that gives the same bytes as `format_value` and `format_json` in `runtime.text_values`."""
+"""SQL that gives the same bytes as `format_value` and `format_json` in `model.text_values`."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import json
 from typing import assert_never
 
 from foldc.functions.site import Site, holds, is_nested, item_of, quoted
-from foldc.runtime.types import MAX_PRECISION, Type
+from foldc.model.types import MAX_PRECISION, Type
 
 
 def text_sql(site: Site, value: str, type: Type) -> str:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from decimal import ROUND_HALF_UP, Context, Decimal
 
-from foldc.runtime.errors import JobError
-from foldc.runtime.types import INT_MAX, INT_MIN, MAX_PRECISION, Type, decimal_type
+from foldc.model.errors import JobError
+from foldc.model.types import INT_MAX, INT_MIN, MAX_PRECISION, Type, decimal_type
 
 # Wide enough for the product of any two decimals, and for any float at any decimal's scale.
 EXACT_DECIMALS = Context(prec=400, rounding=ROUND_HALF_UP)

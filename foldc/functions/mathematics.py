@@ -11,8 +11,8 @@ from foldc.functions.conversions import decimal_may_exceed_int, float_to_int, wh
 from foldc.functions.definition import builtin
 from foldc.functions.limits import EXACT_DECIMALS, capped_decimal, fit_decimal, fit_int, whole_digits
 from foldc.functions.site import Site
-from foldc.runtime.errors import JobError
-from foldc.runtime.types import MAX_PRECISION, Type
+from foldc.model.errors import JobError
+from foldc.model.types import MAX_PRECISION, Type
 
 # From here on a float has no fraction.
 WHOLE_FLOATS_FROM = 2.0**52

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from foldc.functions.site import Site, is_nested, item_of, quoted
-from foldc.runtime.types import Type
+from foldc.model.types import Type
 
 
 def ascending_key(value: Any) -> tuple[Any, ...]:

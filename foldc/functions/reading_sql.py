@@ -1,4 +1,4 @@
-"""SQL that reads a value from the text `$0` as `runtime.text_values` does, giving null for bad text.
+"""SQL that reads a value from the text `$0` as `model.text_values` does, giving null for bad text.
 
 Each engine's own cast accepts more than the language does, so it only ever sees text that passed a grammar.
 """
@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from foldc.functions.limits import whole_digits
 from foldc.functions.site import Site, quoted
-from foldc.runtime.text_values import (
+from foldc.model.text_values import (
     DATE_GRAMMAR,
     FALSE_WORDS,
     FINITE_GRAMMAR,

@@ -16,8 +16,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from foldc.runtime.text_values import ASCII_SPACE
-from foldc.runtime.types import NULL, Type
+from foldc.model.text_values import ASCII_SPACE
+from foldc.model.types import NULL, Type
 
 Dialect = Literal["duckdb", "spark"]
 

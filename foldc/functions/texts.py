@@ -7,8 +7,8 @@ from typing import Any
 from foldc.functions.definition import builtin
 from foldc.functions.formatting_sql import json_sql, positive_zero_sql, text_sql
 from foldc.functions.site import Site, quoted
-from foldc.runtime.text_values import ASCII_SPACE, format_json, format_value
-from foldc.runtime.types import Type
+from foldc.model.text_values import ASCII_SPACE, format_json, format_value
+from foldc.model.types import Type
 
 # No text or list is longer, and both engines take positions up to twice this.
 _LONGEST = 2**30 - 1

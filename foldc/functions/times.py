@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from foldc.functions.definition import builtin
 from foldc.functions.site import Site, quoted
-from foldc.runtime.errors import JobError
-from foldc.runtime.text_values import MONTH_NAMES
+from foldc.model.errors import JobError
+from foldc.model.text_values import MONTH_NAMES
 
 AnyTime = TypeVar("AnyTime", date, datetime)
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from foldc.lint.rule import Rule
 from foldc.lint.rules import RULES
-from foldc.runtime.errors import UsageError
+from foldc.model.errors import UsageError
 from foldc.syntax.suggestions import did_you_mean, suggest
 
 _LISTS = ("select", "ignore", "exclude")

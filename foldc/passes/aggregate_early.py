@@ -6,12 +6,12 @@
 It leaves `lookup on k -> reduce by name, x`: there may be as many pairs of `k` and `x` as rows.
 """
 
+from foldc.model.types import BOOL
 from foldc.passes.deferral import Deferral, defer_past_reduces
 from foldc.passes.notes import Log, Obstacle
 from foldc.plan.editing import Draft
 from foldc.plan.expressions import columns_in
 from foldc.plan.steps import Lookup, MapStep
-from foldc.runtime.types import BOOL
 
 
 def aggregate_early(draft: Draft, log: Log) -> None:

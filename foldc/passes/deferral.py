@@ -7,6 +7,7 @@ reduce groups by all of those anyway, that is the reduce. If not, the reduce mer
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from foldc.model.types import INT
 from foldc.passes.chains import is_plain_key, leave_steps, merges_early_groups, new_map, plain_key, with_steps
 from foldc.passes.legality import Effects, effects_of, impure_obstacle, why_not_cross_all, why_not_in_portions
 from foldc.passes.notes import Log, Obstacle
@@ -19,7 +20,6 @@ from foldc.plan.nodes import Map, Reduce, Window
 from foldc.plan.operations import apply
 from foldc.plan.partial import split_aggregates, wide_sum_type
 from foldc.plan.steps import Aggregate, Compute, Explode, MapStep
-from foldc.runtime.types import INT
 
 # Keeps the search linear in a mapper with very many candidates.
 _MOST_CANDIDATES = 8

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from math import prod
 
+from foldc.model.types import Type
 from foldc.plan.expressions import And, Call, Column, Expression, Or
 from foldc.plan.steps import Exists, Explode, Filter, Lookup, MapStep, Parse
-from foldc.runtime.types import Type
 
 KEPT_BY_EQUALITY = 0.1
 KEPT_BY_OTHER_TESTS = 0.5

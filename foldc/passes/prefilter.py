@@ -9,6 +9,7 @@ It leaves a `parse ... else fail`, which must try every line, and a filter such 
 
 from dataclasses import replace
 
+from foldc.model.types import INT, TEXT
 from foldc.passes.chains import with_steps
 from foldc.passes.legality import effects_of, why_not_cross_all
 from foldc.passes.notes import Log, Obstacle
@@ -17,7 +18,6 @@ from foldc.plan.expressions import And, Call, Column, Expression, Literal, Or, P
 from foldc.plan.nodes import Map
 from foldc.plan.operations import apply
 from foldc.plan.steps import Compute, Filter, MapStep, Parse
-from foldc.runtime.types import INT, TEXT
 
 # Beyond this, the searches could cost as much as the regex.
 _MOST_ALTERNATIVES = 4

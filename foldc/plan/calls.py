@@ -11,10 +11,10 @@ from foldc.functions.catalog import AGGREGATORS
 from foldc.functions.definition import Builtin
 from foldc.functions.ordering import ascending_key, sort_key
 from foldc.functions.site import Dialect, Site, is_nested
+from foldc.model.errors import JobError
+from foldc.model.types import Type
 from foldc.plan.expressions import Call, Expression, Literal
 from foldc.plan.steps import Aggregate
-from foldc.runtime.errors import JobError
-from foldc.runtime.types import Type
 
 
 def site_of(arguments: Sequence[Expression], result: Type, dialect: Dialect = "duckdb") -> Site:

@@ -9,12 +9,12 @@ from decimal import Decimal
 from foldc.functions.catalog import BUILTINS
 from foldc.functions.limits import INT_AS_DECIMAL, capped_decimal, fit_decimal, whole_digits
 from foldc.functions.site import holds, item_of
+from foldc.model.errors import JobError
+from foldc.model.text_values import parse_value
+from foldc.model.types import FLOAT, INT, NULL, TEXT, Type, list_type
 from foldc.plan.calls import build_call
 from foldc.plan.expressions import Call, Coalesce, Expression, If, Literal
 from foldc.plan.literals import Mismatch, is_exact, is_long_int, own_decimal_type, written_number
-from foldc.runtime.errors import JobError
-from foldc.runtime.text_values import parse_value
-from foldc.runtime.types import FLOAT, INT, NULL, TEXT, Type, list_type
 
 
 def _items(expression: Expression) -> tuple[Expression, ...] | None:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import assert_never
 
+from foldc.model.text_values import format_value
 from foldc.plan.expressions import (
     And,
     Call,
@@ -20,7 +21,6 @@ from foldc.plan.expressions import (
 )
 from foldc.plan.nodes import Barrier, Join, Map, Node, Plan, Reduce, Sink, Source, Table, Union, Window
 from foldc.plan.steps import Aggregate, Compute, Exists, Explode, Filter, Lookup, Origin, Parse, Step, Take
-from foldc.runtime.text_values import format_value
 
 _IF, _OR, _AND, _NOT, _COMPARISON, _SUM, _PRODUCT, _SIGN, _ATOM = range(9)
 _INFIX = {

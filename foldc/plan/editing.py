@@ -7,10 +7,10 @@ from dataclasses import replace
 from itertools import count
 from typing import TypeVar
 
+from foldc.model.types import Type
 from foldc.plan.dataflow import introduced_by, needed_from_inputs, passes_columns_through
 from foldc.plan.expressions import Column
 from foldc.plan.nodes import Node, Plan, Table, tables_of
-from foldc.runtime.types import Type
 
 N = TypeVar("N", bound=Node)
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, assert_never
 
-from foldc.runtime.specs import PythonFunction
-from foldc.runtime.types import BOOL, Type
+from foldc.model.specs import PythonFunction
+from foldc.model.types import BOOL, Type
 
 if TYPE_CHECKING:
     from foldc.functions.definition import Builtin

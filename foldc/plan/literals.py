@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from decimal import Context, Decimal, DecimalException, Inexact
 from fractions import Fraction
 
+from foldc.model.types import FLOAT, INT, INT_MAX, INT_MIN, MAX_PRECISION, Type, decimal_type
 from foldc.plan.expressions import Expression, Literal
-from foldc.runtime.types import FLOAT, INT, INT_MAX, INT_MIN, MAX_PRECISION, Type, decimal_type
 
 
 class Mismatch(Exception):

@@ -11,9 +11,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from foldc.model.specs import Input, Output, Parameter, PythonFunction
 from foldc.plan.expressions import Column, Expression, SortKey
 from foldc.plan.steps import Aggregate, Compute, Exists, Lookup, MapStep, Origin, WindowStep
-from foldc.runtime.specs import Input, Output, Parameter, PythonFunction
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -9,6 +9,7 @@ from foldc.functions.catalog import AGGREGATORS, BUILTINS, OPERATORS
 from foldc.functions.conversions import same_value
 from foldc.functions.definition import Builtin, Slot
 from foldc.functions.site import holds
+from foldc.model.types import BOOL, DATE, FLOAT, INT, MAX_PRECISION, NULL, TEXT, TIMESTAMP, Type, list_type
 from foldc.plan.calls import build_call, evaluate, evaluate_aggregate, evaluate_window, python_form, python_template
 from foldc.plan.coercion import (
     cast_number,
@@ -25,7 +26,6 @@ from foldc.plan.coercion import (
 )
 from foldc.plan.expressions import And, Call, Coalesce, Expression, If, Literal, Or
 from foldc.plan.literals import Mismatch, exact_arithmetic, number_literal
-from foldc.runtime.types import BOOL, DATE, FLOAT, INT, MAX_PRECISION, NULL, TEXT, TIMESTAMP, Type, list_type
 
 __all__ = [
     "AGGREGATES", "FUNCTION_NAMES", "WINDOW_FUNCTIONS", "Mismatch", "aggregate_type", "apply", "convert", "evaluate",

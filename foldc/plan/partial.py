@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+from foldc.model.types import FLOAT, INT, MAX_PRECISION, Type, decimal_type
 from foldc.plan.expressions import Column, Expression, Literal, Ref
 from foldc.plan.operations import apply
 from foldc.plan.steps import Aggregate, Compute
-from foldc.runtime.types import FLOAT, INT, MAX_PRECISION, Type, decimal_type
 
 # Leaves twelve digits, a trillion rows, before a partial sum could overflow where the total does not.
 MAX_SUMMED_PRECISION = MAX_PRECISION - 12

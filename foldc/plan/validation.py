@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from graphlib import CycleError
 
+from foldc.model.types import BOOL
 from foldc.plan.dataflow import expressions_in, introduced_by, needed_from_inputs, steps_of
 from foldc.plan.expressions import Ref, walk
 from foldc.plan.jobs import group_into_jobs, is_reducer
 from foldc.plan.nodes import Map, Node, Plan, Reduce, Sink, Source, Table, Union, Window, tables_of
 from foldc.plan.steps import Compute, Exists, Filter, Lookup
-from foldc.runtime.types import BOOL
 
 
 def problems_in(plan: Plan) -> list[str]:

@@ -1,6 +1,6 @@
 """Why a plan failed. The kinds differ in whether folding may make the failure go away."""
 
-from foldc.runtime.errors import JobError
+from foldc.model.errors import JobError
 
 
 class CheckFailed(JobError):

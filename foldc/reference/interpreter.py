@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from foldc.model.errors import JobError
+from foldc.model.specs import Pipeline
 from foldc.plan.nodes import Plan, Sink, Source
 from foldc.reference.evaluation import Evaluator, Row
 from foldc.reference.failures import CheckFailed
 from foldc.reference.phases import Phases
-from foldc.runtime.calls import bind
-from foldc.runtime.calls_modules import UserModules
-from foldc.runtime.command_line import RunOptions, bind_parameters, os_failure
-from foldc.runtime.errors import JobError
-from foldc.runtime.paths import Paths
-from foldc.runtime.reading import read_rows
-from foldc.runtime.specs import Pipeline
+from foldc.runtime.calls.binding import bind
+from foldc.runtime.calls.modules import UserModules
+from foldc.runtime.formats.rows import read_rows
+from foldc.runtime.program.command_line import RunOptions, bind_parameters, os_failure
+from foldc.runtime.storage.paths import Paths
 
 Record = tuple[Any, ...]
 

@@ -7,6 +7,8 @@ from typing import Any, assert_never
 
 from foldc.functions.ordering import sort_key
 from foldc.functions.regex import translate_pattern
+from foldc.model.errors import JobError
+from foldc.model.text_values import format_json
 from foldc.plan.expressions import Column, Expression, Ref, SortKey
 from foldc.plan.nodes import Barrier, Join, Map, Node, Reduce, Sink, Source, Table, Union, Window
 from foldc.plan.operations import evaluate_aggregate, evaluate_window
@@ -14,8 +16,6 @@ from foldc.plan.steps import Aggregate, Compute, Exists, Explode, Filter, Lookup
 from foldc.reference.evaluation import Evaluator, Row
 from foldc.reference.failures import CheckFailed, Missed
 from foldc.reference.keys import Key, grouped, key_of
-from foldc.runtime.errors import JobError
-from foldc.runtime.text_values import format_json
 
 # A row, after its values of the `order by`.
 Placed = tuple[list[Any], Row]

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from foldc.report.explanation import Explanation
+from foldc.report.explanation import Findings
 from foldc.report.graph import FILLS, Graph, Vertex, graphs_of
 
 
-def render(explanation: Explanation) -> str:
+def render(explanation: Findings) -> str:
     lines = [
         "digraph plans {",
         '  graph [fontname="Helvetica", style=rounded, color="#888888"]',

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from foldc.report.diagnostics import visible
 from foldc.report.drawing import draw
-from foldc.report.explanation import Explanation, NoteView, by_rule
+from foldc.report.explanation import Findings, NoteView, by_rule
 from foldc.report.measurements import (
     COST_HEADINGS,
     COST_REMARK,
@@ -24,7 +24,7 @@ from foldc.report.plan_view import PlanView
 _LEGEND = 'An <span class="file">orange</span> arrow is an intermediate file, and a dashed one a lookup table.'
 
 
-def render(explanation: Explanation) -> str:
+def render(explanation: Findings) -> str:
     lines = [
         '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
@@ -38,7 +38,7 @@ def render(explanation: Explanation) -> str:
     return "\n".join(lines)
 
 
-def fragment(explanation: Explanation) -> str:
+def fragment(explanation: Findings) -> str:
     """For inside another page, whose styles it leaves alone."""
     return "\n".join(['<div class="foldc">', _style(), *_content(explanation), "</div>"])
 
@@ -55,7 +55,7 @@ def _prose(text: str) -> str:
     return re.sub("`([^`]+)`", r"<code>\1</code>", _text(text))
 
 
-def _content(explanation: Explanation) -> Iterator[str]:
+def _content(explanation: Findings) -> Iterator[str]:
     analysis = explanation.analysis
     rows = {phase.node: phase.rows_out for phase in analysis.phases} if analysis else {}
     yield f'<h1>{_text(explanation.pipeline)}</h1>\n<p>{_LEGEND}</p>\n<div class="plans">'
@@ -84,7 +84,7 @@ def _plan(name: str, plan: PlanView, file: str, rows: Mapping[int, int]) -> str:
     return f'<section>\n<h2>{heading}</h2>\n<div class="scroll">\n{draw(plan, file, heading, rows)}\n</div>\n</section>'
 
 
-def _notes(explanation: Explanation, notes: Sequence[NoteView]) -> str:
+def _notes(explanation: Findings, notes: Sequence[NoteView]) -> str:
     def cells(note: NoteView) -> str:
         hint = f'<div class="hint">Hint: {_prose(note.advice)}</div>' if note.advice else ""
         source = f"<small>{_text(explanation.place(note))}: {_text(note.source)}</small>"

@@ -2,11 +2,11 @@
 
 import json
 
-from foldc.report.explanation import Explanation
+from foldc.report.explanation import Findings
 
 # Goes up when a field is removed or changes its meaning.
 VERSION = 1
 
 
-def render(explanation: Explanation) -> str:
+def render(explanation: Findings) -> str:
     return json.dumps({"version": VERSION, **vars(explanation)}, indent=2, default=vars) + "\n"

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from foldc.report.explanation import Explanation
+from foldc.report.explanation import Findings
 from foldc.report.graph import FILLS, Graph, Vertex, graphs_of
 
 # What would be read as Mermaid's own syntax, Markdown, HTML, a formula or an icon. `a_b` is none of them.
 _ACTIVE = re.compile(r"""["#$%&*;<>\\`~]|(?<![^\W_])_|_(?![^\W_])|:(?! )|(?<=\])\(""")
 
 
-def render(explanation: Explanation) -> str:
+def render(explanation: Findings) -> str:
     graphs = list(graphs_of(explanation))
     lines = [line for graph in graphs for line in _graph(graph)]
     # Invisible links, which keep the plans in order from left to right.

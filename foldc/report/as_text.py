@@ -12,7 +12,7 @@ from rich.style import Style
 from rich.text import Text
 
 from foldc.report.diagnostics import visible
-from foldc.report.explanation import Explanation, NoteView, by_rule
+from foldc.report.explanation import Findings, NoteView, by_rule
 from foldc.report.measurements import (
     COST_HEADINGS,
     COST_REMARK,
@@ -51,7 +51,7 @@ _TONES: dict[Tone, tuple[Style, Style]] = {
 Line = list[Segment]
 
 
-def render(explanation: Explanation, console: Console | None = None) -> str:
+def render(explanation: Findings, console: Console | None = None) -> str:
     """With a console, in its width and colours."""
     console = console or Console(file=io.StringIO(), width=DEFAULT_WIDTH, color_system=None, force_jupyter=False)
     lines = _Page(explanation, console).lines()
@@ -61,7 +61,7 @@ def render(explanation: Explanation, console: Console | None = None) -> str:
 
 
 class _Page:
-    def __init__(self, explanation: Explanation, console: Console) -> None:
+    def __init__(self, explanation: Findings, console: Console) -> None:
         self.explanation = explanation
         self.console = console
         self.width = console.width

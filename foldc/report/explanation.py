@@ -2,17 +2,13 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from importlib import import_module
 from itertools import groupby
 
 from foldc.check import Checked
 from foldc.passes import PASSES, Folded, Note
 from foldc.report.measurements import Analysis
 from foldc.report.plan_view import PlanView, view_of
-from foldc.runtime.errors import UsageError
 
-# Each has a module `as_NAME` here, with a `render` function. The first is the default.
-FORMATS = ("text", "json", "mermaid", "dot", "html")
 _LONGEST_SOURCE = 200
 
 
@@ -44,8 +40,8 @@ class PassView:
     plan: PlanView
 
 
-@dataclass(frozen=True, repr=False)
-class Explanation:
+@dataclass(frozen=True)
+class Findings:
     pipeline: str
     before: PlanView
     after: PlanView
@@ -55,21 +51,6 @@ class Explanation:
     # These two are None unless they were asked for.
     steps: tuple[PassView, ...] | None = None
     analysis: Analysis | None = None
-
-    def render(self, format: str = FORMATS[0]) -> str:
-        if format not in FORMATS:
-            raise UsageError(f"no format `{format}`; the formats are {', '.join(FORMATS)}")
-        text: str = import_module(f"{__package__}.as_{format}").render(self)
-        return text
-
-    def __repr__(self) -> str:
-        return self.render()
-
-    def _repr_html_(self) -> str:
-        """For notebooks."""
-        from foldc.report.as_html import fragment
-
-        return fragment(self)
 
     @property
     def streams_between_jobs(self) -> bool:
@@ -87,11 +68,11 @@ def explain(
     *,
     steps: bool = False,
     analysis: Analysis | None = None,
-) -> Explanation:
+) -> Findings:
     lines = {file: text.split("\n") for file, text in checked.texts.items()}
     rewrites = tuple(_note(note, lines) for note in folded.notes if note.fired)
     active = {note.rule for note in folded.notes} | {rule for rule, _ in folded.steps}
-    return Explanation(
+    return Findings(
         pipeline=str(checked.plan.file),
         before=view_of(checked.plan),
         after=view_of(folded.plan),

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from foldc.report.diagnostics import visible
-from foldc.report.explanation import Explanation
+from foldc.report.explanation import Findings
 from foldc.report.outline import counts_of, heading_of, title_of
 from foldc.report.plan_view import NodeView, PlanView
 
@@ -41,7 +41,7 @@ class Graph(NamedTuple):
     edges: list[Edge]
 
 
-def graphs_of(explanation: Explanation) -> Iterator[Graph]:
+def graphs_of(explanation: Findings) -> Iterator[Graph]:
     measured = explanation.analysis.phases if explanation.analysis else ()
     yield _graph("before", "Before", explanation.before, {phase.node: phase.rows_out for phase in measured})
     for number, step in enumerate(explanation.steps or (), 1):

@@ -1,5 +1,1 @@
-"""Code that emitted programs run on. A target copies the definitions that its program uses.
-
-The copies share one namespace, so modules here import each other only as
-`from foldc.runtime.module import name`, and keep their top-level names distinct.
-"""
+"""Code that emitted programs run on. A program carries the modules that it imports, whole."""

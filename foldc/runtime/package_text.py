@@ -1,8 +1,12 @@
 """Text that the runtime keeps in files of its own, because it is not Python."""
 
-from pathlib import Path
+import os
 
 
-def package_text(*names: str) -> str:
-    """The files under this package, joined. In a standalone program, `NAME = package_text(...)` becomes a literal."""
-    return "\n".join(Path(__file__).parent.joinpath(name).read_text(encoding="utf-8") for name in names)
+def package_text(module_file: str, *names: str) -> str:
+    """The files, joined. They are named from the folder of the module whose `__file__` is given.
+
+    A standalone program carries all such files that lie in or under the folder of a module that imports this one.
+    """
+    read = __spec__.loader.get_data  # type: ignore[union-attr]
+    return "\n".join(read(os.path.join(os.path.dirname(module_file), name)).decode() for name in names)

@@ -8,11 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from foldc.runtime.errors import JobError
-from foldc.runtime.reading_rejects import RowFault
-from foldc.runtime.reading_text import check_decoded, is_decoded
-from foldc.runtime.text_values import parse_date, parse_float, parse_int, parse_timestamp
-from foldc.runtime.types import (
+from foldc.model.errors import JobError
+from foldc.model.text_values import parse_date, parse_float, parse_int, parse_timestamp
+from foldc.model.types import (
     BOOL,
     DATE,
     FLOAT,
@@ -22,6 +20,8 @@ from foldc.runtime.types import (
     Type,
     decimal_type,
 )
+from foldc.runtime.formats.rejects import RowFault
+from foldc.runtime.formats.text import check_decoded, is_decoded
 
 PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(?:\.([0-9]+))?([eE][+-]?[0-9]+)?")
 

@@ -6,17 +6,17 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from foldc.runtime.reading_json import JsonNumber, JsonObject, json_line_object
-from foldc.runtime.reading_parquet import open_parquet, type_of_arrow
-from foldc.runtime.reading_rejects import BadRow, RowFault, refuse_row, shown_value
-from foldc.runtime.reading_text import input_lines, is_decoded
-from foldc.runtime.types import (
+from foldc.model.types import (
     NULL,
     TEXT,
     Type,
     list_type,
     record_type,
 )
+from foldc.runtime.formats.json_rows import JsonNumber, JsonObject, json_line_object
+from foldc.runtime.formats.parquet import open_parquet, type_of_arrow
+from foldc.runtime.formats.rejects import BadRow, RowFault, refuse_row, shown_value
+from foldc.runtime.formats.text import input_lines, is_decoded
 from foldc.starter.guesses import ScalarGuess, Starter, can_name, check_encoding
 from foldc.syntax.limits import MAX_TYPE_DEPTH
 

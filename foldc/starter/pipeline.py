@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from foldc.runtime.errors import JobError
-from foldc.runtime.reading_text import input_lines
-from foldc.runtime.types import (
+from foldc.model.errors import JobError
+from foldc.model.types import (
     Type,
     record_type,
 )
-from foldc.runtime.writing import compression_of
+from foldc.runtime.formats.text import input_lines
+from foldc.runtime.formats.writing import compression_of
 from foldc.starter.guesses import Starter, check_encoding, string_literal
 from foldc.starter.nested import jsonl_starter, parquet_starter
 from foldc.starter.tables import csv_starter, is_table

@@ -8,15 +8,15 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from foldc.runtime.errors import JobError
-from foldc.runtime.reading_layout import SEPARATORS, header_key, is_blank_row
-from foldc.runtime.reading_records import CsvDialect
-from foldc.runtime.reading_rejects import shown_value
-from foldc.runtime.reading_text import input_lines
-from foldc.runtime.types import (
+from foldc.model.errors import JobError
+from foldc.model.types import (
     TEXT,
     Type,
 )
+from foldc.runtime.formats.csv_layout import SEPARATORS, header_key, is_blank_row
+from foldc.runtime.formats.csv_records import CsvDialect
+from foldc.runtime.formats.rejects import shown_value
+from foldc.runtime.formats.text import input_lines
 from foldc.starter.guesses import ScalarGuess, Starter, can_name, check_encoding, string_literal
 
 NULL_SPELLINGS = frozenset(["NA", "N/A", "n/a", "NULL", "null", "\\N"])

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from foldc.runtime.errors import UsageError
+from foldc.model.errors import UsageError
 from foldc.source import CompileError, Diagnostic, Span
 from foldc.syntax.limits import MAX_SOURCE_BYTES
 

@@ -1,11 +1,9 @@
 """Targets turn a plan's jobs into a standalone program. Each is a package here with a `generate` function."""
 
-from dataclasses import replace
 from importlib import import_module
 
+from foldc.model.errors import JobError
 from foldc.plan.nodes import Plan
-from foldc.runtime.errors import JobError
-from foldc.targets.branches import unused_features
 from foldc.targets.program import Program, pipeline_of
 
 # The first is the default.
@@ -18,6 +16,5 @@ def generate(plan: Plan, target: str = TARGETS[0], *, base: str = ".", through_f
         raise JobError(f"{plan.file} has no output; end a chain with `write` or `print`")
     # Imported by name, so that a command pays only for the target that it uses.
     module = import_module(f"{__name__}.{target}")
-    pipeline = pipeline_of(plan, base, through_files)
-    program: Program = module.generate(plan, pipeline)
-    return replace(program, unused=unused_features(pipeline))
+    program: Program = module.generate(plan, pipeline_of(plan, base, through_files))
+    return program

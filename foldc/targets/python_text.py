@@ -3,8 +3,11 @@
 
 def text_block(text: str) -> str:
     """A triple-quoted literal that holds exactly `text`, and keeps its line breaks readable."""
-    if "\\" in text and text.replace("\n", "").isprintable() and '"""' not in text and text[-1] not in '"\\':
-        return f'r"""{text}"""'
+    if text.replace("\n", "").isprintable():
+        raw = "r" if "\\" in text else ""
+        for quotes in ('"""', "'''"):
+            if quotes not in text and not text.endswith((quotes[0], "\\")):
+                return f"{raw}{quotes}{text}{quotes}"
     escaped = "".join(char if char in "\n\"'" else repr(char)[1:-1] for char in text).replace('"""', '""\\"')
     if escaped.endswith('"') and not _is_escaped_quote(escaped):
         escaped = escaped[:-1] + '\\"'

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from foldc.model.specs import Output
 from foldc.plan.expressions import Ref
 from foldc.plan.nodes import Plan, Sink
 from foldc.reference.interpreter import Record
 from foldc.reference.keys import grouped, key_of
-from foldc.runtime.calls_values import holds_kind
-from foldc.runtime.specs import Output
+from foldc.runtime.calls.values import holds_kind
 
 # Floats agree within this much, relative or absolute: a sum depends on the order of its terms.
 TOLERANCE = 1e-9

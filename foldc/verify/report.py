@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from foldc.model.specs import Output
+from foldc.model.text_values import format_json
+from foldc.model.types import FLOAT
 from foldc.plan.dataflow import steps_of
 from foldc.plan.nodes import Plan
 from foldc.plan.steps import Aggregate
 from foldc.reference.interpreter import Record
-from foldc.runtime.command_line import counted
-from foldc.runtime.specs import Output
-from foldc.runtime.text_values import format_json
-from foldc.runtime.types import FLOAT
+from foldc.runtime.program.command_line import counted
 from foldc.verify.comparison import Difference
 from foldc.verify.verification import Verdict
 

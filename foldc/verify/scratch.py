@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from foldc.model.specs import Input, Output
 from foldc.plan.nodes import Node, Plan, Sink, Source, Table, tables_of
 from foldc.reference.interpreter import Record
-from foldc.runtime.reading import read_rows
-from foldc.runtime.specs import Input, Output
-from foldc.runtime.writing import write_file
+from foldc.runtime.formats.rows import read_rows
+from foldc.runtime.formats.writing import write_file
 
 
 def feeding_tables(plan: Plan) -> set[int]:

@@ -8,12 +8,12 @@ from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from foldc.model.errors import JobError
+from foldc.model.specs import Parameter
 from foldc.plan.dataflow import expressions_in
 from foldc.plan.expressions import Param, walk
 from foldc.plan.nodes import Plan
 from foldc.reference.interpreter import Interpreter, Record, interpret
-from foldc.runtime.errors import JobError
-from foldc.runtime.specs import Parameter
 from foldc.targets import generate
 from foldc.targets.program import Program
 from foldc.verify.comparison import Difference, compare_outputs

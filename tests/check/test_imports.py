@@ -1,7 +1,7 @@
 import pytest
 
-from foldc.runtime.specs import Parameter
-from foldc.runtime.types import INT
+from foldc.model.specs import Parameter
+from foldc.model.types import INT
 from tests.support import printed
 
 PYTHON = """

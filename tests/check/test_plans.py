@@ -1,12 +1,12 @@
 import pytest
 
 from foldc.check import MissingSetting, check_file
+from foldc.model.errors import UsageError
+from foldc.model.specs import Parameter
+from foldc.model.types import DATE, FLOAT, INT, TEXT
 from foldc.plan.expressions import Literal, Param, Ref
 from foldc.plan.nodes import Map, Reduce, Table, Window
 from foldc.plan.steps import Aggregate, Compute, Filter
-from foldc.runtime.errors import UsageError
-from foldc.runtime.specs import Parameter
-from foldc.runtime.types import DATE, FLOAT, INT, TEXT
 
 
 def nodes(checked, kind):

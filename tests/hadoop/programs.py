@@ -11,9 +11,9 @@ import time
 from foldc.check import check_file
 from foldc.passes import fold
 from foldc.reference.interpreter import interpret
-from foldc.runtime.command_line import RunOptions
-from foldc.runtime.hadoop.options import HadoopOptions
-from foldc.runtime.hadoop.program import execute_on_hadoop
+from foldc.runtime.engines.hadoop.options import HadoopOptions
+from foldc.runtime.engines.hadoop.program import execute_on_hadoop
+from foldc.runtime.program.command_line import RunOptions
 from foldc.targets import generate
 from foldc.verify.comparison import compare_outputs
 from tests.random.runners import as_read_back, read_outputs
@@ -68,9 +68,9 @@ def assert_stops_cleanly(folder, *arguments):
 
 def through_pipes(pipeline, settings=None, disabled=(), **options):
     """In this process, and with several tasks on each side."""
-    names = program_of(pipeline, disabled).load()
+    program = program_of(pipeline, disabled).load()
     hadoop = HadoopOptions(**{"reducers": 3, "split_size": 300} | options)
-    return execute_on_hadoop(names["PIPELINE"], names["JOBS"], RunOptions(str(pipeline.parent), settings or {}), hadoop)
+    return execute_on_hadoop(*program, RunOptions(str(pipeline.parent), settings or {}), hadoop)
 
 
 def assert_agrees_with_reference(pipeline):

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from foldc.runtime.errors import JobError
+from foldc.model.errors import JobError
 from tests.hadoop.programs import (
     AWKWARD,
     assert_agrees_with_reference,
@@ -56,7 +56,7 @@ def test_awkward_files_and_keys_survive_splits_and_shuffles(tmp_path, disabled):
 
 
 def test_a_mapper_that_fills_its_groups_hands_them_on_early(tmp_path, monkeypatch):
-    monkeypatch.setattr("foldc.runtime.hadoop.grouping.MAPPER_GROUPS", 2)
+    monkeypatch.setattr("foldc.runtime.engines.hadoop.grouping.MAPPER_GROUPS", 2)
     text = READ + 'rows -> reduce by k { n = count(), mean = mean(n), top = max(n) } -> write csv("out.csv")'
     pipeline = save(tmp_path, text, NUMBERS)
     through_pipes(pipeline)
@@ -64,8 +64,8 @@ def test_a_mapper_that_fills_its_groups_hands_them_on_early(tmp_path, monkeypatc
 
 
 def test_large_outputs_are_sorted_and_binned_through_files(tmp_path, monkeypatch):
-    monkeypatch.setattr("foldc.runtime.hadoop.collecting._HELD_ROWS", 7)
-    monkeypatch.setattr("foldc.runtime.hadoop.pipes._MOST_SORTED_FILES", 2)
+    monkeypatch.setattr("foldc.runtime.engines.hadoop.collecting._HELD_ROWS", 7)
+    monkeypatch.setattr("foldc.runtime.engines.hadoop.pipes._MOST_SORTED_FILES", 2)
     text = READ + 'rows -> reduce by k, n {} -> write csv("out") bin by k order by n desc limit 50'
     pipeline = save(tmp_path, text, NUMBERS)
     through_pipes(pipeline)

@@ -7,13 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from foldc.functions.ordering import sort_key
-from foldc.reference.keys import key_of
-from foldc.runtime.hadoop.declarations import Channel, Delivery, KeyField, Routine, StreamingJob
-from foldc.runtime.hadoop.keys import NULL_KEY, encode_keys, key_decoder
-from foldc.runtime.hadoop.records import RecordFormat, as_block, unescaped_field
-from foldc.runtime.hadoop.writers import DeliveryFormat
-from foldc.runtime.specs import Output
-from foldc.runtime.types import (
+from foldc.model.specs import Output
+from foldc.model.types import (
     BOOL,
     DATE,
     FLOAT,
@@ -26,7 +21,12 @@ from foldc.runtime.types import (
     list_type,
     record_type,
 )
-from foldc.runtime.writing import row_line_writer
+from foldc.reference.keys import key_of
+from foldc.runtime.engines.hadoop.declarations import Channel, Delivery, KeyField, Routine, StreamingJob
+from foldc.runtime.engines.hadoop.keys import NULL_KEY, encode_keys, key_decoder
+from foldc.runtime.engines.hadoop.records import RecordFormat, as_block, unescaped_field
+from foldc.runtime.engines.hadoop.writers import DeliveryFormat
+from foldc.runtime.formats.writing import row_line_writer
 
 TEXTS = st.text("\0\t\n\x0b\x0c\r\x0e\x0f !@NIa~[\\é\x85\uffff😀\U0010ffff", max_size=3) | st.just(NULL_KEY)
 INTS = st.integers(INT_MIN, INT_MAX) | st.integers(-11, 11)

@@ -4,11 +4,11 @@ import random
 
 import pytest
 
-from foldc.runtime.hadoop.inputs import file_batches
-from foldc.runtime.hadoop.splitting import LineCounter, as_line_file
-from foldc.runtime.reading import read_rows
-from foldc.runtime.specs import Input
-from foldc.runtime.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type
+from foldc.model.specs import Input
+from foldc.model.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type
+from foldc.runtime.engines.hadoop.inputs import file_batches
+from foldc.runtime.engines.hadoop.splitting import LineCounter, as_line_file
+from foldc.runtime.formats.rows import read_rows
 
 # The first spelling of each is the usual one.
 SPELLINGS = {

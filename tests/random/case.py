@@ -6,8 +6,8 @@ import shutil
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from foldc.runtime.arrow_types import arrow_type
-from foldc.runtime.text_values import format_json, format_value
+from foldc.model.arrow_types import arrow_type
+from foldc.model.text_values import format_json, format_value
 
 PIPELINE = "pipeline.fold"
 _OPTIONS = "options.json"

@@ -11,6 +11,8 @@ from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 from foldc.check import check_file
+from foldc.model.errors import JobError
+from foldc.model.text_values import parse_value
 from foldc.passes import PASSES, fold
 from foldc.plan.jobs import group_into_jobs
 from foldc.plan.nodes import Map
@@ -20,8 +22,6 @@ from foldc.reference.evaluation import Evaluator
 from foldc.reference.failures import CheckFailed, ComputationFailed
 from foldc.reference.interpreter import Interpreter, interpret
 from foldc.reference.phases import Phases
-from foldc.runtime.errors import JobError
-from foldc.runtime.text_values import parse_value
 from foldc.source import CompileError
 from foldc.verify.comparison import compare_outputs
 from tests.random.case import PIPELINE

@@ -4,30 +4,30 @@ import io
 from contextlib import nullcontext, redirect_stdout
 from unittest.mock import patch
 
+from foldc.model.specs import Input
 from foldc.reference.keys import key_of
-from foldc.runtime.command_line import RunOptions
-from foldc.runtime.reading import read_rows
-from foldc.runtime.specs import Input
+from foldc.runtime.formats.rows import read_rows
+from foldc.runtime.program.command_line import RunOptions
 from foldc.targets import TARGETS, generate
 from foldc.verify.verification import run_standalone
 from tests.random.model import run_on_model
 
 
 def run_on_duckdb(plan, folder, options):
-    from foldc.runtime.duckdb.program import execute_on_duckdb
+    from foldc.runtime.engines.duckdb.program import execute_on_duckdb
 
     small = {"SCANNER_INPUT_BYTES": 0, "SCANNER_BLOCK": 200}
     with (
-        patch("foldc.runtime.duckdb.reader.SMALL_INPUT_BYTES", 0) if options.as_if_large else nullcontext(),
-        patch.multiple("foldc.runtime.duckdb.scanner.scan", **small) if options.scanner else nullcontext(),
+        patch("foldc.runtime.engines.duckdb.reader.SMALL_INPUT_BYTES", 0) if options.as_if_large else nullcontext(),
+        patch.multiple("foldc.runtime.engines.duckdb.scanner.scan", **small) if options.scanner else nullcontext(),
     ):
         return _in_process(execute_on_duckdb, "duckdb", plan, folder, options)
 
 
 def run_through_pipes(plan, folder, options):
     """With tiny splits and several reducers, so that each job has many tasks."""
-    from foldc.runtime.hadoop.options import HadoopOptions
-    from foldc.runtime.hadoop.program import execute_on_hadoop
+    from foldc.runtime.engines.hadoop.options import HadoopOptions
+    from foldc.runtime.engines.hadoop.program import execute_on_hadoop
 
     def execute(*arguments):
         return execute_on_hadoop(*arguments, HadoopOptions(reducers=2, split_size=250))
@@ -42,9 +42,9 @@ def run_on_spark(plan, folder, options):
 
 
 def _in_process(execute, target, plan, folder, options):
-    names = generate(plan, target, through_files=options.through_files).load()
+    program = generate(plan, target, through_files=options.through_files).load()
     with redirect_stdout(io.TextIOWrapper(io.BytesIO(), encoding="utf-8", newline="")) as printed:
-        execute(names["PIPELINE"], names["JOBS"], RunOptions(str(folder), options.settings, threads=1))
+        execute(*program, RunOptions(str(folder), options.settings, threads=1))
     printed.flush()
     return read_outputs(plan, folder, printed.buffer.getvalue().decode())
 

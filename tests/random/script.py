@@ -5,7 +5,7 @@ import itertools
 import json
 import re
 
-from foldc.runtime.text_values import format_value
+from foldc.model.text_values import format_value
 from tests.random import functions
 from tests.random.case import Bad, DataFile
 from tests.random.expressions import quoted

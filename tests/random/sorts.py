@@ -12,8 +12,8 @@ from decimal import Decimal
 
 from hypothesis import strategies as st
 
-from foldc.runtime.text_values import format_value
-from foldc.runtime.types import (
+from foldc.model.text_values import format_value
+from foldc.model.types import (
     BOOL,
     DATE,
     FLOAT,

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from foldc.runtime.types import FLOAT, INT, INT_MAX, TEXT, list_type, record_type
+from foldc.model.types import FLOAT, INT, INT_MAX, TEXT, list_type, record_type
 from tests.random.case import Case, DataFile, Options
 from tests.random.laws import check_case
 from tests.support import ALL_PASSES

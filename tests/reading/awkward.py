@@ -6,12 +6,12 @@ from collections import Counter
 
 import duckdb
 
-from foldc.runtime.duckdb.reader import Reader
-from foldc.runtime.errors import JobError
-from foldc.runtime.reading import read_rows
-from foldc.runtime.reading_rejects import RejectsFile
-from foldc.runtime.specs import Input
-from foldc.runtime.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type
+from foldc.model.errors import JobError
+from foldc.model.specs import Input
+from foldc.model.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type
+from foldc.runtime.engines.duckdb.reader import Reader
+from foldc.runtime.formats.rejects import RejectsFile
+from foldc.runtime.formats.rows import read_rows
 
 GOOD_FIELDS = {
     TEXT: ["a", "007", " x ", "é€😀", "NA", "a b", " ", "#c", "\\N", "\ufeffz", "a\0b", "long" * 9, "'", "\t"],

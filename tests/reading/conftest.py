@@ -3,10 +3,10 @@ from itertools import count
 
 import pytest
 
-from foldc.runtime.duckdb.reader import Reader
-from foldc.runtime.errors import JobError
-from foldc.runtime.reading import read_rows
-from foldc.runtime.specs import Input
+from foldc.model.errors import JobError
+from foldc.model.specs import Input
+from foldc.runtime.engines.duckdb.reader import Reader
+from foldc.runtime.formats.rows import read_rows
 from tests.reading.awkward import connect
 
 

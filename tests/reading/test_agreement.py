@@ -8,15 +8,15 @@ from collections import Counter
 import pyarrow
 import pytest
 
-from foldc.runtime.duckdb import read_inputs, read_sifting, read_survey, reader
-from foldc.runtime.duckdb.read_files import TextShape
-from foldc.runtime.duckdb.read_values import checked_cast, checked_value, usual_time_format
-from foldc.runtime.duckdb.scanner import scan
-from foldc.runtime.duckdb.scanner.scan import Scan, ScannerShape
-from foldc.runtime.reading_json import field_parser
-from foldc.runtime.reading_layout import CsvLayout
-from foldc.runtime.specs import Input
-from foldc.runtime.types import BOOL, DATE, FLOAT, INT, TIMESTAMP, decimal_type
+from foldc.model.specs import Input
+from foldc.model.types import BOOL, DATE, FLOAT, INT, TIMESTAMP, decimal_type
+from foldc.runtime.engines.duckdb import read_inputs, read_sifting, read_survey, reader
+from foldc.runtime.engines.duckdb.read_files import TextShape
+from foldc.runtime.engines.duckdb.read_values import checked_cast, checked_value, usual_time_format
+from foldc.runtime.engines.duckdb.scanner import scan
+from foldc.runtime.engines.duckdb.scanner.scan import Scan, ScannerShape
+from foldc.runtime.formats.csv_layout import CsvLayout
+from foldc.runtime.formats.json_rows import field_parser
 from tests.reading.awkward import GOOD_FIELDS, ODD_FIELDS, duckdb_verdict, exact_verdict, mutated, random_input
 
 SCALE = int(os.environ.get("FOLDC_READING_SCALE", "1"))

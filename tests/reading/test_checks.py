@@ -5,9 +5,9 @@ import json
 import duckdb
 import pytest
 
-from foldc.runtime.duckdb import read_inputs, read_survey, reader
-from foldc.runtime.errors import JobError
-from foldc.runtime.types import INT, TEXT
+from foldc.model.errors import JobError
+from foldc.model.types import INT, TEXT
+from foldc.runtime.engines.duckdb import read_inputs, read_survey, reader
 
 COLUMNS = {"code": TEXT, "n": INT}
 GOOD = "code,n\n" + "a,1\n" * 10_000

@@ -8,7 +8,7 @@ from decimal import Decimal
 import pyarrow
 import pytest
 
-from foldc.runtime.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type, list_type
+from foldc.model.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type, list_type
 
 COLUMNS = {"code": TEXT, "n": INT}
 ROWS = [("007", 1), ("é", 2)]

@@ -5,7 +5,7 @@ import pyarrow as arrow
 import pyarrow.parquet
 import pytest
 
-from foldc.runtime.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type, list_type, record_type
+from foldc.model.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type, list_type, record_type
 
 LINE = {"line": TEXT}
 

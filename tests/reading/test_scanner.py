@@ -12,14 +12,14 @@ from itertools import product
 import pyarrow
 import pytest
 
-from foldc.runtime.duckdb.read_files import TextShape
-from foldc.runtime.duckdb.scanner import scan
-from foldc.runtime.duckdb.scanner.library import scanner_library
-from foldc.runtime.duckdb.scanner.scan import Scan, ScannerShape
-from foldc.runtime.errors import JobError
-from foldc.runtime.reading_layout import CsvLayout
-from foldc.runtime.specs import Input
-from foldc.runtime.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type
+from foldc.model.errors import JobError
+from foldc.model.specs import Input
+from foldc.model.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type
+from foldc.runtime.engines.duckdb.read_files import TextShape
+from foldc.runtime.engines.duckdb.scanner import scan
+from foldc.runtime.engines.duckdb.scanner.library import scanner_library
+from foldc.runtime.engines.duckdb.scanner.scan import Scan, ScannerShape
+from foldc.runtime.formats.csv_layout import CsvLayout
 
 
 @pytest.fixture(autouse=True)

@@ -3,7 +3,7 @@ from decimal import Decimal
 
 import pytest
 
-from foldc.runtime.text_values import (
+from foldc.model.text_values import (
     format_json,
     format_value,
     parse_date,
@@ -11,7 +11,7 @@ from foldc.runtime.text_values import (
     parse_value,
     time_format_grammar,
 )
-from foldc.runtime.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type, list_type, record_type
+from foldc.model.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type, list_type, record_type
 
 MONEY = decimal_type(5, 2)
 

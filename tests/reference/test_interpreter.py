@@ -5,10 +5,10 @@ import math
 import pytest
 
 from foldc.check import check_text
+from foldc.model.types import INT_MAX
 from foldc.passes import fold
 from foldc.reference.failures import CheckFailed, ComputationFailed, Missed
 from foldc.reference.interpreter import interpret
-from foldc.runtime.types import INT_MAX
 
 HEAD = """
 a = read csv("a.csv") { k: text, n: int }

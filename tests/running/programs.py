@@ -6,10 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-from foldc.runtime.command_line import RunOptions
-from foldc.runtime.duckdb.jobs import Job
-from foldc.runtime.duckdb.program import execute_on_duckdb
-from foldc.runtime.specs import Pipeline
+from foldc.model.specs import Pipeline
+from foldc.runtime.engines.duckdb.jobs import Job
+from foldc.runtime.engines.duckdb.program import execute_on_duckdb
+from foldc.runtime.program.command_line import RunOptions
 
 SAMPLE_JOB = Path(__file__).with_name("sample_job.py")
 SAMPLE_FUNCTIONS = """\

@@ -3,10 +3,10 @@
 import sys
 from pathlib import Path
 
-from foldc.runtime.duckdb.jobs import Job
-from foldc.runtime.duckdb.program import run_on_duckdb
-from foldc.runtime.specs import Input, Output, Parameter, Pipeline, PythonFunction
-from foldc.runtime.types import INT, TEXT
+from foldc.model.specs import Input, Output, Parameter, Pipeline, PythonFunction
+from foldc.model.types import INT, TEXT
+from foldc.runtime.engines.duckdb.jobs import Job
+from foldc.runtime.engines.duckdb.program import run_on_duckdb
 
 COLUMNS = (("n", INT), ("version", INT), ("bin", TEXT))
 PIPELINE = Pipeline(

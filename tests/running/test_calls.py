@@ -5,12 +5,12 @@ from decimal import Decimal
 
 import pytest
 
-from foldc.runtime.calls import bind
-from foldc.runtime.calls_modules import UserModules
-from foldc.runtime.calls_sources import may_keep_state
-from foldc.runtime.errors import JobError
-from foldc.runtime.specs import PythonFunction
-from foldc.runtime.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type, list_type, record_type
+from foldc.model.errors import JobError
+from foldc.model.specs import PythonFunction
+from foldc.model.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type, list_type, record_type
+from foldc.runtime.calls.binding import bind
+from foldc.runtime.calls.modules import UserModules
+from foldc.runtime.calls.sources import may_keep_state
 
 POINT = record_type(("x", INT), ("tags", list_type(TEXT)))
 PRELUDE = """\

@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 
-from foldc.runtime.command_line import RunOptions
-from foldc.runtime.duckdb.program import execute_on_duckdb
-from foldc.runtime.errors import JobError
+from foldc.model.errors import JobError
+from foldc.runtime.engines.duckdb.program import execute_on_duckdb
+from foldc.runtime.program.command_line import RunOptions
 from tests.running.programs import files_in, prepare_sample
 from tests.running.sample_job import JOBS, PIPELINE
 

@@ -6,13 +6,13 @@ from decimal import Decimal
 import pyarrow
 import pytest
 
-from foldc.runtime.command_line import RunOptions, byte_size
-from foldc.runtime.duckdb.jobs import Job
-from foldc.runtime.duckdb.program import execute_on_duckdb, run_on_duckdb
-from foldc.runtime.duckdb.session import variable_name
-from foldc.runtime.errors import JobError, UsageError
-from foldc.runtime.specs import Parameter
-from foldc.runtime.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type
+from foldc.model.errors import JobError, UsageError
+from foldc.model.specs import Parameter
+from foldc.model.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type
+from foldc.runtime.engines.duckdb.jobs import Job
+from foldc.runtime.engines.duckdb.program import execute_on_duckdb, run_on_duckdb
+from foldc.runtime.engines.duckdb.session import variable_name
+from foldc.runtime.program.command_line import RunOptions, byte_size
 from tests.running.programs import files_in, pipeline_of, prepare_sample, run_sample
 from tests.running.sample_job import JOBS, PIPELINE
 

@@ -3,14 +3,14 @@ import os
 
 import pytest
 
-from foldc.runtime import outputs
-from foldc.runtime.command_line import RunOptions, RunReport
-from foldc.runtime.errors import JobError
-from foldc.runtime.outputs import Staging
-from foldc.runtime.paths import Paths
-from foldc.runtime.specs import Output
-from foldc.runtime.types import TEXT
-from foldc.runtime.writing import write_rows
+from foldc.model.errors import JobError
+from foldc.model.specs import Output
+from foldc.model.types import TEXT
+from foldc.runtime.formats.writing import write_rows
+from foldc.runtime.program.command_line import RunOptions, RunReport
+from foldc.runtime.storage import staging as outputs
+from foldc.runtime.storage.paths import Paths
+from foldc.runtime.storage.staging import Staging
 from tests.running.programs import files_in, pipeline_of
 
 

@@ -2,11 +2,11 @@ import os
 
 import pytest
 
-from foldc.runtime.command_line import RunOptions, bind_parameters
-from foldc.runtime.errors import JobError
-from foldc.runtime.paths import Paths
-from foldc.runtime.specs import Input, Output, Parameter
-from foldc.runtime.types import INT, TEXT
+from foldc.model.errors import JobError
+from foldc.model.specs import Input, Output, Parameter
+from foldc.model.types import INT, TEXT
+from foldc.runtime.program.command_line import RunOptions, bind_parameters
+from foldc.runtime.storage.paths import Paths
 from tests.running.programs import pipeline_of
 
 PARAMETERS = (

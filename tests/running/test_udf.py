@@ -8,13 +8,13 @@ from decimal import Decimal
 
 import pytest
 
-from foldc.runtime import calls_arrow
-from foldc.runtime.command_line import RunOptions
-from foldc.runtime.duckdb.jobs import Job
-from foldc.runtime.duckdb.program import execute_on_duckdb
-from foldc.runtime.errors import JobError
-from foldc.runtime.specs import PythonFunction
-from foldc.runtime.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type, list_type, record_type
+from foldc.model.errors import JobError
+from foldc.model.specs import PythonFunction
+from foldc.model.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type, list_type, record_type
+from foldc.runtime.calls import arrow as calls_arrow
+from foldc.runtime.engines.duckdb.jobs import Job
+from foldc.runtime.engines.duckdb.program import execute_on_duckdb
+from foldc.runtime.program.command_line import RunOptions
 from tests.running.programs import pipeline_of
 
 COUNTING = "calls = []\ndef f(*arguments):\n    calls.append(1)\n    return len(calls)"

@@ -10,15 +10,15 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from foldc.runtime.command_line import RunOptions, RunReport
-from foldc.runtime.duckdb.sql_text import sql_string
-from foldc.runtime.outputs import Staging
-from foldc.runtime.outputs_bins import bin_folders
-from foldc.runtime.paths import Paths
-from foldc.runtime.specs import Output
-from foldc.runtime.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type, list_type, record_type
-from foldc.runtime.writing import row_line_writer, write_rows
-from foldc.runtime.writing_terminal import table_text
+from foldc.model.specs import Output
+from foldc.model.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type, list_type, record_type
+from foldc.runtime.engines.duckdb.sql_text import sql_string
+from foldc.runtime.formats.writing import row_line_writer, write_rows
+from foldc.runtime.program.command_line import RunOptions, RunReport
+from foldc.runtime.program.terminal import table_text
+from foldc.runtime.storage.bins import bin_folders
+from foldc.runtime.storage.paths import Paths
+from foldc.runtime.storage.staging import Staging
 from tests.running.programs import files_in, pipeline_of, write_query
 
 COLUMNS = (("n", INT), ('a, "b"', TEXT))

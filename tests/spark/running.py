@@ -9,9 +9,9 @@ from pathlib import Path
 
 from foldc.check import check_file
 from foldc.passes import fold
-from foldc.runtime.command_line import RunOptions
-from foldc.runtime.spark.program import execute_on_spark
-from foldc.runtime.spark.session import start_spark
+from foldc.runtime.engines.spark.program import execute_on_spark
+from foldc.runtime.engines.spark.session import start_spark
+from foldc.runtime.program.command_line import RunOptions
 from foldc.targets import generate
 from tests.support import ALL_PASSES
 
@@ -35,7 +35,7 @@ def run_on_spark(spark, file, settings=None, *, folded=True):
     settings = {name: str(value) for name, value in (settings or {}).items()}
     plan = fold(check_file(file, settings).plan, () if folded else ALL_PASSES).plan
     program = generate(plan, "spark", through_files=not folded).load()
-    return execute_on_spark(program["PIPELINE"], program["JOBS"], RunOptions(str(file.parent), settings), spark)
+    return execute_on_spark(*program, RunOptions(str(file.parent), settings), spark)
 
 
 @contextmanager

@@ -3,9 +3,9 @@
 import pytest
 
 from foldc.check import check_file
-from foldc.runtime.command_line import RunOptions
-from foldc.runtime.errors import JobError
-from foldc.runtime.spark.program import execute_on_spark
+from foldc.model.errors import JobError
+from foldc.runtime.engines.spark.program import execute_on_spark
+from foldc.runtime.program.command_line import RunOptions
 from foldc.targets import generate
 from tests.spark.running import configured, printed_on_spark, saved
 
@@ -132,5 +132,5 @@ def test_stored_rows_can_be_united_with_themselves_and_stored_again(quick, tmp_p
     twice -> map { lookup known on line } -> print
     """
     program = generate(check_file(saved(tmp_path, text, {"in.txt": "a\nb\n"})).plan, "spark").load()
-    report = execute_on_spark(program["PIPELINE"], program["JOBS"], RunOptions(str(tmp_path)), quick)
+    report = execute_on_spark(*program, RunOptions(str(tmp_path)), quick)
     assert [output.rows for output in report.outputs] == [2]

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from foldc.runtime.errors import JobError
+from foldc.model.errors import JobError
 from tests.random.generator import seeded_cases
 from tests.random.laws import check_case
 from tests.spark.running import run_on_spark

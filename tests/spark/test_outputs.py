@@ -8,8 +8,8 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from foldc.runtime.errors import JobError
-from foldc.runtime.spark.storage import Storage
+from foldc.model.errors import JobError
+from foldc.runtime.engines.spark.storage import Storage
 from tests.spark.running import configured, run_on_spark, saved
 from tests.support import run_pipeline
 
@@ -142,7 +142,7 @@ def test_uris_are_checked_before_any_work(spark, tmp_path, source, out, message)
 
 
 def test_parts_that_the_driver_cannot_see_fail_the_run(quick, tmp_path, monkeypatch):
-    monkeypatch.setattr("foldc.runtime.spark.parts._files_under", lambda storage, folder: [])
+    monkeypatch.setattr("foldc.runtime.engines.spark.parts._files_under", lambda storage, folder: [])
     with pytest.raises(JobError, match="cannot see all that the workers wrote"):
         run_on_spark(
             quick, saved(tmp_path, COPY, {"a.csv": "n\n1\n"}), {"source": tmp_path / "a.csv", "out": tmp_path / "o"}

@@ -14,18 +14,18 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from foldc.runtime.command_line import RunOptions
-from foldc.runtime.errors import JobError
-from foldc.runtime.reading import read_rows
-from foldc.runtime.reading_json import field_parser
-from foldc.runtime.reading_layout import CsvLayout
-from foldc.runtime.reading_rejects import RejectsFile
-from foldc.runtime.spark.program import SparkJob, execute_on_spark
-from foldc.runtime.spark.read_java import csv_line_fields
-from foldc.runtime.spark.read_queries import USUAL_TIMES
-from foldc.runtime.spark.read_shapes import SAMPLED_LINES
-from foldc.runtime.specs import Input, Pipeline
-from foldc.runtime.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type, list_type, record_type
+from foldc.model.errors import JobError
+from foldc.model.specs import Input, Pipeline
+from foldc.model.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type, list_type, record_type
+from foldc.runtime.engines.spark.program import SparkJob, execute_on_spark
+from foldc.runtime.engines.spark.read_java import csv_line_fields
+from foldc.runtime.engines.spark.read_queries import USUAL_TIMES
+from foldc.runtime.engines.spark.read_shapes import SAMPLED_LINES
+from foldc.runtime.formats.csv_layout import CsvLayout
+from foldc.runtime.formats.json_rows import field_parser
+from foldc.runtime.formats.rejects import RejectsFile
+from foldc.runtime.formats.rows import read_rows
+from foldc.runtime.program.command_line import RunOptions
 from foldc.targets.spark import conversions_of
 from tests.reading.awkward import GOOD_FIELDS, ODD_FIELDS, comparable, mutated, random_input
 from tests.spark.running import configured, printed_on_spark
@@ -87,7 +87,7 @@ def test_awkward_files(quick, tmp_path, monkeypatch, seed):
     rng = random.Random(seed)
     spec, files = random_input(rng, tmp_path)
     spec = spec._replace(path="part *", rejects=rng.choice([None, "rejects.csv"]))
-    monkeypatch.setattr("foldc.runtime.spark.read_shapes.SAMPLED_LINES", rng.choice([0, SAMPLED_LINES]))
+    monkeypatch.setattr("foldc.runtime.engines.spark.read_shapes.SAMPLED_LINES", rng.choice([0, SAMPLED_LINES]))
     with configured(quick, {"spark.sql.files.maxPartitionBytes": rng.choice(["1500", "128m"])}):
         assert read_on_spark(quick, spec, tmp_path).verdict == exact_verdict(spec, files, tmp_path / "exact.csv")
 

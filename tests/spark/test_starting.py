@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from foldc.runtime.spark.session import launch_settings
+from foldc.runtime.engines.spark.session import launch_settings
 from tests.support import ROOT, foldc
 
 SAMPLE = ROOT / "samples" / "word_count" / "pipeline.fold"

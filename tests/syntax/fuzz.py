@@ -14,8 +14,8 @@ from pathlib import Path
 from foldc.check import check_text
 from foldc.lint.rule import Subject
 from foldc.lint.rules import RULES
+from foldc.model.errors import UsageError
 from foldc.report.diagnostics import render
-from foldc.runtime.errors import UsageError
 from foldc.source import CompileError, Span
 from foldc.syntax.format import format_source
 from foldc.syntax.grammar import grammar, terminal_names

@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from foldc.check import check_file
 from foldc.passes import fold
 from foldc.targets import TARGETS, generate
-from foldc.targets.branches import without_branches
-from foldc.targets.bundle import bundle
+from foldc.targets.bundle import carried_files
 from foldc.targets.python_text import text_block
 from tests.support import EXAMPLES, ROOT
 
@@ -26,31 +25,26 @@ def test_a_text_block_holds_exactly_its_text(text):
     assert ast.literal_eval(text_block(text)) == text
 
 
-@pytest.mark.parametrize(
-    ("source", "expected"),
-    [
-        ("a\nif OFF:\n    b\nc", "a\nc"),
-        ("def f():\n    if OFF and x:\n        b", "def f():\n    pass"),
-        ("if OFF:\n    a\nelse:\n    # why\n    b", "# why\nb"),
-        ("if OFF:\n    a\nelif x:\n    b\nelse:\n    c", "if x:\n    b\nelse:\n    c"),
-        ("if x:\n    a\nelif OFF:\n    b\nelse:\n    c", "if x:\n    a\nelse:\n    c"),
-        ("match x:\n    case 1 if OFF:\n        a\n    case _:\n        b", "match x:\n    case _:\n        b"),
-        ("if OFF or x:\n    a\nif ON:\n    b", "if OFF or x:\n    a\nif ON:\n    b"),
-    ],
-)
-def test_branches_of_unused_features_are_cut(source, expected):
-    assert without_branches(source, frozenset({"OFF"})) == expected
+def test_modules_are_carried_whole_and_only_if_reached():
+    files = carried_files(["from foldc.model.specs import Input"])
+    assert files["foldc/model/types.py"] == (ROOT / "foldc/model/types.py").read_text(encoding="utf-8")
+    assert "foldc/model/errors.py" not in files
 
 
-def test_only_what_is_reached_is_copied():
-    source = bundle(["from foldc.runtime.types import list_type"])
-    assert "class Type(" in source
-    assert "decimal_type" not in source
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_program_opens_with_its_pipeline_and_jobs(target):
+    lines = standalone(ROOT / "samples/telecom", target).split("\n")
+    assert lines.index("def declared_pipeline():") < 20
+    assert lines.index("def declared_jobs():") < lines.index("_FILES = {") < 300
 
 
-def test_a_name_defined_twice_is_caught():
-    with pytest.raises(AssertionError, match="list_type"):
-        bundle(["from foldc.runtime.types import list_type"], own_names=["list_type"])
+def test_a_traceback_names_a_real_module_and_shows_its_line(tmp_path):
+    (tmp_path / "job.py").write_text(standalone(ROOT / "samples/telecom"), encoding="utf-8")
+    code = "import runpy, traceback\ntry: runpy.run_path('job.py')['run_on_duckdb'](None, [], '', [])\n"
+    code += "except AttributeError: traceback.print_exc()"
+    shown = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True).stderr
+    assert 'File "foldc/runtime/engines/duckdb/program.py"' in shown
+    assert "argument_parser(pipeline)" in shown
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -63,11 +57,6 @@ def test_programs_define_every_name_and_import_nothing_of_ours(target, tmp_path)
     command = [sys.executable, "-m", "ruff", "check", "--isolated", "--select=F821,F811", "--no-cache", tmp_path]
     checked = subprocess.run(command, capture_output=True, text=True, check=False)
     assert checked.returncode == 0, checked.stdout
-
-
-def test_a_program_holds_only_the_features_that_it_uses():
-    assert "class PythonCalls" in standalone(ROOT / "samples/sessions")
-    assert "class PythonCalls" not in standalone(ROOT / "samples/telecom")
 
 
 @pytest.mark.parametrize("target", TARGETS)

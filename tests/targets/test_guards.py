@@ -2,7 +2,7 @@
 
 import pytest
 
-from foldc.runtime.errors import JobError
+from foldc.model.errors import JobError
 from tests.support import ALL_PASSES, printed
 
 ROWS = 'rows = read csv("rows.csv") { kind: text, value: text, n: int }\n'

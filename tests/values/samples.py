@@ -7,9 +7,7 @@ from datetime import date, datetime
 from decimal import Decimal
 
 from foldc.functions.catalog import BUILTINS
-from foldc.plan.expressions import Call, Column, Literal, Ref
-from foldc.plan.operations import Mismatch, apply, settle
-from foldc.runtime.types import (
+from foldc.model.types import (
     BOOL,
     DATE,
     FLOAT,
@@ -22,6 +20,8 @@ from foldc.runtime.types import (
     list_type,
     record_type,
 )
+from foldc.plan.expressions import Call, Column, Literal, Ref
+from foldc.plan.operations import Mismatch, apply, settle
 
 RECORD = record_type(("a b", FLOAT), ("it's", list_type(TEXT)), ("day", DATE))
 DECIMALS = [decimal_type(*size) for size in ((2, 2), (10, 2), (18, 0), (19, 4), (38, 0), (38, 10), (38, 38))]

@@ -8,9 +8,9 @@ import duckdb
 import pytest
 from sqlglot import exp
 
+from foldc.model.types import FLOAT, INT, INT_MIN, TEXT, TIMESTAMP, decimal_type, list_type
 from foldc.plan.expressions import Column, Literal, Ref
 from foldc.plan.operations import apply, positive_zero
-from foldc.runtime.types import FLOAT, INT, INT_MIN, TEXT, TIMESTAMP, decimal_type, list_type
 from foldc.targets.sql.values import literal_sql, repeated_arguments, to_sql, type_sql
 from tests.values.engines import FAILS, WHERE, DuckDb, arrow_table, same, sql_of
 from tests.values.samples import DECIMALS, NESTED, SCALARS, values_of

@@ -9,10 +9,8 @@ import pytest
 
 from foldc.functions.catalog import BUILTINS
 from foldc.functions.manual import function_reference
-from foldc.plan.expressions import Call, Column, Literal, Ref, columns_in
-from foldc.plan.operations import apply, evaluate, python_template, settle
-from foldc.runtime.errors import JobError
-from foldc.runtime.types import (
+from foldc.model.errors import JobError
+from foldc.model.types import (
     BOOL,
     DATE,
     FLOAT,
@@ -26,6 +24,8 @@ from foldc.runtime.types import (
     list_type,
     record_type,
 )
+from foldc.plan.expressions import Call, Column, Literal, Ref, columns_in
+from foldc.plan.operations import apply, evaluate, python_template, settle
 from tests.values.engines import FAILS, in_python, same
 from tests.values.samples import calls_of, rows_for
 

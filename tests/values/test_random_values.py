@@ -10,9 +10,9 @@ from sqlglot import exp
 
 from foldc.functions.regex import check_pattern, translate_pattern
 from foldc.functions.regex_syntax import parse_regex
+from foldc.model.types import FLOAT, INT, TEXT, decimal_type
 from foldc.plan.expressions import Column, Literal, Ref
 from foldc.plan.operations import Mismatch, apply
-from foldc.runtime.types import FLOAT, INT, TEXT, decimal_type
 from foldc.targets.sql.values import parse_sql, to_sql
 from tests.values.engines import FAILS, THOROUGH, arrow_table, in_python, same, sql_of
 from tests.values.samples import REGEXES

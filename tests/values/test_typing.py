@@ -8,9 +8,7 @@ from decimal import Decimal
 import pytest
 
 from foldc.functions.regex import check_pattern
-from foldc.plan.expressions import And, Coalesce, Column, Literal, Ref, can_fail, walk
-from foldc.plan.operations import Mismatch, aggregate_type, apply, convert, field, number_literal, settle, unify
-from foldc.runtime.types import (
+from foldc.model.types import (
     BOOL,
     DATE,
     FLOAT,
@@ -23,6 +21,8 @@ from foldc.runtime.types import (
     list_type,
     record_type,
 )
+from foldc.plan.expressions import And, Coalesce, Column, Literal, Ref, can_fail, walk
+from foldc.plan.operations import Mismatch, aggregate_type, apply, convert, field, number_literal, settle, unify
 
 TYPES = {
     "n": INT, "x": FLOAT, "price": decimal_type(10, 2), "rate": decimal_type(5, 4), "total": decimal_type(38, 2),

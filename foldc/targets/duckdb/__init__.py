@@ -6,11 +6,11 @@ from typing import Any
 from sqlglot import exp
 
 from foldc import __version__
+from foldc.model.specs import Pipeline
 from foldc.plan.nodes import Plan
-from foldc.runtime.duckdb.jobs import Job
-from foldc.runtime.duckdb.session import variable_name
-from foldc.runtime.specs import Pipeline
-from foldc.targets.program import DECLARATION_IMPORTS, Code, Program, python_literal
+from foldc.runtime.engines.duckdb.jobs import Job
+from foldc.runtime.engines.duckdb.session import variable_name
+from foldc.targets.program import DECLARATION_IMPORTS, Code, Program
 from foldc.targets.sql.job_code import phase_comments, statement_lines
 from foldc.targets.sql.layout import query_literal
 from foldc.targets.sql.lowering import lower
@@ -18,11 +18,10 @@ from foldc.targets.sql.names import function
 from foldc.targets.sql.statements import Define, Dialect, HandOver, SqlJob, Write
 
 _IMPORTS = (
-    "import sys",
     *DECLARATION_IMPORTS,
-    "from foldc.runtime.duckdb.jobs import Job",
-    "from foldc.runtime.duckdb.program import run_on_duckdb",
-    "from foldc.runtime.duckdb.run import DuckRun",
+    "from foldc.runtime.engines.duckdb.jobs import Job",
+    "from foldc.runtime.engines.duckdb.program import run_on_duckdb",
+    "from foldc.runtime.engines.duckdb.run import DuckRun",
 )
 
 
@@ -39,17 +38,9 @@ def generate(plan: Plan, pipeline: Pipeline) -> Program:
         code = statement_lines(job, lambda query: query_literal(query, "duckdb"))
         functions.append(f"def job_{job.job.number}(run: DuckRun) -> None:\n{phase_comments(plan, job)}{code}")
         declarations.append(_declaration(job, code))
-    body = "\n\n".join(
-        [
-            f"PIPELINE = {python_literal(pipeline)}\n",
-            *functions,
-            f"JOBS = {python_literal(declarations)}\n\n"
-            'if __name__ == "__main__":\n    sys.exit(run_on_duckdb(PIPELINE, JOBS, __file__, sys.argv[1:]))\n',
-        ]
-    )
-    docstring = f"{plan.file.name} on DuckDB. Its jobs are at the end of this file; --help lists the options."
+    docstring = f"{plan.file.name} on DuckDB. --help lists the options."
     dependencies = ("duckdb>=2.0.1,<2.1", "pyarrow>=27", *(["numpy"] if plan.functions else []))
-    return Program(docstring, dependencies, _IMPORTS, body)
+    return Program(docstring, dependencies, _IMPORTS, pipeline, functions, declarations, "run_on_duckdb")
 
 
 def _declaration(job: SqlJob, code: str) -> Job:

@@ -1,26 +1,26 @@
 """The Hadoop target: a standard-library Python program that holds each job's mapper and reducer, and their driver."""
 
+from foldc.model.specs import Pipeline
 from foldc.plan.describe import describe_origin
 from foldc.plan.expressions import Ref
 from foldc.plan.jobs import group_into_jobs
 from foldc.plan.nodes import Plan, Source, Table
-from foldc.runtime.hadoop.declarations import LookupTable, Routine, StreamingJob, Workflow
-from foldc.runtime.specs import Pipeline
-from foldc.runtime.writing import compression_of
+from foldc.runtime.engines.hadoop.declarations import LookupTable, Routine, StreamingJob, Workflow
+from foldc.runtime.formats.writing import compression_of
 from foldc.targets.hadoop.channels import Channels
 from foldc.targets.hadoop.code import Scope, targets_code
 from foldc.targets.hadoop.stages import Stages
 from foldc.targets.hadoop.steps import row_code
 from foldc.targets.hadoop.tasks import TaskWriter
-from foldc.targets.program import DECLARATION_IMPORTS, Program, python_literal
+from foldc.targets.program import DECLARATION_IMPORTS, Program
 
 _IMPORTS = (
-    "import sys",
     *DECLARATION_IMPORTS,
-    "from foldc.runtime.hadoop.declarations import Channel, Delivery, KeyField, LookupTable, Routine, Scan",
-    "from foldc.runtime.hadoop.declarations import StreamingJob, Workflow",
-    "from foldc.runtime.hadoop.program import run_on_hadoop",
-    "from foldc.runtime.hadoop.task import Task",
+    "from foldc.runtime.engines.hadoop.declarations import Channel, Delivery, LookupTable, Routine, Scan",
+    "from foldc.runtime.engines.hadoop.declarations import StreamingJob, Workflow",
+    "from foldc.runtime.engines.hadoop.program import run_on_hadoop",
+    "from foldc.runtime.engines.hadoop.task import Task",
+    "from foldc.runtime.engines.hadoop.declarations import KeyField",
 )
 
 
@@ -28,16 +28,9 @@ def generate(plan: Plan, pipeline: Pipeline) -> Program:
     writer = _ProgramWriter(plan)
     jobs = tuple(writer.job(Stages(job, writer.channels)) for job in group_into_jobs(plan))
     tables = tuple(writer.table(node) for node in plan.nodes if isinstance(node, Table))
-    body = "\n\n".join(
-        [
-            f"PIPELINE = {python_literal(pipeline)}\n",
-            *writer.functions,
-            f"JOBS = {python_literal(Workflow(jobs, tables))}\n\n"
-            'if __name__ == "__main__":\n    sys.exit(run_on_hadoop(PIPELINE, JOBS, __file__, sys.argv[1:]))\n',
-        ]
-    )
-    docstring = f"{plan.file.name} on Hadoop Streaming. Its jobs are at the end of this file; --help lists the options."
-    return Program(docstring, _dependencies(pipeline), (*_IMPORTS, *sorted(writer.imports)), body)
+    docstring = f"{plan.file.name} on Hadoop Streaming. --help lists the options."
+    imports, workflow = tuple(dict.fromkeys((*_IMPORTS, *sorted(writer.imports)))), Workflow(jobs, tables)
+    return Program(docstring, _dependencies(pipeline), imports, pipeline, writer.functions, workflow, "run_on_hadoop")
 
 
 def _dependencies(pipeline: Pipeline) -> tuple[str, ...]:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from foldc.functions.catalog import AGGREGATORS
+from foldc.model.types import INT, Type
 from foldc.plan.expressions import Ref
 from foldc.plan.steps import Aggregate
-from foldc.runtime.hadoop.keys import is_plain_type
-from foldc.runtime.types import INT, Type
+from foldc.runtime.engines.hadoop.keys import is_plain_type
 from foldc.targets.hadoop.code import Block, Flow, Scope, tuple_code
 from foldc.targets.hadoop.values import constant, in_variable, truth_code
 

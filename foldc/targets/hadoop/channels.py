@@ -4,14 +4,14 @@ from collections.abc import Iterable, Sequence
 from itertools import count
 from typing import NamedTuple
 
+from foldc.model.types import BOOL, INT, Type
 from foldc.plan.dataflow import needed_from_inputs
 from foldc.plan.editing import next_column_id
 from foldc.plan.expressions import Column, Expression, Literal, Param, Ref, SortKey, columns_in
 from foldc.plan.nodes import Join, Node, Plan, Reduce, Sink, Source, Table, Window
 from foldc.plan.steps import Aggregate, expressions_of
-from foldc.runtime.hadoop.declarations import Channel, Delivery, KeyField, Scan
-from foldc.runtime.hadoop.keys import key_decoder
-from foldc.runtime.types import BOOL, INT, Type
+from foldc.runtime.engines.hadoop.declarations import Channel, Delivery, KeyField, Scan
+from foldc.runtime.engines.hadoop.keys import key_decoder
 from foldc.targets.hadoop.names import Names
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from foldc.plan.describe import describe_origin
 from foldc.plan.expressions import Column
 from foldc.plan.steps import Origin
-from foldc.runtime.hadoop.declarations import Routine
+from foldc.runtime.engines.hadoop.declarations import Routine
 from foldc.targets.hadoop.names import MODULE_OF, Names
 from foldc.targets.program import Code
 from foldc.targets.python_text import comment_text

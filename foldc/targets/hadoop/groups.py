@@ -3,10 +3,10 @@
 from dataclasses import replace
 from itertools import count
 
+from foldc.model.types import TEXT
 from foldc.plan.describe import describe_step
 from foldc.plan.nodes import Reduce
-from foldc.runtime.hadoop.keys import is_plain_type
-from foldc.runtime.types import TEXT
+from foldc.runtime.engines.hadoop.keys import is_plain_type
 from foldc.targets.hadoop.aggregates import Accumulator, in_variables, initial_state
 from foldc.targets.hadoop.channels import Layout, group_keys
 from foldc.targets.hadoop.code import Flow, Scope, targets_code, tuple_code

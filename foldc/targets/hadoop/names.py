@@ -20,19 +20,21 @@ _HELPERS = {
     "foldc.functions.limits": "EXACT_DECIMALS fit_decimal fit_int",
     "foldc.functions.ordering": "ascending_key sort_key",
     "foldc.functions.patterns": "compiled_regex",
-    "foldc.runtime.hadoop.declarations": "KeyField",
-    "foldc.runtime.hadoop.grouping": "MAPPER_GROUPS by_key collected joined_rows sorted_in_memory",
-    "foldc.runtime.hadoop.keys": "key_encoder",
-    "foldc.runtime.hadoop.task": "missed",
-    "foldc.runtime.hadoop.writers": "row_count",
-    "foldc.runtime.types": "BOOL DATE FLOAT INT TEXT TIMESTAMP decimal_type list_type record_type",
+    "foldc.runtime.engines.hadoop.declarations": "KeyField",
+    "foldc.runtime.engines.hadoop.grouping": "MAPPER_GROUPS by_key collected joined_rows sorted_in_memory",
+    "foldc.runtime.engines.hadoop.keys": "key_encoder",
+    "foldc.runtime.engines.hadoop.task": "missed",
+    "foldc.runtime.engines.hadoop.writers": "row_count",
+    "foldc.model.types": "BOOL DATE FLOAT INT TEXT TIMESTAMP decimal_type list_type record_type",
 }
 _MEANINGS = [overload.python for overloads in BUILTINS.values() for overload in overloads]
 _MEANINGS += [aggregator.python for aggregator in AGGREGATORS.values()]
 MODULE_OF = {name: module for module, names in _HELPERS.items() for name in names.split()}
 MODULE_OF |= {meaning.__name__: meaning.__module__ for meaning in _MEANINGS}
 
-_RESERVED = frozenset({*keyword.kwlist, *MODULE_OF, "task", *(set(dir(builtins)) - _HIDDEN)})
+_RESERVED = frozenset(
+    {*keyword.kwlist, *MODULE_OF, "task", "declared_pipeline", "declared_jobs", *(set(dir(builtins)) - _HIDDEN)}
+)
 
 
 class Names:

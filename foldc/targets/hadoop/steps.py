@@ -7,7 +7,7 @@ from foldc.functions.regex import translate_pattern
 from foldc.plan.expressions import Expression
 from foldc.plan.nodes import Table
 from foldc.plan.steps import Compute, Exists, Explode, Filter, Lookup, MapStep, Origin, Parse
-from foldc.runtime.hadoop.keys import is_plain_type
+from foldc.runtime.engines.hadoop.keys import is_plain_type
 from foldc.targets.hadoop.channels import Channels
 from foldc.targets.hadoop.code import Flow, targets_code, tuple_code
 from foldc.targets.hadoop.values import assign, constant, in_variable, present_if_true, truth_code, value_code

@@ -13,7 +13,7 @@ from foldc.plan.expressions import Column, Expression, Ref
 from foldc.plan.jobs import is_shuffle
 from foldc.plan.nodes import Barrier, Join, Map, Node, Reduce, Sink, Source, Table, Union, Window
 from foldc.plan.steps import Explode
-from foldc.runtime.hadoop.declarations import Channel
+from foldc.runtime.engines.hadoop.declarations import Channel
 from foldc.targets.hadoop.channels import group_keys
 from foldc.targets.hadoop.code import Flow, Scope, targets_code, tuple_code
 from foldc.targets.hadoop.groups import flush_name, write_hashed_reduce, write_sorted_reduce

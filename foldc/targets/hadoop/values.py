@@ -9,6 +9,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Any, NamedTuple, assert_never
 
+from foldc.model.types import Type
 from foldc.plan.calls import python_form, python_template
 from foldc.plan.expressions import (
     And,
@@ -27,7 +28,6 @@ from foldc.plan.expressions import (
     impure_call,
 )
 from foldc.plan.steps import Origin
-from foldc.runtime.types import Type
 from foldc.targets.hadoop.code import Flow, Scope, tuple_code
 from foldc.targets.program import python_literal
 

@@ -5,15 +5,15 @@ from typing import Any
 
 from sqlglot import exp
 
+from foldc.model.specs import Input, Pipeline
+from foldc.model.types import INT, TEXT, Type
 from foldc.plan.expressions import Call, Column, Literal, Param, Ref
 from foldc.plan.nodes import Plan
 from foldc.plan.operations import apply
-from foldc.runtime.reading import declared_columns
-from foldc.runtime.spark.program import SparkJob
-from foldc.runtime.spark.run import marker_name
-from foldc.runtime.specs import Input, Pipeline
-from foldc.runtime.types import INT, TEXT, Type
-from foldc.targets.program import DECLARATION_IMPORTS, Code, Program, python_literal
+from foldc.runtime.engines.spark.program import SparkJob
+from foldc.runtime.engines.spark.run import marker_name
+from foldc.runtime.formats.rows import declared_columns
+from foldc.targets.program import DECLARATION_IMPORTS, Code, Program
 from foldc.targets.python_text import text_block
 from foldc.targets.spark.limits import fit_limits
 from foldc.targets.sql.expressions import case
@@ -26,10 +26,9 @@ from foldc.targets.sql.statements import Dialect, HandOver, SqlJob
 from foldc.targets.sql.values import call_sql, to_sql
 
 _IMPORTS = (
-    "import sys",
     *DECLARATION_IMPORTS,
-    "from foldc.runtime.spark.program import SparkJob, run_on_spark",
-    "from foldc.runtime.spark.run import SparkRun",
+    "from foldc.runtime.engines.spark.program import SparkJob, run_on_spark",
+    "from foldc.runtime.engines.spark.run import SparkRun",
 )
 
 
@@ -49,16 +48,9 @@ def generate(plan: Plan, pipeline: Pipeline) -> Program:
         reads = [_read(spec) for spec in pipeline.inputs if openers.get(spec.name, len(jobs) - 1) == number]
         code = "".join(reads) + statement_lines(job, _query)
         functions.append(f"def job_{job.job.number}(run: SparkRun) -> None:\n{phase_comments(plan, job)}{code}")
-    body = "\n\n".join(
-        [
-            f"PIPELINE = {python_literal(pipeline)}\n",
-            *functions,
-            f"JOBS = {python_literal(list(_declarations(jobs)))}\n\n"
-            'if __name__ == "__main__":\n    sys.exit(run_on_spark(PIPELINE, JOBS, __file__, sys.argv[1:]))\n',
-        ]
-    )
-    docstring = f"{plan.file.name} on Spark, for python or spark-submit. Its jobs are at the end of this file."
-    return Program(docstring, ("pyspark>=4.3,<5", "pyarrow>=27", "numpy"), _IMPORTS, body)
+    docstring = f"{plan.file.name} on Spark, for python or spark-submit."
+    dependencies = ("pyspark>=4.3,<5", "pyarrow>=27", "numpy")
+    return Program(docstring, dependencies, _IMPORTS, pipeline, functions, list(_declarations(jobs)), "run_on_spark")
 
 
 def _volatile() -> exp.Expression:

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from foldc.model.types import TEXT
 from foldc.plan.expressions import Column, Ref
 from foldc.plan.nodes import Map, Plan, Reduce
 from foldc.plan.steps import Lookup
-from foldc.runtime.types import TEXT
 from foldc.targets.sql.expressions import Context, is_not_null
 from foldc.targets.sql.names import Names, aliased, column, table
 from foldc.targets.sql.query import Query

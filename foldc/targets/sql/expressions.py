@@ -14,6 +14,7 @@ from typing import assert_never
 
 from sqlglot import exp
 
+from foldc.model.types import BOOL, Type
 from foldc.plan.describe import describe_origin
 from foldc.plan.expressions import (
     And,
@@ -34,7 +35,6 @@ from foldc.plan.expressions import (
 )
 from foldc.plan.operations import apply
 from foldc.plan.steps import Origin
-from foldc.runtime.types import BOOL, Type
 from foldc.targets.sql.names import Names, function
 from foldc.targets.sql.query import Query, Relation
 from foldc.targets.sql.statements import Define, Dialect, SqlJob

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from foldc.model.types import INT
 from foldc.plan.dataflow import expressions_in
 from foldc.plan.expressions import Column, Expression, Literal, Ref, impure_call
 from foldc.plan.nodes import Node, Reduce
 from foldc.plan.operations import apply
 from foldc.plan.partial import Split, can_split, split_aggregates
 from foldc.plan.steps import Aggregate, Compute
-from foldc.runtime.types import INT
 from foldc.targets.sql.expressions import Context, Scalars
 from foldc.targets.sql.names import function
 from foldc.targets.sql.query import Query, Relation

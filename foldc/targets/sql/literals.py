@@ -10,9 +10,9 @@ from typing import assert_never
 from sqlglot import exp
 
 from foldc.functions.site import item_of
+from foldc.model.text_values import format_value
+from foldc.model.types import INT_MIN, Type
 from foldc.plan.expressions import Literal
-from foldc.runtime.text_values import format_value
-from foldc.runtime.types import INT_MIN, Type
 from foldc.targets.sql.names import function, identifier
 
 _Kind = exp.DataType.Type

@@ -2,13 +2,13 @@
 
 from sqlglot import exp
 
+from foldc.model.text_values import format_json
+from foldc.model.types import INT, TEXT
 from foldc.plan.describe import describe_origin
 from foldc.plan.expressions import Column, Expression, Literal, Ref
 from foldc.plan.nodes import Sink, Table
 from foldc.plan.operations import apply
 from foldc.plan.steps import Aggregate
-from foldc.runtime.text_values import format_json
-from foldc.runtime.types import INT, TEXT
 from foldc.targets.sql.expressions import Context, Scalars
 from foldc.targets.sql.names import Names
 from foldc.targets.sql.query import Query, Relation

@@ -8,9 +8,9 @@ from typing import Literal
 
 from sqlglot import exp
 
+from foldc.model.specs import PythonFunction
 from foldc.plan.expressions import Param
 from foldc.plan.jobs import Job
-from foldc.runtime.specs import PythonFunction
 
 
 @dataclass(frozen=True)

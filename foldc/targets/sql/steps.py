@@ -5,11 +5,11 @@ from typing import assert_never
 
 from sqlglot import exp
 
+from foldc.model.types import BOOL, TEXT
 from foldc.plan.describe import describe_expression
 from foldc.plan.expressions import Column, Expression, Literal, Ref, can_fail
 from foldc.plan.operations import apply
 from foldc.plan.steps import Compute, Exists, Explode, Filter, Lookup, MapStep, Parse
-from foldc.runtime.types import BOOL, TEXT
 from foldc.targets.sql.expressions import Context, Scalars, case, is_not_null
 from foldc.targets.sql.names import column, function, identifier, table
 from foldc.targets.sql.query import Query

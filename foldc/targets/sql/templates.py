@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from sqlglot import exp, parse_one
 
-from foldc.runtime.types import NULL, Type
+from foldc.model.types import NULL, Type
 from foldc.targets.sql.literals import cast_sql, joined_text, text_literal
 from foldc.targets.sql.names import function, identifier
 

@@ -14,12 +14,12 @@ from foldc.functions.catalog import AGGREGATORS
 from foldc.functions.ordering import comparable_sql
 from foldc.functions.patterns_sql import parse_templates
 from foldc.functions.site import Site, quoted
+from foldc.model.errors import JobError
+from foldc.model.types import BOOL, INT, INT_MIN, NULL, Type
 from foldc.plan.calls import evaluate, site_of
 from foldc.plan.describe import describe_origin
 from foldc.plan.expressions import Call, Expression, Literal
 from foldc.plan.steps import Aggregate
-from foldc.runtime.errors import JobError
-from foldc.runtime.types import BOOL, INT, INT_MIN, NULL, Type
 from foldc.targets.sql.literals import literal_sql, plain_number, type_sql
 from foldc.targets.sql.templates import Filler, fail_sql, operand, repeated_positions, unchanged
 

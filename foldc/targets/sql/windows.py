@@ -2,11 +2,11 @@
 
 from sqlglot import exp
 
+from foldc.model.types import INT, TEXT
 from foldc.plan.expressions import Column, Expression, Literal, Ref
 from foldc.plan.nodes import Window
 from foldc.plan.operations import apply
 from foldc.plan.steps import Aggregate, Origin, Take
-from foldc.runtime.types import INT, TEXT
 from foldc.targets.sql.expressions import Context, Scalars
 from foldc.targets.sql.names import function
 from foldc.targets.sql.query import Query

@@ -1,0 +1,182 @@
+"""Converts values on their way into and out of a Python function."""
+
+from __future__ import annotations
+
+import numbers
+import operator
+import reprlib
+from collections import namedtuple
+from collections.abc import Callable, Iterable, Mapping, Set
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from functools import partial
+from typing import Any, assert_never, get_args
+
+from foldc.model.text_values import parse_decimal
+from foldc.model.types import INT_MAX, INT_MIN, Type
+
+
+class WrongResult(Exception):
+    """Part of a function's result does not have the declared type."""
+
+    def __init__(self, value: object, problem: str) -> None:
+        super().__init__(f"{brief_repr(value)} {problem}")
+
+
+def brief_repr(value: object) -> str:
+    shortener = reprlib.Repr()
+    shortener.maxstring = shortener.maxother = 200
+    shortener.maxlist = shortener.maxtuple = shortener.maxdict = 10
+    if isinstance(value, int) and value.bit_length() > 1000:  # repr() refuses thousands of digits.
+        return f"an int of {value.bit_length()} bits"
+    return shortener.repr(value)
+
+
+def without_negative_zero(value: Any) -> Any:
+    if isinstance(value, float):
+        return value + 0.0
+    if isinstance(value, list):
+        return [without_negative_zero(item) for item in value]
+    if isinstance(value, dict):
+        return {name: without_negative_zero(field) for name, field in value.items()}
+    return value
+
+
+def holds_kind(type: Type, kind: str) -> bool:
+    inner = [type.item] if type.item else [field for _, field in type.fields]
+    return type.kind == kind or any(holds_kind(each, kind) for each in inner)
+
+
+def _annotated_record(hint: Any) -> Any:
+    """The first NamedTuple class in an annotation such as `list[Point | None]`."""
+    if hasattr(hint, "_fields"):
+        return hint
+    return next(filter(None, map(_annotated_record, get_args(hint))), None)
+
+
+def argument_converter(type: Type, hint: Any, hints_of: Callable[[Any], Mapping[str, Any]]) -> Callable[[Any], Any]:
+    """A function from a value to the function's own copy, with records as the classes that `hint` names."""
+    if type.kind == "list":
+        assert type.item is not None
+        if type.item.kind not in ("float", "list", "record"):
+            return lambda value: None if value is None else list(value)
+        item = argument_converter(type.item, hint, hints_of)
+        return lambda value: None if value is None else list(map(item, value))
+    if type.kind == "record":
+        names = [name for name, _ in type.fields]
+        record: Any = _annotated_record(hint)
+        if record is None or sorted(record._fields) != sorted(names):
+            record = partial(namedtuple, rename=True)("Record", names)
+        else:
+            names = list(record._fields)
+        hints, types = hints_of(record), dict(type.fields)
+        fields = [(name, argument_converter(types[name], hints.get(name), hints_of)) for name in names]
+        return lambda value: None if value is None else record(*[convert(value[name]) for name, convert in fields])
+    return without_negative_zero
+
+
+def _text_result(value: Any) -> str:
+    if not isinstance(value, str):
+        raise WrongResult(value, "is not a str")
+    if not value.isascii():
+        try:
+            value.encode()
+        except UnicodeError:
+            raise WrongResult(value, "holds a lone surrogate, which UTF-8 cannot") from None
+    return str.__str__(value)
+
+
+def _int_result(value: Any) -> int:
+    if not isinstance(value, int | numbers.Integral):
+        raise WrongResult(value, "is not an int")
+    number = operator.index(value) + 0
+    if not INT_MIN <= number <= INT_MAX:
+        raise WrongResult(value, "does not fit a 64-bit int")
+    return number
+
+
+def _float_result(value: Any) -> float:
+    if not isinstance(value, float | numbers.Real):
+        raise WrongResult(value, "is not a float")
+    try:
+        return float(value) + 0.0
+    except OverflowError:
+        raise WrongResult(value, "is too large for a float") from None
+
+
+def _decimal_result(type: Type, value: Any) -> Decimal:
+    if not isinstance(value, Decimal | int) or not Decimal(value).is_finite():
+        raise WrongResult(value, "is not a finite Decimal")
+    try:
+        return parse_decimal(f"{Decimal(value):f}", type.precision, type.scale)
+    except ValueError as error:
+        problem = str(error).partition(";")[0]
+        raise WrongResult(value, problem + ("; round it first" if "places" in problem else "")) from None
+
+
+def _bool_result(value: Any) -> bool:
+    # NumPy's bool is a class of its own with the same name.
+    if value.__class__.__name__ not in ("bool", "bool_"):
+        raise WrongResult(value, "is not a bool")
+    return bool(value)
+
+
+def _date_result(value: Any) -> date:
+    if not isinstance(value, date) or isinstance(value, datetime):
+        raise WrongResult(value, "is not a date")
+    return date(value.year, value.month, value.day)
+
+
+def _timestamp_result(value: Any) -> datetime:
+    if not isinstance(value, datetime):
+        raise WrongResult(value, "is not a datetime")
+    try:
+        moment = value if value.utcoffset() is None else value.astimezone(UTC)
+    except OverflowError:
+        raise WrongResult(value, "is out of range in UTC") from None
+    return datetime.combine(moment.date(), moment.time())
+
+
+def _list_result(item: Callable[[Any], Any], value: Any) -> list[Any]:
+    if isinstance(value, Set):
+        raise WrongResult(value, "has no order; return sorted(...) of it")
+    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
+        raise WrongResult(value, "is not a list")
+    return [None if each is None else item(each) for each in value]
+
+
+def _record_result(fields: Mapping[str, Callable[[Any], Any]], value: Any) -> dict[str, Any]:
+    given = value
+    if isinstance(value, tuple) and len(value) == len(fields):
+        given = dict(zip(getattr(value, "_fields", fields), value, strict=True))
+    if not isinstance(given, dict) or given.keys() != fields.keys():
+        raise WrongResult(value, f"is not a record of {', '.join(fields)}")
+    return {name: None if given[name] is None else check(given[name]) for name, check in fields.items()}
+
+
+def result_converter(type: Type) -> Callable[[Any], Any]:
+    """A function from a result other than None to a value that shares nothing with it. It raises WrongResult."""
+    match type.kind:
+        case "text":
+            return _text_result
+        case "int":
+            return _int_result
+        case "float":
+            return _float_result
+        case "decimal":
+            return partial(_decimal_result, type)
+        case "bool":
+            return _bool_result
+        case "date":
+            return _date_result
+        case "timestamp":
+            return _timestamp_result
+        case "list":
+            assert type.item is not None
+            return partial(_list_result, result_converter(type.item))
+        case "record":
+            return partial(_record_result, {name: result_converter(field) for name, field in type.fields})
+        case "null":
+            raise TypeError("no function has the type of a bare null")
+        case _:
+            assert_never(type.kind)

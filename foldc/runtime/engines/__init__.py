@@ -1,0 +1,1 @@
+"""One package for each engine that a program can run on."""

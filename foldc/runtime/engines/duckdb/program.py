@@ -1,0 +1,149 @@
+"""The entry points of a DuckDB program: from a command line, and from Python."""
+
+from __future__ import annotations
+
+import atexit
+import gc
+import os
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+import duckdb
+
+from foldc.model.errors import JobError, UsageError
+from foldc.model.specs import Pipeline
+from foldc.runtime.engines.duckdb.jobs import Job, JobRunner
+from foldc.runtime.engines.duckdb.run import DuckRun
+from foldc.runtime.engines.duckdb.session import engine_failure, open_session
+from foldc.runtime.program.checkpoint import Checkpoint
+from foldc.runtime.program.command_line import (
+    RunOptions,
+    RunReport,
+    argument_parser,
+    bind_parameters,
+    byte_size,
+    common_options,
+    os_failure,
+    positive_count,
+    run_program,
+    stop_signals_deferred,
+)
+from foldc.runtime.program.progress import ProgressBar
+from foldc.runtime.storage.paths import Paths
+from foldc.runtime.storage.staging import Staging
+
+# How long a stopped run waits for its statement to end, which one inside a Python function may never do.
+STOP_WAIT_SECONDS = 2.0
+
+
+def _supervise(run: DuckRun, runner: JobRunner, jobs: Sequence[Job], progress: bool) -> None:
+    """Runs the jobs on a thread of their own, so that this one can draw progress and answer a signal at once."""
+    failures: list[BaseException] = []
+    ended = threading.Event()
+    closing = threading.Lock()
+
+    def work() -> None:
+        try:
+            runner.run_all(jobs)
+        except BaseException as error:
+            failures.append(error)
+            run.cancel()
+        finally:
+            closing.acquire()  # For good: a closed connection can be neither asked nor interrupted.
+            try:
+                run.close()
+            finally:
+                ended.set()
+
+    bar = ProgressBar([job.title for job in jobs])
+    try:
+        threading.Thread(target=work, name="foldc jobs", daemon=True).start()
+        while not ended.wait(0.2):
+            if progress and closing.acquire(blocking=False):
+                try:
+                    share = run.progress()
+                finally:
+                    closing.release()
+                bar.draw(len(runner.reports), share)
+    except BaseException:
+        deadline = time.monotonic() + STOP_WAIT_SECONDS
+        # Again and again, since an interrupt between two statements is lost.
+        while not ended.is_set() and time.monotonic() < deadline:
+            if closing.acquire(blocking=False):
+                run.cancel()
+                closing.release()
+            ended.wait(0.02)
+        raise
+    finally:
+        bar.clear()
+    if failures:
+        raise failures.pop()
+
+
+def _refuse_misused_tables(pipeline: Pipeline, options: RunOptions) -> None:
+    names = [spec.name for spec in pipeline.inputs]
+    for name in options.tables:
+        if name not in names:
+            raise UsageError(f"the pipeline has no input `{name}`; its inputs are {', '.join(names)}")
+    if options.tables and options.checkpoint is not None:
+        raise UsageError("a checkpoint needs its inputs in files, to see later whether they have changed")
+
+
+def _refuse_undecodable(paths: Sequence[str | None]) -> None:
+    for path in filter(None, paths):
+        try:
+            os.path.realpath(path).encode()
+        except UnicodeError:
+            raise JobError(f"cannot write {os.fsencode(path)!r}: DuckDB takes only paths that are UTF-8") from None
+
+
+def execute_on_duckdb(pipeline: Pipeline, jobs: Sequence[Job], options: RunOptions) -> RunReport:
+    """Runs the jobs and puts their outputs in place. Raises JobError or UsageError. Any thread may call it."""
+    started = time.perf_counter()
+    values = bind_parameters(pipeline, options.settings)
+    _refuse_misused_tables(pipeline, options)
+    try:
+        paths = Paths(pipeline, values, options)
+        _refuse_undecodable([*(place.path for place in paths.outputs.values()), options.checkpoint])
+        with ExitStack() as stack:
+            staging = stack.enter_context(Staging(pipeline, paths, options.report))
+            checkpoint = None
+            if options.checkpoint is not None:
+                checkpoint = Checkpoint(options.checkpoint, f"{paths.base}/{pipeline.source}")
+                stack.callback(checkpoint.close)
+            with stop_signals_deferred():  # DuckDB turns what a handler raises in a query into a RuntimeError.
+                db = open_session(pipeline.parameters, values, options, staging.scratch)
+                run = DuckRun(db, pipeline, paths, staging, options)
+            runner = JobRunner(run, pipeline, values, paths, staging, checkpoint)
+            _supervise(run, runner, jobs, options.progress)
+            report = RunReport(time.perf_counter() - started, tuple(runner.reports), *staging.written())
+            staging.commit(report)
+            if checkpoint:
+                checkpoint.remove_unused()
+    except OSError as error:
+        raise os_failure(error) from error
+    except duckdb.Error as error:
+        raise engine_failure(error, "") from None
+    return report
+
+
+def run_on_duckdb(pipeline: Pipeline, jobs: Sequence[Job], program: str, argv: Sequence[str]) -> int:
+    """The `main` of an emitted program whose file is `program`. Gives the exit status."""
+    parser = argument_parser(pipeline)
+    parser.add_argument("--threads", type=positive_count, metavar="N", help="use N cores (default: all)")
+    parser.add_argument("--memory", type=byte_size, metavar="SIZE", help="spill to disk beyond SIZE, such as 500MB")
+    parser.add_argument("--checkpoint", metavar="DIR", help="keep each job's results, and skip unchanged jobs")
+    arguments = parser.parse_args(argv)
+    if not pipeline.functions:
+        # Spares the last garbage collection, which only the user's own objects could need.
+        atexit.register(gc.freeze)
+
+    def work() -> RunReport:
+        options = common_options(pipeline, program, arguments)._replace(
+            threads=arguments.threads, memory=arguments.memory, checkpoint=arguments.checkpoint
+        )
+        return execute_on_duckdb(pipeline, jobs, options)
+
+    return run_program(work, arguments.quiet)

@@ -1,0 +1,64 @@
+"""Opens DuckDB for one run, and puts its failures into foldc's words."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import duckdb
+
+from foldc.model.errors import JobError
+from foldc.model.specs import Parameter
+from foldc.model.text_values import format_value
+from foldc.runtime.engines.duckdb.sql_text import sql_name, sql_type
+from foldc.runtime.program.command_line import RunOptions
+
+
+def variable_name(parameters: Sequence[Parameter], name: str) -> str:
+    """What to pass to getvariable() for a param. DuckDB ignores case there, so names alike but for it are numbered."""
+    alike = [param.name for param in parameters if param.name.lower() == name.lower()]
+    return name if len(alike) == 1 else f"{name}`{alike.index(name) + 1}"
+
+
+def open_session(
+    parameters: Sequence[Parameter], values: Mapping[str, Any], options: RunOptions, scratch: str
+) -> duckdb.DuckDBPyConnection:
+    config: dict[str, Any] = {
+        "temp_directory": os.path.join(scratch, "spill"),
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        # Statements whose order matters ask for it.
+        "preserve_insertion_order": False,
+    }
+    if options.threads:
+        config["threads"] = options.threads
+    if options.memory:
+        config["memory_limit"] = f"{options.memory}B"
+    db = duckdb.connect(config=config)
+    db.execute(
+        "SET TimeZone = 'UTC'; SET max_expression_depth = 1000000; SET python_enable_replacements = false; "
+        f"SET enable_progress_bar = {options.progress}; SET enable_progress_bar_print = false"
+    )
+    for param in parameters:
+        name = sql_name(variable_name(parameters, param.name))
+        db.execute(
+            f"SET VARIABLE {name} = CAST(? AS {sql_type(param.type)})", [format_value(values[param.name], param.type)]
+        )
+    return db
+
+
+def engine_failure(error: duckdb.Error, title: str) -> JobError:
+    """Generated SQL raises `foldc: MESSAGE`; anything else is DuckDB's own, and is cut to its first line."""
+    if ours := re.match(r"(?:[A-Za-z ]+: )*?foldc: (.*)", str(error), re.DOTALL):
+        return JobError(ours[1])
+    line = re.sub("^[A-Za-z ]+ Error: ", "", str(error).partition("\n")[0]).rstrip("!")
+    if full := re.search("No space left on device|Disk quota exceeded|File too large", line):
+        # The files that DuckDB names are staged ones, of which only the place means something to the user.
+        file = re.search(r'"(.*?)/(?:\.([^/]*)\.foldc|(foldc-scratch-)[^/]*)/', line)
+        what = "temporary files (set TMPDIR to move them)" if file and file[3] else file and f"{file[1]}/{file[2]}"
+        line = f"cannot write {what}: {full[0]}" if what else line
+    elif isinstance(error, duckdb.OutOfMemoryException):
+        line = f"out of memory ({line}); try a larger --memory or fewer --threads"
+    return JobError(f"job {title}: {line}" if title else line)

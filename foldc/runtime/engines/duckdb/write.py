@@ -1,0 +1,99 @@
+"""Stages an output with DuckDB's own COPY."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import Any, Protocol, assert_never
+
+from foldc.model.specs import Output
+from foldc.runtime.engines.duckdb.sql_text import sql_name, sql_string
+from foldc.runtime.formats.writing import compression_of
+from foldc.runtime.storage.bins import LONG_BIN_HEAD, LONGEST_BIN_VALUE, LongValue, bin_value_of_token
+from foldc.runtime.storage.staging import Printed, Staged
+from foldc.runtime.storage.workspace import remove_path
+
+
+class Execute(Protocol):
+    def __call__(self, sql: str, before_retry: Callable[[], None] | None = None) -> list[tuple[Any, ...]]: ...
+
+
+def _copy_options(output: Output, path: str) -> str:
+    compression = compression_of(path)
+    match output.format:
+        case "parquet":
+            return f"FORMAT parquet, COMPRESSION {compression or 'snappy'}"
+        case "jsonl":
+            layout = "HEADER false, QUOTE '', ESCAPE ''"
+        case "csv" | "print":
+            layout = f"HEADER {output.header}, DELIMITER {sql_string(output.separator)}"
+        case _:
+            assert_never(output.format)
+    return f"FORMAT csv, {layout}, COMPRESSION {compression or 'none'}"
+
+
+def _copy_to_file(execute: Execute, output: Output, query: str, path: str) -> int:
+    options = f"{_copy_options(output, path)}, PRESERVE_ORDER {output.ordered}, USE_TMP_FILE false"
+    return int(execute(f"COPY ({query}) TO {sql_string(path)} ({options})")[0][0])
+
+
+def _bin_token(column: str) -> str:
+    """SQL for a stand-in for a bin's value that any file system takes as a name, and keeps apart from the others."""
+    long = f"hex(left({column}, {LONG_BIN_HEAD})) || '-' || sha256({column})"
+    return (
+        f"CASE WHEN {column} IS NULL THEN 'none' WHEN strlen({column}) <= {LONGEST_BIN_VALUE} "
+        f"THEN hex({column}) ELSE {long} END"
+    )
+
+
+def _write_bins(execute: Execute, output: Output, staged: Staged, names: str, source: str, bins: list[str]) -> None:
+    """One pass on all cores. DuckDB keeps at most 100 files open."""
+    folder = os.path.join(staged.work, "bins")
+    tokens = ", ".join(f"{_bin_token(column)} AS {column}" for column in bins)
+    options = f"{_copy_options(output, '')}, PARTITION_BY ({', '.join(bins)}), RETURN_FILES"
+    staged.rows, files = execute(
+        f"COPY (SELECT {names}, {tokens} FROM {source}) TO {sql_string(folder)} ({options})",
+        lambda: remove_path(folder) if os.path.exists(folder) else None,
+    )[0]
+    parts: dict[tuple[str | LongValue | None, ...], list[str]] = {}
+    for file in sorted(files):
+        folders = file.split("/")[-1 - len(bins) : -1]
+        parts.setdefault(tuple(bin_value_of_token(name.partition("=")[2]) for name in folders), []).append(file)
+    staged.add_parts(output, parts)
+
+
+def _write_bins_one_by_one(
+    execute: Execute, output: Output, staged: Staged, names: str, source: str, bins: list[str]
+) -> None:
+    """Stores the rows bin by bin, each in the order of the query, and copies each range."""
+    table, position, keys = '"foldc ordered bins"', '"`position"', ", ".join(bins)
+    execute(
+        f"CREATE OR REPLACE TEMP TABLE {table} AS SELECT * REPLACE (row_number() OVER () AS {position}) FROM "
+        f"(SELECT * FROM (SELECT *, row_number() OVER () AS {position} FROM {source}) ORDER BY {keys}, {position})"
+    )
+    parts: dict[tuple[str | LongValue | None, ...], list[str]] = {}
+    for first, last, *key in execute(f"SELECT min({position}), max({position}), {keys} FROM {table} GROUP BY {keys}"):
+        part = os.path.join(staged.work, str(first))
+        rows = f"SELECT {names} FROM {table} WHERE {position} BETWEEN {first} AND {last}"
+        staged.rows += _copy_to_file(execute, output, rows, part)
+        parts[tuple(key)] = [part]
+    execute(f"DROP TABLE {table}")
+    staged.add_parts(output, parts)
+
+
+def write_query(execute: Execute, output: Output, staged: Staged | Printed, sql: str) -> None:
+    """`sql` gives the output's columns (for JSON Lines, the whole line) and then the text of each bin column."""
+    columns = ["line"] if output.format == "jsonl" else [sql_name(name) for name, _ in output.columns]
+    # No column of a pipeline has a backquote in its name.
+    bins = [f'"`{number}"' for number in range(len(output.bins))]
+    names, source = ", ".join(columns), f"(\n{sql}\n) AS result({', '.join(columns + bins)})"
+    if isinstance(staged, Printed) or not staged.is_folder:
+        staged.rows = _copy_to_file(execute, output, f"SELECT {names} FROM {source}", staged.path)
+    elif bins:
+        # A partitioned COPY loses the order of its query, and takes a backslash in its path for a slash.
+        one_by_one = output.ordered or "\\" in staged.work
+        (_write_bins_one_by_one if one_by_one else _write_bins)(execute, output, staged, names, source, bins)
+    else:
+        part = os.path.join(staged.work, "part")
+        staged.rows = _copy_to_file(execute, output, f"SELECT {names} FROM {source}", part)
+        staged.add_parts(output, {(): [part]} if staged.rows else {})

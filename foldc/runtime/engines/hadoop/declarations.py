@@ -1,0 +1,97 @@
+"""How a Hadoop program declares its jobs, and the rows that pass between their tasks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from foldc.model.types import Type
+
+
+class KeyField(NamedTuple):
+    type: Type
+    descending: bool = False
+
+
+class Channel(NamedTuple):
+    """Rows of one shape. As a record, each is a line of fields between tabs: the tag, the keys, then the values."""
+
+    # What the tasks' code calls it.
+    name: str
+    tag: str
+    values: tuple[Type, ...] = ()
+    keys: tuple[KeyField, ...] = ()
+    # For a shuffle: how many of the keys choose the reducer. The others only sort.
+    partition: int = 0
+
+
+class Scan(NamedTuple):
+    """A read of one of the pipeline's inputs."""
+
+    input: str
+    # Which of the declared columns, and the `source` column after them, are the channel's values.
+    kept: tuple[int, ...]
+    channel: Channel
+
+
+class Delivery(NamedTuple):
+    """The rows of one of the pipeline's outputs. The channel's keys are its `order by`."""
+
+    output: str
+    channel: Channel
+    # A number, or the name of the param that gives it.
+    limit: int | str | None = None
+
+
+class Routine(NamedTuple):
+    """A generated function, which takes a Task."""
+
+    body: Callable[[Any], Any]
+    # Places in the pipeline, each with its lines here that can fail, counted from the `def`.
+    places: tuple[tuple[str, list[int]], ...] = ()
+
+
+class LookupTable(NamedTuple):
+    name: str
+    # For messages.
+    title: str
+    source: Scan | Channel
+    keys: tuple[Type, ...]
+    values: tuple[Type, ...]
+    # Yields the keys and the values of each row.
+    entries: Routine
+
+
+class StreamingJob(NamedTuple):
+    title: str
+    mapper: Routine
+    reducer: Routine | None = None
+    scans: tuple[Scan, ...] = ()
+    # What it reads of the stores of earlier jobs.
+    loads: tuple[Channel, ...] = ()
+    tables: tuple[str, ...] = ()
+    shuffles: tuple[Channel, ...] = ()
+    stores: tuple[Channel, ...] = ()
+    deliveries: tuple[Delivery, ...] = ()
+
+    @property
+    def partition_fields(self) -> int:
+        """How many fields of a shuffled record choose its reducer. The tag is one, and short keys are padded."""
+        return 1 + max((shuffle.partition for shuffle in self.shuffles), default=0)
+
+    @property
+    def key_fields(self) -> int:
+        """How many fields of a shuffled record it is sorted by."""
+        return self.partition_fields + max((len(each.keys) - each.partition for each in self.shuffles), default=0)
+
+    def key_places(self, shuffle: Channel) -> list[int]:
+        """The field that holds each of the shuffle's keys."""
+        sorting = range(self.partition_fields, self.partition_fields + len(shuffle.keys) - shuffle.partition)
+        return [*range(1, 1 + shuffle.partition), *sorting]
+
+
+class Workflow(NamedTuple):
+    # In the order in which they run.
+    jobs: tuple[StreamingJob, ...]
+    # Each is built, and so checked, whether or not a job uses it.
+    tables: tuple[LookupTable, ...] = ()

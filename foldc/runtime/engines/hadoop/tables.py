@@ -1,0 +1,45 @@
+"""Lookup tables, which the driver builds and checks once for all the tasks."""
+
+from __future__ import annotations
+
+import pickle
+from collections.abc import Iterable
+from typing import Any
+
+from foldc.model.errors import JobError
+from foldc.runtime.engines.hadoop.declarations import LookupTable
+from foldc.runtime.engines.hadoop.keys import is_plain_type, key_encoder
+from foldc.runtime.engines.hadoop.records import Batch
+from foldc.runtime.engines.hadoop.task import Task, TaskContext, failures_placed, shown_key
+from foldc.runtime.program.command_line import counted
+
+
+def build_table(context: TaskContext, table: LookupTable, batches: Iterable[Batch], path: str) -> None:
+    """Saves a dict from a key, or a tuple of several, to a tuple of values. Only plain types stand for themselves."""
+    entries: dict[Any, tuple[Any, ...]] = {}
+    encoded = [(place, key_encoder(type)) for place, type in enumerate(table.keys) if not is_plain_type(type)]
+    task = Task(context, ((table.name, batch) for batch in batches), {})
+    with failures_placed(table.entries):
+        for keys, values in table.entries.body(task):
+            if None in keys:
+                continue
+            key = keys
+            for place, encode in encoded:
+                key = (*key[:place], encode(key[place]), *key[place + 1 :])
+            held = entries.setdefault(key[0] if len(key) == 1 else key, values)
+            if keys and held is not values and _differ(table, held, values):
+                raise JobError(
+                    f"{table.title} holds the key {shown_key(keys, table.keys)} twice, with different values: "
+                    f"{shown_key(held, table.values)} and {shown_key(values, table.values)}"
+                )
+    if not table.keys and (rows := task.read[table.name]) != 1:
+        raise JobError(f"{table.title} has {counted(rows, 'row')}, and without `on` it must have exactly one")
+    with open(path, "wb") as file:
+        pickle.dump(entries, file, protocol=5)
+
+
+def _differ(table: LookupTable, first: tuple[Any, ...], second: tuple[Any, ...]) -> bool:
+    # To Python, NaN differs from itself.
+    return first != second and any(
+        key(one) != key(other) for key, one, other in zip(map(key_encoder, table.values), first, second, strict=True)
+    )

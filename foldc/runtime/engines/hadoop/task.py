@@ -1,0 +1,126 @@
+"""What a generated mapper or reducer is handed: its rows, tables, params and Python functions, and its writers."""
+
+from __future__ import annotations
+
+import pickle
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import lru_cache
+from itertools import chain, groupby
+from operator import itemgetter
+from traceback import walk_tb
+from typing import Any, NamedTuple
+
+from foldc.model.errors import JobError
+from foldc.model.specs import Pipeline
+from foldc.model.text_values import format_json
+from foldc.model.types import Type
+from foldc.runtime.calls.binding import bind
+from foldc.runtime.calls.modules import UserModules
+from foldc.runtime.engines.hadoop.declarations import Routine
+from foldc.runtime.engines.hadoop.keys import is_plain_type, key_encoder
+from foldc.runtime.engines.hadoop.records import Batch
+from foldc.runtime.engines.hadoop.writers import RowWriter
+from foldc.runtime.formats.rejects import shown_value
+
+CACHED_CALLS = 100_000
+
+
+class TaskContext(NamedTuple):
+    """What is the same for every task of a run."""
+
+    pipeline: Pipeline
+    values: Mapping[str, Any]
+    # The folder that the paths of the Python functions start from.
+    base: str
+    # The file of each lookup table that has been built.
+    tables: Mapping[str, str]
+
+
+def _remembering(call: Callable[..., Any], types: tuple[Type, ...]) -> Callable[..., Any]:
+    if all(map(is_plain_type, types)):
+        return lru_cache(CACHED_CALLS)(call)
+    encoders = [key_encoder(type) for type in types]
+    results: dict[tuple[str, ...], Any] = {}
+
+    def remembered(*arguments: Any) -> Any:
+        key = tuple(encode(argument) for encode, argument in zip(encoders, arguments, strict=True))
+        if key not in results:
+            if len(results) >= CACHED_CALLS:
+                results.clear()
+            results[key] = call(*arguments)
+        return results[key]
+
+    return remembered
+
+
+class Task:
+    def __init__(
+        self, context: TaskContext, batches: Iterable[tuple[str, Batch]], writers: Mapping[str, RowWriter]
+    ) -> None:
+        self.params = context.values
+        # The rows taken so far from each input.
+        self.read: Counter[str] = Counter()
+        # The rows that each phase handed on.
+        self.counters: dict[str, int] = {}
+        self._context = context
+        self._batches = batches
+        self._writers = writers
+        self._modules = UserModules()
+
+    def inputs(self) -> Iterator[tuple[str, Iterator[tuple[Any, ...]]]]:
+        """Each run of rows from one input, after the input's name. A reducer gets one run for each shuffle."""
+        for name, batches in groupby(self._batches, itemgetter(0)):
+            yield name, chain.from_iterable(map(self._counted, batches))
+
+    def rows(self) -> Iterator[tuple[Any, ...]]:
+        """The rows of a task that has one input."""
+        return chain.from_iterable(map(self._counted, self._batches))
+
+    def _counted(self, named: tuple[str, Batch]) -> Iterable[tuple[Any, ...]]:
+        name, (count, rows) = named
+        self.read[name] += count
+        return rows
+
+    def writer(self, channel: str) -> Callable[[tuple[Any, ...]], None]:
+        return self._writers[channel].add
+
+    def table(self, name: str) -> dict[Any, tuple[Any, ...]]:
+        with open(self._context.tables[name], "rb") as file:
+            table: dict[Any, tuple[Any, ...]] = pickle.load(file)
+        return table
+
+    def function(self, name: str, cached: bool = False) -> Callable[..., Any]:
+        function = next(function for function in self._context.pipeline.functions if function.name == name)
+        call = bind(function, self._context.base, modules=self._modules)
+        return _remembering(call, function.parameters) if cached else call
+
+
+def shown_key(values: Iterable[Any], types: Iterable[Type]) -> str:
+    return ", ".join(
+        shown_value(value) if isinstance(value, str) else format_json(value, type)
+        for value, type in zip(values, types, strict=True)
+    )
+
+
+def missed(problem: str, values: tuple[Any, ...], types: tuple[Type, ...]) -> JobError:
+    """The failure of a `lookup` or `parse` that has no `else`."""
+    return JobError(f"{problem} {shown_key(values, types)}; `else drop` or `else null` would go on without a match")
+
+
+@contextmanager
+def failures_placed(routine: Routine) -> Iterator[None]:
+    """Adds the phase, and its place in the pipeline, to a failure of a computation."""
+    try:
+        yield
+    except JobError as error:
+        code = routine.body.__code__
+        lines = [
+            line - code.co_firstlineno
+            for frame, line in walk_tb(error.__traceback__)
+            if frame.f_code.co_qualname.partition(".")[0] == code.co_name
+            and frame.f_code.co_filename == code.co_filename
+        ]
+        place = next((place for line in reversed(lines) for place, own in routine.places if line in own), None)
+        raise (JobError(f"{place}: {error}") if place else error) from None

@@ -1,0 +1,142 @@
+"""Where a task's rows go: each kind of channel turns them into records in its own way."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from itertools import repeat
+from typing import Any
+
+from foldc.model.errors import JobError
+from foldc.model.specs import Output
+from foldc.model.text_values import format_value
+from foldc.model.types import TEXT, Type
+from foldc.runtime.engines.hadoop.declarations import Channel, Delivery, KeyField
+from foldc.runtime.engines.hadoop.keys import encode_keys
+from foldc.runtime.engines.hadoop.records import RecordFormat, encode_values
+from foldc.runtime.formats.rejects import BadRow
+from foldc.runtime.formats.writing import csv_line_writer, row_line_writer
+
+BATCH_ROWS = 500
+
+# Takes some records, without their line ends.
+Emit = Callable[[list[str]], None]
+
+
+class RowWriter:
+    """Gathers rows, and emits their records a batch at a time."""
+
+    def __init__(self, encode: Callable[[list[Sequence[Any]]], list[str]], emit: Emit) -> None:
+        self._encode = encode
+        self._emit = emit
+        self._rows: list[Sequence[Any]] = []
+
+    def add(self, row: Sequence[Any]) -> None:
+        rows = self._rows
+        rows.append(row)
+        if len(rows) >= BATCH_ROWS:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._rows:
+            self._emit(self._encode(self._rows))
+            self._rows = []
+
+
+def row_count(count: int) -> int:
+    if count < 0:
+        raise JobError(f"cannot keep {count} rows")
+    return count
+
+
+def limit_of(delivery: Delivery, values: Mapping[str, Any]) -> int | None:
+    limit = values[delivery.limit] if isinstance(delivery.limit, str) else delivery.limit
+    try:
+        return None if limit is None else row_count(limit)
+    except JobError as error:
+        raise JobError(f"the limit of {delivery.output}: {error}") from None
+
+
+def _output_texts(type: Type, values: Sequence[Any]) -> Sequence[Any]:
+    if type.kind == "text":
+        return values
+    if type.kind == "int" and None not in values:
+        return list(map(str, values))
+    return [None if value is None else format_value(value, type) for value in values]
+
+
+@lru_cache(maxsize=4096)
+def _bin_field(*texts: str | None) -> str:
+    return json.dumps(texts)
+
+
+def parquet_row_format(delivery: Delivery) -> RecordFormat:
+    """The driver writes Parquet, so its rows reach it as records inside records."""
+    return RecordFormat(Channel(delivery.output, "", delivery.channel.values))
+
+
+class DeliveryFormat:
+    """An output's records: the tag, any sort keys, the row's bin, and the row's line as the file will hold it."""
+
+    def __init__(self, delivery: Delivery, output: Output) -> None:
+        self._delivery = delivery
+        self._output = output
+        self._line = row_line_writer(output)
+        self._csv_line = csv_line_writer(output.separator)
+        channel = delivery.channel
+        # Rows that tie are ordered by their columns.
+        self._keys = (*channel.keys, *map(KeyField, channel.values)) if channel.keys else ()
+        self._bins = [[name for name, _ in output.columns].index(name) for name in output.bins]
+
+    def lines(self, rows: Sequence[Sequence[Any]]) -> list[str]:
+        """A row is its sort keys, then its columns."""
+        channel, everything = self._delivery.channel, list(zip(*rows, strict=True))
+        columns = everything[len(channel.keys) :]
+        bins = [_output_texts(channel.values[place], columns[place]) for place in self._bins]
+        fields = (
+            repeat(channel.tag),
+            *map(encode_keys, self._keys, everything),
+            map(_bin_field, *bins) if bins else repeat("[]"),
+            encode_values(TEXT, self._file_lines(columns)),
+        )
+        return list(map("\t".join, zip(*fields, strict=False)))
+
+    def _file_lines(self, columns: Sequence[Sequence[Any]]) -> list[str]:
+        if self._output.format == "parquet":
+            return parquet_row_format(self._delivery).lines(list(zip(*columns, strict=True)))
+        if self._output.format != "jsonl":
+            texts = list(map(_output_texts, self._delivery.channel.values, columns))
+            if all(map(self._needs_no_quotes, texts)):
+                return list(map(self._output.separator.join, zip(*texts, strict=True)))
+        return [self._line(row)[:-1] for row in zip(*columns, strict=True)]
+
+    def _needs_no_quotes(self, texts: Sequence[Any]) -> bool:
+        return all(texts) and self._csv_line([joined := "".join(texts)]) == joined + "\n"
+
+
+class FirstRecords:
+    """Keeps only the records that can be within an output's limit."""
+
+    def __init__(self, limit: int, emit: Emit) -> None:
+        self._limit = limit
+        self._emit = emit
+        self._lines: list[str] = []
+
+    def add(self, lines: list[str]) -> None:
+        self._lines += lines
+        if len(self._lines) > 2 * self._limit:
+            self._lines = sorted(self._lines)[: self._limit]
+
+    def flush(self) -> None:
+        self._emit(sorted(self._lines)[: self._limit])
+
+
+def rejects_tag(input: str) -> str:
+    return f"rejects {json.dumps(input)}"
+
+
+def rejected_record(input: str, start: int, row: BadRow) -> str:
+    """It sorts by file and line. The row's line counts from the split that begins at byte `start`."""
+    (file,) = encode_keys(KeyField(TEXT), [row.file.encode(errors="backslashreplace").decode()])
+    return f"{rejects_tag(input)}\t{file}\t{start:020}\t{row.line:020}\t{json.dumps([start, *row])}"

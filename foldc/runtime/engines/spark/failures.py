@@ -1,0 +1,66 @@
+"""Puts Spark's failures into foldc's words."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any
+
+from foldc.model.errors import JobError
+
+# On a worker, a JobError is raised again as this and its message in JSON, which survives Spark's tracebacks.
+WORKER_FAILURE = "foldc failed on a worker: "
+_LOST_JVM = "Spark's driver has died, perhaps for lack of memory; SPARK_DRIVER_MEMORY or --driver-memory gives it more"
+_SPARK_ADVICE = re.compile(r"\.? *(?:Use [`']?try_|If necessary set |SQLSTATE: ).*")
+
+
+def _java_exception(error: BaseException) -> Any:
+    return getattr(error, "java_exception", None) or getattr(error, "_origin", None)
+
+
+def is_from_constant(error: BaseException) -> bool:
+    """Whether Spark failed while planning, on an expression of constants that perhaps no row would reach."""
+    cause = _java_exception(error)
+    frames = cause.getStackTrace()[:40] if cause and not cause.getCause() else ()
+    return any("ConstantFolding" in frame.getClassName() for frame in frames)
+
+
+def java_messages(error: BaseException) -> list[str]:
+    """The message of each Java exception behind the error, outermost first. Empty if it is not from Java."""
+    cause = _java_exception(error)
+    messages: list[str] = []
+    while cause is not None and len(messages) < 20:
+        messages.append(cause.getMessage() or cause.toString())
+        cause = cause.getCause()
+    return messages
+
+
+def is_from_spark(error: BaseException) -> bool:
+    return type(error).__module__.partition(".")[0] in ("pyspark", "py4j")
+
+
+def _is_lost_jvm(error: BaseException) -> bool:
+    return isinstance(error, ConnectionRefusedError) or type(error).__name__ == "Py4JNetworkError"
+
+
+def spark_failure(error: BaseException, title: str) -> JobError | None:
+    """Generated SQL raises `foldc: MESSAGE`; anything else is Spark's own, and is cut to the line of its cause."""
+    if _is_lost_jvm(error):
+        return JobError(_LOST_JVM)
+    if not is_from_spark(error):
+        return None
+    try:
+        messages = java_messages(error) or [str(error)]
+    except Exception as later:
+        if _is_lost_jvm(later):
+            return JobError(_LOST_JVM)
+        raise
+    for message in messages:
+        if ours := re.match(r"\[USER_RAISED_EXCEPTION\] foldc: (.*) SQLSTATE: P0001", message, re.DOTALL):
+            return JobError(ours[1])
+        if ours := re.search(f'^RuntimeError: {WORKER_FAILURE}(".*")$', message, re.MULTILINE):
+            return JobError(json.loads(ours[1]))
+    lines = messages[-1].strip().splitlines() or [type(error).__name__]
+    line = lines[-1] if "Traceback (most recent call last)" in messages[-1] else lines[0]
+    line = _SPARK_ADVICE.sub("", re.sub(r"^\[[A-Z_.0-9]+\] ", "", line))
+    return JobError(f"job {title}: {line}" if title else line)

@@ -1,0 +1,73 @@
+"""Has Spark write a folder of parts, and makes sure that the driver sees all of them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from foldc.model.errors import JobError
+from foldc.runtime.engines.spark.storage import Storage, is_uri, spark_path
+from foldc.runtime.storage.manifest import folder_entries
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, DataFrameWriter, Observation
+
+# `monotonically_increasing_id` holds the row's place in its task in this many bits, and the task's number above them.
+PLACE_BITS = 33
+IS_FIRST_OF_TASK = f"`foldc place` % {2**PLACE_BITS} = 0"
+
+
+class WrittenParts(NamedTuple):
+    rows: int
+    # Relative paths in the order of their tasks, of the parts that hold rows and of those that do not.
+    filled: list[str]
+    empty: list[str]
+
+
+def observed(observation: Observation) -> list[Any]:
+    """What was counted in a statement that has ended. Empty if Spark found that it could leave those rows out."""
+    # `Observation.get` fails on such an empty row.
+    row: Any = observation._jo.getRow()  # type: ignore[union-attr]
+    return [row.get(place) for place in range(row.size())]
+
+
+def with_places(rows: DataFrame) -> DataFrame:
+    return rows.selectExpr("*", "monotonically_increasing_id() AS `foldc place`")
+
+
+def _task_of(part: str) -> int | None:
+    match = re.search(r"(?:^|/)part-([0-9]+)-[^/]*$", part)
+    return int(match[1]) if match else None
+
+
+def write_parts(
+    storage: Storage, rows: DataFrame, folder: str, writer: Callable[[DataFrame], DataFrameWriter]
+) -> WrittenParts:
+    """`writer` gets the rows with `foldc place`, and must keep each in its task."""
+    from pyspark.sql import Observation
+    from pyspark.sql.functions import expr
+
+    observation = Observation()
+    tasks = f"collect_set(CASE WHEN {IS_FIRST_OF_TASK} THEN shiftright(`foldc place`, {PLACE_BITS}) END)"
+    counted = with_places(rows).observe(observation, expr("count(*)"), expr(f"to_json({tasks})"))
+    writer(counted).option("mapreduce.fileoutputcommitter.marksuccessfuljobs", "false").save(spark_path(folder))
+    count, listed = observed(observation)
+    busy = set(map(int, re.findall("[0-9]+", listed)))
+    parts: Sequence[tuple[int, str]] = sorted(
+        (task, path) for path in _files_under(storage, folder) if (task := _task_of(path)) is not None
+    )
+    if busy - {task for task, _ in parts}:
+        raise JobError(
+            f"the driver cannot see all that the workers wrote in {folder}; "
+            "on a cluster, write to a URI or a folder that all its machines share"
+        )
+    return WrittenParts(
+        count, *([path for task, path in parts if (task in busy) == filled] for filled in (True, False))
+    )
+
+
+def _files_under(storage: Storage, folder: str) -> list[str]:
+    if is_uri(folder):
+        return [entry.name for entry in storage.walk(folder) if not entry.is_folder]
+    return [path for path, entry in folder_entries(folder) if entry.is_file()]

@@ -1,0 +1,147 @@
+"""Starts or joins a Spark session, with the settings that results depend on."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from foldc.model.errors import JobError
+from foldc.runtime.engines.spark.failures import spark_failure
+from foldc.runtime.program.command_line import stop_signals_deferred
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+RESULT_SETTINGS = {
+    "spark.sql.ansi.enabled": "true",
+    "spark.sql.session.timeZone": "UTC",
+    "spark.sql.caseSensitive": "true",
+    "spark.sql.decimalOperations.allowPrecisionLoss": "false",
+    "spark.sql.legacy.timeParserPolicy": "CORRECTED",
+    "spark.sql.parser.escapedStringLiterals": "false",
+    "spark.sql.parser.quotedRegexColumnNames": "false",
+    "spark.sql.variable.substitute": "false",
+    "spark.sql.files.ignoreCorruptFiles": "false",
+    "spark.sql.files.ignoreMissingFiles": "false",
+    "spark.sql.files.maxRecordsPerFile": "0",
+    "spark.sql.parquet.datetimeRebaseModeInRead": "CORRECTED",
+    "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
+    "spark.sql.parquet.int96RebaseModeInRead": "CORRECTED",
+    "spark.sql.legacy.parquet.nanosAsLong": "true",
+    "spark.sql.execution.topKSortFallbackThreshold": "2147483632",
+}
+OLDEST_PYSPARK = (4, 3)
+SMALLEST_HEAP_MIB = 1024
+
+
+def is_local_master(master: str) -> bool:
+    return re.fullmatch(r"local(\[.*\])?", master) is not None
+
+
+def _is_submitted() -> bool:
+    """Whether spark-submit started this program, and so has already chosen its master and settings."""
+    return "PYSPARK_GATEWAY_PORT" in os.environ
+
+
+def _refuse_missing_tools() -> None:
+    if importlib.util.find_spec("pyspark") is None:
+        raise JobError("the spark target needs PySpark: pip install 'pyspark>=4.3,<5'")
+    from pyspark import __version__
+
+    if tuple(map(int, __version__.split(".")[:2])) < OLDEST_PYSPARK:
+        raise JobError(f"PySpark {__version__} is too old: pip install --upgrade 'pyspark>=4.3,<5'")
+    home = os.environ.get("JAVA_HOME")
+    if not _is_submitted() and not shutil.which(os.path.join(home, "bin", "java") if home else "java"):
+        raise JobError("Spark needs Java 17 or later: install it, and put `java` on PATH or its folder in JAVA_HOME")
+
+
+def launch_settings(master: str | None) -> dict[str, str]:
+    """What a program asks for when it starts Spark. Only a local Spark of its own gets more than a master."""
+    if _is_submitted():
+        return {"spark.master": master} if master else {}
+    settings = {"spark.master": master or "local[*]", "spark.ui.showConsoleProgress": "false", "spark.log.level": "OFF"}
+    if is_local_master(settings["spark.master"]):
+        # Nothing needs to reach it from another machine.
+        settings |= {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
+        settings["spark.ui.enabled"] = "false"
+        # With isolation, each class that generated code names is first sought over RPC.
+        settings["spark.sql.artifact.isolation.enabled"] = "false"
+        if "SPARK_DRIVER_MEMORY" not in os.environ:
+            quarter = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2**22
+            settings["spark.driver.memory"] = f"{max(SMALLEST_HEAP_MIB, quarter)}m"
+    return settings
+
+
+def start_spark(name: str, master: str | None) -> SparkSession:
+    _refuse_missing_tools()
+    from pyspark.logger import PySparkLogger
+    from pyspark.sql import SparkSession
+
+    settings = launch_settings(master)
+    builder = SparkSession.builder
+    for key, value in settings.items():
+        builder = builder.config(key, value)
+    if not _is_submitted():
+        builder = builder.appName(name)
+        # It would print each error again, with Java's stack.
+        PySparkLogger.getLogger("SQLQueryContextLogger").disabled = True
+    if is_local_master(settings.get("spark.master", "")):
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+    try:
+        # This also takes back the SIGINT handler that PySpark puts in.
+        with stop_signals_deferred():
+            return builder.getOrCreate()
+    except Exception as error:
+        raise JobError(f"Spark did not start: {spark_failure(error, '') or error}") from None
+
+
+@contextmanager
+def spark_setting(spark: SparkSession, key: str, value: str) -> Iterator[None]:
+    before = spark.conf.get(key, None)
+    spark.conf.set(key, value)
+    try:
+        yield
+    finally:
+        if before is None:
+            spark.conf.unset(key)
+        else:
+            spark.conf.set(key, before)
+
+
+class Cluster:
+    """The Spark of one run. It starts when it is first needed, so that a wrong path is reported without that wait."""
+
+    def __init__(self, name: str, master: str | None, given: SparkSession | None) -> None:
+        self._name = name
+        self._master = master
+        self._given = given
+        self._stack = ExitStack()
+
+    @cached_property
+    def spark(self) -> SparkSession:
+        spark = self._given
+        if spark is None:
+            spark = start_spark(self._name, self._master)
+            self._stack.callback(spark.stop)
+        for key, value in RESULT_SETTINGS.items():
+            if self._given:
+                self._stack.enter_context(spark_setting(spark, key, value))
+            else:
+                spark.conf.set(key, value)
+        return spark
+
+    @cached_property
+    def is_local(self) -> bool:
+        return is_local_master(self.spark.sparkContext.master or "")
+
+    def close(self) -> None:
+        """Stops a session that it started, and gives a caller's own back as it was."""
+        self._stack.close()

@@ -1,0 +1,57 @@
+"""Names, text and types as Spark SQL, for the few queries that are put together while a program runs."""
+
+from __future__ import annotations
+
+import re
+from typing import assert_never
+
+from foldc.model.types import Type
+
+# Always true. Spark moves no condition past a column or filter that holds it, and never copies one.
+VOLATILE = "spark_partition_id() >= 0"
+
+
+def spark_name(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
+def spark_string(text: str) -> str:
+    return "'" + re.sub(r"[\x00-\x1f'\\$]", lambda match: f"\\u{ord(match[0]):04x}", text) + "'"
+
+
+def regex_literal(text: str) -> str:
+    """A Java regex that matches just this text. One character is also fit for a class."""
+    return "".join(f"\\x{{{ord(letter):x}}}" for letter in text)
+
+
+def spark_type(type: Type) -> str:
+    match type.kind:
+        case "text":
+            return "STRING"
+        case "int":
+            return "BIGINT"
+        case "float":
+            return "DOUBLE"
+        case "decimal":
+            return f"DECIMAL({type.precision}, {type.scale})"
+        case "bool":
+            return "BOOLEAN"
+        case "date":
+            return "DATE"
+        case "timestamp":
+            return "TIMESTAMP_NTZ"
+        case "list":
+            assert type.item is not None
+            return f"ARRAY<{spark_type(type.item)}>"
+        case "record":
+            return f"STRUCT<{', '.join(f'{spark_name(name)}: {spark_type(of)}' for name, of in type.fields)}>"
+        case "null":
+            return "VOID"
+        case _:
+            assert_never(type.kind)
+
+
+def relations_in(sql: str) -> list[str]:
+    """The names after FROM and JOIN in a generated query, whose names are all quoted."""
+    found = re.findall(r"'(?:[^'\\]|\\.)*'|\b(?:FROM|JOIN)\s+`([^`]*)`|`[^`]*`", sql, re.DOTALL)
+    return list(dict.fromkeys(filter(None, found)))

@@ -1,0 +1,1 @@
+"""Lists, opens and publishes files."""
