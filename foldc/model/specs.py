@@ -7,6 +7,10 @@ from typing import Literal, NamedTuple
 
 from foldc.model.types import Type
 
+# The values of `timestamp_format` that count from 1970, and the microseconds in a unit of each.
+EPOCH_FORMATS = {"epoch_seconds": 1_000_000, "epoch_millis": 1_000, "epoch_micros": 1}
+COMPRESSIONS = ("none", "gzip", "zstd", "bz2", "xz", "zip")
+
 
 class Parameter(NamedTuple):
     name: str
@@ -19,11 +23,12 @@ class Parameter(NamedTuple):
 class Input(NamedTuple):
     # Unique among the pipeline's inputs, whatever the letter case.
     name: str
-    format: Literal["csv", "jsonl", "parquet", "lines"]
+    format: Literal["csv", "jsonl", "json", "parquet", "lines"]
     path: str
-    # None stands for a skipped position, `_`.
+    # None stands for a skipped position, `_`. Those that are `from_folder` are here too.
     columns: tuple[tuple[str, Type] | None, ...]
     header: bool = True
+    # One character or more.
     separator: str | None = None
     # The empty text turns quoting off.
     quote: str = '"'
@@ -35,6 +40,27 @@ class Input(NamedTuple):
     rejects: str | None = None
     # The name of an added last column that holds each row's file name.
     source: str | None = None
+    # One character, which makes the next one literal.
+    escape: str | None = None
+    # What a record that is skipped starts with.
+    comment: str | None = None
+    thousands: str | None = None
+    # How many records at the end of each file are not data. With None, a row of totals stops the run.
+    footer: int | None = None
+    # One of COMPRESSIONS. With None, a file's name decides.
+    compression: str | None = None
+    # An int is a count of rows, and a float their share.
+    max_rejects: int | float | None = None
+    # The columns that a file may lack, each with its value as `format_value` writes it, or None for null.
+    defaults: tuple[tuple[str, str | None], ...] = ()
+    # The text columns that hold a JSON member as it stands in the file.
+    json_columns: tuple[str, ...] = ()
+    # The partition columns: folders alone give their values, and they take no position in a file.
+    from_folder: tuple[str, ...] = ()
+
+    @property
+    def file_columns(self) -> tuple[tuple[str, Type] | None, ...]:
+        return tuple(column for column in self.columns if not column or column[0] not in self.from_folder)
 
     def time_format(self, type: Type) -> str | None:
         """The only form accepted for a column of this type, if one is set."""
@@ -52,6 +78,8 @@ class Output(NamedTuple):
     ordered: bool = False
     header: bool = True
     separator: str = ","
+    # What a rerun replaces in a folder of bins. With None it is "all", unless that would delete a bin.
+    replace: Literal["all", "bins"] | None = None
 
 
 class PythonFunction(NamedTuple):
