@@ -3,28 +3,30 @@
 import os
 from typing import Any
 
+from foldc.check.columns import DeclaredColumns
 from foldc.check.expressions import Expressions
-from foldc.check.options import check_arguments
-from foldc.check.rows import BROKEN, Rows
+from foldc.check.options import check_arguments, option_span
+from foldc.check.rows import Rows
 from foldc.check.scope import Scope
 from foldc.check.templates import identifier, stem_of
-from foldc.check.types import resolve_type
 from foldc.model.specs import Input, Output
-from foldc.model.types import TEXT, Type
+from foldc.model.types import TEXT
 from foldc.plan.nodes import Map, Sink, Source
 from foldc.plan.steps import Origin
 from foldc.syntax import tree
 from foldc.syntax.suggestions import suggest
 
-_TEXT_OPTIONS = ("encoding", "rejects", "source")
+_TEXT_OPTIONS = ("encoding", "compression", "rejects", "max_rejects", "source")
 _VALUE_OPTIONS = ("null", "date_format", "timestamp_format", *_TEXT_OPTIONS)
+_CSV_OPTIONS = ("header", "separator", "quote", "escape", "comment", "footer", "decimal_mark", "thousands")
 _READ_OPTIONS = {
-    "csv": ("header", "separator", "quote", "decimal_mark", *_VALUE_OPTIONS),
+    "csv": (*_CSV_OPTIONS, *_VALUE_OPTIONS),
     "jsonl": _VALUE_OPTIONS,
+    "json": _VALUE_OPTIONS,
     "parquet": ("source",),
     "lines": _TEXT_OPTIONS,
 }
-_WRITE_OPTIONS = {"csv": ("header", "separator"), "jsonl": (), "parquet": ()}
+_WRITE_OPTIONS = {"csv": ("header", "separator", "replace"), "jsonl": ("replace",), "parquet": ("replace",)}
 
 
 def _arguments(
@@ -36,34 +38,13 @@ def _arguments(
     return "", {"header": None, "source": None}
 
 
-def _declared(scope: Scope, read: tree.Read, rows: Rows, by_position: bool) -> list[tuple[str, Type] | None]:
-    draft = scope.draft
-    if read.format.text == "lines":
-        if read.fields is not None:
-            draft.error(read.span, "`lines` declares no columns", "it has one text column, `line`")
-            rows.complete = False
-        rows.put(draft.column("line", TEXT))
-        return [("line", TEXT)]
-    declared: list[tuple[str, Type] | None] = []
-    for field in read.fields or ():
-        name = field.name.text
-        if field.type is None and name == "_":
-            declared.append(None)
-            if not by_position:
-                hint = "columns are found by name, and those not declared are ignored"
-                draft.error(field.span, "`_` skips a position only in csv with `header = false`", hint)
-            continue
-        if field.type is None:
-            draft.error(field.span, f"column `{name}` needs a type", f"write `{name}: text`, say")
-        type = (field.type and resolve_type(draft, field.type)) or BROKEN
-        scope.add(rows, draft.column(name, type), field.name.span)
-        declared.append((name, type))
-    if not any(declared):
-        hint = "list them, as in `{ name: text, amount: int }`; `foldc init FILE` finds them"
-        if read.format.text in _READ_OPTIONS:
-            draft.error(read.span, f"`read {read.format.text}` needs its columns", hint)
-        rows.complete = False
-    return declared
+def _settle_marks(scope: Scope, read: tree.Read, rows: Rows, options: dict[str, Any]) -> None:
+    """A point between thousands is no decimal mark. Whole numbers alone need not say what is."""
+    if options.get("thousands") == "." and "decimal_mark" not in options:
+        options["decimal_mark"] = ","
+        if any(column.type.kind in ("float", "decimal") for column in rows.columns):
+            span = option_span(read.arguments, "thousands")
+            scope.draft.error(span, "`thousands` and `decimal_mark` must differ", 'add decimal_mark = ","')
 
 
 def _input_name(scope: Scope, chain: tree.Chain, path: str) -> str:
@@ -78,14 +59,16 @@ def _input_name(scope: Scope, chain: tree.Chain, path: str) -> str:
 def check_read(scope: Scope, read: tree.Read, chain: tree.Chain) -> Rows:
     draft, rows = scope.draft, Rows()
     path, options = _arguments(scope, read.format, read.arguments, _READ_OPTIONS)
-    declared = _declared(scope, read, rows, by_position=not options.get("header", True))
+    declared = DeclaredColumns(scope, read, rows, by_position=not options.get("header", True))
+    if read.format.text in _READ_OPTIONS:
+        declared.require_some()
+    _settle_marks(scope, read, rows, options)
     if options.get("source"):
-        span = next((each.span for each in read.arguments if each.name and each.name.text == "source"), read.span)
-        scope.add(rows, draft.column(options["source"], TEXT), span)
+        scope.add(rows, draft.column(options["source"], TEXT), option_span(read.arguments, "source"))
     rows.complete &= options.get("source", "") is not None
     name = draft.input_names.claim(_input_name(scope, chain, path))
     format: Any = read.format.text
-    spec = Input(name, format, path, tuple(declared), **options)
+    spec = declared.into(Input(name, format, path, (), **options))
     # A phase that the user named keeps its name, whatever the inputs are called.
     phase = draft.phase_names.claim(f"read {name}" if name in draft.written_names else name)
     source = draft.add(Source, Origin(phase, read.span), (), rows, spec=spec, fields=rows.columns)
@@ -113,8 +96,12 @@ def check_sink(scope: Scope, rows: Rows, sink: tree.Sink) -> None:
     options.pop("source", None)
     if rows.complete and not rows.columns:
         draft.error(sink.span, "no column is left to write")
+    if len(options.get("separator") or "") > 1:
+        draft.error(option_span(sink.arguments, "separator"), "the `separator` of an output must be one character")
     if sink.bins:
         rows = _bins(scope, rows, sink, path)
+    elif "replace" in options:
+        draft.error(option_span(sink.arguments, "replace"), "`replace` needs `bin by`", "a rerun replaces this output")
     order = scope.sort_keys(rows, sink.order)
     limit = sink.limit and Expressions(scope).row_count(sink.limit, "limit")
     if sink.limit and not sink.order:

@@ -88,7 +88,7 @@ class Files:
         if kind == "stage":
             scope.declare(scope.stages, syntax.name, Choice(syntax, scope))
             return
-        type = TEXT if kind == "path" else None if kind else resolve_type(draft, syntax.type)
+        type = TEXT if kind == "path" else None if kind == "dataset" else resolve_type(draft, syntax.type)
         if kind == "dataset" or (type and type.kind in ("list", "record")):
             draft.error(syntax.type.span, "a param is a single value, a `path` or a `stage`")
             type = None

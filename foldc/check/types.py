@@ -23,6 +23,10 @@ _FOREIGN = {
     "str": "text", "string": "text", "varchar": "text", "integer": "int", "bigint": "int", "long": "int",
     "double": "float", "real": "float", "number": "float", "boolean": "bool", "datetime": "timestamp",
 }  # fmt: skip
+_SPECIAL = {
+    **dict.fromkeys(("path", "stage", "dataset"), "only a param can have it"),
+    "json": "only a whole column of `read json` or `read jsonl` can have it; write `text`",
+}
 DECIMAL_RULE = f"write decimal(p, s): p digits in all, from 1 to {MAX_PRECISION}, and s of them after the point"
 TOO_LARGE = f"is past the limit of {MAX_TYPE_DEPTH} levels or {MAX_RECORD_PARTS:,} parts"
 
@@ -42,9 +46,9 @@ def is_too_large(type: Type) -> bool:
 
 
 def special_kind(written: tree.TypeName) -> str | None:
-    """`path`, `stage` or `dataset`, which only parameters have."""
+    """The name of a type that no value has, such as `path`, which only parameters have."""
     is_bare = written.name and not written.numbers and not written.item
-    return written.name.text if written.name and is_bare and written.name.text in ("path", "stage", "dataset") else None
+    return written.name.text if written.name and is_bare and written.name.text in _SPECIAL else None
 
 
 def resolve_type(draft: Draft, written: tree.TypeName) -> Type | None:
@@ -72,9 +76,7 @@ def _resolve(draft: Draft, written: tree.TypeName) -> Type | None:
     elif name not in _PLAIN:
         usual = _FOREIGN.get(name.lower())
         hint = f"write `{usual}`" if usual else suggest(name, [*_PLAIN, "decimal", "list"], "types")
-        draft.error(
-            written.name.span, f"no type `{name}`", "only a param can have it" if special_kind(written) else hint
-        )
+        draft.error(written.name.span, f"no type `{name}`", _SPECIAL.get(name, hint))
     elif written.numbers or written.item:
         draft.error(written.span, f"`{name}` takes no arguments")
     else:
@@ -88,6 +90,8 @@ def _record(draft: Draft, written: tree.TypeName) -> Type | None:
         name = field.name.text
         if field.type is None:
             draft.error(field.span, f"field `{name}` needs a type", f"write `{name}: text`, say")
+        elif field.from_folder or field.default:
+            draft.error(field.span, "only a column can have a default or come from a folder, not a field inside one")
         elif name.lower() in fields:
             draft.error(field.name.span, f"there is already a field `{fields[name.lower()][0]}`")
         elif type := _resolve(draft, field.type):

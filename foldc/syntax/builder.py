@@ -147,7 +147,13 @@ class TreeBuilder:
         return tree.TypeName(_span(parts), _first(parts, Name), numbers, item, _clause(parts, "fields"))
 
     def field(self, parts: Parts) -> tree.Field:
-        return tree.Field(_span(parts), parts[0], _first(parts, tree.TypeName))
+        from_folder, default = _first(parts, _Clause) is not None, parts[-1] if _has(parts, "=") else None
+        return tree.Field(_span(parts), parts[0], _first(parts, tree.TypeName), from_folder, default)
+
+    def origin(self, parts: Parts) -> _Clause:
+        if parts[1].text != "folder":
+            raise ParseError(parts[1].span, f"expected `folder`, found `{parts[1].text}`")
+        return _Clause(_span(parts), "origin", ())
 
     def sink(self, parts: Parts) -> tree.Sink:
         arguments, bins, order = (_clause(parts, kind) for kind in ("arguments", "bins", "order"))

@@ -85,6 +85,8 @@ class Field(NamedTuple):
     span: Span
     name: Name
     type: TypeName | None
+    from_folder: bool = False
+    default: Expression | None = None
 
 
 class TypeName(NamedTuple):

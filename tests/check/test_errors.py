@@ -84,7 +84,7 @@ def test_phases(errors, phases, message):
         ('read csv("a") { a } -> map { filter a } -> print', "needs a type"),
         ('read csv("a", source = a) { a: int } -> print', "already a column"),
         ('read csv("a", delimiter = ";") { a: int } -> print', "write `separator`"),
-        ('read csv("a", separator = "::") { a: int } -> print', "one character"),
+        ('read csv("a", separator = "") { a: int } -> print', "one character"),
         ('read csv("a", separator = "\'", quote = "\'") { a: int } -> print', "must differ"),
         ('read csv("a", header = "no") { a: int, _ } -> print', "`true` or `false`"),
         ('read csv("a", encoding = "base64") { a: int } -> print', "text encoding"),

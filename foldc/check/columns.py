@@ -1,0 +1,101 @@
+"""The columns that a read declares."""
+
+from typing import Any
+
+from foldc.check.expressions import Expressions
+from foldc.check.rows import BROKEN, Rows
+from foldc.check.scope import Scope
+from foldc.check.types import resolve_type, special_kind
+from foldc.model.specs import Input
+from foldc.model.text_values import format_value
+from foldc.model.types import TEXT, Type
+from foldc.plan.expressions import Call, Expression, Literal
+from foldc.syntax import tree
+
+
+def _written_value(value: Expression) -> Any:
+    """The value of a literal, or of a list of them. Raises ValueError for anything else."""
+    if isinstance(value, Literal):
+        return value.value
+    if isinstance(value, Call) and value.function.name == "list":
+        return [_written_value(item) for item in value.arguments]
+    raise ValueError
+
+
+class DeclaredColumns:
+    """Checks the declarations, and adds each column to `rows`."""
+
+    def __init__(self, scope: Scope, read: tree.Read, rows: Rows, by_position: bool) -> None:
+        self.scope, self.read, self.rows, self.by_position = scope, read, rows, by_position
+        self.columns: list[tuple[str, Type] | None] = []
+        self.defaults: list[tuple[str, str | None]] = []
+        self.json_columns: list[str] = []
+        self.from_folder: list[str] = []
+        fields = read.fields or ()
+        if read.format.text == "lines":
+            self.columns.append(("line", TEXT))
+            rows.put(scope.draft.column("line", TEXT))
+            if not all(field.from_folder for field in fields):
+                hint = "it has one text column, `line`"
+                scope.draft.error(read.span, "`lines` declares no columns but those `from folder`", hint)
+                rows.complete, fields = False, ()
+        for field in fields:
+            self._add(field)
+        rows.complete &= any(self.columns)
+
+    def require_some(self) -> None:
+        draft, span = self.scope.draft, self.read.span
+        if not any(self.columns):
+            hint = "list them, as in `{ name: text, amount: int }`; `foldc init FILE` finds them"
+            draft.error(span, f"`read {self.read.format.text}` needs its columns", hint)
+        elif self.by_position and len(self.from_folder) == len(self.columns):
+            draft.error(span, "with `header = false`, the file's own columns must be listed", "`_` skips one")
+
+    def into(self, spec: Input) -> Input:
+        return spec._replace(
+            columns=tuple(self.columns),
+            defaults=tuple(self.defaults),
+            json_columns=tuple(self.json_columns),
+            from_folder=tuple(self.from_folder),
+        )
+
+    def _add(self, field: tree.Field) -> None:
+        draft, name = self.scope.draft, field.name.text
+        if field.type is None and name == "_":
+            self.columns.append(None)
+            if not self.by_position:
+                hint = "columns are found by name, and those not declared are ignored"
+                draft.error(field.span, "`_` skips a position only in csv with `header = false`", hint)
+            return
+        type = self._type(field) or BROKEN
+        self.scope.add(self.rows, draft.column(name, type), field.name.span)
+        self.columns.append((name, type))
+        if field.from_folder:
+            self.from_folder.append(name)
+            if type.kind in ("list", "record") or name in self.json_columns:
+                draft.error(field.span, f"`{name}` cannot come from a folder, whose name holds a single value")
+            if field.default:
+                hint = "without `from folder`, the column is taken from the file, or else a folder, or else the default"
+                draft.error(field.default.span, "a column `from folder` cannot have a default", hint)
+        elif field.default and type != BROKEN:
+            self._default(name, field.default, type)
+
+    def _type(self, field: tree.Field) -> Type | None:
+        name = field.name.text
+        if field.type is None:
+            self.scope.draft.error(field.span, f"column `{name}` needs a type", f"write `{name}: text`, say")
+            return None
+        if special_kind(field.type) == "json" and self.read.format.text in ("json", "jsonl"):
+            self.json_columns.append(name)
+            return TEXT
+        return resolve_type(self.scope.draft, field.type)
+
+    def _default(self, name: str, written: tree.Expression, type: Type) -> None:
+        if value := Expressions(self.scope).of_type(written, type, f"the default of `{name}`"):
+            try:
+                default = _written_value(value)
+            except ValueError:
+                hint = f"for any other value, default to `null` and use `coalesce({name}, ...)`"
+                self.scope.draft.error(written.span, "the default of a column is a literal", hint)
+            else:
+                self.defaults.append((name, None if default is None else format_value(default, type)))
