@@ -2,15 +2,33 @@
 
 import os
 import sys
+from collections import Counter, defaultdict
 
 import pytest
 
 from foldc.runtime.engines.spark.java_builtins import JAVA_BUILTINS, define_java_builtins
+from tests.needs import LACKING, need
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Names the tests that were skipped, by what they lack."""
+    files = defaultdict(Counter)
+    for report in terminalreporter.stats.get("skipped", ()):
+        reason = report.longrepr[2].removeprefix("Skipped: ")
+        if reason.startswith(LACKING):
+            files[reason][report.fspath] += 1
+    if files:
+        terminalreporter.section("skipped; docs/testing.md says what to install")
+    for reason, counts in sorted(files.items()):
+        terminalreporter.line(reason)
+        for file, count in sorted(counts.items()):
+            terminalreporter.line(f"  {file} ({count})")
 
 
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
     """One local Spark session for the whole run, with the settings that foldc's results depend on."""
+    need("java", modules=["pyspark"])
     from pyspark.sql import SparkSession
 
     os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
