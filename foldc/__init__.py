@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from foldc.api.pipeline import Pipeline, load, loads
     from foldc.model.errors import JobError, UsageError
     from foldc.report.formats import Explanation
-    from foldc.runtime.program.command_line import RunReport
+    from foldc.runtime.program.report import RunReport
     from foldc.source import CompileError
 
 __all__ = ["CompileError", "Explanation", "JobError", "Pipeline", "RunReport", "UsageError", "load", "loads"]
@@ -20,7 +20,7 @@ _HOMES = {
     "Explanation": "report.formats",
     "JobError": "model.errors",
     "Pipeline": "api.pipeline",
-    "RunReport": "runtime.program.command_line",
+    "RunReport": "runtime.program.report",
     "UsageError": "model.errors",
     "load": "api.pipeline",
     "loads": "api.pipeline",

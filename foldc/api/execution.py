@@ -7,7 +7,8 @@ from tempfile import TemporaryDirectory
 from foldc.api.excerpts import with_inputs, with_only_what_it_uses, with_rejects_in
 from foldc.plan.nodes import Plan
 from foldc.runtime.engines.duckdb.program import execute_on_duckdb
-from foldc.runtime.program.command_line import RunOptions, RunReport
+from foldc.runtime.program.options import RunOptions
+from foldc.runtime.program.report import RunReport
 from foldc.targets import generate
 
 

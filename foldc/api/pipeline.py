@@ -20,7 +20,8 @@ from foldc.passes import PASSES, fold
 from foldc.plan.nodes import Plan
 from foldc.report.explanation import explain
 from foldc.report.formats import Explanation
-from foldc.runtime.program.command_line import RunOptions, RunReport, byte_size, positive_count
+from foldc.runtime.program.options import RunOptions, byte_size, positive_count
+from foldc.runtime.program.report import RunReport
 from foldc.syntax.sources import read_source
 from foldc.syntax.suggestions import suggest
 from foldc.targets import TARGETS

@@ -12,8 +12,9 @@ from typing import NamedTuple
 from foldc.api.excerpts import printing, with_only_what_it_uses, with_rejects_in
 from foldc.cli.options import add_pipeline_options, add_target_option, checked_pipeline, folded_as_asked
 from foldc.model.errors import UsageError
+from foldc.model.wording import counted
 from foldc.plan.nodes import Plan
-from foldc.runtime.program.command_line import counted, parse_settings
+from foldc.runtime.program.parameters import parse_settings
 from foldc.runtime.storage.workspace import scratch_workspace
 from foldc.targets import generate
 

@@ -1,5 +1,7 @@
 """Failures that are reported as a message, never as a traceback."""
 
+from foldc.model.wording import shown_path
+
 
 class JobError(Exception):
     """The run failed because of its data, its files or the user's code. Exit status 1."""
@@ -7,3 +9,8 @@ class JobError(Exception):
 
 class UsageError(Exception):
     """The command line is wrong. Exit status 2."""
+
+
+def os_failure(error: OSError) -> JobError:
+    reason = error.strerror or str(error)
+    return JobError(f"{shown_path(error.filename)}: {reason}" if isinstance(error.filename, str) else reason)

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from foldc.model.specs import Output
 from foldc.model.text_values import format_json
 from foldc.model.types import FLOAT
+from foldc.model.wording import counted
 from foldc.plan.dataflow import steps_of
 from foldc.plan.nodes import Plan
 from foldc.plan.steps import Aggregate
 from foldc.reference.interpreter import Record
-from foldc.runtime.program.command_line import counted
 from foldc.verify.comparison import Difference
 from foldc.verify.verification import Verdict
 

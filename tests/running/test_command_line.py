@@ -12,7 +12,7 @@ from foldc.model.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_t
 from foldc.runtime.engines.duckdb.jobs import Job
 from foldc.runtime.engines.duckdb.program import execute_on_duckdb, run_on_duckdb
 from foldc.runtime.engines.duckdb.session import variable_name
-from foldc.runtime.program.command_line import RunOptions, byte_size
+from foldc.runtime.program.options import RunOptions, byte_size
 from tests.running.programs import files_in, pipeline_of, prepare_sample, run_sample
 from tests.running.sample_job import JOBS, PIPELINE
 

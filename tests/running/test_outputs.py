@@ -7,10 +7,11 @@ from foldc.model.errors import JobError
 from foldc.model.specs import Output
 from foldc.model.types import TEXT
 from foldc.runtime.formats.writing import write_rows
-from foldc.runtime.program.command_line import RunOptions, RunReport
-from foldc.runtime.storage import staging as outputs
-from foldc.runtime.storage.paths import Paths
-from foldc.runtime.storage.staging import Staging
+from foldc.runtime.program.options import RunOptions
+from foldc.runtime.program.paths import Paths
+from foldc.runtime.program.report import RunReport
+from foldc.runtime.program.staging import Staging
+from foldc.runtime.storage import staged as outputs
 from tests.running.programs import files_in, pipeline_of
 
 

@@ -5,8 +5,9 @@ import pytest
 from foldc.model.errors import JobError
 from foldc.model.specs import Input, Output, Parameter
 from foldc.model.types import INT, TEXT
-from foldc.runtime.program.command_line import RunOptions, bind_parameters
-from foldc.runtime.storage.paths import Paths
+from foldc.runtime.program.options import RunOptions
+from foldc.runtime.program.parameters import bind_parameters
+from foldc.runtime.program.paths import Paths
 from tests.running.programs import pipeline_of
 
 PARAMETERS = (
@@ -64,13 +65,14 @@ def paths(base, source="data/a.csv", *outputs, rejects=None, bins=(), **options)
     ],
 )
 def test_inputs_are_found(base, template, settings, expected):
-    assert paths(base, template, settings=settings).inputs["in"] == [f"{base}/{name}" for name in expected.split()]
+    found = paths(base, template, settings=settings).inputs["in"]
+    assert [file.path for file in found] == [f"{base}/{name}" for name in expected.split()]
 
 
 def test_absolute_and_home_paths(base, monkeypatch):
     monkeypatch.setenv("HOME", str(base))
     for folder in (f"{base}/data", "~/data"):
-        assert paths(base, "{dir}/b.csv", settings={"dir": folder}).inputs["in"] == [f"{base}/data/b.csv"]
+        assert paths(base, "{dir}/b.csv", settings={"dir": folder}).inputs["in"][0].path == f"{base}/data/b.csv"
 
 
 @pytest.mark.parametrize(

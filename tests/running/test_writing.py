@@ -14,11 +14,12 @@ from foldc.model.specs import Output
 from foldc.model.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type, list_type, record_type
 from foldc.runtime.engines.duckdb.sql_text import sql_string
 from foldc.runtime.formats.writing import row_line_writer, write_rows
-from foldc.runtime.program.command_line import RunOptions, RunReport
+from foldc.runtime.program.options import RunOptions
+from foldc.runtime.program.paths import Paths
+from foldc.runtime.program.report import RunReport
+from foldc.runtime.program.staging import Staging
 from foldc.runtime.program.terminal import table_text
 from foldc.runtime.storage.bins import bin_folders
-from foldc.runtime.storage.paths import Paths
-from foldc.runtime.storage.staging import Staging
 from tests.running.programs import files_in, pipeline_of, write_query
 
 COLUMNS = (("n", INT), ('a, "b"', TEXT))

@@ -9,9 +9,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from foldc.model.specs import Output
-from foldc.runtime.storage.paths import extension_of, percent_encoded
+from foldc.runtime.storage.names import NULL_BIN, extension_of, percent_encoded
 
-NULL_BIN = "__HIVE_DEFAULT_PARTITION__"
 # In bytes. Twice this, as hex, still fits in a folder's name.
 LONGEST_BIN_VALUE = 120
 LONG_BIN_HEAD = 12

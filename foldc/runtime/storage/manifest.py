@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from foldc.model.errors import JobError
 from foldc.model.specs import Output
-from foldc.runtime.storage.paths import MANIFEST_NAME
+from foldc.runtime.storage.names import MANIFEST_NAME
 
 MANIFEST_VERSION = 1
 

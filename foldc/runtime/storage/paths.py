@@ -2,60 +2,48 @@
 
 from __future__ import annotations
 
-import fnmatch
 import glob
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 from foldc.model.errors import JobError, UsageError
 from foldc.model.specs import Input, Output, Pipeline
 from foldc.model.text_values import format_value
 from foldc.runtime.program.command_line import RunOptions, shown_path
+from foldc.runtime.program.paths import Paths as ListedPaths
+from foldc.runtime.storage.files import Destination, storage_of
+from foldc.runtime.storage.names import (
+    MANIFEST_NAME,
+    PathName,
+    extension_of,
+    is_data_name,
+    is_within,
+    name_matches,
+    percent_encoded,
+    would_read,
+)
 
-MANIFEST_NAME = "_SUCCESS"
-
-
-class PathName(NamedTuple):
-    """One name between the slashes of a path."""
-
-    text: str
-    # The same name as a glob, in which what came from a text param matches only itself.
-    pattern: str
-
-    @property
-    def is_glob(self) -> bool:
-        return self.pattern != glob.escape(self.text)
-
-
-class Destination(NamedTuple):
-    # Absolute, with links followed.
-    path: str
-    is_folder: bool = False
+__all__ = [
+    "MANIFEST_NAME",
+    "Destination",
+    "PathName",
+    "Paths",
+    "extension_of",
+    "is_data_name",
+    "is_within",
+    "name_matches",
+    "percent_encoded",
+    "refuse_url",
+    "would_read",
+]
 
 
 def refuse_url(path: str) -> None:
     if re.match("[A-Za-z][A-Za-z0-9+.-]*://", path):
         raise JobError(f"{path} is a URL, and this program reads and writes only local files")
-
-
-def extension_of(output: Output) -> str:
-    return ".csv" if output.format == "print" else f".{output.format}"
-
-
-def percent_encoded(text: str) -> str:
-    return re.sub(rb"[^A-Za-z0-9_.~-]", lambda match: b"%%%02X" % match[0][0], text.encode()).decode()
-
-
-def is_data_name(name: str) -> bool:
-    return not name.startswith(("_", "."))
-
-
-def name_matches(name: str, pattern: str) -> bool:
-    hidden = name == MANIFEST_NAME or (name.startswith(".") and not pattern.startswith("."))
-    return not hidden and fnmatch.fnmatchcase(name, pattern)
 
 
 def _child_path(folder: str, name: str) -> str:
@@ -106,31 +94,11 @@ def _data_files(path: str, above: tuple[str, ...] = ()) -> Iterator[str]:
         raise JobError(f"{shown_path(path)} is a link to nothing")
 
 
-def would_read(names: Sequence[PathName], parts: Sequence[str]) -> bool:
-    """Whether the names would find a file with these parts, were it there."""
-    if not names:
-        return all(map(is_data_name, parts))
-    if names[0].pattern == "**":
-        deeper = bool(parts) and name_matches(parts[0], "*") and would_read(names, parts[1:])
-        return deeper or would_read(names[1:], parts)
-    if not parts:
-        return False
-    return (parts[0] == names[0].text or name_matches(parts[0], names[0].pattern)) and would_read(names[1:], parts[1:])
-
-
-def is_within(path: str, folder: str) -> bool:
-    if (path + "/").startswith(folder.rstrip("/") + "/"):
-        return True
-    # Some file systems ignore case.
-    head = path[: len(folder)]
-    alike = (path.lower() + "/").startswith(folder.lower() + "/")
-    return alike and os.path.exists(head) and os.path.exists(folder) and os.path.samefile(head, folder)
-
-
-class Paths:
+class Paths(ListedPaths):
     """Where one run reads and writes. Making it finds every input and refuses overlaps, and changes nothing."""
 
     def __init__(self, pipeline: Pipeline, values: Mapping[str, Any], options: RunOptions) -> None:
+        self.storage_of = storage_of
         self.base = os.path.realpath(options.base)
         self._pipeline = pipeline
         self._values = values
@@ -138,7 +106,7 @@ class Paths:
         self._parameters = {param.name: param for param in pipeline.parameters}
         read = [spec for spec in pipeline.inputs if spec.name not in options.tables]
         # Absolute paths in name order, by input.
-        self.inputs = {spec.name: self._input_files(spec) for spec in read}
+        self.inputs: dict[str, list[str]] = {spec.name: self._input_files(spec) for spec in read}  # type: ignore[assignment]
         # A `print` has a destination only when it is redirected.
         self.outputs = {
             output.name: self._output_destination(output)

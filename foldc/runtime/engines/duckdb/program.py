@@ -12,27 +12,20 @@ from contextlib import ExitStack
 
 import duckdb
 
-from foldc.model.errors import JobError, UsageError
+from foldc.model.errors import JobError, UsageError, os_failure
 from foldc.model.specs import Pipeline
 from foldc.runtime.engines.duckdb.jobs import Job, JobRunner
 from foldc.runtime.engines.duckdb.run import DuckRun
 from foldc.runtime.engines.duckdb.session import engine_failure, open_session
 from foldc.runtime.program.checkpoint import Checkpoint
-from foldc.runtime.program.command_line import (
-    RunOptions,
-    RunReport,
-    argument_parser,
-    bind_parameters,
-    byte_size,
-    common_options,
-    os_failure,
-    positive_count,
-    run_program,
-    stop_signals_deferred,
-)
+from foldc.runtime.program.ending import run_program
+from foldc.runtime.program.options import RunOptions, argument_parser, byte_size, common_options, positive_count
+from foldc.runtime.program.parameters import bind_parameters
 from foldc.runtime.program.progress import ProgressBar
+from foldc.runtime.program.report import RunReport
+from foldc.runtime.program.signals import stop_signals_deferred
+from foldc.runtime.program.staging import Staging
 from foldc.runtime.storage.paths import Paths
-from foldc.runtime.storage.staging import Staging
 
 # How long a stopped run waits for its statement to end, which one inside a Python function may never do.
 STOP_WAIT_SECONDS = 2.0

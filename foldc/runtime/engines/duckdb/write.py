@@ -10,7 +10,7 @@ from foldc.model.specs import Output
 from foldc.runtime.engines.duckdb.sql_text import sql_name, sql_string
 from foldc.runtime.formats.writing import compression_of
 from foldc.runtime.storage.bins import LONG_BIN_HEAD, LONGEST_BIN_VALUE, LongValue, bin_value_of_token
-from foldc.runtime.storage.staging import Printed, Staged
+from foldc.runtime.storage.staged import Printed, Staged
 from foldc.runtime.storage.workspace import remove_path
 
 

@@ -1,0 +1,64 @@
+"""Runs a program's work, and ends with its summary or its error, and the exit status."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from foldc.model.errors import JobError, UsageError, os_failure
+from foldc.runtime.program.report import RunReport, summary_text
+from foldc.runtime.program.signals import Stopped, stop_signals_handled
+from foldc.runtime.program.terminal import terminal_text
+from foldc.runtime.storage.workspace import close_open_workspaces
+
+
+def _tell(message: str) -> None:
+    with suppress(OSError):  # A terminal that has gone, or a full log, does not change how the run ended.
+        print("\n".join(map(terminal_text, message.split("\n"))), file=sys.stderr, flush=True)
+
+
+def _end_by_signal(number: int) -> None:
+    """Tells a shell that the program was stopped, and does not wait for engine threads that may be stuck."""
+    close_open_workspaces()
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
+    os._exit(128 + number)  # The first process of a container outlives its own signal.
+
+
+def run_program(work: Callable[[], RunReport], quiet: bool) -> int:
+    """Runs `work` as the whole of a program, shows how it ended, and gives the exit status.
+
+    A stop signal unwinds `work`, and later the callers, so that all clean up; the process then ends by that signal.
+    """
+    received: list[int] = []
+
+    def stop(number: int, _: Any) -> None:
+        received.append(number)
+        if len(received) == 1:  # A second Ctrl-C must not cut the cleaning short.
+            raise Stopped
+
+    # Ctrl-C while Python is ending, after the work, would show a traceback.
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    if in_main_thread and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        with stop_signals_handled(stop):
+            report = work()
+            if not quiet:
+                _tell(summary_text(report))
+    except BaseException as error:
+        if received:  # Whatever a library has made of Stopped on its way here.
+            atexit.register(_end_by_signal, received[0])
+            _tell(f"stopped by {signal.Signals(received[0]).name}")
+            return 128 + received[0]
+        if not isinstance(error, JobError | UsageError | OSError):
+            raise
+        _tell(f"error: {os_failure(error) if isinstance(error, OSError) else error}")
+        return 2 if isinstance(error, UsageError) else 1
+    return 0

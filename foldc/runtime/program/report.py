@@ -1,0 +1,66 @@
+"""What a run tells of itself: the summary, and the JSON of `--report`."""
+
+from __future__ import annotations
+
+import json
+from typing import NamedTuple
+
+from foldc.model.wording import counted, shown_path
+
+REPORT_VERSION = 1
+
+
+class JobReport(NamedTuple):
+    title: str
+    seconds: float
+    # Whether its results came from a checkpoint.
+    skipped: bool = False
+    rows_handed_over: int = 0
+    # Counts only what went through files.
+    bytes_handed_over: int = 0
+
+
+class WrittenReport(NamedTuple):
+    # The name of the output, or of the input whose rows were rejected.
+    name: str
+    # Empty for what was printed.
+    path: str
+    rows: int
+
+
+class RunReport(NamedTuple):
+    seconds: float
+    jobs: tuple[JobReport, ...]
+    outputs: tuple[WrittenReport, ...]
+    rejects: tuple[WrittenReport, ...]
+
+
+def summary_text(report: RunReport) -> str:
+    lines = [
+        f"wrote {counted(output.rows, 'row')} to {shown_path(output.path)}"
+        if output.path
+        else f"printed {counted(output.rows, 'row')}"
+        for output in report.outputs
+    ]
+    lines += [
+        f"rejected {counted(rejects.rows, 'row')} of {rejects.name} to {shown_path(rejects.path)}"
+        for rejects in report.rejects
+    ]
+    totals = [counted(len(report.jobs), "job")]
+    if skipped := sum(job.skipped for job in report.jobs):
+        totals[0] += f" ({skipped} skipped, from the checkpoint)"
+    totals.append(counted(len(report.outputs), "output"))
+    if between := sum(job.bytes_handed_over for job in report.jobs):
+        totals.append(f"{counted(between, 'byte')} written between jobs")
+    return "\n".join([*lines, f"{', '.join(totals)}, {report.seconds:.2f} s"])
+
+
+def report_json(report: RunReport) -> str:
+    document = {
+        "version": REPORT_VERSION,
+        "seconds": report.seconds,
+        "jobs": [job._asdict() for job in report.jobs],
+        "outputs": [output._asdict() for output in report.outputs],
+        "rejects": [rejects._asdict() for rejects in report.rejects],
+    }
+    return json.dumps(document, indent=2) + "\n"

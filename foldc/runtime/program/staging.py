@@ -1,0 +1,92 @@
+"""Stages all that a run writes, and puts it in place once all is complete."""
+
+from __future__ import annotations
+
+import os
+from contextlib import ExitStack
+
+from foldc.model.specs import Pipeline
+from foldc.runtime.program.paths import Paths
+from foldc.runtime.program.report import RunReport, WrittenReport, report_json
+from foldc.runtime.program.signals import stop_signals_deferred
+from foldc.runtime.program.terminal import show_printed
+from foldc.runtime.storage.files import Destination
+from foldc.runtime.storage.staged import Printed, Staged
+from foldc.runtime.storage.workspace import scratch_workspace
+
+
+class Staging:
+    """All that one run writes. Leaving the `with` block without `commit` changes no output.
+
+    Write each of `outputs` and `rejects` at its `path`, and set its `rows`.
+    """
+
+    def __init__(self, pipeline: Pipeline, paths: Paths, report: str | None = None) -> None:
+        self._pipeline = pipeline
+        self._paths = paths
+        self._report_path = report
+        self._report: Staged | None = None
+        self._stack = ExitStack()
+        self.outputs: dict[str, Staged | Printed] = {}
+        self.rejects: dict[str, Staged] = {}
+        # A private folder under TMPDIR.
+        self.scratch = ""
+
+    def __enter__(self) -> Staging:
+        try:
+            with stop_signals_deferred():
+                self._open()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with stop_signals_deferred():
+            self._stack.close()
+
+    def _open(self) -> None:
+        scratch = scratch_workspace()
+        self._stack.callback(scratch.close)
+        self.scratch = scratch.path
+        for number, output in enumerate(self._pipeline.outputs):
+            place = self._paths.outputs.get(output.name)
+            printed = os.path.join(self.scratch, f"print-{number}.csv")
+            self.outputs[output.name] = self._stage(place) if place else Printed(printed)
+        self.rejects = {name: self._stage(place) for name, place in self._paths.rejects.items()}
+        if self._report_path is not None:
+            self._report = self._stage(Destination(os.path.realpath(self._report_path)))
+
+    def _stage(self, destination: Destination) -> Staged:
+        staged = self._paths.storage_of(destination.path).stage(destination)
+        self._stack.callback(staged.close)
+        staged.start()
+        return staged
+
+    def written(self) -> tuple[tuple[WrittenReport, ...], tuple[WrittenReport, ...]]:
+        """The outputs and the rejects of a RunReport."""
+        return (
+            tuple(WrittenReport(name, staged.target, staged.rows) for name, staged in self.outputs.items()),
+            tuple(WrittenReport(name, staged.target, staged.rows) for name, staged in self.rejects.items()),
+        )
+
+    def commit(self, report: RunReport) -> None:
+        """Puts everything in place or, if any of it cannot be, nothing. Then shows what was printed."""
+        for output in self._pipeline.outputs:
+            if isinstance(written := self.outputs[output.name], Staged) and written.is_folder:
+                written.write_manifest(output)
+        if self._report:
+            with open(self._report.path, "w", encoding="utf-8") as file:
+                file.write(report_json(report))
+        everything = [*self.outputs.values(), *self.rejects.values(), self._report]
+        to_place = [staged for staged in everything if isinstance(staged, Staged)]
+        for staged in to_place:
+            staged.prepare()
+        with stop_signals_deferred(), ExitStack() as undo:
+            for staged in to_place:
+                staged.swap()
+                undo.callback(staged.swap)
+                staged.refuse_late_files()
+            undo.pop_all()
+        printed = [(output, self.outputs[output.name]) for output in self._pipeline.outputs]
+        show_printed([(output, kept.path) for output, kept in printed if isinstance(kept, Printed)])

@@ -1,0 +1,89 @@
+"""What the names in a path mean: globs, hidden names, URIs and `column=value` folders."""
+
+from __future__ import annotations
+
+import fnmatch
+import glob
+import os
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from foldc.model.specs import Output
+
+MANIFEST_NAME = "_SUCCESS"
+NULL_BIN = "__HIVE_DEFAULT_PARTITION__"
+URI_ROOT = re.compile("([A-Za-z][A-Za-z0-9+.-]*)://[^/]*")
+
+# The column and the value of each `column=value` folder, outermost first. None is a null.
+Partitions = tuple[tuple[str, str | None], ...]
+
+
+class PathName(NamedTuple):
+    """One name between the slashes of a path."""
+
+    text: str
+    # The same name as a glob, in which what came from a text param matches only itself.
+    pattern: str
+
+    @property
+    def is_glob(self) -> bool:
+        return self.pattern != glob.escape(self.text)
+
+
+def is_uri(path: str) -> bool:
+    return URI_ROOT.match(path) is not None
+
+
+def extension_of(output: Output) -> str:
+    return ".csv" if output.format == "print" else f".{output.format}"
+
+
+def percent_encoded(text: str) -> str:
+    return re.sub(rb"[^A-Za-z0-9_.~-]", lambda match: b"%%%02X" % match[0][0], text.encode()).decode()
+
+
+def percent_decoded(text: str) -> str:
+    """Bytes that are not UTF-8 become lone surrogates."""
+    if "%" not in text:
+        return text
+    from urllib.parse import unquote
+
+    return unquote(text, errors="surrogateescape")
+
+
+def partitions_of(folder: str) -> Partitions:
+    pairs = (name.split("=", 1) for name in folder.split("/") if "=" in name)
+    return tuple(
+        (percent_decoded(column), None if value == NULL_BIN else percent_decoded(value)) for column, value in pairs
+    )
+
+
+def is_data_name(name: str) -> bool:
+    return not name.startswith(("_", "."))
+
+
+def name_matches(name: str, pattern: str) -> bool:
+    hidden = name == MANIFEST_NAME or (name.startswith(".") and not pattern.startswith("."))
+    return not hidden and fnmatch.fnmatchcase(name, pattern)
+
+
+def would_read(names: Sequence[PathName], parts: Sequence[str]) -> bool:
+    """Whether the names would find a file with these parts, were it there."""
+    if not names:
+        return all(map(is_data_name, parts))
+    if names[0].pattern == "**":
+        deeper = bool(parts) and name_matches(parts[0], "*") and would_read(names, parts[1:])
+        return deeper or would_read(names[1:], parts)
+    if not parts:
+        return False
+    return (parts[0] == names[0].text or name_matches(parts[0], names[0].pattern)) and would_read(names[1:], parts[1:])
+
+
+def is_within(path: str, folder: str) -> bool:
+    if (path + "/").startswith(folder.rstrip("/") + "/"):
+        return True
+    # Some file systems ignore case.
+    head = path[: len(folder)]
+    alike = (path.lower() + "/").startswith(folder.lower() + "/")
+    return alike and os.path.exists(head) and os.path.exists(folder) and os.path.samefile(head, folder)
