@@ -31,11 +31,6 @@ def test_every_sample_has_expected_rows():
     assert {path.parent for path in ROOT.glob("samples/*/pipeline.fold")} <= set(EXAMPLES)
 
 
-def test_a_mapper_is_chosen_at_run_time(tmp_path):
-    run_pipeline(ROOT / "samples/chosen_mapper/pipeline.fold", {"out": tmp_path, "scrub": "hide_host"})
-    assert written_tables(tmp_path)["attempts.csv"][1:] == [["admin@***", "3", "2"], ["sales@***", "1", "0"]]
-
-
 @pytest.mark.parametrize(
     ("folder", "written", "folded"),
     [

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from foldc.api.compiling import program_text, write_program
 from foldc.cli.options import add_pipeline_options, add_target_option, checked_pipeline, folded_as_asked
+from foldc.model.wording import counted
 from foldc.plan.jobs import group_into_jobs
-from foldc.runtime.program.command_line import counted, parse_settings
+from foldc.runtime.program.parameters import parse_settings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

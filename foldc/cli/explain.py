@@ -11,7 +11,8 @@ from foldc.plan.nodes import Plan
 from foldc.report.explanation import Findings, explain
 from foldc.report.formats import FORMATS, render
 from foldc.report.measurements import Analysis
-from foldc.runtime.program.command_line import RunOptions, byte_size, parse_settings, positive_count
+from foldc.runtime.program.options import RunOptions, byte_size, positive_count
+from foldc.runtime.program.parameters import parse_settings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

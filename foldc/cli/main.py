@@ -15,6 +15,7 @@ COMMANDS = {
     "explain": "show a pipeline's jobs before and after folding, and why",
     "compile": "write a pipeline as a standalone Python program",
     "verify": "check on your data that folding changes no result",
+    "test": "run pipelines on small files, and compare their rows with those expected",
     "lint": "check pipelines without running them",
     "fmt": "lay out pipelines in the standard way",
     "init": "write a starting pipeline for a data file",

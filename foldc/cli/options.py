@@ -7,7 +7,7 @@ from foldc.check import Checked, check_file
 from foldc.model.errors import UsageError
 from foldc.passes import PASSES, Folded, fold
 from foldc.plan.nodes import Plan
-from foldc.runtime.program.command_line import parse_settings
+from foldc.runtime.program.parameters import parse_settings
 from foldc.targets import TARGETS
 
 _PASS_NAMES = [each.name for each in PASSES]

@@ -4,7 +4,8 @@ import argparse
 import sys
 
 from foldc.cli.options import add_pipeline_options, add_target_option, checked_pipeline, folded_as_asked
-from foldc.runtime.program.command_line import parse_settings, positive_count
+from foldc.runtime.program.options import positive_count
+from foldc.runtime.program.parameters import parse_settings
 from foldc.verify.report import verdict_lines, warnings_about
 from foldc.verify.verification import verify
 
