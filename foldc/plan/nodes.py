@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from foldc.model.scan_work import ScanWork
 from foldc.model.specs import Input, Output, Parameter, PythonFunction
 from foldc.plan.expressions import Column, Expression, SortKey
 from foldc.plan.steps import Aggregate, Compute, Exists, Lookup, MapStep, Origin, WindowStep
@@ -33,6 +34,12 @@ class Source(_Node):
     fields: tuple[Column, ...]
     # Set by share-scan: read once for all the branches that start here.
     shared: bool = False
+    # Set by fold-scan: conditions of filters that every branch applies, and that the scan may apply for them.
+    tests: tuple[Expression, ...] = ()
+    # Set by fold-scan: each branch is maps and then a reduce, and the scan may hand them groups in place of rows.
+    grouped: bool = False
+    # Only in the plan that `with_work_in_scans` makes for DuckDB, where `fields` are the columns of the work.
+    work: ScanWork | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -59,6 +66,8 @@ class Reduce(_Node):
     combined: bool = False
     # Set by reuse-shuffle: the rows of each key are already together in the reducer before it.
     reuses_shuffle: bool = False
+    # Set by restrict-keys: only the keys on the other side of the join or lookup that takes its rows are needed.
+    restricted: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -70,6 +79,7 @@ class Window(_Node):
     # Ascending tie-breaks after `order`, filled in by `with_ties` before any pass.
     ties: tuple[Column, ...] = ()
     reuses_shuffle: bool = False
+    restricted: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
