@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from itertools import count
 from typing import Any, NamedTuple, NoReturn, ParamSpec, TypeVar
 
+from foldc.check.host import Host
 from foldc.check.rows import Rows
 from foldc.model.errors import UsageError
 from foldc.model.specs import Parameter, PythonFunction
@@ -59,8 +60,9 @@ class UniqueNames:
 
 
 class Draft:
-    def __init__(self, settings: Mapping[str, str]) -> None:
+    def __init__(self, settings: Mapping[str, str], host: Host) -> None:
         self.settings = settings
+        self.host = host
         self.texts: dict[str, str] = {}
         self.errors: dict[tuple[Span, str], Diagnostic] = {}
         self.misuse: UsageError | None = None

@@ -19,14 +19,14 @@ from foldc.syntax.suggestions import suggest
 _TEXT_OPTIONS = ("encoding", "compression", "rejects", "max_rejects", "source")
 _VALUE_OPTIONS = ("null", "date_format", "timestamp_format", *_TEXT_OPTIONS)
 _CSV_OPTIONS = ("header", "separator", "quote", "escape", "comment", "footer", "decimal_mark", "thousands")
-_READ_OPTIONS = {
+READ_OPTIONS = {
     "csv": (*_CSV_OPTIONS, *_VALUE_OPTIONS),
     "jsonl": _VALUE_OPTIONS,
     "json": _VALUE_OPTIONS,
     "parquet": ("source",),
     "lines": _TEXT_OPTIONS,
 }
-_WRITE_OPTIONS = {"csv": ("header", "separator", "replace"), "jsonl": ("replace",), "parquet": ("replace",)}
+WRITE_OPTIONS = {"csv": ("header", "separator", "replace"), "jsonl": ("replace",), "parquet": ("replace",)}
 
 
 def _arguments(
@@ -58,9 +58,9 @@ def _input_name(scope: Scope, chain: tree.Chain, path: str) -> str:
 
 def check_read(scope: Scope, read: tree.Read, chain: tree.Chain) -> Rows:
     draft, rows = scope.draft, Rows()
-    path, options = _arguments(scope, read.format, read.arguments, _READ_OPTIONS)
+    path, options = _arguments(scope, read.format, read.arguments, READ_OPTIONS)
     declared = DeclaredColumns(scope, read, rows, by_position=not options.get("header", True))
-    if read.format.text in _READ_OPTIONS:
+    if read.format.text in READ_OPTIONS:
         declared.require_some()
     _settle_marks(scope, read, rows, options)
     if options.get("source"):
@@ -92,7 +92,7 @@ def _bins(scope: Scope, rows: Rows, sink: tree.Sink, path: str) -> Rows:
 
 def check_sink(scope: Scope, rows: Rows, sink: tree.Sink) -> None:
     draft = scope.draft
-    path, options = _arguments(scope, sink.format, sink.arguments, _WRITE_OPTIONS) if sink.format else ("", {})
+    path, options = _arguments(scope, sink.format, sink.arguments, WRITE_OPTIONS) if sink.format else ("", {})
     options.pop("source", None)
     if rows.complete and not rows.columns:
         draft.error(sink.span, "no column is left to write")

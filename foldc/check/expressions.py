@@ -120,6 +120,7 @@ class Expressions:
 
     def _name(self, name: tree.Name) -> Expression | None:
         scope, text = self.scope, name.text
+        scope.draft.host.reaches(name, self.rows or Rows(), *([self.group.rows] if self.group else []))
         column = self.rows.get(text) if self.rows else None
         ungrouped = self.group.rows.get(text) if self.group else None
         if declared := scope.values.get(text):

@@ -21,8 +21,6 @@ from foldc.source import CompileError
 from foldc.syntax import tree
 from foldc.syntax.context import PHASE_WORDS
 from foldc.syntax.limits import MAX_IMPORT_DEPTH
-from foldc.syntax.parser import parse
-from foldc.syntax.sources import read_source
 from foldc.syntax.suggestions import suggest
 from foldc.syntax.tokens import normalized
 
@@ -40,10 +38,11 @@ class Files:
         """Check a pipeline or, while importing, a library: one whose outputs are left out."""
         draft, is_library, real = self.draft, bool(self.importing), os.path.realpath(path)
         draft.texts[str(path)] = normalized(text)
-        syntax = parse(text, str(path))
+        syntax = draft.host.parse(text, str(path))
         for error in syntax.errors:
             draft.error(error.span, error.message, error.hint)
         scope = self.scopes[real] = Scope(draft, syntax, folder)
+        draft.host.enters(path, scope)
         self.importing[real] = path
         # Params go first, so that the pipeline's own come before those of its libraries.
         for statement in syntax.statements:
@@ -138,7 +137,7 @@ class Files:
         draft, written = self.draft, statement.path.value
         path, relative = importer.parent / written, scope.folder / written
         is_python = path.suffix == ".py"
-        found = os.path.isfile(path)
+        found = draft.host.exists(path)
         if path.suffix not in (".py", ".fold"):
             draft.error(statement.path.span, "an import names a `.fold` file or a `.py` file")
             found = False
@@ -190,7 +189,7 @@ class Files:
         if real not in self.scopes:
             self.scopes[real] = None
             try:
-                self.check(read_source(path), path, folder)
+                self.check(draft.host.read(path), path, folder)
             except CompileError as unreadable:
                 draft.texts.update(unreadable.texts)
                 for error in unreadable.diagnostics:

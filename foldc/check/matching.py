@@ -61,7 +61,8 @@ def add_values(scope: Scope, rows: Rows, match: Match) -> tuple[tuple[Column, Co
             "rename or drop it on one side first, or make it a key",
         )
     added = [(scope.draft.column(theirs.name, theirs.type), theirs) for theirs in match.values]
-    for column, _ in added:
+    for column, theirs in added:
+        scope.draft.host.defines(column, theirs)
         if not rows.alike(column.name):
             rows.put(column)
         elif not rows.get(column.name):

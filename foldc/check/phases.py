@@ -126,6 +126,7 @@ def check_union(scope: Scope, rows: Rows, phase: tree.Union) -> Rows:
             draft.error(phase.span, message, "convert one of them first, with `set`")
             values = None
         column = draft.column(ours.name, values[0].type if values else BROKEN)
+        draft.host.defines(column, ours)
         result.put(column)
         merged.append((column, tuple(values or ())))
     origin = draft.origin(None, "union", phase.span)

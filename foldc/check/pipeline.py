@@ -10,6 +10,7 @@ from types import MappingProxyType
 
 from foldc.check.draft import Draft, GaveUp
 from foldc.check.files import Files
+from foldc.check.host import Host
 from foldc.check.scope import Choice, Scope
 from foldc.check.templates import params_in
 from foldc.model.errors import UsageError
@@ -90,13 +91,13 @@ def _refuse_unknown_settings(scope: Scope, plan: Plan) -> None:
             )
 
 
-def check_text(text: str, path: Path, settings: Mapping[str, str] = _NO_SETTINGS) -> Checked:
+def check_text(text: str, path: Path, settings: Mapping[str, str] = _NO_SETTINGS, host: Host | None = None) -> Checked:
     """Check a pipeline as if it were stored at `path`, with these `--set` values.
 
     Raises CompileError with every error in it, or else UsageError if the settings are wrong.
     """
     sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
-    draft = Draft(settings)
+    draft = Draft(settings, host or Host())
     with suppress(GaveUp):
         scope = Files(draft).check(text, path, PurePosixPath())
     if draft.errors:

@@ -110,6 +110,7 @@ class Scope:
 
     def column(self, rows: Rows, name: tree.Name, dataset: tree.Name | None = None) -> Column:
         """The column of this name or, after an error, a broken one that stands in for it."""
+        self.draft.host.reaches(name, rows)
         if column := rows.get(name.text):
             return column
         if rows.complete:
@@ -129,6 +130,7 @@ class Scope:
     def add(self, rows: Rows, column: Column, span: Span) -> Column:
         if not self.is_free(rows, column.name, span, "choose another name") and not rows.get(column.name):
             rows.complete = False
+        self.draft.host.defines(column, span)
         rows.put(column)
         return column
 

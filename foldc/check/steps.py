@@ -98,6 +98,7 @@ class Steps:
         column, steps = define(self.expressions, assignment, self.phase)
         self._emit(*steps)
         if self.rows.get(column.name):
+            self.scope.draft.host.defines(column, assignment.name.span)
             self.rows.put(column)
         else:
             self.scope.add(self.rows, column, assignment.name.span)
@@ -116,6 +117,7 @@ class Steps:
             return
         old = scope.column(rows, pair.right)
         renamed = Column(old.id, new, old.type)
+        scope.draft.host.defines(renamed, pair.left.span)
         if not rows.get(old.name):
             rows.put(renamed)
         elif new.lower() == old.name.lower() or scope.is_free(rows, new, pair.left.span):

@@ -23,8 +23,10 @@ _FOREIGN = {
     "str": "text", "string": "text", "varchar": "text", "integer": "int", "bigint": "int", "long": "int",
     "double": "float", "real": "float", "number": "float", "boolean": "bool", "datetime": "timestamp",
 }  # fmt: skip
+TYPE_NAMES = (*_PLAIN, "decimal", "list", "json")
+PARAMETER_KINDS = ("path", "stage", "dataset", "column")
 _SPECIAL = {
-    **dict.fromkeys(("path", "stage", "dataset"), "only a param can have it"),
+    **dict.fromkeys(PARAMETER_KINDS, "only a parameter can have it"),
     "json": "only a whole column of `read json` or `read jsonl` can have it; write `text`",
 }
 DECIMAL_RULE = f"write decimal(p, s): p digits in all, from 1 to {MAX_PRECISION}, and s of them after the point"

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foldc.check import Checked, MissingSetting, check_text
+from foldc.check.host import Host
 from foldc.lint.config import Config, ConfigFinder, is_named
 from foldc.lint.rule import Rule, Subject
 from foldc.lint.rules.errors import compile_error
@@ -29,16 +30,16 @@ class Report(NamedTuple):
     texts: dict[str, str]
 
 
-def _check(text: str, path: Path, settings: dict[str, str]) -> Checked:
+def check_with_stand_ins(text: str, path: Path, settings: dict[str, str], host: Host | None = None) -> Checked:
     """Check with stand-ins for the required params that shape the plan: two rounds, and the first stage that fits."""
     try:
-        return check_text(text, path, settings)
+        return check_text(text, path, settings, host)
     except MissingSetting as missing:
         name, choices = missing.name, ["2"] if missing.stages is None else missing.stages
     failure = None
     for choice in choices:
         try:
-            return _check(text, path, settings | {name: choice})
+            return check_with_stand_ins(text, path, settings | {name: choice}, host)
         except CompileError as error:
             failure = failure or error
     raise failure or _whole_file_error(path, f"there is no stage for param `{name}` to pick")
@@ -58,7 +59,7 @@ def _silenced(text: str) -> dict[int, list[str]]:
 def _lint_file(path: Path, config: Config, texts: dict[str, str]) -> Iterator[Finding]:
     try:
         try:
-            checked = _check(read_source(path), path, {})
+            checked = check_with_stand_ins(read_source(path), path, {})
         except OSError as error:
             raise _whole_file_error(path, f"cannot read the file: {error.strerror}") from None
     except CompileError as error:
@@ -66,8 +67,11 @@ def _lint_file(path: Path, config: Config, texts: dict[str, str]) -> Iterator[Fi
         yield from (Finding(compile_error, diagnostic) for diagnostic in error.diagnostics)
         return
     texts.update(checked.texts)
-    silenced = {file: _silenced(text) for file, text in checked.texts.items()}
-    subject = Subject(checked, config.max_jobs, config.max_shuffles)
+    yield from findings_in(Subject(checked, config.max_jobs, config.max_shuffles), config)
+
+
+def findings_in(subject: Subject, config: Config) -> Iterator[Finding]:
+    silenced = {file: _silenced(text) for file, text in subject.checked.texts.items()}
     for rule in config.rules():
         for diagnostic in rule.check(subject):
             span = diagnostic.span

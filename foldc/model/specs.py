@@ -3,7 +3,7 @@
 A path is a template: `{name}` stands for a param, and `{{` and `}}` for braces.
 """
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from foldc.model.types import Type
 
@@ -57,6 +57,10 @@ class Input(NamedTuple):
     json_columns: tuple[str, ...] = ()
     # The partition columns: folders alone give their values, and they take no position in a file.
     from_folder: tuple[str, ...] = ()
+    # What the partition values of a file must pass for it to be opened, as `foldc.plan.file_choice` writes it.
+    file_filter: tuple[Any, ...] = ()
+    # The columns by which a filter would choose files, were they `from_folder`.
+    could_choose: tuple[str, ...] = ()
 
     @property
     def file_columns(self) -> tuple[tuple[str, Type] | None, ...]:
@@ -65,6 +69,24 @@ class Input(NamedTuple):
     def time_format(self, type: Type) -> str | None:
         """The only form accepted for a column of this type, if one is set."""
         return {"date": self.date_format, "timestamp": self.timestamp_format}.get(type.kind)
+
+
+class Check(NamedTuple):
+    # As it is written.
+    text: str
+    line: int
+    # What it counts.
+    noun: Literal["row", "key"] = "row"
+
+
+class Assertion(NamedTuple):
+    """An `assert` or `warn` phase."""
+
+    word: Literal["assert", "warn"]
+    phase: str
+    # The name of the file that it is written in.
+    file: str
+    checks: tuple[Check, ...]
 
 
 class Output(NamedTuple):
@@ -80,6 +102,9 @@ class Output(NamedTuple):
     separator: str = ","
     # What a rerun replaces in a folder of bins. With None it is "all", unless that would delete a bin.
     replace: Literal["all", "bins"] | None = None
+    # Makes a `print` the findings of an assertion, which are judged and not shown. There are none if all is well.
+    # Each is the place of a check, how many rows failed it, and two of those as text.
+    assertion: Assertion | None = None
 
 
 class PythonFunction(NamedTuple):
@@ -93,6 +118,10 @@ class PythonFunction(NamedTuple):
     optional: tuple[bool, ...]
     result: Type
     pure: bool = False
+    # For a function that takes a batch of rows, the kind of array that each parameter is.
+    arrays: tuple[Literal["numpy", "arrow"], ...] = ()
+    # What it needs installed, for the header of a program.
+    requirements: tuple[str, ...] = ()
 
 
 class Pipeline(NamedTuple):

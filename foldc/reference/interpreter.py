@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from foldc.model.errors import JobError
+from foldc.model.errors import JobError, os_failure
 from foldc.model.specs import Pipeline
 from foldc.plan.nodes import Plan, Sink, Source
 from foldc.reference.evaluation import Evaluator, Row
@@ -15,8 +15,9 @@ from foldc.reference.phases import Phases
 from foldc.runtime.calls.binding import bind
 from foldc.runtime.calls.modules import UserModules
 from foldc.runtime.formats.rows import read_rows
-from foldc.runtime.program.command_line import RunOptions, bind_parameters, os_failure
-from foldc.runtime.storage.paths import Paths
+from foldc.runtime.program.options import RunOptions
+from foldc.runtime.program.parameters import bind_parameters
+from foldc.runtime.program.paths import Paths
 
 Record = tuple[Any, ...]
 
@@ -65,7 +66,7 @@ class Interpreter:
             return
         reject = None if spec.rejects is None else lambda _: self._rejected.update([source.id])
         try:
-            yield from read_rows(spec, list(map(Path, self._files[spec.name])), reject)
+            yield from read_rows(spec, [Path(file.path) for file in self._files[spec.name]], reject)
         except JobError as error:
             raise CheckFailed(str(error)) from None
         except OSError as error:

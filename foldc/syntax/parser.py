@@ -19,7 +19,7 @@ from foldc.syntax.tree import File, Statement, Token
 _DEEPEST_STACK = 8 * MAX_NESTING
 
 
-class _StatementParser:
+class StatementParser:
     def __init__(self, tokens: list[Token], position: int) -> None:
         self.tokens = tokens
         self.position = position
@@ -125,7 +125,7 @@ def parse(text: str, file: str) -> File:
         if tokens[position].type == "BREAK":
             position += 1
             continue
-        parser = _StatementParser(tokens, position)
+        parser = StatementParser(tokens, position)
         try:
             statements.append(parser.parse())
             taken.append(tuple(parser.taken))

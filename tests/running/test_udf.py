@@ -14,7 +14,7 @@ from foldc.model.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_t
 from foldc.runtime.calls import arrow as calls_arrow
 from foldc.runtime.engines.duckdb.jobs import Job
 from foldc.runtime.engines.duckdb.program import execute_on_duckdb
-from foldc.runtime.program.command_line import RunOptions
+from foldc.runtime.program.options import RunOptions
 from tests.running.programs import pipeline_of
 
 COUNTING = "calls = []\ndef f(*arguments):\n    calls.append(1)\n    return len(calls)"
