@@ -16,6 +16,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
 from foldc.functions.site import Site, Template
+from foldc.functions.states import State
 from foldc.model.types import Type
 
 Meaning = TypeVar("Meaning", bound=Callable[..., Any])
@@ -112,6 +113,7 @@ class Aggregator(NamedTuple):
     duckdb: Template
     spark: Template
     needs_window: bool
+    state: State
 
 
 DECLARED_AGGREGATORS: list[Aggregator] = []
@@ -125,11 +127,12 @@ def aggregator(
     duckdb: Template = "",
     spark: Template = "",
     needs_window: bool = False,
+    state: State | None = None,
 ) -> Callable[[Meaning], Meaning]:
     def declare(python: Meaning) -> Meaning:
         name = signature.partition("(")[0]
         DECLARED_AGGREGATORS.append(
-            Aggregator(name, result, signature, python, duckdb or sql, spark or sql, needs_window)
+            Aggregator(name, result, signature, python, duckdb or sql, spark or sql, needs_window, state or State())
         )
         return python
 
