@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 from foldc.model.errors import JobError, UsageError
+from foldc.model.wording import counted
 from foldc.runtime.formats.text import is_decoded
-from foldc.runtime.program.command_line import counted
 from foldc.runtime.storage.paths import refuse_url
 from foldc.starter.pipeline import data_name, describe_file, pipeline_text
 

@@ -26,18 +26,25 @@ from foldc.model.types import (
     record_type,
 )
 from foldc.runtime.formats.csv_layout import header_key
-from foldc.runtime.formats.text import open_input_bytes, reading_errors
-from foldc.runtime.formats.writing import compression_of
+from foldc.runtime.formats.streams import (
+    AnyFile,
+    StoredFile,
+    input_compression,
+    open_input_bytes,
+    reading_errors,
+    stored_file,
+)
 
 
 @contextmanager
-def open_parquet(file: Path) -> Iterator[Any]:
+def open_parquet(file: AnyFile) -> Iterator[Any]:
     import pyarrow
     import pyarrow.parquet
 
+    file = stored_file(file)
     # Writers name a Parquet file `.gz` or `.zst` for the compression inside it, too.
-    with reading_errors(str(file)), open(file, "rb") as stored:
-        wrapped = compression_of(str(file)) and stored.read(4) != b"PAR1"
+    with reading_errors(file.path), file.open() as stored:
+        wrapped = input_compression(file.path) and stored.read(4) != b"PAR1"
         with open_input_bytes(file) if wrapped else stored as stream:
             try:
                 source = pyarrow.BufferReader(stream.read()) if wrapped else stream
@@ -45,7 +52,7 @@ def open_parquet(file: Path) -> Iterator[Any]:
                     source, coerce_int96_timestamp_unit="us", buffer_size=2**20, pre_buffer=False
                 )
             except (pyarrow.ArrowException, OverflowError, UnicodeError) as error:
-                raise JobError(f"cannot read {file} as Parquet: {error}") from None
+                raise JobError(f"cannot read {file.path} as Parquet: {error}") from None
 
 
 def _int_digits(stored: Any) -> int:
@@ -108,7 +115,7 @@ def _fits_declared(stored: Any, declared: Type) -> bool:
     return type == declared or (type, declared) == (INT, FLOAT)
 
 
-def parquet_fields(spec: Input, file: Path, schema: Any) -> list[Any]:
+def parquet_fields(spec: Input, file: Path | str, schema: Any) -> list[Any]:
     """The Arrow field that holds each declared column. Fails if the schema does not fit them."""
     fields = []
     for name, declared in filter(None, spec.columns):
@@ -156,9 +163,9 @@ def _parquet_widener(stored: Any, declared: Type) -> Callable[[Any], Any] | None
     return float if declared.kind == "float" else None
 
 
-def parquet_rows(spec: Input, file: Path) -> Iterator[tuple[Any, ...]]:
+def parquet_rows(spec: Input, file: StoredFile) -> Iterator[tuple[Any, ...]]:
     with open_parquet(file) as parquet:
-        fields = parquet_fields(spec, file, parquet.schema_arrow)
+        fields = parquet_fields(spec, file.path, parquet.schema_arrow)
         declared = [type for _, type in filter(None, spec.columns)]
         converters = [_parquet_converter(field.type, type) for field, type in zip(fields, declared, strict=True)]
         for batch in parquet.iter_batches(8192, columns=[field.name for field in fields]):

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import csv
-import json
 import re
 from collections.abc import Callable
+from json.encoder import encode_basestring
 from pathlib import Path
 from typing import NamedTuple
 
 from foldc.model.errors import JobError
+from foldc.model.specs import Input
 
 REJECTS_HEADER = ("file", "line", "column", "reason", "row")
 
@@ -37,7 +38,9 @@ class RowFault(Exception):
 
 def shown_value(text: str) -> str:
     """Input text for a message: quoted, short, and with nothing that a terminal would obey or hide."""
-    quoted = json.dumps(text[:200], ensure_ascii=False) + ("..." if len(text) > 200 else "")
+    quoted = encode_basestring(text[:200]) + ("..." if len(text) > 200 else "")
+    if quoted.isprintable():
+        return quoted
     return "".join(letter if letter.isprintable() else _escaped_letter(letter) for letter in quoted)
 
 
@@ -45,14 +48,37 @@ def _escaped_letter(letter: str) -> str:
     return ascii(letter)[1:-1].replace("\\udc", "\\x")
 
 
-def refuse_row(row: BadRow) -> None:
-    """The `Reject` of an input without `rejects`."""
+def _spelled_out(text: str) -> str:
+    return re.sub("[\ud800-\udfff]", lambda match: _escaped_letter(match[0]), text)
+
+
+def _described(row: BadRow) -> str:
     column = f", column {row.column}" if row.column else ""
     shown = "" if row.text.count("\n") > 20 else f"\n  row: {shown_value(row.text)}"
-    raise JobError(
-        f"{row.file}, line {row.line}{column}: {row.reason}{shown}\n"
-        '  To set bad rows aside and go on, read with rejects = "path".'
-    )
+    return f"{row.file}, line {row.line}{column}: {row.reason}{shown}"
+
+
+def refuse_row(row: BadRow) -> None:
+    """The `Reject` of an input without `rejects`."""
+    raise JobError(f'{_described(row)}\n  To set bad rows aside and go on, read with rejects = "path".')
+
+
+def check_reject_count(spec: Input, good: int, bad: int, first: BadRow | None) -> None:
+    """Fails if an input, over all its files, has too many bad rows. The message shows `first`, the earliest."""
+    limit, rows = spec.max_rejects, good + bad
+    if limit is None:
+        too_many = bad > 0 and (good == 0 or (rows >= 100 and bad > good))
+    elif isinstance(limit, float):
+        too_many = bad > 0 and bad / rows > limit
+    else:
+        too_many = bad > limit
+    if not too_many:
+        return
+    verdict = "too many to set aside; max_rejects = 1.0 allows any share"
+    if limit is not None:
+        verdict = f"more than max_rejects = {limit} allows"
+    example = f"\n  The first is {_described(first)}" if first else ""
+    raise JobError(f"bad rows in {spec.path or spec.name}: {bad:,} of {rows:,}, which is {verdict}{example}")
 
 
 class RejectsFile:
@@ -60,6 +86,7 @@ class RejectsFile:
 
     def __init__(self, path: Path | str, header: bool = True) -> None:
         self.count = 0
+        self.first: BadRow | None = None
         self._file = open(path, "w", encoding="utf-8", newline="")  # noqa: SIM115
         self._writer = csv.writer(self._file, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
         if header:
@@ -67,10 +94,11 @@ class RejectsFile:
 
     def add(self, row: BadRow) -> None:
         self.count += 1
-        self._writer.writerow(
-            re.sub("[\ud800-\udfff]", lambda match: _escaped_letter(match[0]), part) if isinstance(part, str) else part
-            for part in row
-        )
+        self.first = self.first or row
+        if row.text.isascii() and row.file.isascii():
+            self._writer.writerow(row)
+        else:
+            self._writer.writerow(_spelled_out(part) if isinstance(part, str) else part for part in row)
 
     def __enter__(self) -> RejectsFile:
         return self

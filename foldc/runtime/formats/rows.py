@@ -3,54 +3,99 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import Any, assert_never
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from foldc.model.specs import Input
 from foldc.model.types import TEXT, Type
-from foldc.runtime.formats.csv_layout import find_csv_layout
-from foldc.runtime.formats.csv_rows import CsvRowReader
-from foldc.runtime.formats.json_rows import jsonl_rows
-from foldc.runtime.formats.parquet import parquet_rows
-from foldc.runtime.formats.rejects import Reject, refuse_row
-from foldc.runtime.formats.text import input_lines, line_rows
+from foldc.runtime.formats.csv_layout import CsvLayout, find_csv_layout
+from foldc.runtime.formats.csv_rows import CsvReader
+from foldc.runtime.formats.endings import check_closing_row, without_footer
+from foldc.runtime.formats.json_rows import JsonReader, refuse_array
+from foldc.runtime.formats.records import LineReader, Record, RecordReader, Row
+from foldc.runtime.formats.rejects import BadRow, Reject, check_reject_count, refuse_row
+from foldc.runtime.formats.streams import AnyFile, stored_file
+from foldc.runtime.formats.text import input_lines, open_input_text
 
 
 def declared_columns(spec: Input) -> list[tuple[str, Type]]:
-    """The columns that come from the file: neither `_` nor the source column."""
+    """The columns of a row as it is read: neither `_` nor the source column."""
     columns = [column for column in spec.columns if column]
     return columns or ([("line", TEXT)] if spec.format == "lines" else [])
 
 
-def source_name(file: Path) -> str:
+def source_name(file: AnyFile) -> str:
     """The value of the source column."""
-    return os.fsencode(file.name).decode(errors="backslashreplace")
+    return os.fsencode(os.path.basename(stored_file(file).path)).decode(errors="backslashreplace")
 
 
-def file_rows(spec: Input, file: Path, reject: Reject) -> Iterator[tuple[Any, ...]]:
-    """One file's rows, without the source column. Text is read in one pass, so the file may be a pipe."""
-    name = str(file)
-    match spec.format:
-        case "csv":
-            layout, lines = find_csv_layout(spec, name, input_lines(file, spec.encoding))
-            return CsvRowReader(spec, layout).rows(name, lines, reject, layout.head_lines + 1)
-        case "jsonl":
-            return jsonl_rows(spec, name, input_lines(file, spec.encoding), reject)
-        case "lines":
-            return line_rows(name, spec.encoding, input_lines(file, spec.encoding), reject)
-        case "parquet":
-            return parquet_rows(spec, file)
-        case _:
-            assert_never(spec.format)
+def record_reader(spec: Input, name: str, layout: CsvLayout | None = None) -> RecordReader:
+    """The reader of a text file whose head has been looked at. `name` is its whole path, for its folders' values."""
+    if layout:
+        return CsvReader(spec, name, layout)
+    return LineReader(spec, name) if spec.format == "lines" else JsonReader(spec, name)
 
 
-def read_rows(spec: Input, files: Sequence[Path], reject: Reject | None = None) -> Iterator[tuple[Any, ...]]:
+def read_head(spec: Input, name: str, lines: Iterator[str]) -> tuple[RecordReader, Iterator[str]]:
+    """The reader of a file of CSV, JSON Lines or lines, and its lines after the header."""
+    if spec.format == "csv":
+        layout, lines = find_csv_layout(spec, name, lines)
+        return record_reader(spec, name, layout), lines
+    return record_reader(spec, name), refuse_array(name, lines) if spec.format == "jsonl" else lines
+
+
+def array_elements(spec: Input, file: AnyFile) -> Iterator[tuple[int, str]]:
+    """The line and text of each record of a `json` file, for `RecordReader.row`."""
+    from foldc.runtime.formats.json_array import json_elements
+
+    with open_input_text(file, spec.encoding, spec.compression) as text:
+        yield from json_elements(stored_file(file).path, text)
+
+
+def file_rows(spec: Input, file: AnyFile, reject: Reject) -> Iterator[Row]:
+    """One file's rows, without the source column."""
+    file = stored_file(file)
+    if spec.format == "parquet":
+        from foldc.runtime.formats.parquet import parquet_rows
+
+        return parquet_rows(spec, file)
+    if spec.format == "json":
+        elements = ((number, text, None) for number, text in array_elements(spec, file))
+        return record_reader(spec, file.path).good_rows(elements, reject)
+    all_lines = partial(input_lines, file, spec.encoding, spec.compression)
+    reader, lines = read_head(spec, file.path, all_lines())
+    records = reader.records(lines, reader.head_lines + 1)
+    if spec.footer:
+        records = without_footer(records, spec.footer)
+    elif isinstance(reader, CsvReader):
+        records = _with_checked_end(reader, records, all_lines)
+    return reader.good_rows(records, reject)
+
+
+def _with_checked_end(
+    reader: CsvReader, records: Iterator[Record], all_lines: Callable[[], Iterator[str]]
+) -> Iterator[Record]:
+    text = ""
+    for record in records:
+        text = record[1]
+        yield record
+    check_closing_row(reader, [text[max(text.rfind("\n"), text.rfind("\r")) + 1 :]], all_lines)
+
+
+def read_rows(spec: Input, files: Sequence[AnyFile], reject: Reject | None = None) -> Iterator[Row]:
     """The checked rows of the files, in order. A bad row goes to `reject`, or without one raises JobError."""
-    for file in map(Path, files):
-        rows = file_rows(spec, file, reject or refuse_row)
-        if spec.source is None:
-            yield from rows
-        else:
-            source = (source_name(file),)
-            yield from (row + source for row in rows)
+    good = bad = 0
+    first: BadRow | None = None
+
+    def set_aside(row: BadRow) -> None:
+        nonlocal bad, first
+        bad, first = bad + 1, first or row
+        (reject or refuse_row)(row)
+
+    for file in files:
+        source = () if spec.source is None else (source_name(file),)
+        for row in file_rows(spec, file, set_aside):
+            good += 1
+            yield row + source
+    if spec.rejects is not None:
+        check_reject_count(spec, good, bad, first)

@@ -15,7 +15,7 @@ from foldc.model.specs import Output
 from foldc.model.text_values import format_json, format_value
 from foldc.runtime.calls.values import without_negative_zero
 from foldc.runtime.storage.bins import LongValue
-from foldc.runtime.storage.staging import Printed, Staged
+from foldc.runtime.storage.staged import Printed, Staged
 
 PARQUET_GROUP_ROWS = 65_536
 

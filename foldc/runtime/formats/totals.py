@@ -1,0 +1,82 @@
+"""Decides whether a last row that is labelled as a total holds the sums of the rows above it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import islice
+
+from foldc.model.types import FLOAT
+from foldc.runtime.formats.csv_rows import CsvReader
+from foldc.runtime.formats.endings import has_total_label
+from foldc.runtime.formats.rejects import BadRow
+from foldc.runtime.formats.scalars import scalar_parser
+
+# A sum of this many numbers with no negative one is taken to keep growing, so that a large file is not read twice.
+_TELLING_ROWS = 20_000
+
+
+class _Column:
+    def __init__(self, position: int, total: float) -> None:
+        self.position = position
+        self.total = total
+        self.sum = self.least = self.last = 0.0
+        self.addends = 0
+        self.counts_rows = True
+
+    def add(self, value: float) -> None:
+        self.counts_rows &= not self.addends or value == self.last + 1
+        self.sum += value
+        self.addends += value != 0
+        self.least, self.last = min(self.least, value), value
+
+    def is_past_total(self) -> bool:
+        return self.addends >= _TELLING_ROWS and self.least >= 0 and self.sum > self.total and not self.adds_up()
+
+    def adds_up(self) -> bool:
+        """A report rounds each number that it shows, so a sum with a fraction may be a little off."""
+        return math.isclose(self.sum, self.total, rel_tol=1e-12 if self.total.is_integer() else 1e-3, abs_tol=1e-9)
+
+    def is_row_number(self) -> bool:
+        return self.counts_rows and self.total == self.last + 1
+
+
+def line_of_totals(reader: CsvReader, text: str, lines_again: Callable[[], Iterator[str]]) -> int | None:
+    """The line of the last row, whose text is `text`, if it is a good row of totals."""
+    last = reader.dialect.split(text)
+    if last is None or isinstance(reader.row(0, text, last), BadRow):
+        return None
+    parse = scalar_parser(reader.spec, FLOAT)
+
+    def number_in(field: str) -> float | None:
+        with suppress(ValueError):
+            value: float = parse(reader.dialect.unquote(field).strip(" \t$€£¥"))
+            return value if math.isfinite(value) else None
+        return None
+
+    labels = [(position, field) for position, field in enumerate(last) if has_total_label(field)]
+    columns = [_Column(at, total) for at, field in enumerate(last) if (total := number_in(field)) is not None]
+    if not columns:
+        return None
+    records = reader.records(islice(lines_again(), reader.head_lines, None), reader.head_lines + 1)
+    for number, _, fields in records:
+        if fields is None or len(fields) != len(last):
+            continue
+        if all(fields[position] == label for position, label in labels):
+            # A label that an earlier row has too is one value among others.
+            return number if next(records, None) is None and _are_totals(columns) else None
+        for column in columns:
+            if (value := number_in(fields[column.position])) is not None:
+                column.add(value)
+        if number % 1024 == 0 and all(column.is_past_total() for column in columns):
+            break
+    return None
+
+
+def _are_totals(columns: list[_Column]) -> bool:
+    """A row of totals may also show a mean or a share, so one sum of several numbers is enough."""
+    columns = [column for column in columns if column.addends]
+    if columns and all(column.adds_up() for column in columns):
+        return True
+    return any(column.adds_up() and column.addends > 1 and not column.is_row_number() for column in columns)
