@@ -5,7 +5,7 @@ import pytest
 from foldc.check import check_file
 from foldc.model.errors import JobError
 from foldc.runtime.engines.spark.program import execute_on_spark
-from foldc.runtime.program.command_line import RunOptions
+from foldc.runtime.program.options import RunOptions
 from foldc.targets import generate
 from tests.spark.running import configured, printed_on_spark, saved
 

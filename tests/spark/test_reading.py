@@ -25,7 +25,7 @@ from foldc.runtime.formats.csv_layout import CsvLayout
 from foldc.runtime.formats.json_rows import field_parser
 from foldc.runtime.formats.rejects import RejectsFile
 from foldc.runtime.formats.rows import read_rows
-from foldc.runtime.program.command_line import RunOptions
+from foldc.runtime.program.options import RunOptions
 from foldc.targets.spark import conversions_of
 from tests.reading.awkward import GOOD_FIELDS, ODD_FIELDS, comparable, mutated, random_input
 from tests.spark.running import configured, printed_on_spark

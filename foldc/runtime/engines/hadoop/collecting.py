@@ -26,7 +26,7 @@ from foldc.runtime.engines.hadoop.splitting import LineCounter
 from foldc.runtime.engines.hadoop.writers import parquet_row_format, rejects_tag
 from foldc.runtime.formats.rejects import BadRow, RejectsFile
 from foldc.runtime.formats.writing import create_text_file, header_line, write_file
-from foldc.runtime.storage.staging import Printed, Staged
+from foldc.runtime.storage.staged import Printed, Staged
 
 _HELD_ROWS = 50_000
 

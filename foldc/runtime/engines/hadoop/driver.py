@@ -14,9 +14,9 @@ from foldc.runtime.engines.hadoop.records import Batch, RecordFormat, as_block, 
 from foldc.runtime.engines.hadoop.tables import build_table
 from foldc.runtime.engines.hadoop.task import TaskContext
 from foldc.runtime.engines.hadoop.writers import limit_of
-from foldc.runtime.program.command_line import JobReport
+from foldc.runtime.program.report import JobReport
+from foldc.runtime.program.staging import Staging
 from foldc.runtime.storage.paths import Paths
-from foldc.runtime.storage.staging import Staging
 
 
 class Driver:

@@ -7,14 +7,13 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, NoReturn, Protocol
 
-from foldc.model.errors import JobError
+from foldc.model.errors import JobError, os_failure
 from foldc.runtime.engines.hadoop.declarations import StreamingJob
 from foldc.runtime.engines.hadoop.inputs import MapFile
 from foldc.runtime.engines.hadoop.options import HadoopOptions
 from foldc.runtime.engines.hadoop.running import BadSplit, TaskFailure
 from foldc.runtime.engines.hadoop.splitting import LineCounter
 from foldc.runtime.formats.rejects import BadRow, refuse_row
-from foldc.runtime.program.command_line import os_failure
 
 COUNTER_GROUP = "foldc rows out"
 _SMALLEST_SPLIT = 16 << 20

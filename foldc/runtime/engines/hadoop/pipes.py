@@ -14,7 +14,7 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from typing import IO, Any, NamedTuple
 
-from foldc.model.errors import JobError
+from foldc.model.errors import JobError, os_failure
 from foldc.runtime.engines.hadoop.collecting import system_sort
 from foldc.runtime.engines.hadoop.declarations import StreamingJob
 from foldc.runtime.engines.hadoop.engine import (
@@ -34,7 +34,7 @@ from foldc.runtime.engines.hadoop.running import BadSplit, TaskRunner
 from foldc.runtime.engines.hadoop.splitting import input_bytes
 from foldc.runtime.engines.hadoop.task import TaskContext
 from foldc.runtime.formats.writing import compression_of
-from foldc.runtime.program.command_line import STOP_SIGNALS, os_failure, stop_signals_deferred
+from foldc.runtime.program.signals import STOP_SIGNALS, stop_signals_deferred
 
 # More files than this are joined before the sort, whose command line has a limit.
 _MOST_SORTED_FILES = 200

@@ -9,7 +9,7 @@ import time
 from collections.abc import Sequence
 from contextlib import closing
 
-from foldc.model.errors import JobError, UsageError
+from foldc.model.errors import JobError, UsageError, os_failure
 from foldc.model.specs import Pipeline
 from foldc.runtime.engines.hadoop.declarations import Workflow
 from foldc.runtime.engines.hadoop.driver import Driver
@@ -20,18 +20,13 @@ from foldc.runtime.engines.hadoop.pipes import PipesEngine
 from foldc.runtime.engines.hadoop.streaming import StreamingEngine
 from foldc.runtime.engines.hadoop.task import TaskContext
 from foldc.runtime.engines.hadoop.task_program import run_hadoop_task, run_task_by_hand, task_names
-from foldc.runtime.program.command_line import (
-    RunOptions,
-    RunReport,
-    argument_parser,
-    bind_parameters,
-    common_options,
-    os_failure,
-    run_program,
-)
+from foldc.runtime.program.ending import run_program
+from foldc.runtime.program.options import RunOptions, argument_parser, common_options
+from foldc.runtime.program.parameters import bind_parameters
+from foldc.runtime.program.report import RunReport
+from foldc.runtime.program.staging import Staging
 from foldc.runtime.program.terminal import terminal_text
 from foldc.runtime.storage.paths import Paths
-from foldc.runtime.storage.staging import Staging
 
 
 def execute_on_hadoop(

@@ -82,7 +82,7 @@ class _PlainCsv:
 
     def columns(self, block: str) -> list[Sequence[Any]] | None:
         """None unless each line is a good row without quotes."""
-        separator, width, positions, _ = self._layout
+        separator, width, positions = self._layout.separator, self._layout.width, self._layout.positions
         if self._quote and self._quote in block:
             return None
         # Each LF becomes a field of its own, which is where it should be only if every line has the right width.

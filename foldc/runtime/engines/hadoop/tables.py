@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from foldc.model.errors import JobError
+from foldc.model.wording import counted
 from foldc.runtime.engines.hadoop.declarations import LookupTable
 from foldc.runtime.engines.hadoop.keys import is_plain_type, key_encoder
 from foldc.runtime.engines.hadoop.records import Batch
 from foldc.runtime.engines.hadoop.task import Task, TaskContext, failures_placed, shown_key
-from foldc.runtime.program.command_line import counted
 
 
 def build_table(context: TaskContext, table: LookupTable, batches: Iterable[Batch], path: str) -> None:

@@ -25,7 +25,8 @@ from foldc.runtime.engines.hadoop.tables import build_table
 from foldc.runtime.engines.hadoop.task import TaskContext
 from foldc.runtime.engines.hadoop.writers import Emit
 from foldc.runtime.formats.csv_layout import CsvLayout
-from foldc.runtime.program.command_line import RunOptions, bind_parameters
+from foldc.runtime.program.options import RunOptions
+from foldc.runtime.program.parameters import bind_parameters
 from foldc.runtime.storage.paths import Paths
 
 

@@ -13,7 +13,8 @@ from foldc.runtime.engines.spark.parts import observed, write_parts
 from foldc.runtime.engines.spark.session import Cluster, spark_setting
 from foldc.runtime.engines.spark.sql_text import VOLATILE
 from foldc.runtime.engines.spark.storage import Storage, is_uri, spark_path
-from foldc.runtime.storage.staging import Staged, Staging
+from foldc.runtime.program.staging import Staging
+from foldc.runtime.storage.staged import Staged
 from foldc.runtime.storage.workspace import remove_path
 
 if TYPE_CHECKING:

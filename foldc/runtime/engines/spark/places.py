@@ -11,17 +11,10 @@ from typing import Any
 from foldc.model.errors import JobError
 from foldc.model.specs import Input, Output, Pipeline
 from foldc.runtime.engines.spark.storage import URI_ROOT, Storage, StoredEntry, is_uri
-from foldc.runtime.program.command_line import RunOptions
-from foldc.runtime.storage.paths import (
-    Destination,
-    PathName,
-    Paths,
-    extension_of,
-    is_data_name,
-    is_within,
-    name_matches,
-    would_read,
-)
+from foldc.runtime.program.options import RunOptions
+from foldc.runtime.storage.files import Destination
+from foldc.runtime.storage.names import PathName, extension_of, is_data_name, is_within, name_matches, would_read
+from foldc.runtime.storage.paths import Paths
 
 
 def _comparable(place: str) -> str:

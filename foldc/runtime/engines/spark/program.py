@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from foldc.model.errors import JobError, UsageError
+from foldc.model.errors import JobError, UsageError, os_failure
 from foldc.model.specs import Pipeline
 from foldc.runtime.engines.spark.failures import is_from_spark, spark_failure
 from foldc.runtime.engines.spark.places import SparkPaths
@@ -17,18 +17,12 @@ from foldc.runtime.engines.spark.run import SparkRun
 from foldc.runtime.engines.spark.session import Cluster
 from foldc.runtime.engines.spark.staging import SparkStaging
 from foldc.runtime.engines.spark.storage import Storage
-from foldc.runtime.program.command_line import (
-    JobReport,
-    RunOptions,
-    RunReport,
-    argument_parser,
-    bind_parameters,
-    common_options,
-    os_failure,
-    run_program,
-    stop_signals_deferred,
-)
+from foldc.runtime.program.ending import run_program
+from foldc.runtime.program.options import RunOptions, argument_parser, common_options
+from foldc.runtime.program.parameters import bind_parameters
 from foldc.runtime.program.progress import ProgressBar
+from foldc.runtime.program.report import JobReport, RunReport
+from foldc.runtime.program.signals import stop_signals_deferred
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession

@@ -19,8 +19,8 @@ from foldc.runtime.engines.spark.storage import Storage
 from foldc.runtime.engines.spark.udf import SparkCalls
 from foldc.runtime.engines.spark.write import OutputWriter, write_lines
 from foldc.runtime.formats.rejects import REJECTS_HEADER
+from foldc.runtime.program.staging import Staging
 from foldc.runtime.storage.paths import Paths
-from foldc.runtime.storage.staging import Staging
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame

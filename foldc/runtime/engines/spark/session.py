@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from foldc.model.errors import JobError
 from foldc.runtime.engines.spark.failures import spark_failure
-from foldc.runtime.program.command_line import stop_signals_deferred
+from foldc.runtime.program.signals import stop_signals_deferred
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession

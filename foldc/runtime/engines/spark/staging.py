@@ -10,10 +10,13 @@ from contextlib import suppress
 from foldc.model.errors import JobError
 from foldc.model.specs import Output, Pipeline
 from foldc.runtime.engines.spark.storage import Storage, is_uri
+from foldc.runtime.program.staging import Staging
 from foldc.runtime.storage.bins import LongValue, placed_parts
+from foldc.runtime.storage.files import Destination
 from foldc.runtime.storage.manifest import manifest_text, refuse_foreign_entries
-from foldc.runtime.storage.paths import MANIFEST_NAME, Destination, Paths
-from foldc.runtime.storage.staging import Staged, Staging
+from foldc.runtime.storage.names import MANIFEST_NAME
+from foldc.runtime.storage.paths import Paths
+from foldc.runtime.storage.staged import Staged
 
 # In characters, which take up to four bytes of a name's 255.
 LONGEST_STAGED_NAME = 50

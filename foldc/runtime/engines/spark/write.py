@@ -13,7 +13,7 @@ from foldc.runtime.engines.spark.sql_text import regex_literal, spark_name, spar
 from foldc.runtime.engines.spark.storage import Storage, is_uri
 from foldc.runtime.formats.writing import compression_of, create_text_file, header_line
 from foldc.runtime.storage.bins import LONG_BIN_HEAD, LONGEST_BIN_VALUE, LongValue, bin_value_of_token
-from foldc.runtime.storage.staging import Printed, Staged
+from foldc.runtime.storage.staged import Printed, Staged
 from foldc.runtime.storage.workspace import remove_path
 
 if TYPE_CHECKING:
