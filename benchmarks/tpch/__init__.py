@@ -1,1 +1,1 @@
-"""TPC-H queries 1, 3 and 6 as plain pipelines."""
+"""The 22 TPC-H queries as plain pipelines, each beside its SQL."""

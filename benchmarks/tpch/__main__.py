@@ -1,32 +1,80 @@
-"""`python -m benchmarks.tpch [DATA]`: each pipeline must write the very text that the direct SQL does."""
+"""Races each pipeline in queries/ against its SQL on DuckDB, as whole processes. Both must give the same rows."""
 
+import argparse
+import csv
+import math
+import re
 import sys
 import tempfile
 from pathlib import Path
+from statistics import geometric_mean
 
-from benchmarks.timing import compiled, print_heading, print_row, race, timed
-from benchmarks.tpch.direct import QUERIES
+from benchmarks.timing import compiled, print_heading, print_row, timed
 
-HERE = Path(__file__).parent
+QUERIES = Path(__file__).parent / "queries"
+TABLES = ("region", "nation", "part", "supplier", "partsupp", "customer", "orders", "lineitem")
+DIRECT = "import sys, duckdb; duckdb.connect().execute(sys.argv[1])"
 
 
-def main(data: Path, scratch: Path) -> None:
+def direct_sql(query: str, data: Path, result: Path) -> str:
+    def quoted(path: Path) -> str:
+        return "'" + str(path).replace("'", "''") + "'"
+
+    sql = (QUERIES / f"{query}.sql").read_text("utf-8")
+    used = (table for table in TABLES if re.search(rf"\b{table}\b", sql))
+    views = (f"CREATE VIEW {table} AS FROM read_parquet({quoted(data / f'{table}.parquet')});" for table in used)
+    return "\n".join([*views, f"COPY ({sql}) TO {quoted(result)} (HEADER)"])
+
+
+def same_rows(ours: Path, theirs: Path) -> bool:
+    """Numbers are compared as numbers, since the two write floats and decimals differently."""
+
+    def fields(file: Path) -> list[str]:
+        with file.open(newline="", encoding="utf-8") as lines:
+            return [field for row in list(csv.reader(lines))[1:] for field in (*row, "\n")]
+
+    def same(a: str, b: str) -> bool:
+        try:
+            return math.isclose(float(a), float(b), rel_tol=1e-9, abs_tol=1e-6)
+        except ValueError:
+            return a == b
+
+    a, b = fields(ours), fields(theirs)
+    return len(a) == len(b) > 0 and all(map(same, a, b))
+
+
+def race_query(query: str, data: Path, scratch: Path, runs: int, options: list[str]) -> tuple[float, float]:
+    """The best seconds of the pipeline and of the SQL."""
+    settings = [f"--set=data={data}", f"--set=out={scratch}"]
+    job = compiled(QUERIES / f"{query}.fold", scratch / "job.py", *settings, *options)
+    direct = [sys.executable, "-c", DIRECT, direct_sql(query, data, scratch / "direct.csv")]
+    ours, theirs = zip(*((timed(job).seconds, timed(direct).seconds) for _ in range(runs)), strict=True)
+    if not same_rows(scratch / "result.csv", scratch / "direct.csv"):
+        raise SystemExit(f"{query}: the pipeline and the SQL gave different rows")
+    return min(ours), min(theirs)
+
+
+def main(scratch: Path) -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.tpch", description=__doc__)
+    parser.add_argument("data", type=Path, nargs="?", default=scratch / "data", help="generated if it is not there")
+    parser.add_argument("--scale", default="1", help="of the data to generate")
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--only", nargs="+", metavar="qNN")
+    parser.add_argument("--disable", action="append", default=[], metavar="PASS")
+    arguments = parser.parse_args()
+    data = arguments.data.resolve()
     if not (data / "lineitem.parquet").exists():
-        tables = "--tables=customer,orders,lineitem"
-        timed(["tpchgen-cli", "parquet", "--scale-factor=1", tables, f"--output-dir={data}"])
-    out = scratch / "out"
-    settings = [f"--set=data={data}", f"--set=out={out}"]
-    print_heading("query", "foldc", "--no-fold", "direct SQL", "vs direct")
-    for query in QUERIES:
-        commands = {
-            "foldc": compiled(HERE / f"{query}.fold", scratch / "folded_job.py", *settings),
-            "no-fold": compiled(HERE / f"{query}.fold", scratch / "unfolded_job.py", *settings, "--no-fold"),
-            "direct": [sys.executable, str(HERE / "direct.py"), query, str(data), str(out)],
-        }
-        seconds = [best.seconds for best in race(commands, out, runs=3).values()]
-        print_row(query, *(f"{each:.2f} s" for each in seconds), f"{seconds[2] / seconds[0]:.2f}x")
+        timed(["tpchgen-cli", "parquet", f"--scale-factor={arguments.scale}", f"--output-dir={data}"])
+    options = [f"--disable={name}" for name in arguments.disable]
+    speeds = []
+    print_heading("query", "foldc", "direct SQL", "vs direct")
+    for query in arguments.only or sorted(file.stem for file in QUERIES.glob("*.fold")):
+        ours, theirs = race_query(query, data, scratch, arguments.runs, options)
+        speeds.append(theirs / ours)
+        print_row(query, f"{ours:.2f} s", f"{theirs:.2f} s", f"{speeds[-1]:.2f}x")
+    print_row("geometric mean", "", "", f"{geometric_mean(speeds):.2f}x")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory(prefix="foldc-benchmark-") as folder:
-        main(Path(sys.argv[1]).resolve() if sys.argv[1:] else Path(folder, "data"), Path(folder))
+        main(Path(folder))
