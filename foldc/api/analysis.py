@@ -14,7 +14,8 @@ from foldc.plan.nodes import Map, Node, Plan, Sink, Source, Table, Window
 from foldc.plan.steps import Explode
 from foldc.report.measurements import Analysis, PhaseRows, RunCost, StepRows
 from foldc.report.plan_view import kind_of, name_of
-from foldc.runtime.program.command_line import RunOptions, RunReport
+from foldc.runtime.program.options import RunOptions
+from foldc.runtime.program.report import RunReport
 
 
 def analyze(written: Plan, folded: Plan, options: RunOptions, *, through_files: bool = False) -> Analysis:

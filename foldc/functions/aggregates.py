@@ -18,6 +18,7 @@ from foldc.functions.formatting_sql import positive_zero_sql
 from foldc.functions.limits import EXACT_DECIMALS, fit_decimal, fit_int
 from foldc.functions.ordering import ascending_key, comparable_sql, spark_sortable, spark_sorted
 from foldc.functions.site import Site, is_nested
+from foldc.functions.states import Count, CountOfTruths, DifferentValues, Extreme, Mean, SortedValues, Spread, Total
 from foldc.model.errors import JobError
 from foldc.model.types import BOOL, FLOAT, INT, MAX_PRECISION, Type, decimal_type, list_type
 
@@ -40,6 +41,7 @@ def _statistic_type(argument: Type | None) -> Type | None:
     "count(), count(x: T) -> int",
     lambda argument: INT,
     sql=lambda site: "AGGREGATE(count($0))" if site.types else "AGGREGATE(count(*))",
+    state=Count(),
 )
 def count_values(values: list[Any], type: Type) -> int:
     """The number of rows, or of values that are not null."""
@@ -51,6 +53,7 @@ def count_values(values: list[Any], type: Type) -> int:
     lambda argument: INT if argument == BOOL else None,
     duckdb="RESULT(coalesce(AGGREGATE(count_if($0)), 0))",
     spark="AGGREGATE(count_if($0))",
+    state=CountOfTruths(),
 )
 def count_true(values: list[bool], type: Type) -> int:
     """The number of rows where the condition is true."""
@@ -64,7 +67,12 @@ def _distinct_count_sql(site: Site) -> str:
     return "AGGREGATE(count(DISTINCT $0))"
 
 
-@aggregator("count_distinct(x: T) -> int", lambda argument: INT if argument else None, sql=_distinct_count_sql)
+@aggregator(
+    "count_distinct(x: T) -> int",
+    lambda argument: INT if argument else None,
+    sql=_distinct_count_sql,
+    state=DifferentValues(),
+)
 def count_distinct_values(values: list[Any], type: Type) -> int:
     """The number of different values."""
     return len(set(map(ascending_key, values)))
@@ -111,7 +119,7 @@ def exact_total(values: list[Any]) -> Any:
     return sum(values) if isinstance(values[0], int) else reduce(EXACT_DECIMALS.add, values)
 
 
-@aggregator("sum(x: number) -> number", _total_type, sql=_total_sql)
+@aggregator("sum(x: number) -> number", _total_type, sql=_total_sql, state=Total())
 def sum_values(values: list[Any], type: Type) -> Any:
     """The total: exact for ints and decimals. A total of decimals has 38 digits."""
     if not values:
@@ -131,13 +139,13 @@ def _extreme(function: str) -> Callable[[Site], str]:
     return sql
 
 
-@aggregator("min(x: T) -> T", _same_type, sql=_extreme("min"))
+@aggregator("min(x: T) -> T", _same_type, sql=_extreme("min"), state=Extreme("min", "<"))
 def smallest_value(values: list[Any], type: Type) -> Any:
     """The value that sorts first."""
     return min(values, key=ascending_key, default=None)
 
 
-@aggregator("max(x: T) -> T", _same_type, sql=_extreme("max"))
+@aggregator("max(x: T) -> T", _same_type, sql=_extreme("max"), state=Extreme("max", ">"))
 def largest_value(values: list[Any], type: Type) -> Any:
     """The value that sorts last."""
     return max(values, key=ascending_key, default=None)
@@ -150,7 +158,7 @@ def _mean_sql(site: Site) -> str:
     return f"{total} / AGGREGATE(count($0))"
 
 
-@aggregator("mean(x: number) -> float", _statistic_type, sql=_mean_sql)
+@aggregator("mean(x: number) -> float", _statistic_type, sql=_mean_sql, state=Mean())
 def mean_value(values: list[Any], type: Type) -> float | None:
     """The sum divided by the count. Ints are added without overflow."""
     if not values:
@@ -191,7 +199,7 @@ def _deviation_sql(site: Site) -> str:
     )
 
 
-@aggregator("stddev(x: number) -> float", _statistic_type, sql=_deviation_sql)
+@aggregator("stddev(x: number) -> float", _statistic_type, sql=_deviation_sql, state=Spread())
 def standard_deviation(values: list[Any], type: Type) -> float | None:
     """The sample standard deviation. Null for fewer than two values."""
     from statistics import variance
@@ -227,6 +235,7 @@ def _spark_collect(site: Site) -> str:
     lambda argument: list_type(argument) if argument else None,
     duckdb=_duckdb_collect,
     spark=_spark_collect,
+    state=SortedValues(),
 )
 def collect_values(values: list[Any], type: Type) -> list[Any]:
     """The values as a list. Ties, or a missing `order by`, are ordered by `x`."""
@@ -267,7 +276,7 @@ def ranks_of(values: list[Any], type: Type) -> list[int]:
     return [first.setdefault(ascending_key(value), number) for number, value in enumerate(values, 1)]
 
 
-@aggregator("running_sum(x: number) -> number", _total_type, sql=_running_total_sql, needs_window=True)
+@aggregator("running_sum(x: number) -> number", _total_type, sql=_running_total_sql, state=Total(), needs_window=True)
 def running_sums(values: list[Any], type: Type) -> list[Any]:
     """The sum of this row's value and those before it. Null until the first value that is not null."""
     totals, total = [], None

@@ -40,8 +40,10 @@ PASSES = (
     Pass("prefilter", prefilter, "a filter on a column from `parse`"),
     Pass("defer-calls", defer_calls, "a call to a Python function"),
     Pass("aggregate-early", aggregate_early, "a lookup just before a reduce"),
-    Pass("reuse-shuffle", reuse_shuffle, "a reduce or window after another"),
-    Pass("share-scan", share_scan, "an input or map that several branches take"),
+    Pass("reuse-shuffle", reuse_shuffle, "a reduce or window after another, or after a join"),
+    Pass(
+        "share-scan", share_scan, "an input or mapper, not a reducer, that several branches take other than as a table"
+    ),
     Pass("combine", combine, "a reduce with a shuffle of its own, and no early aggregate"),
 )
 

@@ -2,7 +2,8 @@
 
     [ / window by user] [ / reduce by user, day]      becomes      [ / window by user, reduce by user, day]
 
-It leaves `reduce by user` followed by `reduce by country`: the rows of a country are in many reducers.
+One that follows a join must have all the join's keys. It leaves `reduce by user` followed by
+`reduce by country`: the rows of a country are in many reducers.
 """
 
 from dataclasses import replace
@@ -11,16 +12,21 @@ from foldc.passes.chains import is_plain_key
 from foldc.passes.legality import BARRIER
 from foldc.passes.notes import Log, Obstacle
 from foldc.plan.editing import Draft
-from foldc.plan.expressions import Column
+from foldc.plan.expressions import Column, Ref
 from foldc.plan.jobs import is_reducer, is_shuffle
-from foldc.plan.nodes import Barrier, Map, Node, Reduce, Window
+from foldc.plan.nodes import Barrier, Join, Map, Node, Reduce, Window
 
 
 def reuse_shuffle(draft: Draft, log: Log) -> None:
     # For each reduce or window: keys that it and all before it in its job share, and whether any of those branches.
     partitions: dict[int, set[Column]] = {}
     branching: dict[int, bool] = {}
+    # Those in the job of a join, whose shuffle is partitioned by all its keys.
+    after_join: set[int] = set()
     for node in draft.plan.nodes:
+        if isinstance(node, Join) and (joined_on := _join_keys(node)):
+            partitions[node.id], branching[node.id] = joined_on, not draft.is_private(node)
+            after_join.add(node.id)
         if not isinstance(node, Reduce | Window) or not is_reducer(node):
             continue
         partitions[node.id], branching[node.id] = _keys(node), not draft.is_private(node)
@@ -36,10 +42,15 @@ def reuse_shuffle(draft: Draft, log: Log) -> None:
         if not shared:
             reason = f"it shares no key with the job of `{before.origin.phase}`"
             log.declined(node.origin.span, subject, Obstacle(reason))
+        elif before.id in after_join and shared != partitions[before.id]:
+            reason = f"it lacks a key of the join in the job of `{before.origin.phase}`"
+            log.declined(node.origin.span, subject, Obstacle(reason))
         elif branching[before.id] or not all(map(draft.is_private, maps)):
             log.declined(node.origin.span, subject, Obstacle("the rows before it also go to another branch"))
         else:
             partitions[node.id] = shared
+            if before.id in after_join:
+                after_join.add(node.id)
             if is_shuffle(node):
                 _chain(draft, node, maps)
                 keys = ", ".join(sorted(f"`{key.name}`" for key in shared))
@@ -60,6 +71,12 @@ def _maps_before(draft: Draft, node: Node) -> tuple[list[Map], Node]:
         maps.append(before)
         before = draft.input_of(before)
     return maps, before
+
+
+def _join_keys(join: Join) -> set[Column]:
+    """Empty unless each key is a column of its own."""
+    keys = {key.column for key in join.left_keys if isinstance(key, Ref)}
+    return keys if len(keys) == len(join.left_keys) else set()
 
 
 def _keys(node: Reduce | Window) -> set[Column]:

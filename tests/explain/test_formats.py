@@ -1,7 +1,6 @@
 import html
 import json
 import re
-import shutil
 import subprocess
 from itertools import combinations
 from random import Random
@@ -13,6 +12,7 @@ import foldc
 from foldc.cli.main import main
 from foldc.report.layers import Slot, place
 from tests.explain.pipelines import HOIST, MARKUP, ODD, SAMPLES, TELECOM, explained
+from tests.needs import need
 from tests.support import ROOT
 
 
@@ -87,8 +87,8 @@ def test_mermaid_links_the_jobs_and_keeps_user_text_as_text():
     assert MARKUP.replace("\\", "\\\\") in re.sub(r"#(\d+);", lambda code: chr(int(code[1])), label)
 
 
-@pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz")
 def test_graphviz_draws_user_text_as_it_is():
+    need("dot")
     text = explained(ODD).render("dot").encode()
     finished = subprocess.run(["dot", "-Tsvg"], input=text, capture_output=True, check=True)
     words = " ".join(re.findall("<text[^>]*>(.*?)</text>", finished.stdout.decode()))

@@ -9,7 +9,7 @@ from itertools import count
 from foldc.plan.editing import next_column_id
 from foldc.plan.expressions import Column, Ref
 from foldc.plan.jobs import is_shuffle
-from foldc.plan.nodes import Reduce, Window
+from foldc.plan.nodes import Join, Reduce, Window
 from foldc.plan.partial import split_aggregates
 from foldc.reference.interpreter import Interpreter
 from foldc.reference.phases import Phases
@@ -54,6 +54,8 @@ class _SplitPhases(Phases):
             node = self._plan.by_id[node.inputs[0]]
             if isinstance(node, Reduce | Window):
                 shared &= _keys(node)
+        if isinstance(node, Join) and not set(node.left_keys) <= set(map(Ref, shared)):
+            return set()
         return shared
 
 

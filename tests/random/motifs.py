@@ -111,6 +111,15 @@ def nested_keys(chain):
         keys = list(dict.fromkeys(keys + chain.some_keys(0, 1) * script.chance(0.4)))
 
 
+def join_then_reduce(chain):
+    """By all the join's keys, or by only some."""
+    script = chain.script
+    keys = chain.join()
+    _sometimes_map(chain)
+    keys = _surviving(chain, keys if script.chance(0.7) else keys[:1]) + chain.some_keys(0, 1)
+    script.random.choice([chain.reduce, chain.reduce, chain.window])(list(dict.fromkeys(keys)))
+
+
 def filter_after_trap(chain):
     """A filter after something that it may cross only if it tests the right columns."""
     script = chain.script
@@ -275,6 +284,7 @@ MOTIFS = {
     parse_then_filter: 3.5,
     call_as_key: 2.5,
     nested_keys: 2.5,
+    join_then_reduce: 1,
     filter_after_trap: 8,
     guard_then_use: 4,
     several_reports: 2.5,

@@ -7,7 +7,7 @@ from unittest.mock import patch
 from foldc.model.specs import Input
 from foldc.reference.keys import key_of
 from foldc.runtime.formats.rows import read_rows
-from foldc.runtime.program.command_line import RunOptions
+from foldc.runtime.program.options import RunOptions
 from foldc.targets import TARGETS, generate
 from foldc.verify.verification import run_standalone
 from tests.random.model import run_on_model

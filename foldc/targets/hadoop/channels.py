@@ -9,6 +9,7 @@ from foldc.plan.dataflow import needed_from_inputs
 from foldc.plan.editing import next_column_id
 from foldc.plan.expressions import Column, Expression, Literal, Param, Ref, SortKey, columns_in
 from foldc.plan.nodes import Join, Node, Plan, Reduce, Sink, Source, Table, Window
+from foldc.plan.partial import state_of
 from foldc.plan.steps import Aggregate, expressions_of
 from foldc.runtime.engines.hadoop.declarations import Channel, Delivery, KeyField, Scan
 from foldc.runtime.engines.hadoop.keys import key_decoder
@@ -47,7 +48,7 @@ class Channels:
     def note_whole_sums(self, node: Reduce) -> None:
         for step in node.aggregates:
             argument = step.argument.column if isinstance(step.argument, Ref) else step.argument
-            if step.function == "sum" and argument and self._held_type(argument) == INT != step.column.type:
+            if state_of(step).is_total and argument and self._held_type(argument) == INT != step.column.type:
                 self.whole.add(step.column)
 
     def _held_type(self, value: Column | Expression) -> Type:

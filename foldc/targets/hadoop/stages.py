@@ -86,7 +86,6 @@ class Stages:
 
     def _layout(self, node: Reduce | Window | Join) -> Layout:
         if isinstance(node, Join):
-            assert not self.reusing[node.id], "a join's shuffle is never reused"
             return self.channels.layout(node)
         later = [set(group_keys(each)) for each in self.reusing[node.id]]
         return self.channels.layout(node, [key for key in group_keys(node) if all(key in keys for keys in later)])

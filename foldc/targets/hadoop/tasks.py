@@ -54,23 +54,26 @@ class TaskWriter:
         for node, (flow, rows) in zip(stages.shuffles, self._each_input(channels), strict=True):
             layout = stages.layouts[node.id]
             self._heading(flow, node)
-            if isinstance(node, Join):
-                arguments = f"{rows}, keys={len(node.left_keys)}, added={len(dict(node.added))}, miss={node.miss!r}"
-                targets = targets_code(self._scope.variables(layout.received))
-                flow = flow.loop(f"for {targets} in {self._scope.use('joined_rows')}({arguments}):")
-                flow.count_rows(node.origin.phase)
-                self._after(flow, node)
-                continue
             outer = flow
             if later := stages.reusing[node.id]:
                 outer, rows = self._each_key(flow, rows, layout.channel.partition, "partition")
-            flow, group = self._each_key(outer, rows, len(group_keys(node)), "group")
-            if isinstance(node, Reduce):
-                self._after(write_sorted_reduce(flow, node, layout, group), node)
-            else:
-                self._after(write_window(flow, node, layout, group), node)
+            self._after(self._reducer(outer, node, rows), node)
             for each in later:
                 outer.block.line(f"{flush_name(self._scope, each.id, each.origin.phase)}()")
+
+    def _reducer(self, flow: Flow, node: Reduce | Window | Join, rows: str) -> Flow:
+        """Gives the flow of the rows that a node makes of its shuffle's."""
+        layout = self._stages.layouts[node.id]
+        if isinstance(node, Join):
+            arguments = f"{rows}, keys={len(node.left_keys)}, added={len(dict(node.added))}, miss={node.miss!r}"
+            targets = targets_code(self._scope.variables(layout.received))
+            flow = flow.loop(f"for {targets} in {self._scope.use('joined_rows')}({arguments}):")
+            flow.count_rows(node.origin.phase)
+            return flow
+        flow, group = self._each_key(flow, rows, len(group_keys(node)), "group")
+        if isinstance(node, Reduce):
+            return write_sorted_reduce(flow, node, layout, group)
+        return write_window(flow, node, layout, group)
 
     def _each_input(self, channels: Sequence[Channel]) -> Iterable[tuple[Flow, str]]:
         """For each channel, a flow that runs when its rows arrive, and the code for those rows."""

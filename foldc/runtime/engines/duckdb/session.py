@@ -13,7 +13,7 @@ from foldc.model.errors import JobError
 from foldc.model.specs import Parameter
 from foldc.model.text_values import format_value
 from foldc.runtime.engines.duckdb.sql_text import sql_name, sql_type
-from foldc.runtime.program.command_line import RunOptions
+from foldc.runtime.program.options import RunOptions
 
 
 def variable_name(parameters: Sequence[Parameter], name: str) -> str:
