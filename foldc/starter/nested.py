@@ -14,7 +14,7 @@ from foldc.model.types import (
     record_type,
 )
 from foldc.runtime.formats.json_rows import JsonNumber, JsonObject, json_line_object
-from foldc.runtime.formats.parquet import open_parquet, type_of_arrow
+from foldc.runtime.formats.parquet import open_parquet, stored_of_arrow
 from foldc.runtime.formats.rejects import BadRow, RowFault, refuse_row, shown_value
 from foldc.runtime.formats.text import input_lines, is_decoded
 from foldc.starter.guesses import ScalarGuess, Starter, can_name, check_encoding
@@ -80,7 +80,7 @@ def jsonl_starter(file: Path, encoding: str) -> Starter:
 def parquet_starter(file: Path) -> Starter:
     with open_parquet(file) as parquet:
         schema = parquet.schema_arrow
-    types = ((stored.name, type) for stored in schema if (type := type_of_arrow(stored.type)))
+    types = ((stored.name, type) for stored in schema if (type := stored_of_arrow(stored).type))
     return _with_fields(Starter("parquet"), _declarable(record_type(*types)), schema.names)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
@@ -15,6 +14,7 @@ from foldc.runtime.formats.json_rows import JsonReader, refuse_array
 from foldc.runtime.formats.records import LineReader, Record, RecordReader, Row
 from foldc.runtime.formats.rejects import BadRow, Reject, check_reject_count, refuse_row
 from foldc.runtime.formats.streams import AnyFile, stored_file
+from foldc.runtime.formats.streams import source_name as source_name
 from foldc.runtime.formats.text import input_lines, open_input_text
 
 
@@ -22,11 +22,6 @@ def declared_columns(spec: Input) -> list[tuple[str, Type]]:
     """The columns of a row as it is read: neither `_` nor the source column."""
     columns = [column for column in spec.columns if column]
     return columns or ([("line", TEXT)] if spec.format == "lines" else [])
-
-
-def source_name(file: AnyFile) -> str:
-    """The value of the source column."""
-    return os.fsencode(os.path.basename(stored_file(file).path)).decode(errors="backslashreplace")
 
 
 def record_reader(spec: Input, name: str, layout: CsvLayout | None = None) -> RecordReader:

@@ -37,6 +37,11 @@ def stored_file(file: AnyFile) -> StoredFile:
     return InputFile(str(file)) if isinstance(file, Path | str) else file
 
 
+def source_name(file: AnyFile) -> str:
+    """The value of the source column."""
+    return os.fsencode(os.path.basename(stored_file(file).path)).decode(errors="backslashreplace")
+
+
 def input_compression(file: Path | str, compression: str | None = None) -> str | None:
     """`compression` is the input's option, which overrides the name."""
     if compression is None:

@@ -13,6 +13,7 @@ from typing import IO, Any, assert_never
 from foldc.model.arrow_types import arrow_type
 from foldc.model.specs import Output
 from foldc.model.text_values import format_json, format_value
+from foldc.model.types import Type
 from foldc.runtime.calls.values import without_negative_zero
 from foldc.runtime.storage.bins import LongValue
 from foldc.runtime.storage.staged import Printed, Staged
@@ -33,6 +34,14 @@ def csv_line_writer(separator: str = ",") -> Callable[[Iterable[str | None]], st
     return lambda fields: separator.join(map(field, fields)) + "\n"
 
 
+def marked_column(columns: Sequence[tuple[str, Type]]) -> int:
+    """The field that is written `""` in a CSV row of nulls alone, which would otherwise be skipped as a blank row.
+
+    Only in a text column is `""` a value, so the mark goes there only if there is no other.
+    """
+    return next((place for place, (_, type) in enumerate(columns) if type.kind != "text"), 0)
+
+
 def header_line(output: Output) -> str:
     if output.format == "jsonl" or not output.header:
         return ""
@@ -46,9 +55,14 @@ def row_line_writer(output: Output) -> Callable[[Sequence[Any]], str]:
         keys = [json.dumps(name, ensure_ascii=False) + ":" for name, _ in output.columns]
         return lambda row: "{" + ",".join(map(str.__add__, keys, map(format_json, row, types))) + "}\n"
     line = csv_line_writer(output.separator)
-    return lambda row: line(
-        None if value is None else format_value(value, type) for value, type in zip(row, types, strict=True)
-    )
+    marked = marked_column(output.columns)
+    blank, only_nulls = line([None] * len(types)), line("" if place == marked else None for place in range(len(types)))
+
+    def row_line(row: Sequence[Any]) -> str:
+        text = line(None if value is None else format_value(value, of) for value, of in zip(row, types, strict=True))
+        return only_nulls if text == blank else text
+
+    return row_line
 
 
 def compression_of(path: str) -> str | None:

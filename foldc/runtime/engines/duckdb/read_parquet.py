@@ -11,7 +11,7 @@ from foldc.model.specs import Input
 from foldc.model.types import Type
 from foldc.runtime.engines.duckdb.read_queries import scanned_files
 from foldc.runtime.engines.duckdb.sql_text import sql_name, sql_type
-from foldc.runtime.formats.parquet import open_parquet, parquet_fields, type_of_arrow
+from foldc.runtime.formats.parquet import open_parquet, parquet_fields, stored_of_arrow
 from foldc.runtime.formats.rows import declared_columns
 from foldc.runtime.formats.writing import compression_of
 
@@ -30,6 +30,12 @@ def parquet_query(shape: ParquetShape, paths: Sequence[Path]) -> str:
     values = ", ".join(f"{value} AS c{number}" for number, value in enumerate(shape.values))
     # A file's statistics leave NaN out, and DuckDB would trust them.
     return f"SELECT {values}, file_index FROM read_parquet({scanned_files(paths)}, can_have_nan = true)"
+
+
+def type_of_arrow(stored: Any) -> Type | None:
+    import pyarrow
+
+    return stored_of_arrow(pyarrow.field("", stored)).type
 
 
 def _casts_exactly(stored: Any, declared: Type) -> bool:

@@ -1,0 +1,183 @@
+"""Gives DuckDB the rows of a Parquet input.
+
+DuckDB reads the schemas, which spares a job the import of PyArrow. A file that it cannot be trusted with, or that
+does not fit, goes to the exact reader, which words the error or converts the file.
+"""
+
+from __future__ import annotations
+
+import glob
+import os
+import tempfile
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import duckdb
+
+from foldc.model.errors import JobError
+from foldc.model.specs import Input
+from foldc.model.types import MAX_PRECISION, TEXT
+from foldc.runtime.engines.duckdb.parquet_sql import (
+    declared_value,
+    is_bounded_time,
+    outside_years,
+    stored_of_duckdb,
+    value_by_file,
+    value_faults,
+)
+from foldc.runtime.engines.duckdb.sql_text import sql_name, sql_string, sql_type
+from foldc.runtime.formats.absent import absent_values
+from foldc.runtime.formats.parquet_schema import Stored, bad_value, matched_columns
+from foldc.runtime.formats.streams import AnyFile, source_name, stored_file
+from foldc.runtime.formats.text import is_decoded
+from foldc.runtime.storage.names import is_uri
+
+
+class _File(NamedTuple):
+    path: str
+    # What DuckDB opens: the file, a link to it, or a conversion.
+    scanned: str
+
+
+# What holds each declared column. DuckDB casts each file of a scan to the types of the first, so only files of one
+# shape share a scan.
+_Shape = tuple[Stored | None, ...]
+
+
+def parquet_input_query(
+    db: duckdb.DuckDBPyConnection, spec: Input, files: Sequence[AnyFile], scratch: Path | str
+) -> str:
+    """Checks the files, and gives the SQL of their rows: the declared columns, then the source column."""
+    stored = [stored_file(file) for file in files]
+    local = {file.path: _scannable_path(file.path, scratch) for file in stored if not is_uri(file.path)}
+    schemas = _schemas(db, list(local.values()))
+    scans: dict[_Shape, list[_File]] = {}
+    for file in stored:
+        scanned, shape = local.get(file.path, ""), None
+        if scanned in schemas:
+            with suppress(JobError):
+                shape = tuple(matched_columns(spec, file.path, schemas[scanned]))
+        if shape is None:
+            from foldc.runtime.engines.duckdb.parquet_conversion import convert_parquet
+
+            convert_parquet(spec, file, scanned := _spare_path(scratch))
+            shape = tuple(_described(db, scanned))
+        scans.setdefault(shape, []).append(_File(file.path, scanned))
+    for shape, alike in scans.items():
+        _check_values(db, spec, shape, alike)
+    return " UNION ALL ".join(_scan_query(spec, shape, alike) for shape, alike in scans.items()) or _no_rows(spec)
+
+
+def _spare_path(scratch: Path | str) -> str:
+    return os.path.join(os.path.abspath(tempfile.mkdtemp(dir=scratch)), "input.parquet")
+
+
+def _scannable_path(path: str, scratch: Path | str) -> str:
+    """DuckDB's patterns cannot spell a backslash, nor its strings a name that is not UTF-8."""
+    path = path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
+    if "\\" not in path and is_decoded(path):
+        return path
+    os.symlink(path, link := _spare_path(scratch))
+    return link
+
+
+def _path_list(paths: Iterable[str]) -> str:
+    return f"[{', '.join(sql_string(glob.escape(path)) for path in paths)}]"
+
+
+def _scan(paths: Iterable[str]) -> str:
+    # A file's statistics leave NaN out, and DuckDB would trust them.
+    return f"read_parquet({_path_list(paths)}, hive_partitioning = false, can_have_nan = true)"
+
+
+def _described(db: duckdb.DuckDBPyConnection, path: str) -> list[Stored]:
+    return [stored_of_duckdb(*column[:2]) for column in db.execute(f"FROM {_scan([path])} LIMIT 0").description]
+
+
+def _schemas(db: duckdb.DuckDBPyConnection, paths: Sequence[str]) -> dict[str, list[Stored]]:
+    """The columns of each file that DuckDB sees as the exact reader does."""
+    # DuckDB takes a wider decimal for a float, and renames a column that has another's name or its own `file_index`.
+    by_schema = f"""
+        SELECT list(file_name), list_transform(parts, lambda part: part.name) FROM (
+            SELECT file_name, list(struct_pack(
+                name, type, repetition_type, num_children, converted_type, logical_type, duckdb_type
+            ) ORDER BY column_id) AS parts
+            FROM parquet_schema({_path_list(paths)}) GROUP BY file_name
+            HAVING coalesce(max(precision), 0) <= {MAX_PRECISION} AND NOT bool_or(lower(name) = 'file_index')
+        ) GROUP BY parts"""
+    schemas: dict[str, list[Stored]] = {}
+    try:
+        for alike, names in db.execute(by_schema).fetchall() if paths else ():
+            columns = _described(db, alike[0])
+            if all(column.name in names and _keeps_names(column, names) for column in columns):
+                schemas |= dict.fromkeys(alike, columns)
+    except (duckdb.InterruptException, duckdb.OutOfMemoryException):
+        raise
+    except duckdb.Error:
+        half = len(paths) // 2
+        return _schemas(db, paths[:half]) | _schemas(db, paths[half:]) if half else {}
+    return schemas
+
+
+def _keeps_names(stored: Stored, names: Sequence[str]) -> bool:
+    """Whether the fields of its records all have names from the file."""
+    is_record = stored.label.startswith("STRUCT") and stored.label.endswith(")")
+    return all((part.name in names or not is_record) and _keeps_names(part, names) for part in stored.parts)
+
+
+def _check_values(db: duckdb.DuckDBPyConnection, spec: Input, shape: _Shape, files: Sequence[_File]) -> None:
+    """Whether or not a job uses the column. Statistics, where a file has them, give the range of a time."""
+    tests: list[tuple[str, Any, str]] = []
+    for (name, type), stored in zip(filter(None, spec.columns), shape, strict=True):
+        column = sql_name(stored.name) if stored else ""
+        if stored and is_bounded_time(stored):
+            tests.append((name, "time", outside_years(f"min({column})", f"max({column})", stored)))
+        elif stored:
+            tests += [(name, fault, f"bool_or({test})") for fault, test in value_faults(column, stored, type)]
+    if not tests:
+        return
+    verdicts, scan = ", ".join(test for _, _, test in tests), _scan(file.scanned for file in files)
+    try:
+        if not any(db.execute(f"SELECT {verdicts} FROM {scan}").fetchall()[0]):
+            return
+        by_file = db.execute(f"SELECT file_index, {verdicts} FROM {scan} GROUP BY 1 ORDER BY 1").fetchall()
+    except duckdb.Error as error:
+        name_parquet_damage(spec, [file.path for file in files], error)
+        raise
+    for index, *failed in by_file:
+        if True in failed:
+            raise bad_value(files[index].path, *tests[failed.index(True)][:2])
+
+
+def name_parquet_damage(spec: Input, files: Sequence[AnyFile], error: duckdb.Error) -> None:
+    """After a statement that scanned the files has failed, raises JobError if one of them is at fault."""
+    if "foldc: " not in str(error) and not isinstance(error, duckdb.InterruptException | duckdb.OutOfMemoryException):
+        from foldc.runtime.formats.parquet import check_pages
+
+        for file in files:
+            check_pages(spec, file)
+
+
+def _scan_query(spec: Input, shape: _Shape, files: Sequence[_File]) -> str:
+    columns = list(zip(filter(None, spec.columns), shape, strict=True))
+    lacking = [name for (name, _), stored in columns if stored is None]
+    absent = [absent_values(spec, file.path, lacking) for file in files]
+    values = {
+        name: declared_value(sql_name(stored.name), stored, type)
+        if stored
+        else value_by_file([of_file[name] for of_file in absent], type)
+        for (name, type), stored in columns
+    }
+    if spec.source is not None:
+        values[spec.source] = value_by_file([source_name(file.path) for file in files], TEXT)
+    selected = ", ".join(f"{value} AS {sql_name(name)}" for name, value in values.items())
+    return f"SELECT {selected} FROM {_scan(file.scanned for file in files)}"
+
+
+def _no_rows(spec: Input) -> str:
+    columns = [*filter(None, spec.columns), *([(spec.source, TEXT)] if spec.source is not None else [])]
+    return (
+        f"SELECT {', '.join(f'CAST(NULL AS {sql_type(type)}) AS {sql_name(name)}' for name, type in columns)} LIMIT 0"
+    )
