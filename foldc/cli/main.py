@@ -19,6 +19,7 @@ COMMANDS = {
     "lint": "check pipelines without running them",
     "fmt": "lay out pipelines in the standard way",
     "init": "write a starting pipeline for a data file",
+    "lsp": "serve errors, completion and hovers to an editor",
 }
 
 

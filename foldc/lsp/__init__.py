@@ -1,0 +1,1 @@
+"""`foldc lsp`: the language server."""

@@ -1,0 +1,62 @@
+"""Cutting a text into statements, and chains into phases, so that a keystroke costs the parsing of one piece."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from foldc.syntax.context import stands_apart
+from foldc.syntax.tokens import CLOSERS, OPENERS, tokenize
+from foldc.syntax.tree import Token
+
+
+class Piece(NamedTuple):
+    line: int
+    text: str
+    # Whether it starts with `->`, and so goes on from the piece before it.
+    continues: bool
+
+    def placed(self, line: int) -> str:
+        """A text in which the piece starts on this line, after a stand-in for what it goes on from."""
+        return "\n" * (line - 2) + "_\n" + self.text if self.continues else "\n" * (line - 1) + self.text
+
+
+@lru_cache(maxsize=16_384)
+def _outline(line: str) -> tuple[Token, Token, str] | None:
+    """A line's first and last tokens, and its brackets."""
+    *tokens, _ = tokenize(line, "")[0]
+    brackets = "".join(token.text for token in tokens if token.text in OPENERS or token.text in CLOSERS)
+    return (tokens[0], tokens[-1], brackets) if tokens else None
+
+
+def _starts(lines: list[str]) -> dict[int, bool]:
+    """The index of each line that starts a piece, and whether that piece continues."""
+    starts = [(0, False)]
+    opened: list[tuple[str, int]] = []
+    before = None
+    for index, outline in enumerate(map(_outline, lines)):
+        if outline is None:
+            continue
+        first, last, brackets = outline
+        if before and (first.text == "->" or (first.span.column == 1 and stands_apart(before, first))):
+            starts.append((index, first.text == "->"))
+        before = last
+        for bracket in brackets:
+            if bracket in OPENERS:
+                opened.append((OPENERS[bracket], len(starts)))
+            # Only brackets that close hold lines together, so one that is left open spoils a single piece.
+            elif any(closer == bracket for closer, _ in reversed(opened)):
+                while (inner := opened.pop())[0] != bracket:
+                    pass
+                del starts[inner[1] :]
+    return dict(starts)
+
+
+def cut(text: str) -> list[list[Piece]]:
+    """The pieces of each statement. Statements that share a line, or are indented, stay together."""
+    lines = text.split("\n")
+    starts = _starts(lines)
+    statements: list[list[Piece]] = []
+    for start, end in zip(starts, [*list(starts)[1:], len(lines)], strict=True):
+        if not starts[start]:
+            statements.append([])
+        statements[-1].append(Piece(start + 1, "".join(f"{line}\n" for line in lines[start:end]), starts[start]))
+    return statements

@@ -1,0 +1,48 @@
+"""Parsing a file in pieces gives what parsing it whole does."""
+
+import random
+import re
+
+from foldc.lsp import parsing
+from foldc.lsp.parsing import exact_syntax, mended_syntax
+from foldc.syntax.parser import parse
+from tests.support import ROOT
+
+TEXTS = [file.read_text() for file in sorted(ROOT.glob("samples/*/*.fold"))]
+TEXTS += re.findall(r"```fold.*\n((?s:.*?))```", (ROOT / "docs/language.md").read_text())
+
+
+def variants(chance, text):
+    yield text
+    yield re.sub("(?m)^ +", "", text)
+    for _ in range(12):
+        parts = re.split("( +)", text)
+        for _ in range(chance.randint(1, 3)):
+            parts[chance.randrange(len(parts))] = chance.choice(
+                ["\n", "\n", "\n", "\n  ", "\n# c\n", "", "(", "}", ";"]
+            )
+        yield "".join(parts)
+
+
+def test_pieces_agree_with_the_whole():
+    chance, valid = random.Random(1), 0
+    for text in (variant for each in TEXTS for variant in variants(chance, each)):
+        whole, pieces = parse(text, "f"), exact_syntax(text, "f")
+        assert bool(pieces.errors) == bool(whole.errors), text
+        if not whole.errors:
+            valid += 1
+            assert pieces.statements == mended_syntax(text, "f")[0].statements == whole.statements, text
+        else:
+            assert (pieces.errors[0].span, pieces.errors[0].message) == (whole.errors[0].span, whole.errors[0].message)
+            assert mended_syntax(text, "f")[0].errors == ()
+    assert valid > 2 * len(TEXTS)
+
+
+def test_a_change_parses_one_piece(monkeypatch):
+    lines = ['x = read lines("a")', *(f"  -> map {{ set n{i} = {i} }}" for i in range(50)), "x -> print"]
+    exact_syntax("\n".join(lines), "f")
+    parsed = []
+    monkeypatch.setattr(parsing, "parse", lambda text, file: parsed.append(text) or parse(text, file))
+    text = "\n".join([*lines[:9], "  -> barrier", *lines[9:]])
+    assert exact_syntax(text, "f").statements == parse(text, "f").statements
+    assert parsed == ["_\n  -> barrier\n"]
