@@ -21,7 +21,7 @@ PIPELINE = Pipeline(
     outputs=(
         Output("file", "csv", "{out}/file.csv", COLUMNS, ordered=True),
         Output("folder", "csv", "{out}/folder", COLUMNS, ordered=True),
-        Output("bins", "csv", "{out}/bins", COLUMNS, bins=("bin",)),
+        Output("bins", "csv", "{out}/bins", COLUMNS, bins=("bin",), replace="all"),
         Output("shown", "print", "", COLUMNS, ordered=True),
     ),
     functions=(PythonFunction("stamp", "stamps.py", "stamp", (INT, TEXT), (False, False), INT),),

@@ -1,5 +1,7 @@
 import errno
+import fcntl
 import os
+import subprocess
 
 import pytest
 
@@ -11,13 +13,15 @@ from foldc.runtime.program.options import RunOptions
 from foldc.runtime.program.paths import Paths
 from foldc.runtime.program.report import RunReport
 from foldc.runtime.program.staging import Staging
-from foldc.runtime.storage import staged as outputs
+from foldc.runtime.storage.lease import Lease
+from foldc.runtime.storage.local import staged as outputs
 from tests.running.programs import files_in, pipeline_of
 
 
 def publish(folder, value, before_commit=lambda: None, file="out/one.csv"):
     columns = (("k", TEXT),)
-    pipeline = pipeline_of(outputs=(Output("a", "csv", file, columns), Output("b", "csv", "out/bins", columns, ("k",))))
+    bins = Output("b", "csv", "out/bins", columns, ("k",), replace="all")
+    pipeline = pipeline_of(outputs=(Output("a", "csv", file, columns), bins))
     with Staging(pipeline, Paths(pipeline, {}, RunOptions(base=str(folder)))) as staging:
         for output in pipeline.outputs:
             write_rows(output, staging.outputs[output.name], [(value,)])
@@ -145,3 +149,52 @@ def test_the_wrong_kind_of_thing_in_the_way_is_refused(tmp_path, make, message):
 def test_the_longest_file_name_works(tmp_path):
     publish(tmp_path, "new", file="x" * 251 + ".csv")
     assert (tmp_path / ("x" * 251 + ".csv")).read_text() == "k\nnew\n"
+
+
+def test_a_first_copy_is_flushed_with_the_folders_that_name_it(tmp_path, monkeypatch):
+    flushed = set()
+    monkeypatch.setattr(os, "fsync", lambda descriptor: flushed.add(os.fstat(descriptor).st_ino))
+    publish(tmp_path, "new")
+    assert flushed >= {path.stat().st_ino for path in [tmp_path, *tmp_path.rglob("*")]}
+
+
+@pytest.fixture
+def no_flock(monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr(fcntl, "flock", refuse)
+
+
+def test_without_flock_runs_still_take_turns_and_leave_nothing(tmp_path, no_flock):
+    def second_run():
+        with pytest.raises(JobError, match="another run is writing"):
+            publish(tmp_path, "second")
+
+    publish(tmp_path, "first", second_run)
+    assert files_in(tmp_path).keys() == {"out/one.csv", "out/bins/_SUCCESS", "out/bins/k=first/part-0.csv"}
+
+
+@pytest.mark.parametrize("claim", ["a process that has ended", "another machine, long ago"])
+def test_without_flock_a_dead_run_is_no_obstacle(tmp_path, no_flock, claim):
+    staging = tmp_path / "out/.bins.foldc"
+    staging.mkdir(parents=True)
+    lease = Lease(str(staging), "lock-")
+    (machine,) = (path.name.split("-")[1] for path in staging.iterdir())
+    lease.release()
+    if claim == "a process that has ended":
+        with subprocess.Popen(["true"]) as ended:
+            (staging / f"lock-{machine}-{ended.pid}-0").touch()
+    else:
+        (staging / "lock-elsewhere-1-0").touch()
+        with pytest.raises(JobError, match="another run is writing"):
+            publish(tmp_path, "new")
+        os.utime(staging / "lock-elsewhere-1-0", (0, 0))
+    publish(tmp_path, "new")
+    assert not staging.exists()
+
+
+def test_without_flock_a_run_that_was_taken_for_dead_publishes_nothing(tmp_path, no_flock):
+    with pytest.raises(OSError, match="another run took over"):
+        publish(tmp_path, "new", lambda: next((tmp_path / "out/.bins.foldc").glob("lock-*")).unlink())
+    assert not (tmp_path / "out/bins").exists()

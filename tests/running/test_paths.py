@@ -81,7 +81,7 @@ def test_absolute_and_home_paths(base, monkeypatch):
         ("data/z*.csv", {}, r"z\*.csv matches no file"),
         ("data/{word}.csv", {"word": "*"}, "matches no file"),
         ("empty", {}, "holds no data files"),
-        ("{dir}/a.csv", {"dir": "s3://bucket"}, "s3://bucket/a.csv is a URL"),
+        ("{dir}/a.csv", {"dir": "ftp://host"}, "cannot reach ftp:// URLs"),
         ("pipe", {}, "is a pipe or device"),
         ("gone", {}, "is a link to nothing"),
         ("loop", {}, "is a link back"),

@@ -10,6 +10,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
+from foldc.model.errors import JobError
 from foldc.model.specs import Output
 from foldc.model.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type, list_type, record_type
 from foldc.runtime.engines.duckdb.sql_text import sql_string
@@ -25,20 +26,20 @@ from tests.running.programs import files_in, pipeline_of, write_query
 COLUMNS = (("n", INT), ('a, "b"', TEXT))
 TEXTS = ["", None, " a ", "a,b", 'q"', "a\nb", "a\rb", "#", "é\t;|\\", "NULL", "'"]
 BINS = {
-    "PTP": "PTP",
-    "ptp": "ptp",
-    "../x": "..%2Fx",
-    "a/b": "a%2Fb",
-    "a%2Fb": "a%252Fb",
-    "": "",
-    "none": "none",
-    None: "__HIVE_DEFAULT_PARTITION__",
-    "__HIVE_DEFAULT_PARTITION__": "%5F_HIVE_DEFAULT_PARTITION__",
-    "é *\n'": "%C3%A9%20%2A%0A%27",
-    "x" * 120: "x" * 120,
+    "PTP": "=PTP",
+    "ptp": "=ptp",
+    "../x": "=..%2Fx",
+    "a/b": "=a%2Fb",
+    "a%2Fb": "=a%252Fb",
+    "": "=",
+    "none": "=none",
+    None: "=__HIVE_DEFAULT_PARTITION__",
+    "é *\n'@": "=é%20%2A%0A%27%40",
+    "x" * 120: "=" + "x" * 120,
+    "é" * 60: "=" + "é" * 60,
     **{
-        long: head * 12 + "@" + hashlib.sha256(long.encode()).hexdigest()[:32]
-        for long, head in [("x" * 121, "x"), ("x" * 5000, "x"), ("é" * 60, "%C3%A9"), ("😀" * 99, "%F0%9F%98%80")]
+        value: "@sha256=" + hashlib.sha256(value.encode()).hexdigest()[:32]
+        for value in ["x" * 121, "x" * 5000, "/" * 100, "😀" * 99, "__HIVE_DEFAULT_PARTITION__"]
     },
 }
 
@@ -127,11 +128,13 @@ def test_awkward_bins_stay_inside_and_apart(tmp_path, write, ordered):
     files = files_in(tmp_path)
     manifest = json.loads(files.pop("o/_SUCCESS"))
     numbers = {path: int(data.split(b"\n")[1].split(b",")[0]) for path, data in files.items()}
-    assert numbers == {f"o/%5Fk%2F={name}/part-0.csv": n for n, name in enumerate(BINS.values())}
+    assert numbers == {f"o/%5Fk%2F{name}/part-0.csv": n for n, name in enumerate(BINS.values())}
     assert manifest == {
         "writer": "foldc",
         "version": 1,
         "format": "csv",
+        "header": True,
+        "separator": ",",
         "columns": [{"name": "n", "type": "int"}, {"name": "_k/", "type": "text"}],
         "bins": ["_k/"],
         "rows": len(BINS),
@@ -139,15 +142,23 @@ def test_awkward_bins_stay_inside_and_apart(tmp_path, write, ordered):
     }
 
 
-def test_capitals_are_escaped_where_case_would_merge_bins():
-    keys = [("Ab", "X"), ("ab", "X"), ("É", "y"), ("é", "Y"), (None, "X"), ("__hive_default_partition__", "X")]
-    assert bin_folders(("k", "j"), keys, ignores_case=True) == [
+@either_writer
+@pytest.mark.parametrize("value", ["", "x" * 121, "/" * 100, "__HIVE_DEFAULT_PARTITION__"])
+def test_a_parquet_bin_that_no_name_can_carry_is_refused(tmp_path, write, value):
+    with pytest.raises(JobError, match="output o cannot have a bin of `k` for"):
+        write(tmp_path, Output("o", "parquet", "o", (("n", INT), ("k", TEXT)), ("k",)), [(1, "a"), (2, value)])
+    assert not files_in(tmp_path)
+
+
+def test_bins_stay_apart_where_case_would_merge_them():
+    keys = [("Ab", "X"), ("ab", "X"), ("Zü", "y"), ("zü", "Y"), (None, "X"), ("É", "X"), ("é", "X")]
+    assert bin_folders(Output("o", "csv", "", (), ("k", "j")), keys, ignores_case=True) == [
         "k=%41b/j=X",
         "k=ab/j=X",
-        "k=%C3%89/j=y",
-        "k=%C3%A9/j=%59",
+        "k=%5Aü/j=y",
+        "k=zü/j=%59",
         "k=__HIVE_DEFAULT_PARTITION__/j=X",
-        "k=%5F_hive_default_partition__/j=X",
+        *(f"k@sha256={hashlib.sha256(value.encode()).hexdigest()[:32]}/j=X" for value in "Éé"),
     ]
 
 

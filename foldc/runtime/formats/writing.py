@@ -15,7 +15,7 @@ from foldc.model.specs import Output
 from foldc.model.text_values import format_json, format_value
 from foldc.model.types import Type
 from foldc.runtime.calls.values import without_negative_zero
-from foldc.runtime.storage.bins import LongValue
+from foldc.runtime.storage.bins import BinKey
 from foldc.runtime.storage.staged import Printed, Staged
 
 PARQUET_GROUP_ROWS = 65_536
@@ -122,7 +122,7 @@ def write_rows(output: Output, staged: Staged | Printed, rows: Iterable[Sequence
         return
     types = dict(output.columns)
     places = [(list(types).index(name), types[name]) for name in output.bins]
-    bins: dict[tuple[str | LongValue | None, ...], list[Sequence[Any]]] = {}
+    bins: dict[BinKey, list[Sequence[Any]]] = {}
     for row in rows:
         key = tuple(None if row[index] is None else format_value(row[index], type) for index, type in places)
         bins.setdefault(key, []).append(row)

@@ -1,70 +1,125 @@
-"""The names of bin folders: Hive-style, inside the output, and distinct for distinct values."""
+"""The names of bin folders: as Hive's, inside the output, and distinct for distinct values."""
 
 from __future__ import annotations
 
 import hashlib
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from foldc.model.errors import JobError
 from foldc.model.specs import Output
-from foldc.runtime.storage.names import NULL_BIN, extension_of, percent_encoded
+from foldc.model.types import Type
+from foldc.runtime.storage.names import EARLY_DIGEST, NULL_BIN, extension_of, percent_decoded
 
 # In bytes. Twice this, as hex, still fits in a folder's name.
 LONGEST_BIN_VALUE = 120
 LONG_BIN_HEAD = 12
 LONGEST_FILE_NAME = 255
+# After the column's name, so that no reader takes the digest for that column's value.
+DIGEST_MARK = "@sha256"
 
 
 class LongValue(NamedTuple):
-    """All that a folder's name keeps of a value that is too long for it."""
+    """All that an engine tells of a value that is too long for a folder's name."""
 
     # The first LONG_BIN_HEAD characters.
     head: str
     sha256: str
 
 
-def _long_value(value: str) -> LongValue:
-    return LongValue(value[:LONG_BIN_HEAD], hashlib.sha256(value.encode()).hexdigest())
+# The text of each bin column, or `()` for a folder without bins.
+BinKey = tuple[str | LongValue | None, ...]
 
 
-def _bin_name(column: str, value: str | LongValue | None, escape_capitals: bool) -> str:
+def part_columns(output: Output) -> tuple[tuple[str, Type], ...]:
+    """The columns in each file. PyArrow refuses a Parquet folder whose files repeat a folder's column."""
+    others = tuple(column for column in output.columns if column[0] not in output.bins)
+    return others if output.format == "parquet" and others else output.columns
+
+
+def _digest(value: str | LongValue) -> str:
+    if isinstance(value, LongValue):
+        return value.sha256[:32]
+    return hashlib.sha256(value.encode(errors="surrogateescape")).hexdigest()[:32]
+
+
+def _escaped(text: str) -> str:
+    """Only ASCII is escaped, since Spark takes each `%XX` for one character."""
+    return re.sub("[^A-Za-z0-9_.~\x80-\U0010ffff-]", lambda match: f"%{ord(match[0]):02X}", text)
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFD", name.casefold())
+
+
+def _spellings(values: Collection[str], ignores_case: bool) -> dict[str, str]:
+    """Leaves out the values that the file system could not keep apart."""
+    spelled = {value: _escaped(value) for value in values}
+    if ignores_case:
+        alike = Counter(map(_folded, [NULL_BIN, *spelled.values()]))
+        for value, text in spelled.items():
+            if alike[_folded(text)] > 1:
+                spelled[value] = re.sub("(%..)|[A-Z]", lambda match: match[1] or f"%{ord(match[0]):02X}", text)
+        alike = Counter(map(_folded, [NULL_BIN, *spelled.values()]))
+        return {value: text for value, text in spelled.items() if alike[_folded(text)] == 1}
+    return spelled
+
+
+def _unnameable(output: Output, column: str, value: str | LongValue) -> JobError:
+    if value == "":
+        what, remedy = "the empty text", f'set {column} = if {column} == "" then null else {column}'
+    else:
+        shown = f'"{value.head}..."' if isinstance(value, LongValue) else f'"{value[:40]}{"..." * (len(value) > 40)}"'
+        is_long = isinstance(value, LongValue) or len(value.encode()) > LONGEST_BIN_VALUE
+        what, remedy = shown + f" (over {LONGEST_BIN_VALUE} bytes)" * is_long, "bin by a shorter key made from it"
+    return JobError(
+        f"output {output.name} cannot have a bin of `{column}` for {what}: other tools take a Parquet bin's value "
+        f"from its folder's name, and no name gives them this one; {remedy}"
+    )
+
+
+def _bin_names(
+    output: Output, column: str, values: Collection[str | LongValue | None], ignores_case: bool
+) -> dict[str | LongValue | None, str]:
     # Readers pass over names that start with `_` or `.`.
-    prefix = re.sub("^[_.]", lambda match: f"%{ord(match[0]):02X}", percent_encoded(column)) + "="
-    if value is None:
-        return prefix + NULL_BIN
-    if isinstance(value, str):
-        encoded = percent_encoded(value)
-        if value.upper() == NULL_BIN:
-            encoded = "%5F" + encoded[1:]
-        if escape_capitals:
-            encoded = re.sub("(%..)|[A-Z]", lambda match: match[1] or f"%{ord(match[0]):02X}", encoded)
-        if len(value.encode()) <= LONGEST_BIN_VALUE and len(prefix + encoded) <= LONGEST_FILE_NAME:
-            return prefix + encoded
-        value = _long_value(value)
-    # Percent-encoding leaves no `@`, so this is never the name of a short value.
-    return f"{prefix}{percent_encoded(value.head)}@{value.sha256[:32]}"
+    prefix = re.sub("^[_.]", lambda match: f"%{ord(match[0]):02X}", _escaped(column))
+    short = [value for value in values if isinstance(value, str) and len(value.encode()) <= LONGEST_BIN_VALUE]
+    spelled = _spellings([value for value in short if value != NULL_BIN], ignores_case)
+    names: dict[str | LongValue | None, str] = {None: f"{prefix}={NULL_BIN}"}
+    for value in values:
+        if value is None:
+            continue
+        name = f"{prefix}={spelled[value]}" if isinstance(value, str) and value in spelled else None
+        is_named = name is not None and len(name.encode()) <= LONGEST_FILE_NAME
+        # Spark refuses a folder named `column=`, and Hive's way out is to call the empty text a null.
+        if output.format == "parquet" and not (is_named and value):
+            raise _unnameable(output, column, value)
+        names[value] = name if name and is_named else f"{prefix}{DIGEST_MARK}={_digest(value)}"
+    return names
 
 
-def bin_folders(
-    columns: Sequence[str], keys: Collection[tuple[str | LongValue | None, ...]], ignores_case: bool
-) -> list[str]:
-    """The relative folder for each key, which holds the text of each bin column.
-
-    Where the file system ignores case, values that differ only by case have their capitals escaped.
-    """
-    names = []
-    for index, column in enumerate(columns):
-        plain = {value: _bin_name(column, value, False) for value in {key[index] for key in keys}}
-        alike = Counter(name.lower() for name in plain.values() if ignores_case)
-        names.append(
-            {
-                value: _bin_name(column, value, True) if alike[name.lower()] > 1 else name
-                for value, name in plain.items()
-            }
-        )
+def bin_folders(output: Output, keys: Collection[BinKey], ignores_case: bool) -> list[str]:
+    """The relative folder for each key. Where the file system ignores case, capitals are escaped as needed."""
+    names = [
+        _bin_names(output, column, {key[index] for key in keys}, ignores_case)
+        for index, column in enumerate(output.bins)
+    ]
     return ["/".join(name[value] for name, value in zip(names, key, strict=True)) for key in keys]
+
+
+def bin_of(part: str) -> tuple[tuple[str, str | None], ...]:
+    """What is equal for the paths of two parts in a folder if they are in one bin, whichever foldc named them."""
+    found: list[tuple[str, str | None]] = []
+    for name in part.split("/")[:-1]:
+        column, _, value = name.partition("=")
+        if column.endswith(DIGEST_MARK) or EARLY_DIGEST.fullmatch(value):
+            found.append((percent_decoded(column.removesuffix(DIGEST_MARK)), value[-32:]))
+        else:
+            found.append((percent_decoded(column), None if value == NULL_BIN else _digest(percent_decoded(value))))
+    return tuple(found)
 
 
 def bin_value_of_token(token: str) -> str | LongValue | None:
@@ -77,11 +132,10 @@ def bin_value_of_token(token: str) -> str | LongValue | None:
 
 
 def placed_parts(
-    output: Output, parts: Mapping[tuple[str | LongValue | None, ...], Sequence[str]], ignores_case: bool
+    output: Output, parts: Mapping[BinKey, Sequence[str]], ignores_case: bool
 ) -> Iterator[tuple[str, str]]:
-    """Each part's file, and its path inside the output. A key is the text of each bin column, or `()`."""
-    folders = bin_folders(output.bins, parts, ignores_case)
-    for folder, files in zip(folders, parts.values(), strict=True):
+    """Each part's file, and its path inside the output."""
+    for folder, files in zip(bin_folders(output, parts, ignores_case), parts.values(), strict=True):
         for number, file in enumerate(files):
             # Padded, so that name order is the order given.
             name = f"part-{number:0{len(str(len(files) - 1))}}{extension_of(output)}"

@@ -56,8 +56,8 @@ class Storage(Protocol):
 
     def entry(self, path: str) -> Entry | None: ...
 
-    def listing(self, folder: str) -> list[Entry]:
-        """In name order."""
+    def listing(self, folder: str, deep: bool = False) -> list[Entry]:
+        """In name order. `deep` says that all folders inside will be listed next, so a store fetches them at once."""
 
     def open(self, file: InputFile) -> IO[bytes]: ...
 
@@ -65,21 +65,29 @@ class Storage(Protocol):
         """A place to write what is to be published at the destination."""
 
 
-def _local_storage() -> Storage:
-    from foldc.runtime.storage.local import LocalStorage
+def _local_storage(_: str) -> Storage:
+    from foldc.runtime.storage.local.files import LocalStorage
 
     return LocalStorage()
 
 
-STORAGE_BY_SCHEME = {"": _local_storage}
+def _object_store(root: str) -> Storage:
+    from foldc.runtime.storage.stores.files import StoreStorage
+
+    return StoreStorage(root)
+
+
+# Each takes a URI's scheme and authority.
+STORAGE_BY_SCHEME = {"": _local_storage, **dict.fromkeys(("s3", "s3a", "gs", "abfs", "abfss"), _object_store)}
 
 
 def storage_of(path: str) -> Storage:
     root = URI_ROOT.match(path)
-    make = STORAGE_BY_SCHEME.get(root[1].lower() if root else "")
-    if make is None:
-        raise JobError(f"{path} is a URL, and this program reads and writes only local files")
-    return make()
+    start, scheme = (root[0], root[1].lower()) if root else ("", "")
+    if scheme not in STORAGE_BY_SCHEME:
+        # The rest of it may hold a password.
+        raise JobError(f"this program cannot reach {scheme}:// URLs; it takes local paths, s3://, gs:// and abfs://")
+    return STORAGE_BY_SCHEME[scheme](start)
 
 
 def file_at(path: str) -> InputFile:

@@ -46,8 +46,8 @@ class Listing:
             self._add(place.path.rpartition("/")[0], [place], ())
         self.files = list(self._files.values())
 
-    def _children(self, folder: _Place) -> list[_Place]:
-        entries = self._storage.listing(folder.path)
+    def _children(self, folder: _Place, deep: bool) -> list[_Place]:
+        entries = self._storage.listing(folder.path, deep)
         names = [entry.name for entry in entries]
         self.has_empty_output |= MANIFEST_NAME in names and not any(map(is_data_name, names))
         path, real = os.path.join(folder.path, ""), os.path.join(folder.real, "")
@@ -69,9 +69,10 @@ class Listing:
         if place.entry.kind != "folder":
             return
         any_depth = names[0].pattern == "**"
+        children = self._children(place, any_depth)
         if any_depth:
             yield from self._matching(place.path, names[1:])
-        for child in self._children(place):
+        for child in children:
             if not name_matches(child.entry.name, names[0].pattern):
                 continue
             if any_depth:
@@ -96,5 +97,5 @@ class Listing:
             elif real in above:
                 raise JobError(f"{shown_path(path)} is a link back to a folder that holds it")
             else:
-                data = [child for child in self._children(place) if is_data_name(child.entry.name)]
+                data = [child for child in self._children(place, True) if is_data_name(child.entry.name)]
                 self._add(path, data, (*above, real))

@@ -4,13 +4,28 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from foldc.model.errors import JobError
 from foldc.model.specs import Output
 from foldc.runtime.storage.names import MANIFEST_NAME
 
 MANIFEST_VERSION = 1
+
+
+class Manifest(NamedTuple):
+    format: str
+    # Each name, with its type as a pipeline spells it.
+    columns: tuple[tuple[str, str], ...]
+    bins: tuple[str, ...]
+    rows: int | None
+    # The size of each part, by its path in the folder.
+    files: dict[str, int]
+    # Whether CSV parts have a header, and their separator. The earliest manifests do not say.
+    dialect: tuple[bool, str] | None = None
+    # On a store: parts that are no longer data, but may not have been removed yet.
+    replaced: tuple[str, ...] = ()
 
 
 def folder_entries(folder: str, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
@@ -23,33 +38,45 @@ def folder_entries(folder: str, prefix: str = "") -> Iterator[tuple[str, os.DirE
             yield from folder_entries(entry.path, f"{prefix}{entry.name}/")
 
 
-def manifest_text(output: Output, rows: int, files: Iterable[tuple[str, int]]) -> str:
-    manifest = {
+def manifest_text(
+    output: Output, rows: int | None, files: Iterable[tuple[str, int]], run: str = "", replaced: Sequence[str] = ()
+) -> str:
+    manifest: dict[str, Any] = {
         "writer": "foldc",
         "version": MANIFEST_VERSION,
         "format": output.format,
+        **({"header": output.header, "separator": output.separator} if output.format == "csv" else {}),
         "columns": [{"name": name, "type": str(type)} for name, type in output.columns],
         "bins": output.bins,
         "rows": rows,
-        "files": [{"path": path, "bytes": size} for path, size in files],
+        "files": [{"path": path, "bytes": size} for path, size in sorted(files, key=lambda file: file[0].split("/"))],
+        **({"run": run, "replaced": replaced} if run else {}),
     }
     return json.dumps(manifest, indent=2) + "\n"
 
 
-def _listed_files(name: str, manifest: bytes | None) -> set[str]:
-    """Empty if the manifest is not foldc's."""
+def parse_manifest(folder: str, content: bytes | None) -> Manifest | None:
+    """None if it is not foldc's. `folder` is for messages."""
     try:
-        document = json.loads(manifest or b"")
+        document = json.loads(content or b"")
         if document["writer"] != "foldc":
-            return set()
+            return None
         if document["version"] != MANIFEST_VERSION:
             raise JobError(
-                f"{name} was written by another version of foldc "
+                f"{folder} was written by another version of foldc "
                 f"(manifest version {document['version']}); move or remove it"
             )
-        return {MANIFEST_NAME, *(str(part["path"]) for part in document["files"])}
+        return Manifest(
+            document["format"],
+            tuple((column["name"], column["type"]) for column in document["columns"]),
+            tuple(document["bins"]),
+            None if document["rows"] is None else int(document["rows"]),
+            {str(part["path"]): int(part["bytes"]) for part in document["files"]},
+            (document["header"], document["separator"]) if "header" in document else None,
+            tuple(map(str, document.get("replaced", ()))),
+        )
     except (ValueError, LookupError, TypeError):
-        return set()
+        return None
 
 
 def refuse_foreign_entries(name: str, manifest: bytes | None, entries: Iterable[tuple[str, bool | None]]) -> None:
@@ -57,24 +84,23 @@ def refuse_foreign_entries(name: str, manifest: bytes | None, entries: Iterable[
 
     None in place of that marks something else, such as a link.
     """
-    files = _listed_files(name, manifest)
+    listed = parse_manifest(name, manifest)
+    files = {MANIFEST_NAME, *listed.files, *listed.replaced} if listed else set()
     folders = {path[:index] for path in files for index, character in enumerate(path) if character == "/"}
-    for path, is_folder in entries:
-        if not files:
-            raise JobError(
-                f"output {name} is a folder that foldc did not write (it holds {path}), "
-                "so it is not replaced; empty it or choose another path"
-            )
-        if is_folder is None or path not in (folders if is_folder else files):
-            raise JobError(
-                f"output {name} holds {path}, which foldc did not write, so it is not replaced; move that elsewhere"
-            )
-
-
-def refuse_foreign_files(name: str, folder: str) -> None:
-    manifest = None
-    if os.path.isfile(os.path.join(folder, MANIFEST_NAME)):
-        with open(os.path.join(folder, MANIFEST_NAME), "rb") as file:
-            manifest = file.read()
-    entries = ((path, None if entry.is_symlink() else entry.is_dir()) for path, entry in folder_entries(folder))
-    refuse_foreign_entries(name, manifest, entries)
+    foreign = [
+        path for path, is_folder in entries if is_folder is None or path not in (folders if is_folder else files)
+    ]
+    if inner := next((path for path in foreign if path.endswith(f"/{MANIFEST_NAME}")), None):
+        raise JobError(
+            f"output {name} holds {os.path.dirname(inner)}, which was written as an output of its own, "
+            "so it is not replaced; move that elsewhere"
+        )
+    if foreign and not listed:
+        raise JobError(
+            f"output {name} is a folder that foldc did not write (it holds {foreign[0]}), "
+            "so it is not replaced; empty it or choose another path"
+        )
+    if foreign:
+        raise JobError(
+            f"output {name} holds {foreign[0]}, which foldc did not write, so it is not replaced; move that elsewhere"
+        )

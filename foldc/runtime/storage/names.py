@@ -14,6 +14,8 @@ from foldc.model.specs import Output
 MANIFEST_NAME = "_SUCCESS"
 NULL_BIN = "__HIVE_DEFAULT_PARTITION__"
 URI_ROOT = re.compile("([A-Za-z][A-Za-z0-9+.-]*)://[^/]*")
+# How the earliest foldc named the bin of a long value: its first 12 characters and its digest.
+EARLY_DIGEST = re.compile("(?:[^%@]|%[0-9A-F]{2}){12,48}@[0-9a-f]{32}")
 
 # The column and the value of each `column=value` folder, outermost first. None is a null.
 Partitions = tuple[tuple[str, str | None], ...]
@@ -55,7 +57,9 @@ def percent_decoded(text: str) -> str:
 def partitions_of(folder: str) -> Partitions:
     pairs = (name.split("=", 1) for name in folder.split("/") if "=" in name)
     return tuple(
-        (percent_decoded(column), None if value == NULL_BIN else percent_decoded(value)) for column, value in pairs
+        (percent_decoded(column), None if value == NULL_BIN else percent_decoded(value))
+        for column, value in pairs
+        if "@" not in value or not EARLY_DIGEST.fullmatch(value)
     )
 
 

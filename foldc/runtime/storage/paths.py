@@ -99,6 +99,7 @@ class Paths(ListedPaths):
 
     def __init__(self, pipeline: Pipeline, values: Mapping[str, Any], options: RunOptions) -> None:
         self.storage_of = storage_of
+        self.input_reports = ()
         self.base = os.path.realpath(options.base)
         self._pipeline = pipeline
         self._values = values

@@ -8,6 +8,10 @@ import os
 import shutil
 import tempfile
 from contextlib import suppress
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from foldc.runtime.storage.lease import Lease
 
 SCRATCH_PREFIX = "foldc-scratch-"
 LOCK_NAME = "lock"
@@ -22,7 +26,9 @@ class Workspace:
 
     def __init__(self, path: str) -> None:
         self.path = path
-        self._made: list[str] = []
+        # The folders that it had to make, outermost first.
+        self.made: list[str] = []
+        self._lease: Lease | None = None
         try:
             self._lock = self._take_lock()
         except OSError:
@@ -30,14 +36,14 @@ class Workspace:
             raise
         _OPEN_WORKSPACES[self] = None
 
-    def _take_lock(self) -> int:
+    def _take_lock(self) -> int | None:
         # A run that is ending may remove the folder between any two of these steps.
         for _ in range(20):
             with suppress(FileNotFoundError):
                 return self._lock_once()
         return self._lock_once()
 
-    def _lock_once(self) -> int:
+    def _lock_once(self) -> int | None:
         self._make_folder(self.path, 0o700)
         if os.path.islink(self.path):
             raise OSError(errno.ELOOP, "a link stands where foldc needs a folder of its own", self.path)
@@ -47,9 +53,14 @@ class Workspace:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             if not os.path.samestat(os.fstat(lock), os.stat(lock_path)):
                 raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), lock_path)
-        except OSError:
+        except OSError as error:
             os.close(lock)
-            raise
+            if error.errno not in (errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP):
+                raise
+            from foldc.runtime.storage.lease import Lease
+
+            self._lease = Lease(self.path, f"{LOCK_NAME}-")
+            return None
         return lock
 
     def _make_folder(self, path: str, mode: int) -> None:
@@ -57,16 +68,22 @@ class Workspace:
             self._make_folder(os.path.dirname(path), 0o777)
         with suppress(FileExistsError):
             os.mkdir(path, mode)
-            self._made.append(path)
+            self.made.append(path)
 
     def _remove_made_folders(self) -> None:
-        for path in reversed(self._made):
+        for path in reversed(self.made):
             with suppress(OSError):  # It holds an output by now.
                 os.rmdir(path)
 
+    def confirm(self) -> None:
+        """Fails if another run has taken this one for dead, which only a lease allows."""
+        if self._lease and not self._lease.is_held():
+            raise OSError(errno.ESTALE, "another run took over while this one was stalled", self.path)
+
     def clear(self) -> None:
+        self.confirm()
         for name in os.listdir(self.path):
-            if name != LOCK_NAME:
+            if not name.startswith(LOCK_NAME):
                 remove_path(os.path.join(self.path, name))
 
     def close(self) -> None:
@@ -76,9 +93,13 @@ class Workspace:
         with suppress(OSError):  # What stays is cleared by the next run.
             self.clear()
             os.unlink(os.path.join(self.path, LOCK_NAME))
+        if self._lease:
+            self._lease.release()
+        with suppress(OSError):
             os.rmdir(self.path)
         del _OPEN_WORKSPACES[self]
-        os.close(self._lock)
+        if self._lock is not None:
+            os.close(self._lock)
         self._remove_made_folders()
 
 

@@ -8,8 +8,8 @@ from typing import Any, Protocol, assert_never
 
 from foldc.model.specs import Output
 from foldc.runtime.engines.duckdb.sql_text import sql_name, sql_string
-from foldc.runtime.formats.writing import compression_of
-from foldc.runtime.storage.bins import LONG_BIN_HEAD, LONGEST_BIN_VALUE, LongValue, bin_value_of_token
+from foldc.runtime.formats.writing import compression_of, marked_column
+from foldc.runtime.storage.bins import LONG_BIN_HEAD, LONGEST_BIN_VALUE, BinKey, bin_value_of_token
 from foldc.runtime.storage.staged import Printed, Staged
 from foldc.runtime.storage.workspace import remove_path
 
@@ -55,7 +55,7 @@ def _write_bins(execute: Execute, output: Output, staged: Staged, names: str, so
         f"COPY (SELECT {names}, {tokens} FROM {source}) TO {sql_string(folder)} ({options})",
         lambda: remove_path(folder) if os.path.exists(folder) else None,
     )[0]
-    parts: dict[tuple[str | LongValue | None, ...], list[str]] = {}
+    parts: dict[BinKey, list[str]] = {}
     for file in sorted(files):
         folders = file.split("/")[-1 - len(bins) : -1]
         parts.setdefault(tuple(bin_value_of_token(name.partition("=")[2]) for name in folders), []).append(file)
@@ -71,7 +71,7 @@ def _write_bins_one_by_one(
         f"CREATE OR REPLACE TEMP TABLE {table} AS SELECT * REPLACE (row_number() OVER () AS {position}) FROM "
         f"(SELECT * FROM (SELECT *, row_number() OVER () AS {position} FROM {source}) ORDER BY {keys}, {position})"
     )
-    parts: dict[tuple[str | LongValue | None, ...], list[str]] = {}
+    parts: dict[BinKey, list[str]] = {}
     for first, last, *key in execute(f"SELECT min({position}), max({position}), {keys} FROM {table} GROUP BY {keys}"):
         part = os.path.join(staged.work, str(first))
         rows = f"SELECT {names} FROM {table} WHERE {position} BETWEEN {first} AND {last}"
@@ -81,12 +81,22 @@ def _write_bins_one_by_one(
     staged.add_parts(output, parts)
 
 
+def _written_values(output: Output, columns: list[str]) -> list[str]:
+    if output.format not in ("csv", "print"):
+        return columns
+    marked = columns[marked_column(output.columns)]
+    others = " AND ".join(f"{column} IS NULL" for column in columns if column != marked) or "true"
+    value = f"coalesce(CAST({marked} AS VARCHAR), CASE WHEN {others} THEN '' END) AS {marked}"
+    return [value if column == marked else column for column in columns]
+
+
 def write_query(execute: Execute, output: Output, staged: Staged | Printed, sql: str) -> None:
     """`sql` gives the output's columns (for JSON Lines, the whole line) and then the text of each bin column."""
     columns = ["line"] if output.format == "jsonl" else [sql_name(name) for name, _ in output.columns]
     # No column of a pipeline has a backquote in its name.
     bins = [f'"`{number}"' for number in range(len(output.bins))]
-    names, source = ", ".join(columns), f"(\n{sql}\n) AS result({', '.join(columns + bins)})"
+    names = ", ".join(_written_values(output, columns))
+    source = f"(\n{sql}\n) AS result({', '.join(columns + bins)})"
     if isinstance(staged, Printed) or not staged.is_folder:
         staged.rows = _copy_to_file(execute, output, f"SELECT {names} FROM {source}", staged.path)
     elif bins:

@@ -1,4 +1,4 @@
-"""Files on this machine."""
+"""Lists and opens local files."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import stat
 from typing import IO
 
 from foldc.runtime.storage.files import Destination, Entry, InputFile
+from foldc.runtime.storage.local.staged import StagedLocally
 from foldc.runtime.storage.staged import Staged
 
 
@@ -34,7 +35,7 @@ class LocalStorage:
         except (FileNotFoundError, NotADirectoryError):
             return None
 
-    def listing(self, folder: str) -> list[Entry]:
+    def listing(self, folder: str, deep: bool = False) -> list[Entry]:
         entries = []
         for name in sorted(os.listdir(folder)):
             try:
@@ -47,4 +48,4 @@ class LocalStorage:
         return open(file.path, "rb")
 
     def stage(self, destination: Destination) -> Staged:
-        return Staged(destination)
+        return StagedLocally(destination)

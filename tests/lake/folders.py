@@ -1,0 +1,53 @@
+"""Writes and reads small folders through the runtime alone, so that a test can stop between any two steps."""
+
+import csv
+import io
+import json
+from contextlib import contextmanager
+
+from foldc.model.specs import Input, Output
+from foldc.model.types import INT, TEXT
+from foldc.runtime.formats.writing import write_rows
+from foldc.runtime.program.options import RunOptions
+from foldc.runtime.program.paths import Paths
+from foldc.runtime.program.report import RunReport
+from foldc.runtime.program.staging import Staging
+from tests.running.programs import pipeline_of
+
+COLUMNS = (("n", INT), ("day", TEXT))
+
+
+@contextmanager
+def staged(place, rows, replace=None, path="o", **options):
+    """Gives the staging, with the rows written and not yet published."""
+    declared = {"name": "o", "format": "csv", "columns": COLUMNS, "bins": ("day",), "replace": replace, **options}
+    pipeline = pipeline_of(outputs=(output := Output(path=f"{place.path}/{path}", **declared),))
+    with Staging(pipeline, Paths(pipeline, {}, RunOptions())) as staging:
+        write_rows(output, staging.outputs["o"], rows)
+        yield staging
+
+
+def commit(staging):
+    staging.commit(RunReport(0, (), (), ()))
+
+
+def publish(*arguments, **options):
+    with staged(*arguments, **options) as staging:
+        commit(staging)
+
+
+def listed(place, path="o"):
+    pipeline = pipeline_of(inputs=(Input("i", "csv", f"{place.path}/{path}", COLUMNS),))
+    return Paths(pipeline, {}, RunOptions()).inputs["i"]
+
+
+def rows_in(place, path="o"):
+    rows = []
+    for file in listed(place, path):
+        with file.open() as stream:
+            rows += [(int(n), day) for n, day in list(csv.reader(io.TextIOWrapper(stream, newline="")))[1:]]
+    return sorted(rows)
+
+
+def manifest_in(place, path="o"):
+    return json.loads(place.files()[f"{path}/_SUCCESS"])
