@@ -11,6 +11,7 @@ from foldc.model.specs import Input, Output
 from foldc.model.types import INT
 from foldc.plan.dataflow import expressions_in, with_ties
 from foldc.plan.expressions import Literal, Param, PythonCall, Ref, SortKey, walk
+from foldc.plan.file_choice import file_filter_parts, with_file_filters
 from foldc.plan.nodes import Node, Plan, Sink, Source, Window, tables_of
 from foldc.plan.steps import Take
 from foldc.syntax.suggestions import suggest
@@ -31,7 +32,7 @@ def printing(checked: Checked, name: str, limit: int | None = None) -> Plan:
     if not nodes[-1].columns:
         raise UsageError(f"`{name}` has no columns to show")
     nodes[-1:] = _with_print(nodes[-1], limit, max(checked.everything.by_id) + 1)
-    plan = replace(checked.everything, nodes=tuple(nodes))
+    plan = with_file_filters(replace(checked.everything, nodes=tuple(nodes)))
     return replace(plan, nodes=tuple(map(_with_further_ties, plan.nodes, with_ties(plan).nodes)))
 
 
@@ -100,9 +101,12 @@ def with_only_what_it_uses(plan: Plan, given: Collection[str]) -> Plan:
     paths += [source.spec.rejects or "" for source in plan.sources]
     names = {*given, *(part.name for part in parts if isinstance(part, Param))}
     names.update(name for path in paths for name in params_in(path))
-    functions = {part.function for part in parts if isinstance(part, PythonCall)}
+    functions = {part.function.name for part in parts if isinstance(part, PythonCall)}
+    inputs = [source.spec for source in plan.sources]
+    names.update(name for (name,) in file_filter_parts(inputs, "param"))
+    functions.update(name for name, _ in file_filter_parts(inputs, "python"))
     return replace(
         plan,
         parameters=tuple(param for param in plan.parameters if param.name in names),
-        functions=tuple(function for function in plan.functions if function in functions),
+        functions=tuple(function for function in plan.functions if function.name in functions),
     )

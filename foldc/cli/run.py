@@ -11,11 +11,13 @@ from typing import NamedTuple
 
 from foldc.api.excerpts import printing, with_only_what_it_uses, with_rejects_in
 from foldc.cli.options import add_pipeline_options, add_target_option, checked_pipeline, folded_as_asked
-from foldc.model.errors import UsageError
+from foldc.model.errors import JobError, UsageError
 from foldc.model.wording import counted
 from foldc.plan.nodes import Plan
+from foldc.runtime.program.ending import report_failure
 from foldc.runtime.program.parameters import parse_settings
 from foldc.runtime.storage.workspace import scratch_workspace
+from foldc.source import CompileError
 from foldc.targets import generate
 
 
@@ -32,7 +34,7 @@ class ProgramOption(NamedTuple):
 
 PROGRAM_OPTIONS = (
     ProgramOption("--quiet", None, "show no progress or summary"),
-    ProgramOption("--report", "FILE", "write the run's counts and times as JSON"),
+    ProgramOption("--report", "FILE", "write the run's counts and times, or its error, as JSON"),
     ProgramOption("--threads", "N", "use N cores (default: all)", ("duckdb",)),
     ProgramOption("--memory", "SIZE", "spill to disk beyond SIZE, such as 500MB", ("duckdb",)),
     ProgramOption("--checkpoint", "DIR", "keep each job's results, and skip unchanged jobs", ("duckdb",)),
@@ -65,6 +67,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    try:
+        return _run(arguments)
+    except (CompileError, JobError, UsageError) as error:
+        # Once the program runs, it reports its own failures.
+        if (reports := getattr(arguments, "--report")) and arguments.show is None:
+            report_failure(reports[-1], 0.0, "failed", str(error))
+        raise
+
+
+def _run(arguments: argparse.Namespace) -> int:
     options = _program_options(arguments)
     if arguments.show is not None:
         return _show(arguments, options)

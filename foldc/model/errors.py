@@ -7,6 +7,10 @@ class JobError(Exception):
     """The run failed because of its data, its files or the user's code. Exit status 1."""
 
 
+class MisplacedReport(JobError):
+    """The report's path overlaps something else that the run uses, so not even the failure may be written there."""
+
+
 class UsageError(Exception):
     """The command line is wrong. Exit status 2."""
 

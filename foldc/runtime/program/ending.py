@@ -7,13 +7,15 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from foldc.model.errors import JobError, UsageError, os_failure
+from foldc.model.errors import JobError, MisplacedReport, UsageError, os_failure
+from foldc.runtime.program.early_exit import exits_as_failures
 from foldc.runtime.program.report import RunReport, summary_text
-from foldc.runtime.program.signals import Stopped, stop_signals_handled
+from foldc.runtime.program.signals import Stopped, stop_signals_deferred, stop_signals_handled
 from foldc.runtime.program.terminal import terminal_text
 from foldc.runtime.storage.workspace import close_open_workspaces
 
@@ -31,12 +33,32 @@ def _end_by_signal(number: int) -> None:
     os._exit(128 + number)  # The first process of a container outlives its own signal.
 
 
-def run_program(work: Callable[[], RunReport], quiet: bool) -> int:
+def report_failure(path: str | None, seconds: float, status: str, error: str) -> None:
+    if path is None:
+        return
+    from foldc.runtime.program.failure_report import write_failure_report
+
+    try:
+        with stop_signals_deferred():
+            write_failure_report(path, seconds, status, error)
+    except (JobError, OSError) as reason:
+        _tell(f"the report was not written: {os_failure(reason) if isinstance(reason, OSError) else reason}")
+
+
+def run_program(work: Callable[[], RunReport], quiet: bool, report: str | None = None) -> int:
     """Runs `work` as the whole of a program, shows how it ended, and gives the exit status.
 
+    `report` is the path of `--report`, which `work` writes itself if it succeeds.
     A stop signal unwinds `work`, and later the callers, so that all clean up; the process then ends by that signal.
     """
+    started = time.perf_counter()
     received: list[int] = []
+
+    def exited(how: str) -> None:
+        message = f"a Python function ended the process, by {how}; no output was changed"
+        _tell(f"error: {message}")
+        close_open_workspaces()
+        report_failure(report, time.perf_counter() - started, "failed", message)
 
     def stop(number: int, _: Any) -> None:
         received.append(number)
@@ -48,17 +70,26 @@ def run_program(work: Callable[[], RunReport], quiet: bool) -> int:
     if in_main_thread and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
-        with stop_signals_handled(stop):
-            report = work()
+        with stop_signals_handled(stop), exits_as_failures(exited):
+            outcome = work()
             if not quiet:
-                _tell(summary_text(report))
+                _tell(summary_text(outcome))
     except BaseException as error:
+        seconds = time.perf_counter() - started
         if received:  # Whatever a library has made of Stopped on its way here.
             atexit.register(_end_by_signal, received[0])
-            _tell(f"stopped by {signal.Signals(received[0]).name}")
+            _tell(message := f"stopped by {signal.Signals(received[0]).name}")
+            report_failure(report, seconds, "stopped", message)
             return 128 + received[0]
         if not isinstance(error, JobError | UsageError | OSError):
+            report_failure(report, seconds, "failed", repr(error))
+            if isinstance(error, SystemExit):
+                _tell(f"error: a Python function ended the run, by sys.exit({error.code!r})")
+                return 1
             raise
-        _tell(f"error: {os_failure(error) if isinstance(error, OSError) else error}")
+        message = str(os_failure(error) if isinstance(error, OSError) else error)
+        _tell(f"error: {message}")
+        if not isinstance(error, MisplacedReport):
+            report_failure(report, seconds, "failed", message)
         return 2 if isinstance(error, UsageError) else 1
     return 0

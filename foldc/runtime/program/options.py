@@ -47,7 +47,7 @@ def argument_parser(pipeline: Pipeline) -> argparse.ArgumentParser:
     parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="give a param its value")
     parser.add_argument("--base", metavar="DIR", help="the folder that paths in the pipeline are relative to")
     parser.add_argument("--quiet", action="store_true", help="show no progress or summary")
-    parser.add_argument("--report", metavar="FILE", help="write the run's counts and times as JSON")
+    parser.add_argument("--report", metavar="FILE", help="write the run's counts and times, or its error, as JSON")
     return parser
 
 

@@ -5,18 +5,30 @@ from __future__ import annotations
 import glob
 import os
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
-from foldc.model.errors import JobError, UsageError
+from foldc.model.errors import JobError, MisplacedReport, UsageError
 from foldc.model.specs import Input, Output, Pipeline
 from foldc.model.text_values import format_value
 from foldc.model.wording import shown_path
 from foldc.runtime.program.options import RunOptions
-from foldc.runtime.storage.files import Destination, Storage, storage_of
+from foldc.runtime.program.report import InputReport
+from foldc.runtime.storage.files import Destination, InputFile, Storage, storage_of
 from foldc.runtime.storage.listing import Listing, literal_start
-from foldc.runtime.storage.names import URI_ROOT, PathName, extension_of, is_within, percent_encoded, would_read
+from foldc.runtime.storage.manifest import parse_manifest
+from foldc.runtime.storage.names import (
+    MANIFEST_NAME,
+    URI_ROOT,
+    PathName,
+    extension_of,
+    is_within,
+    percent_encoded,
+    would_read,
+)
 
 
 class Paths:
@@ -37,8 +49,6 @@ class Paths:
         self._parameters = {param.name: param for param in pipeline.parameters}
         read = [spec for spec in pipeline.inputs if spec.name not in options.tables]
         self._listings = {spec.name: self._listing(spec) for spec in read}
-        # The files to read, in name order, by input. An input may have none.
-        self.inputs = {name: listing.files for name, listing in self._listings.items()}
         # A `print` has a destination only when it is redirected.
         self.outputs = {
             output.name: self._output_destination(output)
@@ -49,6 +59,12 @@ class Paths:
             spec.name: self._rejects_destination(spec.name, spec.rejects) for spec in read if spec.rejects is not None
         }
         self._refuse_overlaps(read)
+        for place in (*self.outputs.values(), *self.rejects.values()):
+            with suppress(PermissionError):  # Of a folder above, which the run may have no right to see.
+                self._refuse_inside_bins(place.path)
+        # The files to read, in name order, by input. An input may have none.
+        self.inputs = {spec.name: self._chosen_files(spec) for spec in read}
+        self.input_reports = tuple(map(self._input_report, read))
 
     def _expanded(self, template: str) -> tuple[str, str, str]:
         """The folder that a template starts from, its text with params filled in, and that text as a glob."""
@@ -100,6 +116,22 @@ class Paths:
             raise JobError(f"input {shown_path(path)} {reason}")
         return listing
 
+    def _chosen_files(self, spec: Input) -> list[InputFile]:
+        files = self._listings[spec.name].files
+        if not spec.file_filter:
+            return files
+        from foldc.runtime.program.choosing import chosen_files
+
+        return chosen_files(spec, files, self._pipeline, self._values, self.base)
+
+    def _input_report(self, spec: Input) -> InputReport:
+        read = self.inputs[spec.name]
+        folders = {pair for partitions in {file.partitions for file in read} for pair in partitions}
+        values = Counter(column.casefold() for column, _ in folders)
+        could_choose = tuple(column for column in spec.could_choose if values[column.casefold()] > 1)
+        found = len(self._listings[spec.name].files)
+        return InputReport(spec.name, found, len(read), bool(spec.file_filter), could_choose)
+
     def _redirected(self, *names: str) -> str:
         assert self._options.redirect is not None
         return os.path.join(os.path.realpath(self._options.redirect), *names)
@@ -138,7 +170,8 @@ class Paths:
             written.append(("checkpoint folder", checkpoint, os.path.join(checkpoint, "job-0", "0.parquet")))
 
         def overlap(kind: str, path: str, other_kind: str, other: str) -> JobError:
-            return JobError(f"{kind} {shown_path(path)} overlaps {other_kind} {shown_path(other)}")
+            error = MisplacedReport if "report" in (kind, other_kind) else JobError
+            return error(f"{kind} {shown_path(path)} overlaps {other_kind} {shown_path(other)}")
 
         in_order = sorted(written, key=lambda entry: entry[1].split("/"))
         for (other_kind, other, _), (kind, path, _) in pairwise(in_order):
@@ -162,5 +195,21 @@ class Paths:
             start, rest = literal_start(self.storage_of(root), root, names)
             start = self._resolved(start)
             for kind, path, file in written:
-                if is_within(file, start) and would_read(rest, os.path.relpath(file, start).split("/")):
+                if is_within(file, start) and would_read(rest, file[len(start) :].lstrip("/").split("/")):
                     raise overlap(kind, path, "input", self._literal_path(spec.path))
+
+    def _refuse_inside_bins(self, path: str) -> None:
+        """The manifest of the binned folder would no longer tell what is in it."""
+        storage = self.storage_of(path)
+        for name in re.finditer("/[^/]*=", path):
+            folder = path[: name.start()]
+            entry = storage.entry(f"{folder}/{MANIFEST_NAME}")
+            if entry and entry.kind == "file":
+                with storage.open(InputFile(f"{folder}/{MANIFEST_NAME}", entry.size, entry.version)) as file:
+                    manifest = parse_manifest(shown_path(folder), file.read())
+                if manifest and manifest.bins:
+                    raise JobError(
+                        f"{shown_path(path)} is inside {shown_path(folder)}, which is the output of a `bin by`; "
+                        f'to replace some of its bins, write to that folder with replace = "bins" '
+                        f"and `bin by {', '.join(manifest.bins)}`"
+                    )

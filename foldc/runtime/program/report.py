@@ -28,15 +28,35 @@ class WrittenReport(NamedTuple):
     rows: int
 
 
+class InputReport(NamedTuple):
+    name: str
+    files_found: int
+    files_read: int
+    # Whether a filter chose among its files.
+    is_chosen: bool = False
+    # The columns that its folders hold and by which a filter would choose files, were they `from folder`.
+    could_choose: tuple[str, ...] = ()
+
+
 class RunReport(NamedTuple):
     seconds: float
     jobs: tuple[JobReport, ...]
     outputs: tuple[WrittenReport, ...]
     rejects: tuple[WrittenReport, ...]
+    inputs: tuple[InputReport, ...] = ()
+
+
+def _input_line(input: InputReport) -> str:
+    line = f"read {input.files_read:,} of {counted(input.files_found, 'file')} of {input.name}"
+    if input.could_choose:
+        columns = " and ".join(f"`{column}`" for column in input.could_choose)
+        line += f"; declare {columns} `from folder`, and the filter will choose among them"
+    return line
 
 
 def summary_text(report: RunReport) -> str:
-    lines = [
+    lines = [_input_line(input) for input in report.inputs if input.is_chosen or input.could_choose]
+    lines += [
         f"wrote {counted(output.rows, 'row')} to {shown_path(output.path)}"
         if output.path
         else f"printed {counted(output.rows, 'row')}"
@@ -55,10 +75,13 @@ def summary_text(report: RunReport) -> str:
     return "\n".join([*lines, f"{', '.join(totals)}, {report.seconds:.2f} s"])
 
 
-def report_json(report: RunReport) -> str:
+def report_json(report: RunReport, status: str = "succeeded", error: str | None = None) -> str:
     document = {
         "version": REPORT_VERSION,
+        "status": status,
+        "error": error,
         "seconds": report.seconds,
+        "inputs": [{"name": name, "files_found": found, "files_read": read} for name, found, read, *_ in report.inputs],
         "jobs": [job._asdict() for job in report.jobs],
         "outputs": [output._asdict() for output in report.outputs],
         "rejects": [rejects._asdict() for rejects in report.rejects],

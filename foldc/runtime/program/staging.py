@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 from contextlib import ExitStack
 
+from foldc.model.errors import JobError, os_failure
 from foldc.model.specs import Pipeline
 from foldc.runtime.program.paths import Paths
-from foldc.runtime.program.report import RunReport, WrittenReport, report_json
+from foldc.runtime.program.report import InputReport, RunReport, WrittenReport, report_json
 from foldc.runtime.program.signals import stop_signals_deferred
 from foldc.runtime.program.terminal import show_printed
 from foldc.runtime.storage.files import Destination
@@ -52,7 +53,9 @@ class Staging:
         for number, output in enumerate(self._pipeline.outputs):
             place = self._paths.outputs.get(output.name)
             printed = os.path.join(self.scratch, f"print-{number}.csv")
-            self.outputs[output.name] = self._stage(place) if place else Printed(printed)
+            self.outputs[output.name] = written = self._stage(place) if place else Printed(printed)
+            if isinstance(written, Staged):
+                written.expect(output)
         self.rejects = {name: self._stage(place) for name, place in self._paths.rejects.items()}
         if self._report_path is not None:
             self._report = self._stage(Destination(os.path.realpath(self._report_path)))
@@ -63,15 +66,34 @@ class Staging:
         staged.start()
         return staged
 
-    def written(self) -> tuple[tuple[WrittenReport, ...], tuple[WrittenReport, ...]]:
-        """The outputs and the rejects of a RunReport."""
+    def written(self) -> tuple[tuple[WrittenReport, ...], tuple[WrittenReport, ...], tuple[InputReport, ...]]:
+        """The outputs, the rejects and the inputs of a RunReport."""
         return (
             tuple(WrittenReport(name, staged.target, staged.rows) for name, staged in self.outputs.items()),
             tuple(WrittenReport(name, staged.target, staged.rows) for name, staged in self.rejects.items()),
+            self._paths.input_reports,
         )
 
+    def _swap(self, to_place: list[Staged]) -> None:
+        final: list[str] = []
+        with stop_signals_deferred(), ExitStack() as undo:
+            for staged in sorted(to_place, key=lambda staged: not staged.can_undo):
+                try:
+                    staged.swap()
+                except (OSError, JobError) as error:
+                    if not final:
+                        raise
+                    reason = os_failure(error) if isinstance(error, OSError) else error
+                    raise JobError(f"{reason} (already replaced: {', '.join(final)})") from None
+                if staged.can_undo:
+                    undo.callback(staged.swap)
+                else:
+                    final.append(staged.target)
+                staged.refuse_late_files()
+            undo.pop_all()
+
     def commit(self, report: RunReport) -> None:
-        """Puts everything in place or, if any of it cannot be, nothing. Then shows what was printed."""
+        """Puts everything in place or, failing that, takes back all that it can. Then shows what was printed."""
         for output in self._pipeline.outputs:
             if isinstance(written := self.outputs[output.name], Staged) and written.is_folder:
                 written.write_manifest(output)
@@ -82,11 +104,8 @@ class Staging:
         to_place = [staged for staged in everything if isinstance(staged, Staged)]
         for staged in to_place:
             staged.prepare()
-        with stop_signals_deferred(), ExitStack() as undo:
-            for staged in to_place:
-                staged.swap()
-                undo.callback(staged.swap)
-                staged.refuse_late_files()
-            undo.pop_all()
+        self._swap(to_place)
+        for staged in to_place:
+            staged.settle()
         printed = [(output, self.outputs[output.name]) for output in self._pipeline.outputs]
         show_printed([(output, kept.path) for output, kept in printed if isinstance(kept, Printed)])

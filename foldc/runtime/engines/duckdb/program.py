@@ -139,4 +139,4 @@ def run_on_duckdb(pipeline: Pipeline, jobs: Sequence[Job], program: str, argv: S
         )
         return execute_on_duckdb(pipeline, jobs, options)
 
-    return run_program(work, arguments.quiet)
+    return run_program(work, arguments.quiet, arguments.report)

@@ -1,0 +1,36 @@
+"""Writes `--report` for a run that has failed, so that a scheduler never finds that of an earlier run."""
+
+from __future__ import annotations
+
+import json
+from contextlib import closing, suppress
+
+from foldc.model.errors import JobError
+from foldc.model.wording import shown_path
+from foldc.runtime.program.report import RunReport, report_json
+from foldc.runtime.storage.files import Destination, file_at, storage_of
+
+_LARGEST_REPORT = 2**26
+
+
+def _is_report(path: str) -> bool:
+    file = file_at(path)
+    with file.open() as stream, suppress(ValueError, TypeError):
+        return not file.size or {"version", "jobs", "outputs"} <= set(json.loads(stream.read(_LARGEST_REPORT)))
+    return False
+
+
+def write_failure_report(path: str, seconds: float, status: str, error: str) -> None:
+    """Raises JobError or OSError if it cannot."""
+    storage = storage_of(path)
+    path = storage.resolved(path)
+    # The run may have failed before it could check that the path is none of its inputs.
+    if storage.entry(path) and not _is_report(path):
+        raise JobError(f"{shown_path(path)} holds something else")
+    with closing(storage.stage(Destination(path))) as staged:
+        staged.start()
+        with open(staged.path, "w", encoding="utf-8") as file:
+            file.write(report_json(RunReport(seconds, (), (), ()), status, error))
+        staged.prepare()
+        staged.swap()
+        staged.settle()
