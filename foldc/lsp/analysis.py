@@ -20,13 +20,14 @@ class Analysis:
     def __init__(self, path: Path, texts: Mapping[str, str]) -> None:
         self.path = path
         self.files = OpenFiles(texts)
+        self.text = self.files.read(path)
         self.checked: Checked | None = None
         self.errors: list[Finding] = []
         self._surveys: dict[Path, Survey] = {}
         self._config = Config()
         self._jobs: list[Job] | None = None
         try:
-            self.checked = check_with_stand_ins(self.files.read(path), path, {}, self.files)
+            self.checked = check_with_stand_ins(self.text, path, {}, self.files)
             self._config = ConfigFinder().for_folder(path.parent)
         except CompileError as error:
             self.errors = [Finding(compile_error, diagnostic) for diagnostic in error.diagnostics]

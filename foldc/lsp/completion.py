@@ -9,6 +9,7 @@ from lsprotocol.types import CompletionItemKind as Kind
 from foldc.check.ends import READ_OPTIONS, WRITE_OPTIONS
 from foldc.check.rows import BROKEN
 from foldc.check.types import PARAMETER_KINDS, TYPE_NAMES, special_kind
+from foldc.lint.rule import encloses
 from foldc.lsp.builtins import builtin_functions
 from foldc.lsp.declarations import declared, library_of, stage_parameters, types_of
 from foldc.lsp.mending import CURSOR, MADE_UP
@@ -151,17 +152,13 @@ def _declared(place: Place, kind: str) -> Iterator[Offer]:
         special = special_kind(parameter.type)
         if kind == (special if special in ("dataset", "stage") else "param"):
             yield Offer(parameter.name.text, _KINDS[kind], "parameter")
-    for name, each in tables(place.scope).get(kind, {}).items():
-        # A chain can use only the datasets above it.
-        if kind == "dataset" and isinstance(place.path[0], tree.Chain) and _is_later(place, each.span.line):
-            continue
+    for name in tables(place.scope).get(kind, {}):
         declaration = declared(place.survey, place.scope, kind, name)
-        yield Offer(name, _KINDS[kind], *(declaration[1:3] if declaration else ()))
-
-
-def _is_later(place: Place, line: int) -> bool:
-    imports = (each.span for each in place.scope.syntax.statements if isinstance(each, tree.Import))
-    return line >= place.path[0].span.line and not any(span.line <= line <= span.end_line for span in imports)
+        # A chain cannot use the dataset that it defines.
+        if not (
+            declaration and isinstance(place.path[0], tree.Chain) and encloses(place.path[0].span, declaration.span)
+        ):
+            yield Offer(name, _KINDS[kind], *(declaration[1:3] if declaration else ()))
 
 
 def _argument_names(place: Place) -> Iterator[Offer]:

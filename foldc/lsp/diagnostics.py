@@ -15,13 +15,14 @@ from foldc.lint.rules.errors import compile_error
 from foldc.lsp.analysis import Analysis
 from foldc.lsp.declarations import imported_path
 from foldc.lsp.documents import Documents
+from foldc.lsp.formatting import formatted
 from foldc.source import Span
 from foldc.syntax import tree
 
 T = TypeVar("T")
 
 # In seconds: for the completion that follows a keystroke to go first; for lint, before errors go out without it;
-# and for typing to have stopped, before the plan is folded for the sake of hovers.
+# and for typing to have stopped, before the work of hovers and formatting is done ahead.
 _HEAD_START, _PATIENCE, _PAUSE = 0.01, 0.1, 0.3
 
 
@@ -66,6 +67,7 @@ class Publisher:
             findings.cancel()
         await asyncio.sleep(_PAUSE)
         await self.in_background(analysis.jobs)
+        await self.in_background(lambda: formatted(analysis.text))
 
     def _publish(self, uri: str, analysis: Analysis, findings: list[Finding]) -> None:
         (self._with_errors.add if analysis.errors else self._with_errors.discard)(uri)
@@ -94,7 +96,7 @@ class Publisher:
 
 def _import_of(analysis: Analysis, file: str) -> Span:
     """Where to show an error that lies in another file: at its import, or else at the first library's."""
-    syntax = analysis.files.parse(analysis.files.read(analysis.path), str(analysis.path))
+    syntax = analysis.files.parse(analysis.text, str(analysis.path))
     imports = [each for each in syntax.statements if isinstance(each, tree.Import)]
     imports.sort(key=lambda each: (str(imported_path(each)) != file, not each.path.value.endswith(".fold")))
     return imports[0].path.span if imports else Span(str(analysis.path), 1, 1, 1, 1)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from lark.parsers.lalr_analysis import Shift
 
+from foldc.source import Span
 from foldc.syntax.context import LOOKAHEAD
 from foldc.syntax.errors import ParseError
 from foldc.syntax.grammar import terminal_names
@@ -85,17 +86,28 @@ def _fillers() -> Iterator[tuple[str, str]]:
     yield from ((names[text], text) for text in ("and", ">", *(text for text in names if text != "("), "("))
 
 
-def mend(text: str, file: str) -> Mended:
+def _menders(text: str, file: str) -> Iterator[tuple[_Mender, Statement | None]]:
     tokens = tokenize(text, file)[0]
     tokens += [tokens[-1]] * LOOKAHEAD
-    statements, keywords, position = [], list[str](), 0
+    position = 0
     while tokens[position].type != END:
         if tokens[position].type not in (WORD, "NAME"):
             position += 1
             continue
-        mender = _Mender(tokens, position)
+        mender, statement = _Mender(tokens, position), None
         with suppress(ParseError):
-            statements.append(mender.parse())
-        keywords += mender.keywords
+            statement = mender.parse()
+        yield mender, statement
         position = max(mender.position, position + 1)
-    return Mended(tuple(statements), tuple(keywords))
+
+
+def mend(text: str, file: str) -> Mended:
+    found = list(_menders(text, file))
+    keywords = tuple(word for mender, _ in found for word in mender.keywords)
+    return Mended(tuple(statement for _, statement in found if statement), keywords)
+
+
+def keywords_in(text: str) -> set[Span]:
+    """The places of the words that are keywords there, and not names."""
+    taken = (token for mender, _ in _menders(text, "") for token in mender.taken)
+    return {token.span for token in taken if token.text.isalpha() and token.type != "NAME"}

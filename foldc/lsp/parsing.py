@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import Any
 
 from foldc.lsp.mending import CURSOR, Mended, mend
-from foldc.lsp.pieces import Piece, cut
+from foldc.lsp.pieces import HOME, Piece, cut
 from foldc.source import Diagnostic, Span
 from foldc.syntax import tree
 from foldc.syntax.limits import MAX_TOKENS
@@ -12,8 +12,6 @@ from foldc.syntax.parser import parse
 from foldc.syntax.tokens import WORD, normalized, tokenize
 
 _KEPT = 8192
-# Where a piece is parsed, which leaves a line above it for what it goes on from.
-_HOME = 2
 
 
 def _moved(node: Any, lines: int) -> Any:
@@ -30,15 +28,15 @@ def _at_home(text: str, file: str) -> tuple[tuple[tree.Statement, ...], int]:
 
 
 def _error_count(piece: Piece, file: str) -> int:
-    return _at_home(piece.placed(_HOME), file)[1]
+    return _at_home(piece.placed(HOME), file)[1]
 
 
 @lru_cache(maxsize=_KEPT)
 def _parsed(piece: Piece, file: str) -> Mended:
     """Mended if it has errors."""
-    text = piece.placed(_HOME)
+    text = piece.placed(HOME)
     found = mend(text, file) if CURSOR in text or _error_count(piece, file) else Mended(_at_home(text, file)[0])
-    return Mended(_moved(found.statements, piece.line - _HOME), found.keywords)
+    return Mended(_moved(found.statements, piece.line - HOME), found.keywords)
 
 
 def _joined(pieces: list[Piece], file: str) -> tuple[list[tree.Statement], bool]:

@@ -7,6 +7,9 @@ from foldc.syntax.context import stands_apart
 from foldc.syntax.tokens import CLOSERS, OPENERS, tokenize
 from foldc.syntax.tree import Token
 
+# Where a piece is parsed, which leaves a line above it for what it goes on from.
+HOME = 2
+
 
 class Piece(NamedTuple):
     line: int
@@ -36,8 +39,10 @@ def _starts(lines: list[str]) -> dict[int, bool]:
         if outline is None:
             continue
         first, last, brackets = outline
-        if before and (first.text == "->" or (first.span.column == 1 and stands_apart(before, first))):
-            starts.append((index, first.text == "->"))
+        if before and first.text == "->" and before.text != ";":
+            starts.append((index, True))
+        elif before and first.span.column == 1 and stands_apart(before, first):
+            starts.append((index, False))
         before = last
         for bracket in brackets:
             if bracket in OPENERS:

@@ -8,16 +8,17 @@ from pygls.lsp.server import LanguageServer
 
 from foldc import __version__
 from foldc.lsp.analysis import Analysis
+from foldc.lsp.colours import KINDS, coloured
 from foldc.lsp.completion import Offer, marked, offers
 from foldc.lsp.declarations import columns_at, definitions_at
 from foldc.lsp.diagnostics import Publisher
 from foldc.lsp.documents import Documents
+from foldc.lsp.formatting import formatted
 from foldc.lsp.hover import about_jobs, about_name, phase_at
 from foldc.lsp.places import Place
 from foldc.lsp.survey import Survey
-from foldc.source import CompileError, Span
+from foldc.source import Span
 from foldc.syntax import tree
-from foldc.syntax.format import format_source
 
 
 class Server(LanguageServer):
@@ -97,7 +98,7 @@ def complete(ls: Server, params: types.CompletionParams) -> list[types.Completio
         return []
     texts = ls.documents.texts | {os.path.realpath(path): "\n".join([*lines[: line - 1], cursor.line, *lines[line:]])}
     point = line, cursor.start + 1
-    place = Place.at(Survey(texts, path, path), point)
+    place = Place.at(Survey(texts, path, path, only_line=line), point)
     if place.nearest(tree.Stage) and not any(place.survey.at_cursor):
         # The columns that reach a library's stage are known only where it is used.
         uses = (Place.at(Survey(texts, each.path, path), point) for each in ls.documents.importers(uri))
@@ -146,9 +147,21 @@ def format_document(ls: Server, params: types.DocumentFormattingParams) -> list[
     if (path := ls.documents.paths.get(params.text_document.uri)) is None:
         return None
     lines = ls.documents.lines(path)
-    try:
-        formatted = format_source("\n".join(lines), str(path))
-    except CompileError:
+    if (text := formatted("\n".join(lines))) is None:
         return None
     whole = ls.documents.range(Span(str(path), 1, 1, len(lines), len(lines[-1]) + 1), lines)
-    return [] if formatted.split("\n") == lines else [types.TextEdit(whole, formatted)]
+    return [] if text.split("\n") == lines else [types.TextEdit(whole, text)]
+
+
+@server.feature(types.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL, types.SemanticTokensLegend(KINDS, []))
+def colour(ls: Server, params: types.SemanticTokensParams) -> types.SemanticTokens:
+    path = ls.documents.paths.get(params.text_document.uri)
+    lines = ls.documents.lines(path) if path else [""]
+    units = ls.workspace.position_codec.client_num_units
+    data, last_line, last_start = [], 0, 0
+    for line, start, end, kind in coloured("\n".join(lines)):
+        if not lines[line].isascii():
+            start, end = units(lines[line][:start]), units(lines[line][:end])
+        data += [line - last_line, start - last_start * (line == last_line), end - start, KINDS.index(kind), 0]
+        last_line, last_start = line, start
+    return types.SemanticTokens(data)

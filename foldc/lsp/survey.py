@@ -43,8 +43,10 @@ class OpenFiles(Host):
 class Survey(OpenFiles):
     """Checks a pipeline with its syntax errors mended, and notes what the names in one of its files mean."""
 
-    def __init__(self, texts: Mapping[str, str], pipeline: Path, file: Path) -> None:
+    def __init__(self, texts: Mapping[str, str], pipeline: Path, file: Path, only_line: int = 0) -> None:
+        """With `only_line`, chains that cannot bear on that line are left out."""
         super().__init__(texts)
+        self._only_line = only_line
         self.file = os.path.realpath(file)
         # By real path: the names of each file, and its path as the checker has it.
         self.scopes: dict[str, Scope] = {}
@@ -77,6 +79,7 @@ class Survey(OpenFiles):
         syntax, keywords = mended_syntax(text, file)
         if os.path.realpath(file) == self.file:
             self._own_name, self.keywords = file, keywords
+            return syntax._replace(statements=_bearing_on(self._only_line, syntax.statements))
         return syntax
 
     def enters(self, path: Path, scope: Scope) -> None:
@@ -104,3 +107,15 @@ class Survey(OpenFiles):
     def definition(self, column: Column) -> Span | None:
         where = self._definitions.get((column.id, column.name))
         return self.definition(where) if isinstance(where, Column) else where
+
+
+def _bearing_on(line: int, statements: tuple[tree.Statement, ...]) -> tuple[tree.Statement, ...]:
+    """A chain sees only the datasets above it, while any chain may use a stage."""
+    around = [each for each in statements if each.span.line <= line <= each.span.end_line]
+    if not around or not all(isinstance(each, tree.Chain) for each in around):
+        return statements
+    return tuple(
+        each
+        for each in statements
+        if not isinstance(each, tree.Chain) or (each.span.line <= line and (each.name or line <= each.span.end_line))
+    )

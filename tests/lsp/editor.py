@@ -81,6 +81,10 @@ class Editor:
     def definitions(self, file, text):
         return self.wait(self.client.text_document_definition_async(types.DefinitionParams(*self.write(file, text))))
 
+    def colours(self, file, text):
+        params = types.SemanticTokensParams(self.write(file, text)[0])
+        return list(self.wait(self.client.text_document_semantic_tokens_full_async(params)).data)
+
     def formatting(self, file, text):
         params = types.DocumentFormattingParams(self.write(file, text)[0], types.FormattingOptions(2, True))
         return self.wait(self.client.text_document_formatting_async(params))

@@ -1,15 +1,18 @@
-"""Parsing a file in pieces gives what parsing it whole does."""
+"""Parsing and formatting a file in pieces give what they give for the whole."""
 
 import random
 import re
 
 from foldc.lsp import parsing
+from foldc.lsp.formatting import formatted
 from foldc.lsp.parsing import exact_syntax, mended_syntax
+from foldc.syntax.format import format_source
 from foldc.syntax.parser import parse
 from tests.support import ROOT
 
 TEXTS = [file.read_text() for file in sorted(ROOT.glob("samples/*/*.fold"))]
 TEXTS += re.findall(r"```fold.*\n((?s:.*?))```", (ROOT / "docs/language.md").read_text())
+PUT_IN = ["\n", "\n", "\n", "\n  ", "\n# c\n", "\n\n# c\n\n", "", "(", "}", ";"]
 
 
 def variants(chance, text):
@@ -17,10 +20,7 @@ def variants(chance, text):
     yield re.sub("(?m)^ +", "", text)
     for _ in range(12):
         parts = re.split("( +)", text)
-        for _ in range(chance.randint(1, 3)):
-            parts[chance.randrange(len(parts))] = chance.choice(
-                ["\n", "\n", "\n", "\n  ", "\n# c\n", "", "(", "}", ";"]
-            )
+        parts[chance.randrange(len(parts))] = chance.choice(PUT_IN)
         yield "".join(parts)
 
 
@@ -31,6 +31,7 @@ def test_pieces_agree_with_the_whole():
         assert bool(pieces.errors) == bool(whole.errors), text
         if not whole.errors:
             valid += 1
+            assert formatted(text) == format_source(text, "f")
             assert pieces.statements == mended_syntax(text, "f")[0].statements == whole.statements, text
         else:
             assert (pieces.errors[0].span, pieces.errors[0].message) == (whole.errors[0].span, whole.errors[0].message)

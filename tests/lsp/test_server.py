@@ -6,6 +6,7 @@ import pytest
 from lsprotocol import types
 from lsprotocol.types import CompletionItemKind as Kind
 
+from foldc.lsp.colours import KINDS
 from tests.lsp.editor import position_of
 from tests.support import ROOT
 
@@ -197,6 +198,18 @@ def test_formatting(editor, file):
     assert not editor.formatting(file, "param  a:")
 
 
+def test_colours_tell_a_keyword_from_a_name(editor, file):
+    data = editor.colours(file, "set # c\n  -> map { set map = f('😀', 1)")
+    assert [(*data[at : at + 3], KINDS[data[at + 3]]) for at in range(0, len(data), 5)] == [
+        (0, 4, 3, "comment"),
+        (1, 5, 3, "keyword"),
+        (0, 6, 3, "keyword"),
+        (0, 10, 1, "function"),
+        (0, 2, 4, "string"),
+        (0, 6, 1, "number"),
+    ]
+
+
 def test_every_request_is_answered_anywhere_in_a_damaged_file(editor, file):
     chance = random.Random(1)
     for sample in sorted(ROOT.glob("samples/*/pipeline.fold")):
@@ -211,4 +224,5 @@ def test_every_request_is_answered_anywhere_in_a_damaged_file(editor, file):
             assert not any("_foldc_" in item.label + (item.detail or "") for item in editor.completions(file, text))
             assert "_foldc_" not in (editor.hover(file, text) or "")
             editor.definitions(file, text)
+            editor.colours(file, text)
             editor.diagnostics(file)

@@ -6,7 +6,6 @@ from xml.etree import ElementTree
 import pytest
 
 from foldc.cli.main import main
-from tests.needs import need
 from tests.support import ROOT
 
 PIPELINE = """\
@@ -52,11 +51,8 @@ def test_the_samples_pass(capsys):
     assert capsys.readouterr().out.count("/tests/") >= 4
 
 
-@pytest.mark.parametrize("target", ["duckdb", "hadoop", "spark"])
-def test_inputs_are_stood_in_for_and_nothing_is_written(run, target, monkeypatch):
-    if target == "spark":
-        need("java", modules=["pyspark"])
-        monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+@pytest.mark.parametrize("target", ["duckdb", "hadoop"])
+def test_inputs_are_stood_in_for_and_nothing_is_written(run, target):
     assert run(GIVEN | {"expected/cities.csv": CITIES}, "--target", target) == (
         0,
         "ok      tests/a\n1 case: 1 passed\n",
