@@ -12,7 +12,7 @@ from typing import IO, Any
 from foldc.runtime.storage.files import Entry, InputFile
 from foldc.runtime.storage.stores.clients import client_for, store_errors
 from foldc.runtime.storage.stores.folders import Stored
-from foldc.runtime.storage.stores.stream import ObjectStream
+from foldc.runtime.storage.stores.stream import BUFFER_BYTES, ObjectStream
 
 # S3 takes at most 10,000 pieces for an object, each but the last of at least 5 MiB.
 PIECE_BYTES = 16 * 2**20
@@ -100,7 +100,7 @@ class Bucket:
         if not file.version:
             with store_errors(file.path):
                 file = InputFile(file.path, *_entry("", self._client.head(self._key(file.path)))[2:4])
-        return io.BufferedReader(ObjectStream(file.size, partial(self.fetch, file)))
+        return io.BufferedReader(ObjectStream(file.size, partial(self.fetch, file)), BUFFER_BYTES)
 
     def upload(self, source: str, path: str) -> Any:
         """Sends a local file. The object appears, whole, when `finish` is given the result."""

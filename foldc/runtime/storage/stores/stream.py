@@ -12,6 +12,8 @@ from typing import Any
 BLOCK_BYTES = 8 * 2**20
 BLOCKS_AHEAD = 4
 SMALLEST_REQUEST = 2**16
+# Of the buffer around the stream, which splits a long read into a long one and this much more.
+BUFFER_BYTES = 2**13
 
 
 class ObjectStream(io.RawIOBase):
@@ -55,7 +57,7 @@ class ObjectStream(io.RawIOBase):
         self._fetches_in_order += 1
         # Whoever reads only a header, a footer or one column of a row group pays for nothing else.
         if self._fetches_in_order <= 2:
-            return self._fetch(*self._next_range(min(max(wanted, SMALLEST_REQUEST), BLOCK_BYTES)))
+            return self._fetch(*self._next_range(max(wanted + BUFFER_BYTES, SMALLEST_REQUEST)))
         while len(self._ahead) < BLOCKS_AHEAD and self._requested_to < self._size:
             self._ahead.append(self._threads.submit(self._fetch, *self._next_range(BLOCK_BYTES)))
         return self._ahead.popleft().result()
