@@ -9,6 +9,7 @@ from __future__ import annotations
 import glob
 import os
 import tempfile
+from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -100,7 +101,7 @@ def _schemas(db: duckdb.DuckDBPyConnection, paths: Sequence[str]) -> dict[str, l
     """The columns of each file that DuckDB sees as the exact reader does."""
     # DuckDB takes a wider decimal for a float, and renames a column that has another's name or its own `file_index`.
     by_schema = f"""
-        SELECT list(file_name), list_transform(parts, lambda part: part.name) FROM (
+        SELECT list(file_name), [part.name FOR part IN parts], [part.type FOR part IN parts] FROM (
             SELECT file_name, list(struct_pack(
                 name, type, repetition_type, num_children, converted_type, logical_type, duckdb_type
             ) ORDER BY column_id) AS parts
@@ -109,16 +110,24 @@ def _schemas(db: duckdb.DuckDBPyConnection, paths: Sequence[str]) -> dict[str, l
         ) GROUP BY parts"""
     schemas: dict[str, list[Stored]] = {}
     try:
-        for alike, names in db.execute(by_schema).fetchall() if paths else ():
+        for alike, names, physical in db.execute(by_schema).fetchall() if paths else ():
             columns = _described(db, alike[0])
             if all(column.name in names and _keeps_names(column, names) for column in columns):
-                schemas |= dict.fromkeys(alike, columns)
+                undecodable = _with_split_bytes(db, alike) if "FIXED_LEN_BYTE_ARRAY" in physical else set()
+                schemas |= {path: columns for path in alike if path not in undecodable}
     except (duckdb.InterruptException, duckdb.OutOfMemoryException):
         raise
     except duckdb.Error:
         half = len(paths) // 2
         return _schemas(db, paths[:half]) | _schemas(db, paths[half:]) if half else {}
     return schemas
+
+
+def _with_split_bytes(db: duckdb.DuckDBPyConnection, paths: Sequence[str]) -> set[str]:
+    """The files with an encoding that DuckDB lacks."""
+    split = "type = 'FIXED_LEN_BYTE_ARRAY' AND 'BYTE_STREAM_SPLIT' IN encodings"
+    found = db.execute(f"SELECT DISTINCT file_name FROM parquet_metadata({_path_list(paths)}) WHERE {split}")
+    return {path for (path,) in found.fetchall()}
 
 
 def _keeps_names(stored: Stored, names: Sequence[str]) -> bool:
@@ -143,8 +152,13 @@ def _check_values(db: duckdb.DuckDBPyConnection, spec: Input, shape: _Shape, fil
         if not any(db.execute(f"SELECT {verdicts} FROM {scan}").fetchall()[0]):
             return
         by_file = db.execute(f"SELECT file_index, {verdicts} FROM {scan} GROUP BY 1 ORDER BY 1").fetchall()
-    except duckdb.Error as error:
-        name_parquet_damage(spec, [file.path for file in files], error)
+    except (duckdb.InterruptException, duckdb.OutOfMemoryException):
+        raise
+    except duckdb.Error:
+        from foldc.runtime.formats.parquet import parquet_rows
+
+        for file in files:  # The exact reader names the file and the column.
+            deque(parquet_rows(spec, file.path), maxlen=0)
         raise
     for index, *failed in by_file:
         if True in failed:
