@@ -81,13 +81,6 @@ def _with_point(text: str, decimal_mark: str) -> str:
     return text if decimal_mark == "." else text.translate({ord(decimal_mark): ".", ord("."): decimal_mark})
 
 
-def _not_a_number(what: str, text: str, decimal_mark: str) -> ValueError:
-    other = "," if decimal_mark == "." else "."
-    if whole_match(DECIMAL_GRAMMAR)(_with_point(text, other)):
-        return ValueError(f'is not {what}; if "{other}" is its decimal mark, read it with decimal_mark = "{other}"')
-    return ValueError(f"is not {what}")
-
-
 def parse_float(text: str, decimal_mark: str = ".") -> float:
     number = _with_point(text, decimal_mark)
     if whole_match(FINITE_GRAMMAR)(number):
@@ -97,14 +90,14 @@ def parse_float(text: str, decimal_mark: str = ".") -> float:
         return value
     if whole_match(NOT_FINITE_GRAMMAR)(number):
         return float(number)
-    raise _not_a_number("a float", text, decimal_mark)
+    raise ValueError("is not a float")
 
 
 def parse_decimal(text: str, precision: int, scale: int, decimal_mark: str = ".") -> Decimal:
     """Never rounds: digits beyond the scale must be zeros."""
     number = _with_point(text, decimal_mark)
     if not whole_match(DECIMAL_GRAMMAR)(number):
-        raise _not_a_number("a decimal", text, decimal_mark)
+        raise ValueError("is not a decimal")
     whole, _, fraction = number.lstrip("+-").partition(".")
     whole, fraction = whole.lstrip("0"), fraction.rstrip("0")
     if len(fraction) > scale:
@@ -189,17 +182,12 @@ def _unformatted_moment(text: str, kind: str, grammar: str) -> datetime:
 
 
 def _time_advice(text: str, kind: str) -> str:
-    if match := re.match(r"[0-9]{1,2}([-/.])[0-9]{1,2}\1([0-9]{4}|[0-9]{2})\b", text):
-        mark, year = match[1], "%Y" if len(match[2]) == 4 else "%y"
-        rest = year + ("", " %H:%M", " %H:%M:%S")[min(text.count(":"), 2)]
-        return (
-            f'is in a form that can be read more than one way; say which with {kind}_format = "%d{mark}%m{mark}{rest}" '
-            f'or "%m{mark}%d{mark}{rest}"'
-        )
+    if re.match(r"(?:0?[1-9]|1[0-2])([-/.])(?:0?[1-9]|1[0-2])\1[0-9]{2}", text):
+        return "is in a form that can be read more than one way; it needs a format"
     if kind == "date" and whole_match(TIMESTAMP_GRAMMAR)(text):
         return "is not a date; a timestamp column would read it"
     example = "2026-03-01" if kind == "date" else "2026-03-01 09:30:00"
-    return f"is not a {kind} like {example}; other forms need {kind}_format"
+    return f"is not a {kind} like {example}; other forms need a format"
 
 
 def parse_date(text: str, format: str | None = None) -> date:

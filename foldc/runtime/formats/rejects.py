@@ -60,7 +60,10 @@ def _described(row: BadRow) -> str:
 
 def refuse_row(row: BadRow) -> None:
     """The `Reject` of an input without `rejects`."""
-    raise JobError(f'{_described(row)}\n  To set bad rows aside and go on, read with rejects = "path".')
+    # Setting aside a row that an option would read loses data.
+    has_remedy = re.search(r"(thousands|decimal_mark|_format|encoding|escape|null) = |; declare ", row.reason)
+    advice = "" if has_remedy else '\n  To set bad rows aside and go on, read with rejects = "path".'
+    raise JobError(_described(row) + advice)
 
 
 def check_reject_count(spec: Input, good: int, bad: int, first: BadRow | None) -> None:

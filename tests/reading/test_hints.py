@@ -1,0 +1,127 @@
+"""Each hint is taken out of its message and applied, as a user would."""
+
+import bz2
+import re
+from datetime import date, datetime
+from decimal import Decimal
+
+import pytest
+
+from foldc.check import check_text
+from foldc.model.errors import JobError
+from foldc.reference.interpreter import interpret
+
+OPTION = r'\b[a-z_]+ = (?:"(?:[^"\\]|\\.)*"|\[[^]]*\]|\d+|false)'
+
+
+class Attempt:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def rows(self, data, columns, options=(), steps="", format="csv"):
+        (self.folder / "in").write_bytes(data if isinstance(data, bytes) else data.encode())
+        arguments = ", ".join(['"in"', *options])
+        text = f"read {format}({arguments}) {{ {columns} }}" + (f" -> map {{ {steps} }}" if steps else "")
+        (rows,) = interpret(check_text(text + " -> print\n", self.folder / "p.fold").plan).outputs.values()
+        return rows
+
+    def message(self, *arguments, **options):
+        with pytest.raises(JobError) as failure:
+            self.rows(*arguments, **options)
+        return str(failure.value)
+
+    def rows_after_hint(self, data, columns):
+        """Takes the options of the first remedy that the message names."""
+        remedy = re.search(f"{OPTION}(?:, {OPTION})*", self.message(data, columns).replace("(separator = ", "("))
+        return self.rows(data, columns, [remedy[0]])
+
+
+@pytest.fixture
+def attempt(tmp_path):
+    return Attempt(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("text", "type", "value"),
+    [
+        ("1,250.50", "decimal(8, 2)", Decimal("1250.50")),
+        ("1.250,50", "decimal(8, 2)", Decimal("1250.50")),
+        ("1 250,5", "float", 1250.5),
+        ("1\u2019250", "int", 1250),
+        ("12,5", "float", 12.5),
+        ("1.000", "int", 1000),
+        ("1,200", "int", 1200),
+        ("1.200.000", "float", 1200000.0),
+        ("n/a", "int", None),
+        ("14/03/2026", "date", date(2026, 3, 14)),
+        ("03/14/26", "date", date(2026, 3, 14)),
+        ("20260314", "date", date(2026, 3, 14)),
+        ("2026.03.14", "date", date(2026, 3, 14)),
+        ("March 4, 2026", "date", date(2026, 3, 4)),
+        ("4-Mar-26", "date", date(2026, 3, 4)),
+        ("14.03.2026", "timestamp", datetime(2026, 3, 14)),
+        ("3/14/2026 9:30:05 PM", "timestamp", datetime(2026, 3, 14, 21, 30, 5)),
+        ("14/Mar/2026:09:30:00 +0100", "timestamp", datetime(2026, 3, 14, 8, 30)),
+        ("2026-03-14 09:30:00,25", "timestamp", datetime(2026, 3, 14, 9, 30, 0, 250000)),
+        ("2026-03-14 09:30:00 UTC", "timestamp", datetime(2026, 3, 14, 9, 30)),
+        ("1772357400", "timestamp", datetime(2026, 3, 1, 9, 30)),
+        ("1772357400000", "timestamp", datetime(2026, 3, 1, 9, 30)),
+    ],
+)
+def test_a_hint_gets_a_value_read(attempt, text, type, value):
+    data = f"k;x\nk;{text}\n"
+    assert attempt.rows_after_hint(data, f"x: {type}") == [(value,)]
+    assert "rejects" not in attempt.message(data, f"x: {type}")
+
+
+def test_only_formats_that_read_the_value_are_named(attempt):
+    assert "%m/%d" not in attempt.message("x\n14/03/2026\n", "x: date")
+    assert 'date_format = "%d/%m/%Y" or date_format = "%m/%d/%Y"' in attempt.message("x\n04/03/2026\n", "x: date")
+    assert 'with date_format = "%d/%m/%Y"' in attempt.message(
+        "x\n14/03/2026\n", "x: date", ['date_format = "%m/%d/%Y"']
+    )
+    assert "date_format" not in attempt.message("x\n14/14/2026\n", "x: date")
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [("$12.50", "12.50"), ("(4.25)", "-4.25"), ("($1,004.25)", "-1004.25"), ("-$3", "-3"), ("1.012,50 €", "1012.50")],
+)
+def test_an_amount_is_read_as_text_and_converted(attempt, text, value):
+    data = f"k;x\nk;{text}\n"
+    step = re.search("`(set .*)`", attempt.message(data, "x: decimal(8, 2)"))[1]
+    assert attempt.rows(data, "x: text", steps=step) == [(Decimal(value),)]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        bz2.compress(b"a,b\nx,1\n"),
+        "a,b\nx,1\n".encode("utf-16"),
+        "a,b\nx,1\n".encode("utf-16-le"),
+        "a,b\nx,1\n".encode("utf-16-be"),
+        b"a,b,c\nx,1,caf\xe9\n",
+        "a::b\nx::1\n",
+        "a\x01b\nx\x011\n",
+        "a b\nx 1\n",
+        "x,1\n",
+        'a,b,c\nx,1,"5\\" pipe"\n',
+        "a,b,c\nx,1,y\\,z\n",
+        'a,b,c\nx,1,5" pipe\n',
+        "a,b\n# note\nx,1\n",
+        "a,b\nx,1\nEnd of report\n",
+        "a,b\nx,1\nTotal,1\n",
+        "a,b\nx,1\n,Total: 1\n",
+    ],
+    ids=lambda data: ascii(data)[:30],
+)
+def test_a_hint_gets_a_file_read(attempt, data):
+    assert attempt.rows_after_hint(data, "a: text, b: int") == [("x", 1)]
+
+
+@pytest.mark.parametrize("data", ['[\n{"a": 1}\n]', '[{"a": 1}]', '{"a": 1}\n'])
+@pytest.mark.parametrize("format", ["csv", "json", "jsonl"])
+def test_the_right_kind_of_json_is_named(attempt, data, format):
+    if format != ("json" if data[0] == "[" else "jsonl"):
+        format = re.search(r"`read (\w+)`", attempt.message(data, "a: int", ['rejects = "bad"'], format=format))[1]
+    assert attempt.rows(data, "a: int", format=format) == [(1,)]
