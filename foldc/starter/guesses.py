@@ -1,44 +1,59 @@
-"""What is learned about a data file, and the narrowing of one column's type."""
+"""What is learned about some data files, and the narrowing of one column's type."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 from foldc.model.errors import JobError
+from foldc.model.specs import Input
 from foldc.model.text_values import parse_date, parse_float, parse_int, parse_timestamp
-from foldc.model.types import (
-    BOOL,
-    DATE,
-    FLOAT,
-    INT,
-    TEXT,
-    TIMESTAMP,
-    Type,
-    decimal_type,
-)
-from foldc.runtime.formats.rejects import RowFault
+from foldc.model.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, Type, decimal_type
+from foldc.model.wording import shown_path
+from foldc.runtime.formats.rejects import RowFault, shown_value
+from foldc.runtime.formats.scalars import scalar_parser
 from foldc.runtime.formats.text import check_decoded, is_decoded
+from foldc.runtime.formats.time_formats import formats_that_read
+from foldc.runtime.formats.value_hints import AMBIGUOUS_NUMBER
 
 PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(?:\.([0-9]+))?([eE][+-]?[0-9]+)?")
+_DECIMAL_COMMA = re.compile(r"[+-]?(?:[0-9]+|[1-9][0-9]{0,2}(?:[. ][0-9]{3})+),[0-9]+")
+_NUMBER_OPTIONS = {
+    'decimal_mark = ","': (",", None),
+    'thousands = ","': (".", ","),
+    'decimal_mark = ",", thousands = "."': (",", "."),
+    'decimal_mark = ",", thousands = " "': (",", " "),
+    'thousands = "\'"': (".", "'"),
+}
+_NUMBER_READERS = {
+    options: scalar_parser(Input("", "csv", "", (), decimal_mark=mark, thousands=thousands), FLOAT)
+    for options, (mark, thousands) in _NUMBER_OPTIONS.items()
+}
 
 
 @dataclass
 class Starter:
-    format: str
-    columns: list[tuple[str, Type]] = field(default_factory=list)
-    options: dict[str, str] = field(default_factory=dict)
+    # Its name and path are not set.
+    spec: Input
     # What the user should know, for comments in the pipeline.
     notes: list[str] = field(default_factory=list)
-    bad_lines: int = 0
-    first_bad_line: int = 0
+    good_rows: int = 0
+    bad_rows: int = 0
+    first_bad_place: str = ""
 
-    def count_bad(self, line: int) -> None:
-        self.bad_lines += 1
-        self.first_bad_line = self.first_bad_line or line
+    @property
+    def columns(self) -> list[tuple[str, Type]]:
+        return list(filter(None, self.spec.columns))
+
+    def set(self, **options: Any) -> None:
+        self.spec = self.spec._replace(**options)
+
+    def count_bad(self, path: str, line: int) -> None:
+        self.bad_rows += 1
+        self.first_bad_place = self.first_bad_place or f"line {line} of {shown_value(path.rpartition('/')[2])}"
 
 
 def _reads(parse: Callable[[str], Any], text: str) -> bool:
@@ -50,18 +65,49 @@ def _reads(parse: Callable[[str], Any], text: str) -> bool:
 
 
 class ScalarGuess:
-    """Narrows down the types that can hold every text it is shown."""
+    """Narrows down the types that can hold every text it is shown, and the options that would read them all."""
 
     def __init__(self) -> None:
         self.kinds = {"int", "decimal", "float", "bool", "date", "timestamp"}
         self.digits = self.scale = 0
         self.example = ""
+        # A number such as `1.200`, and the decimal marks of those numbers that can be read only one way.
+        self.ambiguous = ""
+        self.decimal_marks: set[str] = set()
+        self._marked = ""
+        self._number_options = list(_NUMBER_OPTIONS)
+        self._time_formats: list[str] | None = None
 
     def see(self, text: str) -> None:
         text = text.strip(" ")
-        if not text or not self.kinds:
+        if not text:
             return
         self.example = text
+        if self.kinds:
+            self._narrow_kinds(text)
+        if self._time_formats is None:
+            self._time_formats = formats_that_read(text, with_clock=True)
+        elif self._time_formats:
+            self._time_formats = [
+                each for each in self._time_formats if _reads(partial(parse_timestamp, format=each), text)
+            ]
+        if not text.isdigit() and text[-1].isdigit():
+            self._see_marks(text)
+        elif not text.isdigit():
+            self._number_options = []
+
+    def _see_marks(self, text: str) -> None:
+        self._number_options = [options for options in self._number_options if _reads(_NUMBER_READERS[options], text)]
+        if AMBIGUOUS_NUMBER.fullmatch(text):
+            self.ambiguous = text
+        elif _DECIMAL_COMMA.fullmatch(text):
+            self.decimal_marks.add(",")
+        elif "." in text and PLAIN_NUMBER.fullmatch(text):
+            self.decimal_marks.add(".")
+        if not text.lstrip("+-").isdigit():
+            self._marked = text
+
+    def _narrow_kinds(self, text: str) -> None:
         if number := PLAIN_NUMBER.fullmatch(text):
             self.digits, self.scale = max(self.digits, len(number[1])), max(self.scale, len(number[2] or ""))
             if number[3] or len(number[1]) > 300:
@@ -86,13 +132,27 @@ class ScalarGuess:
             return decimal_type(18, self.scale)
         return next((type for type in (INT, FLOAT, BOOL, DATE, TIMESTAMP) if type.kind in self.kinds), TEXT)
 
+    def hints(self) -> Iterator[str]:
+        """For a column that stays text: a value, and what would read it and all the others."""
+        if formats := self._time_formats:
+            kind = "timestamp" if "%M" in formats[0] else "date"
+            options = " or ".join(f"{kind}_format = {string_literal(format)}" for format in formats)
+            yield f"{shown_value(self.example)}: as a {kind}, it needs {options}"
+        elif self._marked and self._number_options:
+            plain = ["no option"] * ("float" in self.kinds)
+            # With a decimal comma alone, naming a mark for groups as well adds nothing.
+            has_comma = 'decimal_mark = ","' in self._number_options
+            needed = [each for each in self._number_options if not (has_comma and '",", ' in each)]
+            needed = [each for each in needed if not plain or '"."' in each]
+            yield f"{shown_value(self._marked)}: as a number, it needs {', or else '.join(plain + needed)}"
 
-def check_encoding(file: Path, number: int, text: str, encoding: str) -> None:
+
+def check_encoding(path: str, number: int, text: str, encoding: str) -> None:
     """Rows in another encoding are not bad rows to set aside."""
     try:
         check_decoded(text, encoding)
     except RowFault as fault:
-        raise JobError(f"{file}, line {number}: {fault.reason} (for this command, --encoding)") from None
+        raise JobError(f"{shown_path(path)}, line {number}: {fault.reason} (for this command, --encoding)") from None
 
 
 def can_name(name: str) -> bool:
@@ -101,4 +161,5 @@ def can_name(name: str) -> bool:
 
 def string_literal(text: str) -> str:
     escapes = {"\\": "\\\\", '"': '\\"', "\t": "\\t", "\n": "\\n", "\r": "\\r"}
+    escapes = {chr(code): f"\\x{code:02x}" for code in range(32)} | escapes
     return '"' + "".join(escapes.get(letter, letter) for letter in text) + '"'

@@ -1,22 +1,23 @@
-"""Finds the columns of JSON Lines and Parquet files, whose types may nest."""
+"""Finds the columns of JSON and Parquet files, whose types may nest."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from pathlib import Path
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from foldc.model.types import (
-    NULL,
-    TEXT,
-    Type,
-    list_type,
-    record_type,
-)
-from foldc.runtime.formats.json_rows import JsonNumber, JsonObject, json_line_object
+from foldc.model.errors import JobError
+from foldc.model.specs import Input
+from foldc.model.types import NULL, TEXT, Type, list_type, record_type
+from foldc.model.wording import shown_path
+from foldc.runtime.formats.json_rows import json_element_object, json_line_object
+from foldc.runtime.formats.json_values import JsonNumber, JsonObject
 from foldc.runtime.formats.parquet import open_parquet, stored_of_arrow
-from foldc.runtime.formats.rejects import BadRow, RowFault, refuse_row, shown_value
+from foldc.runtime.formats.parquet_schema import Stored, fits_declared
+from foldc.runtime.formats.rejects import RowFault, shown_value
+from foldc.runtime.formats.rows import array_elements, file_rows
 from foldc.runtime.formats.text import input_lines, is_decoded
+from foldc.runtime.storage.files import InputFile
 from foldc.starter.guesses import ScalarGuess, Starter, can_name, check_encoding
 from foldc.syntax.limits import MAX_TYPE_DEPTH
 
@@ -64,32 +65,67 @@ class _JsonGuess:
         return _declarable(record_type(*((key, type) for key, of in self.members.items() if (type := of.type()))))
 
 
-def jsonl_starter(file: Path, encoding: str) -> Starter:
-    starter, guess = Starter("jsonl"), _JsonGuess()
-    for number, line in enumerate(input_lines(file, encoding), 1):
-        check_encoding(file, number, line, encoding)
-        try:
-            guess.see(json_line_object(line) if line.strip(" \t\r\n") else None)
-        except RowFault as fault:
-            if not guess.members:
-                refuse_row(BadRow(str(file), number, "", fault.reason, line.rstrip()))
-            starter.count_bad(number)
-    return _with_fields(starter, guess.type(), guess.members)
+def _json_texts(spec: Input, file: InputFile) -> Iterator[tuple[int, str]]:
+    if spec.format == "json":
+        return array_elements(spec, file)
+    lines = enumerate(input_lines(file, spec.encoding, spec.compression), 1)
+    return ((number, line.rstrip("\r\n")) for number, line in lines if line.strip(" \t\r\n"))
 
 
-def parquet_starter(file: Path) -> Starter:
-    with open_parquet(file) as parquet:
-        schema = parquet.schema_arrow
-    types = ((stored.name, type) for stored in schema if (type := stored_of_arrow(stored).type))
-    return _with_fields(Starter("parquet"), _declarable(record_type(*types)), schema.names)
+def json_starter(spec: Input, files: Sequence[InputFile]) -> Starter:
+    starter, guess = Starter(spec), _JsonGuess()
+    for file in files:
+        for number, text in _json_texts(spec, file):
+            check_encoding(file.path, number, text, spec.encoding)
+            try:
+                guess.see(json_element_object(text) if spec.format == "json" else json_line_object(text))
+            except RowFault as fault:
+                if not guess.members:
+                    raise JobError(f"{shown_path(file.path)}, line {number}: {fault.reason}") from None
+    types = {key: member.type() for key, member in guess.members.items()}
+    _set_columns(starter, _declarable(record_type(*((key, type or TEXT) for key, type in types.items()))), types)
+    starter.set(json_columns=tuple(name for name, _ in starter.columns if not types[name]))
+    # Which rows are bad depends on the columns that are declared.
+    for file in files if starter.columns else ():
+        rows = file_rows(starter.spec, file, lambda row: starter.count_bad(row.file, row.line))
+        starter.good_rows += sum(1 for _ in rows)
+    return starter
 
 
-def _with_fields(starter: Starter, row: Type | None, names: Iterable[str]) -> Starter:
-    starter.columns = list(row.fields) if row else []
+def parquet_starter(spec: Input, files: Sequence[InputFile]) -> Starter:
+    forms: dict[str, dict[Stored, None]] = {}
+    holders: Counter[str] = Counter()
+    for file in files:
+        with open_parquet(file) as parquet:
+            columns = [stored_of_arrow(field) for field in parquet.schema_arrow]
+        holders.update({column.name.casefold() for column in columns})
+        for column in columns:
+            forms.setdefault(column.name, {})[column] = None
+    types = ((name, type) for name, stored in forms.items() if (type := _common_type(list(stored))))
+    starter = Starter(spec)
+    _set_columns(starter, _declarable(record_type(*types)), forms)
+    starter.set(defaults=tuple((name, None) for name, _ in starter.columns if holders[name.casefold()] < len(files)))
+    for name, type in starter.columns:
+        if any(map(_holds_bytes, forms[name])):
+            starter.notes.append(f"{shown_value(name)} is stored as bytes, which {type} reads only if they are UTF-8.")
+    return starter
+
+
+def _holds_bytes(stored: Stored) -> bool:
+    return stored.form == "bytes" or any(map(_holds_bytes, stored.parts))
+
+
+def _common_type(forms: Sequence[Stored]) -> Type | None:
+    """Among the types that a column has in several files, one that holds the others."""
+    types = (stored.type for stored in forms if stored.type)
+    return next((type for type in types if all(fits_declared(stored, type) for stored in forms)), None)
+
+
+def _set_columns(starter: Starter, row: Type | None, names: Iterable[str]) -> None:
+    starter.set(columns=row.fields if row else ())
     for name in names:
         if name not in dict(starter.columns):
             starter.notes.append(f"{shown_value(name)} is left out: it has no one type, or no usable name of its own.")
-    return starter
 
 
 def _declarable(type: Type) -> Type | None:

@@ -1,17 +1,20 @@
 import gzip
+import re
+from datetime import time
 
 import pyarrow
 import pyarrow.parquet
 import pytest
 
 from foldc.cli.main import main
-from foldc.starter.pipeline import describe_file
+from foldc.runtime.storage.files import InputFile
+from foldc.starter.pipeline import describe_files
 from tests.support import run_pipeline
 
 
 def columns(tmp_path, text, name="in.csv"):
     (tmp_path / name).write_text(text, encoding="utf-8")
-    return {name: str(type) for name, type in describe_file(tmp_path / name).columns}
+    return {name: str(type) for name, type in describe_files([InputFile(str(tmp_path / name))]).columns}
 
 
 @pytest.mark.parametrize(
@@ -30,12 +33,19 @@ def columns(tmp_path, text, name="in.csv"):
         (["2026-03-01", "2026-03-01T09:30:00Z"], "timestamp"),
         (["03/01/2026"], "text"),
         (["1,5"], "text"),
+        (["1.200", "35"], "text"),
+        (["1.200", "0.125"], "decimal(18, 3)"),
         (["1"] * 20_000 + ["01"], "text"),
     ],
     ids=lambda part: str(part)[:30],
 )
 def test_a_type_is_chosen_only_if_it_loses_nothing(tmp_path, values, type):
     assert columns(tmp_path, "key;v\n" + "".join(f"k;{value}\n" for value in values)) == {"key": "text", "v": type}
+
+
+def test_the_rest_of_a_file_says_what_a_point_is(tmp_path):
+    assert columns(tmp_path, "n;price\n1.200;2.5\n")["n"] == "decimal(18, 3)"
+    assert columns(tmp_path, "n;price;version\n1.200;2,5;1.1\n")["n"] == "text"
 
 
 def test_na_stays_text_where_it_may_be_a_value(tmp_path):
@@ -59,24 +69,103 @@ def result_of_init(tmp_path, name, data, *options):
             "Unit Price,order,`x`\n1.5,007,\n",
         ),
         ("a.csv", b"a,1\nb,2\n", "column1,column2\na,1\nb,2\n"),
-        ("a.csv", b",id,ID,_,out\n0,1,2,3,4\n", "_,out\n3,4\n"),
+        ("a.csv", b",id,ID,_,out\n0,1,2,3,4\n", "id,ID_2,_,out\n1,2,3,4\n"),
         ("a.csv", b"name\nSmith, J\nDoe\nRoe\n", 'name\n"Smith, J"\nDoe\nRoe\n'),
         ("a.csv", b"place,2025,2026\nOslo,1,NA\nRome,2,3\n", "place,2025,2026\nOslo,1,\nRome,2,3\n"),
         ("a.csv", b"a,b\n1,2\nragged\n3,4\n", "a,b\n1,2\n3,4\n"),
-        ('"{a}" [1].tsv.gz', gzip.compress(b"a\tb\n1\t2\n"), "a,b\n1,2\n"),
+        ('"{a}" [1].tsv.gz', gzip.compress(b"a\tb\n1\t2\n", mtime=0), "a,b\n1,2\n"),
         ("a.txt", b"One, two.\nThree.\n", 'line\n"One, two."\nThree.\n'),
-        ("a.jsonl", b'{"z": "007", "r": {"l": [1, 2.5]}, "m": 1}\n{"m": []}\n', 'z,r\n007,"{""l"":[1.0,2.5]}"\n,\n'),
+        (
+            "a.jsonl",
+            b'{"z": "007", "r": {"l": [1, 2.5]}, "m": 1}\n{"m": []}\n',
+            'z,r,m\n007,"{""l"":[1.0,2.5]}",1\n,,[]\n',
+        ),
+        ("a.jsonl", b'{"id": 1}\n{"ID": 2}\n', "id\n1\n"),
+        ("a.json", b'[\n {"a": 1},\n {"a": 2.125}\n]', "a\n1.0\n2.125\n"),
+        ("000000_0", b"1\x01a,b\n2\x01\\N\n", 'column1,column2\n1,"a,b"\n2,\n'),
+        (
+            "a.dat",
+            b"1::Toy Story, The::a|b\n2::Heat, A::c|d\n",
+            'column1,column2,column3\n1,"Toy Story, The",a|b\n2,"Heat, A",c|d\n',
+        ),
+        ("a.tbl", b"1|a|\n2|b|\n", "column1,column2\n1,a\n2,b\n"),
+        ("a.csv", b"a,b\nx,y,\nz,w,\n", "a,b\nx,y\nz,w\n"),
+        ("a.csv", b"a,b,\nx,y\nz,w\n", "a,b\nx,y\nz,w\n"),
+        ("a.csv", b"a,b,c\nx,y,\nz,w,\n", "a,b,c\nx,y,\nz,w,\n"),
+        ("a.csv", b"a;1,5;2,5\nb;3,5;4,5\n", 'column1,column2,column3\na,"1,5","2,5"\nb,"3,5","4,5"\n'),
+        ("a.csv", b"007,x\n008,y\n", "column1,column2\n007,x\n008,y\n"),
+        ("a.csv", b"u1 3\nu2 4\n", "column1\nu1 3\nu2 4\n"),
+        ("a.csv", b"# made by a tool, v2\na,b\nx,1\n# moved, see below\ny,2\n", "a,b\nx,1\ny,2\n"),
+        ("a.csv", b"#made by a tool, v2\na,b\nx,1\ny,2\n", "a,b\nx,1\ny,2\n"),
+        ("a.csv", b"# colours, all\n#f00,1\n#0f0,2\n", 'column1,column2\n"#f00",1\n"#0f0",2\n'),
+        ("a.vcf", b"##version=4\n#CHROM\tPOS\nx\t1\n", '"#CHROM",POS\nx,1\n'),
+        ("a.csv", b'a, b\n1, "x, y"\n', 'a,b\n1,"x, y"\n'),
+        ("a.csv", b'a,b\n1,"5\\" x"\n2,y\n', 'a,b\n1,"5"" x"\n2,y\n'),
+        ("a.csv", b'1,5" x\n2,y\n', 'column1,column2\n1,"5"" x"\n2,y\n'),
+        ("a.csv", b"a,b\nx,1\ny,2\nTotal,3\n", "a,b\nx,1\ny,2\n"),
+        ("a.csv", gzip.compress(b"a,b\nx,1\n", mtime=0), "a,b\nx,1\n"),
     ],
 )
 def test_the_pipeline_runs_as_it_is(tmp_path, name, data, result):
     assert result_of_init(tmp_path, name, data) == result
 
 
-def test_parquet(tmp_path):
+def parquet_bytes(**columns):
     sink = pyarrow.BufferOutputStream()
-    pyarrow.parquet.write_table(pyarrow.table({"n": [1], "raw": [b"x"], "empty": [None]}), sink)
-    assert result_of_init(tmp_path, "a.parquet", sink.getvalue().to_pybytes()) == "n,empty\n1,\n"
-    assert '"raw" is left out' in (tmp_path / "a.fold").read_text()
+    pyarrow.parquet.write_table(pyarrow.table(columns), sink)
+    return sink.getvalue().to_pybytes()
+
+
+def test_parquet(tmp_path):
+    data = parquet_bytes(n=[1], raw=[b"x"], empty=[None], clock=[time(9)])
+    assert result_of_init(tmp_path, "a.parquet", data) == "n,raw,empty\n1,x,\n"
+    assert '"clock" is left out' in (tmp_path / "a.fold").read_text()
+
+
+@pytest.mark.parametrize(
+    ("files", "declared"),
+    [
+        (
+            {"day=2026-03-01/a.csv": b"n\n1\n", "day=2026-03-02/a.csv": b"x;N\ny;2\n"},
+            "n: int, x: text = null, day: date from folder",
+        ),
+        ({"k=1/a.csv": b"k,n\n1,5\n", "k=2/a.csv": b"k,n\n2,5\n"}, "k: int from folder, n: int"),
+        ({"k=1/a.csv": b"k,n\n1,5\n", "k=2/a.csv": b"k,n\n3,5\n"}, "k: int, n: int"),
+        ({"m=01/a.jsonl": b'{"n":1}', "b.jsonl": b'{"n":2}'}, "n: int, m: text = null"),
+        ({"k=1/a.log": b"x\n", "k=__HIVE_DEFAULT_PARTITION__/a.log": b"y\n"}, "k: int from folder"),
+        (
+            {"k=a/0": parquet_bytes(n=[1]), "k=b/0": parquet_bytes(n=[2.5], x=["y"])},
+            "n: float, x: text = null, k: text from folder",
+        ),
+    ],
+    ids=range(6),
+)
+@pytest.mark.parametrize("path", ["run=1/lake", "run=1/lake/**/*"])
+def test_a_folder_or_a_glob(tmp_path, monkeypatch, files, declared, path):
+    for name, data in files.items():
+        (file := tmp_path / "run=1/lake" / name).parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(data)
+    monkeypatch.chdir(tmp_path)
+    assert main(["init", path]) == 0
+    pipeline = tmp_path / "run=1/lake.fold"
+    written = re.search(r"\) \{(.*?)\}", pipeline.read_text(), re.DOTALL)[1]
+    assert re.split(r",?\n *|, ", written.strip().rstrip(",")) == declared.split(", ")
+    assert run_pipeline(pipeline).outputs[0].rows == 2
+
+
+def test_files_of_several_formats_are_refused(tmp_path, capsys):
+    (tmp_path / "a.csv").write_text("a\n1\n")
+    (tmp_path / "b.jsonl").write_text("{}")
+    assert main(["init", str(tmp_path), "-o", "-"]) == 1
+    assert "not of one format" in capsys.readouterr().err
+
+
+def test_notes_name_the_options_that_read_every_value(tmp_path):
+    result_of_init(tmp_path, "a.csv", b"day;units;price\n03/01/2026;1.200;1.250,50\n14/03/2026;35;19,99\n")
+    text = (tmp_path / "a.fold").read_text()
+    assert 'it needs date_format = "%d/%m/%Y".' in text
+    assert '"1.200": as a number, it needs no option, or else decimal_mark = ",", thousands = ".".' in text
+    assert ': as a number, it needs decimal_mark = ",", thousands = ".".' in text
 
 
 def test_an_encoding_is_never_guessed(tmp_path, capsys):

@@ -75,9 +75,14 @@ def open_input_bytes(file: AnyFile, compression: str | None = None) -> IO[bytes]
         raise
 
 
-def _check_signature(head: bytes, method: str | None) -> None:
+def signed_as(head: bytes) -> str | None:
+    """The compression that a file's first ten bytes show, or `parquet`."""
     match = _SIGNATURE.match(head)
-    found = match.lastgroup if match else None
+    return match.lastgroup if match else None
+
+
+def _check_signature(head: bytes, method: str | None) -> None:
+    found = signed_as(head)
     if found == method:
         return
     if found == "parquet":
