@@ -6,7 +6,11 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
+from foldc.check import check_file
 from foldc.cli.main import main
+from foldc.plan.nodes import Sink
+from foldc.reference.interpreter import interpret
+from foldc.runtime.formats.writing import header_line, row_line_writer
 from foldc.runtime.storage.files import InputFile
 from foldc.starter.pipeline import describe_files
 from tests.support import run_pipeline
@@ -52,12 +56,18 @@ def test_na_stays_text_where_it_may_be_a_value(tmp_path):
     assert columns(tmp_path, "country,n\nNO,1\nNA,NA\n") == {"country": "text", "n": "text"}
 
 
+def written_by(pipeline):
+    plan = check_file(pipeline, {}).plan
+    [rows] = interpret(plan).outputs.values()
+    [output] = (node.spec for node in plan.nodes if isinstance(node, Sink))
+    return header_line(output) + "".join(map(row_line_writer(output), rows))
+
+
 def result_of_init(tmp_path, name, data, *options):
     (tmp_path / name).write_bytes(data)
     assert main(["init", str(tmp_path / name), *options]) == 0
     [pipeline] = tmp_path.glob("*.fold")
-    run_pipeline(pipeline)
-    return (tmp_path / "out/result.csv").read_text("utf-8")
+    return written_by(pipeline)
 
 
 @pytest.mark.parametrize(
@@ -119,6 +129,7 @@ def parquet_bytes(**columns):
 def test_parquet(tmp_path):
     data = parquet_bytes(n=[1], raw=[b"x"], empty=[None], clock=[time(9)])
     assert result_of_init(tmp_path, "a.parquet", data) == "n,raw,empty\n1,x,\n"
+    assert run_pipeline(tmp_path / "a.fold").outputs[0].rows == 1
     assert '"clock" is left out' in (tmp_path / "a.fold").read_text()
 
 
@@ -150,7 +161,7 @@ def test_a_folder_or_a_glob(tmp_path, monkeypatch, files, declared, path):
     pipeline = tmp_path / "run=1/lake.fold"
     written = re.search(r"\) \{(.*?)\}", pipeline.read_text(), re.DOTALL)[1]
     assert re.split(r",?\n *|, ", written.strip().rstrip(",")) == declared.split(", ")
-    assert run_pipeline(pipeline).outputs[0].rows == 2
+    assert written_by(pipeline).count("\n") == 3
 
 
 def test_files_of_several_formats_are_refused(tmp_path, capsys):
