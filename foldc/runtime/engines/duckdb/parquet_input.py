@@ -31,8 +31,9 @@ from foldc.runtime.engines.duckdb.parquet_sql import (
 from foldc.runtime.engines.duckdb.sql_text import sql_name, sql_string, sql_type
 from foldc.runtime.formats.absent import absent_values
 from foldc.runtime.formats.parquet_schema import Stored, bad_value, matched_columns
-from foldc.runtime.formats.streams import AnyFile, source_name, stored_file
+from foldc.runtime.formats.streams import AnyFile, reading_errors, source_name, stored_file
 from foldc.runtime.formats.text import is_decoded
+from foldc.runtime.storage.files import InputFile
 from foldc.runtime.storage.names import is_uri
 
 
@@ -52,11 +53,16 @@ def parquet_input_query(
 ) -> str:
     """Checks the files, and gives the SQL of their rows: the declared columns, then the source column."""
     stored = [stored_file(file) for file in files]
-    local = {file.path: _scannable_path(file.path, scratch) for file in stored if not is_uri(file.path)}
-    schemas = _schemas(db, list(local.values()))
+    scannable = {file.path: _scannable_path(file.path, scratch) for file in stored if not is_uri(file.path)}
+    if remote := [file for file in stored if isinstance(file, InputFile) and not file.is_local and file.version]:
+        from foldc.runtime.engines.duckdb.stored_files import scannable_uris
+
+        with reading_errors(spec.path):
+            scannable |= scannable_uris(db, remote)
+    schemas = _schemas(db, list(scannable.values()))
     scans: dict[_Shape, list[_File]] = {}
     for file in stored:
-        scanned, shape = local.get(file.path, ""), None
+        scanned, shape = scannable.get(file.path, ""), None
         if scanned in schemas:
             with suppress(JobError):
                 shape = tuple(matched_columns(spec, file.path, schemas[scanned]))
