@@ -21,9 +21,10 @@ class ParamValue(NamedTuple):
 class ScanTest(NamedTuple):
     """Keeps the rows whose value passes. A null passes none."""
 
-    # Of a text, int, bool, date, timestamp or decimal. Only `in`, `not in` and `not null` take a text.
+    # Of a text, int, bool, date, timestamp or decimal. No ordering takes a text. `not null` takes any type.
     path: Path
-    operator: Literal["in", "not in", "<", "<=", ">", ">=", "not null"]
+    # A text passes `contains` or `starts_with` if it does so for any of the values.
+    operator: Literal["in", "not in", "<", "<=", ">", ">=", "not null", "contains", "starts_with"]
     # Each as `format_value` gives it for the column's type. An ordering has one, and `not null` none.
     values: tuple[str | ParamValue, ...] = ()
 
@@ -60,3 +61,5 @@ class ScanWork(NamedTuple):
     # Each is the names of its keys, which may be none. A key is no list, record, float or wider decimal.
     groupings: tuple[tuple[str, ...], ...] = ()
     totals: tuple[ScanTotal, ...] = ()
+    # Tried on every row, before `tests`. They drop nothing: the scan only tells whether all rows passed them.
+    watched: tuple[ScanTest, ...] = ()

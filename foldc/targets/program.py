@@ -10,6 +10,7 @@ from typing import Any
 
 from foldc.model.specs import Pipeline
 from foldc.model.types import Type
+from foldc.plan.file_choice import file_filter_imports
 from foldc.plan.nodes import Plan
 from foldc.runtime.carried import OWN_PATH
 from foldc.targets.bundle import carried_files
@@ -66,7 +67,7 @@ class Program:
         )
 
     def standalone(self) -> str:
-        files = carried_files(self.imports)
+        files = carried_files([*self.imports, *file_filter_imports(self.pipeline.inputs)])
         package = "runtime_" + hashlib.sha256("".join(files.values()).encode()).hexdigest()[:8]
         imports = "\n".join(line.replace("from foldc.", f"from {package}.") for line in self.imports)
         texts = "".join(f"{path!r}: {text_block(text)},\n" for path, text in files.items())

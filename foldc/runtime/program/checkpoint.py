@@ -13,8 +13,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from foldc.model.errors import JobError
+from foldc.model.wording import shown_path
 from foldc.runtime.calls.sources import source_trees
-from foldc.runtime.program.command_line import shown_path
 from foldc.runtime.storage.manifest import folder_entries
 from foldc.runtime.storage.workspace import Workspace
 

@@ -15,9 +15,10 @@ from foldc.runtime.engines.duckdb.run import DuckRun
 from foldc.runtime.engines.duckdb.session import engine_failure
 from foldc.runtime.formats.writing import compression_of
 from foldc.runtime.program.checkpoint import Checkpoint, Entry, copy_path
-from foldc.runtime.program.command_line import JobReport
-from foldc.runtime.storage.paths import Paths
-from foldc.runtime.storage.staging import Printed, Staged, Staging
+from foldc.runtime.program.paths import Paths
+from foldc.runtime.program.report import JobReport
+from foldc.runtime.program.staging import Staging
+from foldc.runtime.storage.staged import Printed, Staged
 
 
 class Job(NamedTuple):
@@ -104,7 +105,7 @@ class JobRunner:
         facts = {
             "plan": [duckdb.__version__, job.fingerprint, job.gives, job.outputs],
             "params": [(name, repr(self._values[name])) for name in job.parameters],
-            "inputs": [(spec, self._paths.inputs[spec.name]) for spec in inputs],
+            "inputs": [(spec, [file.path for file in self._paths.inputs[spec.name]]) for spec in inputs],
             "functions": functions,
             "needs": [(name, self._origins[name]) for name in job.needs],
             "outputs": [output for output in self._pipeline.outputs if output.name in job.outputs],
@@ -112,7 +113,7 @@ class JobRunner:
         }
         return checkpoint.entry(
             facts,
-            [file for spec in inputs for file in self._paths.inputs[spec.name]],
+            [file.path for spec in inputs for file in self._paths.inputs[spec.name]],
             [module_path(function, self._paths.base) for function in functions],
         )
 

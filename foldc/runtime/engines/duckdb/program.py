@@ -21,11 +21,11 @@ from foldc.runtime.program.checkpoint import Checkpoint
 from foldc.runtime.program.ending import run_program
 from foldc.runtime.program.options import RunOptions, argument_parser, byte_size, common_options, positive_count
 from foldc.runtime.program.parameters import bind_parameters
+from foldc.runtime.program.paths import Paths
 from foldc.runtime.program.progress import ProgressBar
 from foldc.runtime.program.report import RunReport
 from foldc.runtime.program.signals import stop_signals_deferred
 from foldc.runtime.program.staging import Staging
-from foldc.runtime.storage.paths import Paths
 
 # How long a stopped run waits for its statement to end, which one inside a Python function may never do.
 STOP_WAIT_SECONDS = 2.0

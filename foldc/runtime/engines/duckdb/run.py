@@ -5,19 +5,23 @@ from __future__ import annotations
 import glob
 import os
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import duckdb
 
 from foldc.model.errors import JobError
-from foldc.model.specs import Input, Pipeline
+from foldc.model.scan_work import ScanWork
+from foldc.model.specs import Pipeline
 from foldc.runtime.engines.duckdb.reader import Reader
 from foldc.runtime.engines.duckdb.sql_text import sql_name, sql_string
-from foldc.runtime.engines.duckdb.udf import PythonCalls
 from foldc.runtime.engines.duckdb.write import write_query
-from foldc.runtime.program.command_line import RunOptions
-from foldc.runtime.storage.paths import Paths
-from foldc.runtime.storage.staging import Staging
+from foldc.runtime.program.options import RunOptions
+from foldc.runtime.program.parameters import bind_parameters
+from foldc.runtime.program.paths import Paths
+from foldc.runtime.program.staging import Staging
+
+if TYPE_CHECKING:
+    from foldc.runtime.engines.duckdb.udf import PythonCalls
 
 
 class Handed(NamedTuple):
@@ -42,26 +46,28 @@ class DuckRun:
         self._paths = paths
         self._staging = staging
         self._options = options
-        self._reader = Reader(db, staging.scratch)
-        self._calls = PythonCalls(db, paths.base, options.threads)
+        self._values = bind_parameters(pipeline, options.settings)
+        self.reader = Reader(db, staging.scratch, options.memory)
+        self._calls: PythonCalls | None = None
         self._cancelled = False
 
-    def execute(self, sql: str, before_retry: Callable[[], None] | None = None) -> list[tuple[Any, ...]]:
-        """Runs a statement, perhaps twice: the reader may find midway that an input needs more care."""
-
-        def retry() -> None:
-            self._calls.take_failure()
-            self._refuse_if_cancelled()
-            if before_retry:
-                before_retry()
-
-        self._refuse_if_cancelled()
+    def execute(self, sql: str, before_retry: object = None) -> list[tuple[Any, ...]]:
+        if self._cancelled:
+            raise JobError("the run was stopped")
         try:
-            return self._reader.execute(sql, retry)
+            return self.reader.execute(sql)
         except duckdb.Error:
-            if failure := self._calls.take_failure():
+            if self._calls and (failure := self._calls.take_failure()):
                 raise failure from None
             raise
+
+    def scan(self, name: str, input_name: str, work: ScanWork) -> None:
+        """Lets queries select, as `name`, what the work gives on a text input."""
+        self.reader.scan(name, input_name, work, self._values)
+
+    def all_passed(self, input_name: str) -> bool:
+        """Whether a scan has watched all of the input's rows, and none failed a test."""
+        return input_name in self.reader.texts and bool(self.reader.texts[input_name].all_passed)
 
     def store(self, name: str, sql: str) -> int:
         """Keeps the query's rows as a table, and gives their number."""
@@ -110,53 +116,40 @@ class DuckRun:
     def function(self, sql_name: str, function_name: str, where: str, cached: bool = False) -> None:
         """Defines `sql_name(guard, arguments...)`, which calls the function where the guard is true."""
         function = next(function for function in self._pipeline.functions if function.name == function_name)
+        if self._calls is None:
+            from foldc.runtime.engines.duckdb.udf import PythonCalls
+
+            self._calls = PythonCalls(self.db, self._paths.base, self._options.threads)
         self._calls.add(sql_name, function, where, cached)
 
     def open_inputs(self, names: Sequence[str]) -> None:
-        # An impure function must not see rows of a statement that is then run again.
-        upfront = not all(function.pure for function in self._pipeline.functions)
         for spec in self._pipeline.inputs:
             if spec.name in names and spec.name not in self.opened:
                 self.opened.add(spec.name)
                 if spec.name in self._options.tables:
-                    self._open_table(spec)
+                    self.reader.open_table(spec, self._options.tables[spec.name])
                     continue
                 rejects = self._staging.rejects.get(spec.name)
-                self._reader.open(spec, self._paths.inputs[spec.name], rejects.path if rejects else None, upfront)
-
-    def _open_table(self, spec: Input) -> None:
-        """Goes through a Parquet file, so that a table is checked and widened exactly as one is."""
-        import pyarrow.parquet
-
-        file = os.path.join(self._staging.scratch, f"table-{len(self.opened)}.parquet")
-        try:
-            pyarrow.parquet.write_table(pyarrow.table(self._options.tables[spec.name]), file, compression="none")
-            as_parquet = Input(spec.name, "parquet", spec.path, tuple(filter(None, spec.columns)), source=spec.source)
-            self._reader.open(as_parquet, [file], None, False)
-        except (TypeError, ValueError, NotImplementedError) as error:
-            raise JobError(f"what was given for `{spec.name}` is not a table that Arrow can hold: {error}") from None
-        except JobError as error:
-            raise JobError(str(error).replace(file, f"the table given for `{spec.name}`")) from None
+                self.reader.open(spec, self._paths.inputs[spec.name], rejects.path if rejects else None)
 
     def finish_inputs(self) -> None:
         """Checks whatever no query has read to its end, and counts the rejected rows."""
-        for name, rows in self._reader.finish().items():
+        for name, rows in self.reader.finish().items():
             if name in self._staging.rejects:
                 self._staging.rejects[name].rows = rows
 
     def progress(self) -> float:
-        return self._reader.progress()
-
-    def _refuse_if_cancelled(self) -> None:
-        if self._cancelled:
-            raise JobError("the run was stopped")
+        return self.reader.progress()
 
     def cancel(self) -> None:
         """Makes the statement under way fail soon, and all later ones. Any thread may call it."""
         self._cancelled = True
-        self._calls.pool.cancel()
+        if self._calls:
+            self._calls.pool.cancel()
+        self.reader.stop()
         self.db.interrupt()
 
     def close(self) -> None:
-        self._calls.pool.close()
+        if self._calls:
+            self._calls.pool.close()
         self.db.close()

@@ -1,0 +1,114 @@
+// Reads the records of CSV into columns, one column at a time.
+
+// Copies a field, or what is between its quotes, without its escapes and with its doubled quotes single.
+static bool unescape_field(Chunk *chunk, Text *text, const Byte *first_special) {
+    const Byte quote = chunk->layout->quote, escape = chunk->layout->escape;
+    Byte *start = take_spare(chunk, length_of(*text)), *out = start;
+    if (!start) return false;
+    for (const Byte *at = text->at, *special = first_special;; special = find_either(at, text->end, quote, escape)) {
+        for (long done = 0; done < special - at; done += LANES) memcpy(out + done, at + done, LANES);
+        out += special - at;
+        if (special == text->end) break;
+        *out++ = special[!is_break(*special)];
+        at = special + 1 + !is_break(*special);
+    }
+    *text = (Text){start, out};
+    return true;
+}
+
+// Takes the quotes and escapes out of a field, and gives its state, which is MISSING if it is refused.
+INLINE int read_spelled_field(Chunk *chunk, const Declared *declared, Text *text) {
+    const Layout *layout = chunk->layout;
+    bool is_quoted = !at_end(text) && *text->at == layout->quote;
+    if (!is_quoted && is_null(*text, &chunk->plan->spelling)) return IS_NULL;
+    if (!is_quoted && layout->escape == '\n') return PRESENT;
+    text->at += is_quoted, text->end -= is_quoted;
+    const Byte *special = find_either(text->at, text->end, layout->quote, layout->escape);
+    if (special == text->end) return PRESENT;
+    if (declared->kind != TEXT && is_null(trimmed(*text), &chunk->plan->spelling)) return IS_NULL;
+    return unescape_field(chunk, text, special) ? PRESENT : MISSING;
+}
+
+INLINE void read_column(Chunk *chunk, Column *column, long position, const Records *records, const uint32_t *firsts,
+                        const bool is_plain, const bool is_text) {
+    const Declared declared = *column->declared;
+    const Spelling spelling = chunk->plan->spelling;
+    const uint32_t *marks = (uint32_t *)records->marks.start + position;
+    const long gap = length_of(chunk->layout->separator), rows = chunk->rows;
+    const bool is_spaced = !is_plain && position && chunk->layout->has_space_after_separator;
+    const Byte *base = records->base;
+    Value *values = column->values;
+    Byte *states = column->states;
+    for (long row = 0; row < rows; row++) {
+        const uint32_t *mark = marks + firsts[row];
+        Text text = {position ? base + mark[-1] + gap : chunk->records[row].at, base + mark[0]};
+        if (is_spaced) take(&text, ' ');
+        int state = !is_plain ? read_spelled_field(chunk, &declared, &text)
+            : is_text && is_null(text, &spelling) ? IS_NULL : PRESENT;
+        if (is_text) values[row] = text_value(text);
+        else if (state != PRESENT) {}
+        else if (declared.kind < LIST) state = read_scalar(&declared, &spelling, text, &values[row]);
+        else if (is_null(text, &spelling) || is_null(trimmed(text), &spelling)) state = IS_NULL;
+        else state = read_json_field(chunk, text, column, row) ? states[row] : MISSING;
+        states[row] = state;
+        if (state == MISSING) chunk->is_doubted[row] = true;
+    }
+}
+
+// Makes a row of each record that has the right fields, and notes the first of its marks.
+static void find_rows(Chunk *chunk, const Records *records, const Byte *at, uint32_t *firsts) {
+    const Layout *layout = chunk->layout;
+    const uint32_t *marks = (uint32_t *)records->marks.start;
+    const long gap = length_of(layout->separator), widest_gap = gap + layout->has_space_after_separator;
+    for (long number = 0, first = 0; number < records->count; first = records->marks_through[number++]) {
+        long last = records->marks_through[number] - 1, length = records->base + marks[last] - at;
+        Text record = {at, after_break(at + length, chunk->block.end)};
+        at = record.end;
+        if (records->kinds[number] == COMMENT || length == (last - first) * gap) continue;
+        // With spaces too, a row of separators alone is blank.
+        bool fits = records->kinds[number] == PROPER && last - first + 1 == layout->width && length > (last - first) * widest_gap;
+        if (fits && layout->ends_with_separator) {
+            Text rest = {records->base + marks[last - 1] + gap, records->base + marks[last]};
+            fits = at_end(&rest) || (layout->has_space_after_separator && take(&rest, ' ') && at_end(&rest));
+        }
+        if (fits) firsts[chunk->rows] = first, chunk->records[chunk->rows++] = record;
+        else doubt(chunk, record);
+    }
+}
+
+// Fills the chunk, and gives where it stopped.
+static const Byte *read_csv(Chunk *chunk, Records *records, const Byte *start) {
+    const Layout *layout = chunk->layout;
+    const Byte *at = start, *end = chunk->block.end, *enough = end - start > CHUNK_BYTES ? start + CHUNK_BYTES : end;
+    uint32_t firsts[CHUNK_ROWS];
+    records->base = start;
+    records->count = records->marks.size = records->has_quotes_or_escapes = 0;
+    memset(records->kinds, PROPER, sizeof records->kinds);
+    while ((at = after_regular_records(layout, (Text){at, end}, enough, records)) < enough
+           && records->count <= CHUNK_ROWS - 64)
+        at = after_record(layout, (Text){at, end}, true, records);
+    find_rows(chunk, records, start, firsts);
+    for (long number = 0; number < chunk->columns->declared->child_count; number++) {
+        Column *column = &chunk->columns->children[number];
+        long position = layout->places[number].position;
+        bool is_text = column->declared->kind == TEXT, is_plain = !records->has_quotes_or_escapes;
+        if (position < 0) continue;
+        if (is_text && !column->declared->is_used) memset(column->states, IS_NULL, chunk->rows);
+        else if (is_text && is_plain) read_column(chunk, column, position, records, firsts, true, true);
+        else if (is_text) read_column(chunk, column, position, records, firsts, false, true);
+        else if (is_plain) read_column(chunk, column, position, records, firsts, true, false);
+        else read_column(chunk, column, position, records, firsts, false, false);
+    }
+    return at;
+}
+
+// Each line is a row, even a blank one.
+static const Byte *read_lines(Chunk *chunk, const Byte *at) {
+    Column *column = chunk->columns->children;
+    for (const Byte *end = chunk->block.end; at < end && chunk->rows < CHUNK_ROWS; chunk->rows++) {
+        Text line = {at, find_break(at, end)};
+        column->values[chunk->rows] = text_value(line), column->states[chunk->rows] = PRESENT;
+        chunk->records[chunk->rows] = (Text){line.at, at = after_break(line.end, end)};
+    }
+    return at;
+}

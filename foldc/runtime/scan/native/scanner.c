@@ -1,0 +1,118 @@
+// The entry points. A scanner is handed blocks of whole records; it opens no file and starts no thread.
+// One thread uses it at a time. Those that allocate give false if memory runs out, after which it can only be freed.
+
+// What became of a block.
+typedef struct {
+    long lines, rows, fails_a_watched_test;
+    // In the order of the block, each with the number of lines before it.
+    long doubt_count;
+    const Doubt *doubts;
+    // The size of the batch that waits to be taken.
+    long batch_rows, batch_bytes;
+} Outcome;
+
+typedef struct { Chunk chunk; Records records; Work work; } Scanner;
+
+#define FAILING_WITHOUT_MEMORY \
+    jmp_buf here; \
+    on_no_memory = &here; \
+    if (setjmp(here)) return false
+
+bool scanner_start(const Plan *plan, Scanner **started) {
+    FAILING_WITHOUT_MEMORY;
+    Scanner *scanner = *started = zeroed(sizeof *scanner);
+    Column *columns = scanner->chunk.columns = zeroed(plan->declared_count * sizeof *columns);
+    scanner->chunk.plan = plan;
+    for (long number = 0; number < plan->declared_count; number++)
+        columns[number] = (Column){&plan->declared[number], .children = &columns[plan->declared[number].first_child]};
+    start_work(&scanner->work, plan, columns);
+    return true;
+}
+
+void scanner_free(Scanner *scanner) {
+    if (!scanner) return;
+    Chunk *chunk = &scanner->chunk;
+    for (long number = 0; chunk->plan && number < chunk->plan->declared_count; number++)
+        free(chunk->columns[number].values), free(chunk->columns[number].states);
+    free_work(&scanner->work);
+    free(chunk->columns), free(chunk->doubts.start), free(chunk->spare.start), free(scanner->records.marks.start);
+    free(scanner);
+}
+
+// The length of the whole records at the start of a text: about `wanted` bytes, or one longer record.
+// Zero if none is known to end in it. `is_whole` says that no more text follows.
+long whole_records(const Layout *layout, const Byte *bytes, long size, long wanted, bool is_whole) {
+    // A last CR may be half of a CRLF.
+    const Byte *at = bytes, *next, *end = bytes + size - (!is_whole && size && bytes[size - 1] == '\r');
+    const Byte *enough = wanted < end - bytes ? bytes + wanted : end;
+    if (layout->format == JSON_ARRAY) {
+        while (at < enough && (next = after_element(at, end))) at = next;
+        return at - bytes;
+    }
+    bool has_quote = layout->quote != '\n' && memchr(bytes, layout->quote, enough - bytes);
+    if (!has_quote && !(layout->escape != '\n' && memchr(bytes, layout->escape, enough - bytes)))
+        for (const Byte *last = enough; last > bytes;)
+            if (is_break(*--last)) return after_break(last, end) - bytes;
+    if (layout->format != CSV) return (at = find_break(enough, end)) < end ? after_break(at, end) - bytes : 0;
+    while ((at = after_regular_records(layout, (Text){at, end}, enough, NULL)) < enough
+           && (next = after_record(layout, (Text){at, end}, is_whole, NULL)))
+        at = next;
+    return at - bytes;
+}
+
+static int by_start(const void *one, const void *other) { return ((Doubt *)one)->start > ((Doubt *)other)->start ? 1 : -1; }
+
+// Lists the rows that are sure, and doubts the others. `invalid` is the next byte that is not UTF-8.
+static long sure_rows(Chunk *chunk, const Byte **invalid, uint32_t *rows) {
+    long count = 0;
+    for (long row = 0; row < chunk->rows; row++) {
+        Text record = chunk->records[row];
+        if (*invalid < record.at) *invalid = find_invalid(record.at, chunk->block.end);
+        if (chunk->is_doubted[row] || *invalid < record.end) doubt(chunk, record);
+        else rows[count++] = row;
+    }
+    return count;
+}
+
+// Checks the records of a block, and works on those that it can vouch for. The byte after the block is overwritten.
+bool scanner_read(Scanner *scanner, const Layout *layout, Byte *bytes, long size, Outcome *outcome) {
+    FAILING_WITHOUT_MEMORY;
+    Chunk *chunk = &scanner->chunk;
+    const Byte *end = bytes + size;
+    uint32_t rows[CHUNK_ROWS], copy[CHUNK_ROWS];
+    bool is_ascii;
+    bytes[size] = layout->format == JSON_ARRAY ? 0 : '\n';
+    chunk->layout = layout, chunk->block = (Text){bytes, end}, chunk->doubts.size = chunk->spare.size = 0;
+    room_for(&chunk->spare, 4 * size);
+    *outcome = (Outcome){.lines = count_breaks(chunk->block, &is_ascii)};
+    const Byte *invalid = is_ascii ? end : find_invalid(bytes, end);
+    for (const Byte *at = bytes; at < end;) {
+        start_chunk(chunk);
+        at = layout->format == CSV ? read_csv(chunk, &scanner->records, at)
+            : layout->format == LINES ? read_lines(chunk, at)
+            : layout->format == JSON_LINES ? read_json_lines(chunk, at) : read_json_elements(chunk, at);
+        fill_absent(chunk);
+        long count = sure_rows(chunk, &invalid, rows);
+        outcome->rows += count;
+        // A test that drops a row does so for good, so each takes a copy.
+        for (const Test *test = chunk->plan->watched; test < chunk->plan->watched + chunk->plan->watched_count; test++)
+            outcome->fails_a_watched_test |= apply_test(test, &chunk->columns[test->column], memcpy(copy, rows, sizeof rows), count) < count;
+        do_work(&scanner->work, chunk->columns, rows, count);
+    }
+    Doubt *doubts = (Doubt *)chunk->doubts.start;
+    outcome->doubts = doubts, outcome->doubt_count = chunk->doubts.size / sizeof *doubts;
+    if (outcome->doubt_count) qsort(doubts, outcome->doubt_count, sizeof *doubts, by_start);
+    for (long number = 0, counted = 0, lines = 0; number < outcome->doubt_count; counted = doubts[number++].start)
+        doubts[number].line = lines += count_breaks((Text){bytes + counted, bytes + doubts[number].start}, &is_ascii);
+    outcome->batch_rows = scanner->work.batch.length, outcome->batch_bytes = size_of_builder(&scanner->work.batch);
+    return true;
+}
+
+// Hands over the batch so far. With `is_last`, the groups that are still in tables join it.
+bool scanner_take(Scanner *scanner, bool is_last, struct ArrowArray *batch) {
+    FAILING_WITHOUT_MEMORY;
+    for (long number = 0; is_last && number < scanner->work.plan->grouping_count; number++)
+        hand_on_groups(&scanner->work, number);
+    hand_over(&scanner->work.batch, batch);
+    return true;
+}

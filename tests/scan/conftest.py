@@ -1,0 +1,55 @@
+import duckdb
+import pytest
+
+from foldc.model.specs import Input
+from foldc.runtime.engines.duckdb.reader import Reader
+from foldc.runtime.scan import blocks, passes
+from foldc.runtime.scan.library import scanner_library
+from foldc.runtime.storage.files import file_at
+
+
+class Scans:
+    """Saves files, and opens them in DuckDB through the scanner."""
+
+    def __init__(self, db, folder):
+        self.db, self.folder = db, folder
+        # The good rows that the exact reader gave.
+        self.doubted = []
+
+    def save(self, data, name="in.csv"):
+        (self.folder / name).write_bytes(data if isinstance(data, bytes) else data.encode())
+        return file_at(str(self.folder / name))
+
+    def spec(self, columns, format="csv", **options):
+        return Input("data", format, "", tuple(columns.items()), **options)
+
+    def open(self, data, spec, sets_aside=False):
+        reader = Reader(self.db, str(self.folder))
+        files = data if isinstance(data, list) else [self.save(data)]
+        reader.open(spec, files, str(self.folder / "bad.csv") if sets_aside else None)
+        return reader
+
+    def rows(self, data, spec, sets_aside=False):
+        return self.open(data, spec, sets_aside).execute("FROM data")
+
+
+@pytest.fixture(scope="module")
+def db():
+    with duckdb.connect(config={"preserve_insertion_order": False, "threads": 2}) as connection:
+        yield connection
+
+
+@pytest.fixture
+def scans(db, tmp_path, monkeypatch):
+    scanner_library()
+    scans, work_on = Scans(db, tmp_path), passes.Pass._work_on
+
+    def noting(self, rows, *arguments):
+        scans.doubted += rows
+        work_on(self, rows, *arguments)
+
+    monkeypatch.setattr(passes.Pass, "_work_on", noting)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 4096)
+    monkeypatch.setattr(passes, "BATCH_BYTES", 4096)
+    monkeypatch.setattr("foldc.runtime.scan.inputs._BYTES_FOR_EACH_THREAD", 1)
+    return scans
