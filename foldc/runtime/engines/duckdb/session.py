@@ -12,7 +12,9 @@ import duckdb
 from foldc.model.errors import JobError
 from foldc.model.specs import Parameter
 from foldc.model.text_values import format_value
+from foldc.model.wording import shown_path
 from foldc.runtime.engines.duckdb.sql_text import sql_name, sql_type
+from foldc.runtime.machine import usable_cores, usable_memory
 from foldc.runtime.program.options import RunOptions
 
 
@@ -20,6 +22,11 @@ def variable_name(parameters: Sequence[Parameter], name: str) -> str:
     """What to pass to getvariable() for a param. DuckDB ignores case there, so names alike but for it are numbered."""
     alike = [param.name for param in parameters if param.name.lower() == name.lower()]
     return name if len(alike) == 1 else f"{name}`{alike.index(name) + 1}"
+
+
+def default_memory(usable: int) -> int:
+    """Leaves room for what DuckDB does not count: Python, the scanner's blocks, and the workers."""
+    return max(min(usable * 4 // 5, usable - 300_000_000), usable // 2)
 
 
 def open_session(
@@ -31,11 +38,9 @@ def open_session(
         "autoload_known_extensions": False,
         # Statements whose order matters ask for it.
         "preserve_insertion_order": False,
+        "threads": options.threads or usable_cores(),
+        "memory_limit": f"{options.memory or default_memory(usable_memory())}B",
     }
-    if options.threads:
-        config["threads"] = options.threads
-    if options.memory:
-        config["memory_limit"] = f"{options.memory}B"
     db = duckdb.connect(config=config)
     db.execute(
         "SET TimeZone = 'UTC'; SET max_expression_depth = 1000000; SET python_enable_replacements = false; "
@@ -56,9 +61,13 @@ def engine_failure(error: duckdb.Error, title: str) -> JobError:
     line = re.sub("^[A-Za-z ]+ Error: ", "", str(error).partition("\n")[0]).rstrip("!")
     if full := re.search("No space left on device|Disk quota exceeded|File too large", line):
         # The files that DuckDB names are staged ones, of which only the place means something to the user.
-        file = re.search(r'"(.*?)/(?:\.([^/]*)\.foldc|(foldc-scratch-)[^/]*)/', line)
-        what = "temporary files (set TMPDIR to move them)" if file and file[3] else file and f"{file[1]}/{file[2]}"
-        line = f"cannot write {what}: {full[0]}" if what else line
+        file = re.search(r'"(/[^"]*?)/(?:\.([^/]*)\.foldc|(foldc-scratch-)[^/]*)/', line)
+        what = (
+            "temporary files (set TMPDIR to move them)"
+            if file and file[3]
+            else file and shown_path(f"{file[1]}/{file[2]}")
+        )
+        line = f"cannot write {what}: {full[0]}" if what else f"cannot write: {full[0]}"
     elif isinstance(error, duckdb.OutOfMemoryException):
         line = f"out of memory ({line}); try a larger --memory or fewer --threads"
     return JobError(f"job {title}: {line}" if title else line)
