@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from foldc.passes.aggregate_early import aggregate_early
 from foldc.passes.combine import combine
 from foldc.passes.defer_calls import defer_calls
+from foldc.passes.fold_scan import fold_scan
 from foldc.passes.fold_tail import fold_tail
 from foldc.passes.hoist_filters import hoist_filters
 from foldc.passes.merge_maps import merge_maps
@@ -13,6 +14,8 @@ from foldc.passes.notes import Log, Note
 from foldc.passes.prefilter import prefilter
 from foldc.passes.prune_columns import prune_columns
 from foldc.passes.push_filters import push_filters
+from foldc.passes.push_lookups import push_lookups
+from foldc.passes.restrict_keys import restrict_keys
 from foldc.passes.reuse_shuffle import reuse_shuffle
 from foldc.passes.share_scan import share_scan
 from foldc.plan.editing import Draft
@@ -37,6 +40,7 @@ PASSES = (
     Pass("prune-columns", prune_columns, "a column or step that no output needs"),
     Pass("hoist-filters", hoist_filters, "a filter between two reduces"),
     Pass("push-filters", push_filters, "a filter after a step or phase that it does not depend on"),
+    Pass("push-lookups", push_lookups, "an `exists`, or a lookup whose result is filtered, after a join"),
     Pass("prefilter", prefilter, "a filter on a column from `parse`"),
     Pass("defer-calls", defer_calls, "a call to a Python function"),
     Pass("aggregate-early", aggregate_early, "a lookup just before a reduce"),
@@ -45,6 +49,8 @@ PASSES = (
         "share-scan", share_scan, "an input or mapper, not a reducer, that several branches take other than as a table"
     ),
     Pass("combine", combine, "a reduce with a shuffle of its own, and no early aggregate"),
+    Pass("restrict-keys", restrict_keys, "a reduce or window whose rows are joined or looked up by its keys"),
+    Pass("fold-scan", fold_scan, "a filter or reduce straight after a CSV, JSON or lines input"),
 )
 
 

@@ -1,10 +1,11 @@
 """Default sizes. They choose between correct plans, and never decide whether a plan is correct."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from math import prod
 
 from foldc.model.types import Type
 from foldc.plan.expressions import And, Call, Column, Expression, Or
+from foldc.plan.nodes import Barrier, Join, Map, Node, Table, Window
 from foldc.plan.steps import Exists, Explode, Filter, Lookup, MapStep, Parse
 
 KEPT_BY_EQUALITY = 0.1
@@ -27,6 +28,37 @@ def rows_out_per_row(step: MapStep) -> float:
     if isinstance(step, Lookup | Parse) and step.miss == "drop":
         return KEPT_BY_ELSE_DROP
     return LIST_ITEMS if isinstance(step, Explode) else 1
+
+
+def selections_before(nodes: Mapping[int, Node], node: Node, steps: Sequence[MapStep] = ()) -> set[Filter]:
+    """The filters that thin out a node's rows, and then those of `steps`, whichever side or table they are on."""
+    found: set[Filter] = set()
+    pending, seen = [node.id], set()
+
+    def note(steps: Sequence[MapStep]) -> None:
+        for step in steps:
+            if isinstance(step, Filter):
+                found.add(step)
+            elif (isinstance(step, Lookup) and step.miss == "drop") or (isinstance(step, Exists) and not step.negated):
+                pending.append(step.table)
+
+    note(steps)
+    while pending:
+        if (id := pending.pop()) in seen:
+            continue
+        seen.add(id)
+        current = nodes[id]
+        if isinstance(current, Map):
+            note(current.steps)
+        if isinstance(current, Join):
+            pending += current.inputs[: {"drop": 2, "null": 1, "both": 0}[current.miss]]
+        elif isinstance(current, Map | Window | Barrier | Table):
+            pending += current.inputs
+    return found
+
+
+def share_kept(filters: Iterable[Filter]) -> float:
+    return prod(sorted(map(rows_out_per_row, filters)))
 
 
 def _kept_by(condition: Expression) -> float:

@@ -10,8 +10,9 @@ from math import prod
 
 from foldc.passes.chains import append_before, is_reduce_side, leave_steps, why_not_in_reducer
 from foldc.passes.estimates import row_bytes, rows_out_per_row
-from foldc.passes.legality import BARRIER, SHARED, Effects, effects_of, why_not_cross_all
+from foldc.passes.legality import BARRIER, SHARED, Effects, effects_of
 from foldc.passes.notes import Log, Obstacle
+from foldc.passes.units import unit_of_last
 from foldc.plan.dataflow import needed_before
 from foldc.plan.editing import Draft
 from foldc.plan.nodes import Barrier, Map, Node, Source
@@ -44,7 +45,7 @@ def _split(draft: Draft, log: Log, phase: Map, reducer: Node) -> None:
         staying.append(effects_of(step))
         if rows_out_per_row(step) >= 1:
             continue
-        unit, rest, obstacle = _unit_of_last(staying)
+        unit, rest, obstacle = unit_of_last(staying)
         steps = [member.step for member in unit]
         later = [*(member.step for member in rest), *phase.steps[place + 1 :]]
         obstacle = obstacle or why_not_in_reducer(draft, steps, reducer) or _why_no_gain(phase, reducer, steps, later)
@@ -62,26 +63,6 @@ def _split(draft: Draft, log: Log, phase: Map, reducer: Node) -> None:
     if moved:
         append_before(draft, phase, 0, moved, tail=True)
         leave_steps(draft, phase, [member.step for member in staying])
-
-
-def _unit_of_last(
-    steps: list[Effects[MapStep]],
-) -> tuple[list[Effects[MapStep]], list[Effects[MapStep]], Obstacle | None]:
-    """The last step with those that it needs, the other steps, and why the first cannot move ahead of the second."""
-    needed = set(steps[-1].reads)
-    members = {len(steps) - 1}
-    for place in reversed(range(len(steps) - 1)):
-        if not needed.isdisjoint(steps[place].defines):
-            members.add(place)
-            needed |= steps[place].reads
-    unit: list[Effects[MapStep]] = []
-    rest: list[Effects[MapStep]] = []
-    obstacle = None
-    for place, step in enumerate(steps):
-        if place in members:
-            obstacle = obstacle or why_not_cross_all(step, rest)
-        (unit if place in members else rest).append(step)
-    return unit, rest, obstacle
 
 
 def _why_no_gain(phase: Map, reducer: Node, unit: list[MapStep], later: list[MapStep]) -> Obstacle | None:

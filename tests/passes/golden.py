@@ -10,13 +10,17 @@ from typing import NamedTuple
 
 from foldc.check import check_text
 from foldc.passes import PASSES, fold
+from foldc.passes.restrict_keys import with_keys_restricted
 from foldc.plan.describe import describe_node
 from foldc.plan.jobs import group_into_jobs, is_shuffle
 from foldc.plan.nodes import Sink
+from foldc.targets.duckdb.scans import with_work_in_scans
 
 HERE = Path(__file__).parent
 PRELUDE = (HERE / "data/prelude.fold").read_text()
 CASE = re.compile(r"^== (fires|declines)(?: with ([^:]+))?: (.*?)\n(.*?)(?:^----\n(.*?))?\n*(?=^== |\Z)", re.M | re.S)
+# These passes only set flags, so their cases show the plan that DuckDB makes of those.
+_AS_DUCKDB_RUNS_IT = {"restrict-keys": with_keys_restricted, "fold-scan": with_work_in_scans}
 
 
 class Case(NamedTuple):
@@ -37,7 +41,17 @@ class Case(NamedTuple):
     def actual(self):
         folded = self.folded()
         notes = [f"{'+' if note.fired else '-'} {note.message}" for note in folded.notes if note.rule == self.rule]
-        return "\n".join([*plan_lines(folded.plan), *notes])
+        plan = _AS_DUCKDB_RUNS_IT.get(self.rule, lambda plan: plan)(folded.plan)
+        return "\n".join([*scan_lines(plan), *plan_lines(plan), *notes])
+
+
+def scan_lines(plan):
+    for source in plan.sources:
+        if work := source.work:
+            yield f"scan {source.spec.name}"
+            for part in (*work.columns, *work.tests, *work.totals):
+                yield f"  {type(part).__name__}{tuple(filter(None, part))}"
+            yield from (f"  group by {', '.join(keys) or 'nothing'}" for keys in work.groupings)
 
 
 def plan_lines(plan):

@@ -77,8 +77,10 @@ class Options:
     through_files: bool = False
     # Whether to read these small files in the way that a target reads large ones.
     as_if_large: bool = False
-    # Whether DuckDB gets its text files from the scanner, in blocks of a few rows.
+    # Whether DuckDB gets its text files from the scanner, and the room that this has for groups if they are large.
     scanner: bool = False
+    table_bytes: int = 0
+    threads: int = 1
 
     @classmethod
     def load(cls, folder):

@@ -7,13 +7,17 @@ from hypothesis import strategies as st
 
 from foldc.passes import PASSES
 from tests.random.case import Case, Options
+from tests.random.join_motifs import JOIN_MOTIFS
 from tests.random.motifs import MOTIFS, start
+from tests.random.scan_motifs import SCAN_MOTIFS
 from tests.random.script import Script
 from tests.random.sorts import ANY_VALUES
 
+ALL_MOTIFS = MOTIFS | JOIN_MOTIFS | SCAN_MOTIFS
+
 
 @st.composite
-def cases(draw, motifs=MOTIFS):
+def cases(draw, motifs=ALL_MOTIFS):
     """`motifs` has the weight of each way to lengthen a chain."""
     shape, any_values = draw(st.integers(0, 2**64)), draw(ANY_VALUES)
     # Hypothesis often repeats an example with one draw changed. Seeding the shape
@@ -37,12 +41,14 @@ def _options(script):
         script.settings,
         disabled,
         through_files=share_disabled == 1 or script.chance(0.08),
-        as_if_large=script.chance(0.5),
-        scanner=script.chance(0.5),
+        as_if_large=script.chance(0.6),
+        scanner=script.chance(0.8),
+        table_bytes=script.random.choice([0, 2000, 2**20]),
+        threads=script.weighted({1: 2, 3: 1}),
     )
 
 
-def seeded_cases(count, seed_value, motifs=MOTIFS):
+def seeded_cases(count, seed_value, motifs=ALL_MOTIFS):
     """The same for the same seed. Hypothesis only draws them: shrink.py does the shrinking."""
     drawn = []
 

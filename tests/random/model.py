@@ -1,11 +1,12 @@
 """A quick stand-in for a cluster: the reference interpreter, but with rows split wherever a plan allows it.
 
-It tests the passes without an engine, and gives a meaning to the flags that DuckDB ignores.
+It tests the passes without an engine, and gives a meaning to every flag.
 """
 
 from dataclasses import replace
 from itertools import count
 
+from foldc.passes.restrict_keys import with_keys_restricted
 from foldc.plan.editing import next_column_id
 from foldc.plan.expressions import Column, Ref
 from foldc.plan.jobs import is_shuffle
@@ -13,6 +14,8 @@ from foldc.plan.nodes import Join, Reduce, Window
 from foldc.plan.partial import split_aggregates
 from foldc.reference.interpreter import Interpreter
 from foldc.reference.phases import Phases
+from foldc.targets.duckdb.scans import with_work_in_scans
+from tests.random.scan_model import scanned
 
 _TASKS = 3
 
@@ -63,6 +66,13 @@ def _keys(node):
     return {key.column for key in node.keys} if isinstance(node, Reduce) else set(node.keys)
 
 
+class _Scanning(Interpreter):
+    def read(self, source):
+        records = super().read(source)
+        return scanned(source.spec, source.work, records, self.parameters) if source.work else records
+
+
 def run_on_model(plan, folder, options):
-    interpreter = Interpreter(plan, options.settings, base=str(folder))
+    plan = with_keys_restricted(with_work_in_scans(plan))
+    interpreter = _Scanning(plan, options.settings, base=str(folder))
     return interpreter.run(_SplitPhases(plan, interpreter.evaluator())).outputs

@@ -112,6 +112,15 @@ def _substring_of_any_test(one_must_occur, condition, captured):
     return one_must_occur(condition, captured)
 
 
+def _as_inner_join(push, draft, log, phase, join):
+    push(draft, log, phase, replace(join, miss="drop"))
+    draft.nodes[join.id] = replace(draft.nodes[join.id], miss=join.miss)
+
+
+def _implied_by_first_case(implied_by, condition):
+    return implied_by(Or(condition.arguments[:1] * 2) if isinstance(condition, Or) else condition)
+
+
 MUTANTS = [
     Mutant("merge-maps", "runs the later map's filters before their guards", _then(_put_filters_first)),
     Mutant("fold-tail", "loses a filter on the way", _then(_lose_last_filter)),
@@ -148,6 +157,23 @@ MUTANTS = [
         "moves a filter past an impure call",
         _patched("push_filters.effects_of", lambda effects_of, step: replace(effects_of(step), impure=None)),
     ),
+    Mutant(
+        "push-lookups",
+        "takes an outer join for an inner one",
+        _patched("push_lookups._push_one", _as_inner_join),
+    ),
+    Mutant(
+        "push-lookups",
+        "takes a test in one case of an `or` to hold in all",
+        _patched("push_lookups._implied_by", _implied_by_first_case),
+    ),
+    Mutant(
+        "restrict-keys",
+        "restricts rows that are kept without a match, or go elsewhere too",
+        _patched("restrict_keys.why_not_restricted", lambda *_: None),
+    ),
+    Mutant("fold-scan", "gives the scan one branch's filter", _patched("fold_scan._why_not_for_all", lambda *_: None)),
+    Mutant("fold-scan", "groups ahead of an impure call", _patched("fold_scan.impure_call", lambda *_: None)),
     Mutant(
         "prefilter", "ignores `not` and half of an `or`", _patched("prefilter._one_must_occur", _substring_of_any_test)
     ),

@@ -1,13 +1,14 @@
 """How a plan runs on each target. A runner gives the rows of each output by name, or raises JobError."""
 
 import io
-from contextlib import nullcontext, redirect_stdout
+from contextlib import ExitStack, redirect_stdout
 from unittest.mock import patch
 
 from foldc.model.specs import Input
 from foldc.reference.keys import key_of
 from foldc.runtime.formats.rows import read_rows
 from foldc.runtime.program.options import RunOptions
+from foldc.runtime.scan.library import scanner_library
 from foldc.targets import TARGETS, generate
 from foldc.verify.verification import run_standalone
 from tests.random.model import run_on_model
@@ -16,12 +17,24 @@ from tests.random.model import run_on_model
 def run_on_duckdb(plan, folder, options):
     from foldc.runtime.engines.duckdb.program import execute_on_duckdb
 
-    small = {"SCANNER_INPUT_BYTES": 0, "SCANNER_BLOCK": 200}
-    with (
-        patch("foldc.runtime.engines.duckdb.reader.SMALL_INPUT_BYTES", 0) if options.as_if_large else nullcontext(),
-        patch.multiple("foldc.runtime.engines.duckdb.scanner.scan", **small) if options.scanner else nullcontext(),
-    ):
+    scanner_library()
+    with ExitStack() as patches:
+        for name, value in _scanner_settings(options).items():
+            patches.enter_context(patch(f"foldc.runtime.scan.{name}", value))
         return _in_process(execute_on_duckdb, "duckdb", plan, folder, options)
+
+
+def _scanner_settings(options):
+    if not options.scanner:
+        return {"inputs.suits_scanner": lambda spec: False}
+    if not options.as_if_large:
+        return {}
+    return {
+        "blocks.BLOCK_BYTES": 200,
+        "passes.BATCH_BYTES": 1,
+        "inputs.TABLE_BYTES": options.table_bytes,
+        "inputs._BYTES_FOR_EACH_THREAD": 1,
+    }
 
 
 def run_through_pipes(plan, folder, options):
@@ -44,7 +57,7 @@ def run_on_spark(plan, folder, options):
 def _in_process(execute, target, plan, folder, options):
     program = generate(plan, target, through_files=options.through_files).load()
     with redirect_stdout(io.TextIOWrapper(io.BytesIO(), encoding="utf-8", newline="")) as printed:
-        execute(*program, RunOptions(str(folder), options.settings, threads=1))
+        execute(*program, RunOptions(str(folder), options.settings, threads=options.threads))
     printed.flush()
     return read_outputs(plan, folder, printed.buffer.getvalue().decode())
 

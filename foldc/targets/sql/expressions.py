@@ -86,7 +86,7 @@ class Scalars:
     def fenced(self, value: Expression, name: str) -> Column:
         """A column that holds the value, and that the engine can be given conditions on."""
         flat = self._flat(value, _always)
-        if not self.query.needs_fence and not can_fail(flat):
+        if not self.query.needs_fence(*columns_in(flat)) and not can_fail(flat):
             return self._column_of_flat(flat, name)
         return self.fence(self._in_open_select(flat), value.type, name)
 
@@ -101,7 +101,7 @@ class Scalars:
         if isinstance(flat, Ref):
             self.query.names[column] = self.query.names[flat.column]
         else:
-            self.query.define(column, self._in_open_select(flat))
+            self.query.define(column, self._in_open_select(flat), can_fail=can_fail(flat))
 
     def _column_of_flat(self, flat: Expression, name: str) -> Column:
         if isinstance(flat, Ref):
@@ -112,7 +112,6 @@ class Scalars:
 
     def _in_open_select(self, flat: Expression) -> exp.Expression:
         self.query.ready(*columns_in(flat))
-        self.query.is_delicate |= can_fail(flat)
         self.query.label = self.phase
         return self._render(flat)
 
@@ -191,8 +190,8 @@ class Scalars:
         self.context.job.statements.append(Define(name, call.function, self.where, call.cached))
         self.query.ready(*columns_in(*arguments))
         result = self.context.new_column(call.function.attribute, call.type)
-        self.query.define(result, function(name, *map(self._render, arguments)), forced=not call.function.pure)
-        self.query.is_delicate = True
+        sql = function(name, *map(self._render, arguments))
+        self.query.define(result, sql, forced=not call.function.pure, can_fail=True)
         if not call.function.pure:
             # Only storing makes an engine call it once for every row, whatever comes later.
             self.query.close(store=True)

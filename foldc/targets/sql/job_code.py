@@ -7,8 +7,21 @@ from sqlglot import exp
 
 from foldc.plan.describe import describe_node
 from foldc.plan.nodes import Plan
+from foldc.targets.program import python_literal
 from foldc.targets.python_text import comment_text
-from foldc.targets.sql.statements import Define, Drop, Enumerate, HandOver, Refuse, SqlJob, Statement, Store, Write
+from foldc.targets.sql.statements import (
+    Define,
+    Drop,
+    Enumerate,
+    HandOver,
+    Portions,
+    Refuse,
+    Scan,
+    SqlJob,
+    Statement,
+    Store,
+    Write,
+)
 
 # Gives the Python literal for a query.
 QueryPrinter = Callable[[exp.Expression], str]
@@ -19,26 +32,31 @@ def phase_comments(plan: Plan, job: SqlJob) -> str:
 
 
 def statement_lines(job: SqlJob, literal: QueryPrinter) -> str:
-    return "".join(f"    run.{_call(statement, literal)}\n" for statement in job.statements) or "    pass\n"
+    return "".join(f"    {_call(statement, literal)}\n" for statement in job.statements) or "    pass\n"
 
 
 def _call(statement: Statement, literal: QueryPrinter) -> str:
     match statement:
         case Define():
             cached = ", cached=True" if statement.cached else ""
-            return f"function({statement.name!r}, {statement.function.name!r}, {statement.where!r}{cached})"
+            return f"run.function({statement.name!r}, {statement.function.name!r}, {statement.where!r}{cached})"
         case Enumerate():
-            return f"enumerate({statement.name!r}, {literal(statement.query)})"
+            return f"run.enumerate({statement.name!r}, {literal(statement.query)})"
+        case Scan():
+            return f"run.scan({statement.name!r}, {statement.input!r}, {python_literal(statement.work, 4)})"
+        case Store(portions=Portions(rows, keys, aggregates)):
+            arguments = f"{statement.name!r}, {rows!r}, {keys!r}, {aggregates}, {literal(statement.query)}"
+            return f"store_in_portions(run, {arguments})"
         case Store():
-            return f"store({statement.name!r}, {literal(statement.query)})"
+            return f"run.store({statement.name!r}, {literal(statement.query)})"
         case HandOver():
             stream = ", stream=True" if statement.stream else ""
-            return f"hand_over({statement.name!r}, {literal(statement.query)}{stream})"
+            return f"run.hand_over({statement.name!r}, {literal(statement.query)}{stream})"
         case Refuse():
-            return f"refuse({literal(statement.query)})"
+            return f"run.refuse({literal(statement.query)})"
         case Write():
-            return f"write({statement.output!r}, {literal(statement.query)})"
+            return f"run.write({statement.output!r}, {literal(statement.query)})"
         case Drop():
-            return f"drop({statement.name!r})"
+            return f"run.drop({statement.name!r})"
         case _:
             assert_never(statement)

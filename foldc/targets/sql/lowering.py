@@ -5,18 +5,22 @@ from dataclasses import replace
 from itertools import count
 from typing import assert_never
 
+from foldc.model.scan_work import ParamValue
+from foldc.passes.scans.values import declared_names
+from foldc.plan.dataflow import needed_from_inputs
 from foldc.plan.editing import next_column_id
 from foldc.plan.jobs import Job, group_into_jobs
 from foldc.plan.nodes import Barrier, Join, Map, Node, Plan, Reduce, Sink, Source, Table, Union, Window
-from foldc.plan.steps import Lookup, defined_by
+from foldc.plan.steps import Exists, Lookup, defined_by
+from foldc.plan.tables import has_unique_keys, uses_of
 from foldc.targets.sql.codes import lower_with_codes, text_keys_after
-from foldc.targets.sql.expressions import Context
+from foldc.targets.sql.expressions import Context, Scalars
 from foldc.targets.sql.grouping_sets import groupable, lower_together
 from foldc.targets.sql.names import Names
 from foldc.targets.sql.outputs import check_table, lower_sink, table_rows
 from foldc.targets.sql.query import Query, Relation
 from foldc.targets.sql.shuffles import lower_join, lower_reduce, lower_union
-from foldc.targets.sql.statements import Dialect, Drop, HandOver, SqlJob, Store
+from foldc.targets.sql.statements import Dialect, Drop, HandOver, Scan, SqlJob, Store
 from foldc.targets.sql.steps import lower_step
 from foldc.targets.sql.windows import lower_window
 
@@ -111,11 +115,25 @@ class _Lowering:
         assert isinstance(source, Source)
         return self._scan(source)
 
-    def _scan(self, source: Source) -> Query:
-        spec = source.spec
-        self.context.job.inputs[spec.name] = None
-        declared = [*(name for name, _ in filter(None, spec.columns)), *filter(None, [spec.source])]
-        return self.context.query(Relation(spec.name, dict(zip(source.fields, declared, strict=True))))
+    def _scan(self, source: Source, taker: Node | None = None) -> Query:
+        """With a `taker`, the scan is for that node alone."""
+        job, name, work = self.context.job, source.spec.name, source.work
+        job.inputs[name] = None
+        if work is None:
+            return self.context.query(Relation(name, declared_names(source)))
+        given = [
+            *(each.name for each in work.columns),
+            *(each.name for each in work.totals),
+            *["grouping"] * (len(work.groupings) > 1),
+        ]
+        names = dict(zip(source.fields, given, strict=True))
+        if taker and (needed := {names[column] for column in needed_from_inputs(taker, ())[0]}):
+            work = work._replace(columns=tuple(column for column in work.columns if column.name in needed))
+        tested = (value for test in work.tests for value in test.values)
+        job.parameters.update({value.name: None for value in tested if isinstance(value, ParamValue)})
+        view = self.context.relations.new(f"{name}_scan")
+        job.statements.append(Scan(view, name, work))
+        return self.context.query(Relation(view, names))
 
     def _needed(self, rows: Relation) -> Relation:
         if rows.name in self.handed_over:
@@ -135,12 +153,24 @@ class _Lowering:
             self._needed(self.context.tables[node.id][0])
             return
         source = self.plan.by_id[node.inputs[0]]
-        query = self._scan(source) if isinstance(source, Source) else self._rows_of(source.id)
-        keys = table_rows(self.context, query, node)
+        query = self._scan(source, node) if isinstance(source, Source) else self._rows_of(source.id)
+        is_unique = has_unique_keys(self.plan, node)
+        if not is_unique and self._is_semi_joined(node, query):
+            keys = [Scalars(self.context, query, node.origin).fenced(key, "key") for key in node.keys]
+            self.context.tables[node.id] = query.as_relation(keys), keys
+            return
+        keys = table_rows(self.context, query, node, is_unique=is_unique)
         whole = replace(node, columns=(*keys, *node.columns))
         rows = self._keep(query, whole, hand_over=self.table_users[node.id] > 1)
         self.context.tables[node.id] = rows, keys
-        check_table(self.context, rows, keys, node)
+        if not is_unique:
+            check_table(self.context, rows, keys, node)
+
+    def _is_semi_joined(self, node: Table, query: Query) -> bool:
+        """Whether to leave a table's rows to the one `exists` that takes them. The engine holds the smaller side."""
+        uses = uses_of(self.plan, node)
+        is_lone_test = len(uses) == 1 and isinstance(uses[0][1], Exists) and not node.columns
+        return is_lone_test and not query.is_delicate and not self.context.dialect.hints_broadcast
 
 
 def _reads_for_itself(consumer: Node, node: Node) -> bool:

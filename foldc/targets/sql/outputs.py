@@ -55,13 +55,13 @@ def _as_text(column: Column) -> Expression:
     return Ref(column) if column.type == TEXT else apply("text", [Ref(column)])
 
 
-def table_rows(context: Context, query: Query, node: Table) -> list[Column]:
+def table_rows(context: Context, query: Query, node: Table, *, is_unique: bool) -> list[Column]:
     """Make the query give each different row of a table once, and return its key columns."""
     scalars = Scalars(context, query, node.origin)
     keys = [scalars.column(key, "key") for key in node.keys]
     for key in keys:
         keep_where(scalars, apply("not", [apply("is null", [Ref(key)])]))
-    if keys:
+    if keys and not is_unique:
         group_by(query, [*keys, *node.columns])
     return keys
 

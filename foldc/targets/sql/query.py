@@ -6,19 +6,20 @@ SELECT carries is decided only at the end, from what the later ones read.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from sqlglot import exp
 
 from foldc.plan.expressions import Column
 from foldc.targets.sql.names import Names, aliased, column, identifier, table
-from foldc.targets.sql.statements import SqlJob, Store
+from foldc.targets.sql.statements import Portions, SqlJob, Store
 
 # Engines plan a long chain in more than linear time, so its rows are stored now and then.
 _LONGEST_CHAIN = 60
-# An engine that pushes a filter down this many SELECTs could double its size in each.
-_LONGEST_OPEN_CHAIN = 8
+# An engine that pushes a filter down through this many computed columns could double its size at each.
+_DEEPEST_OPEN_COLUMN = 8
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,9 @@ class Relation:
     # The CTEs that define it, unless it is a table or view.
     ctes: tuple[exp.CTE, ...] = ()
     depth: int = 0
-    # See `Query.needs_fence`.
+    # As in a `Query`.
     is_delicate: bool = False
+    nesting: Mapping[str, int] = field(default_factory=dict)
 
 
 @dataclass
@@ -52,6 +54,7 @@ class Select:
     # Set when it is closed.
     name: str = ""
     is_stored: bool = False
+    portions: Portions | None = None
 
     def build(self, wanted: Sequence[tuple[str, str]]) -> exp.Select:
         """`wanted` pairs each column's name here with its name in the result."""
@@ -83,19 +86,22 @@ class Query:
         self.select = Select(relation.name, list(relation.ctes))
         # Names the next CTE.
         self.label = relation.name
+        # Whether it holds an `else fail` check.
         self.is_delicate = relation.is_delicate
+        # By name: through how many computed columns each is defined. One that can fail counts as too many.
+        self.nesting = Counter(relation.nesting)
         self.depth = relation.depth
+        self._joined_nesting: Mapping[str, int] = {}
         self._relations = relations
         self._column_names = Names(relation.names.values())
         self._closed: list[Select] = []
 
-    @property
-    def needs_fence(self) -> bool:
-        """Whether an engine that moved a later condition into these SELECTs could do harm.
+    def needs_fence(self, *columns: Column) -> bool:
+        """Whether an engine that moved a condition on the columns into these SELECTs could do harm.
 
         It could evaluate something that can fail ahead of its guard, or skip an `else fail` check.
         """
-        return self.is_delicate or self.depth > _LONGEST_OPEN_CHAIN
+        return self.is_delicate or any(self.nesting[self.names[each]] > _DEEPEST_OPEN_COLUMN for each in columns)
 
     def ready(self, *columns: Column) -> None:
         """Make sure that the open SELECT can read the columns."""
@@ -106,11 +112,17 @@ class Query:
         self.select.reads[self.names[each]] = None
         return column(self.names[each], self.select.source if qualified else None)
 
-    def define(self, each: Column, value: exp.Expression, *, forced: bool = False) -> None:
+    def define(self, each: Column, value: exp.Expression, *, forced: bool = False, can_fail: bool = False) -> None:
         self.names[each] = name = self._column_names.new(each.name)
+        inner = max(map(self._nesting_of, value.find_all(exp.Column)), default=0)
+        self.nesting[name] = inner + (_DEEPEST_OPEN_COLUMN + 1 if can_fail else not isinstance(value, exp.Column))
         self.select.outputs[name] = value
         if forced:
             self.select.forced.append(name)
+
+    def _nesting_of(self, read: exp.Column) -> int:
+        is_joined = read.table not in ("", self.select.source)
+        return self._joined_nesting.get(read.name, 0) if is_joined else self.nesting[read.name]
 
     def after_outputs(self) -> None:
         """Start a new SELECT if this one computes anything, since WHERE and GROUP BY would come before that."""
@@ -124,13 +136,14 @@ class Query:
         self.select.ctes += other.ctes
         self.depth += other.depth
         self.is_delicate |= other.is_delicate
+        self._joined_nesting = other.nesting
 
     def close(self, *, store: bool = False) -> None:
         self.depth += 1
         self.select.name = self._relations.new(self.label)
         if store or self.depth >= _LONGEST_CHAIN:
             self.select.is_stored = True
-            self.depth, self.is_delicate = 0, False
+            self.depth, self.is_delicate, self.nesting = 0, False, Counter()
         self._closed.append(self.select)
         self.select = Select(self.select.name)
 
@@ -140,7 +153,7 @@ class Query:
             self.close()
         names = {each: self.names[each] for each in columns}
         ctes = (*self._ctes(dict.fromkeys(names.values())), *self.select.ctes)
-        return Relation(self.select.source, names, ctes, self.depth, self.is_delicate)
+        return Relation(self.select.source, names, ctes, self.depth, self.is_delicate, self.nesting)
 
     def finish(self, columns: Sequence[Column], aliases: Sequence[str]) -> exp.Select:
         """End the query, as a statement's."""
@@ -156,7 +169,12 @@ class Query:
         """End the query, and describe its rows once they are kept under a name."""
         plain = Names()
         names = {each: plain.new(each.name) for each in columns}
-        return self.finish(list(names), list(names.values())), Relation(name, names, (), self.depth, self.is_delicate)
+        rows = Relation(name, names, (), self.depth, self.is_delicate, self.nesting_as(names.items()))
+        return self.finish(list(names), list(names.values())), rows
+
+    def nesting_as(self, columns_and_names: Iterable[tuple[Column, str]]) -> Counter[str]:
+        """The nesting of columns, under the names that a result gives them."""
+        return Counter({name: self.nesting[self.names[each]] for each, name in columns_and_names})
 
     def _ctes(self, wanted: dict[str, None]) -> list[exp.CTE]:
         built = []
@@ -168,7 +186,7 @@ class Query:
         for select, body in zip(self._closed, reversed(built), strict=True):
             ctes += select.ctes
             if select.is_stored:
-                self.job.statements.append(Store(select.name, with_ctes(ctes, body)))
+                self.job.statements.append(Store(select.name, with_ctes(ctes, body), select.portions))
                 ctes = []
             else:
                 ctes.append(cte(select.name, body))

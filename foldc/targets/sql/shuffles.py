@@ -1,15 +1,18 @@
 """Reduces, joins and unions as SQL."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 from sqlglot import exp
 
 from foldc.plan.expressions import Column, Ref
 from foldc.plan.nodes import Join, Reduce, Union
+from foldc.plan.partial import state_of
 from foldc.plan.steps import Aggregate
 from foldc.targets.sql.expressions import Context, Scalars
 from foldc.targets.sql.names import Names, column, function, table
 from foldc.targets.sql.query import Query, Relation, cte
+from foldc.targets.sql.statements import Portions
 from foldc.targets.sql.steps import keys_match, lower_step
 from foldc.targets.sql.values import aggregate_sql, order_sql
 
@@ -43,12 +46,16 @@ def sort_keys(query: Query, keys: Sequence[tuple[Column, bool]], dialect: str) -
     ]
 
 
-def group_by(query: Query, keys: Sequence[Column], aggregates: Sequence[Operands] = ()) -> None:
+def group_by(query: Query, keys: Sequence[Column], aggregates: Sequence[Operands] = (), *, holding: int = 0) -> None:
+    """`holding` counts the aggregates for which the keys must be taken in portions."""
+    if holding:
+        query.close(store=True)
+        query.select.portions = Portions(query.select.source, tuple(query.names[key] for key in keys), holding)
     query.after_outputs()
     query.select.group = list({query.names[key]: query.read(key) for key in keys}.values())
     for aggregate in aggregates:
         aggregate.define()
-    query.close()
+    query.close(store=bool(holding))
 
 
 def lower_reduce(context: Context, query: Query, node: Reduce) -> None:
@@ -58,7 +65,11 @@ def lower_reduce(context: Context, query: Query, node: Reduce) -> None:
     query.after_outputs()
     query.label = node.origin.phase
     codes, query.codes = query.codes, {}
-    group_by(query, [codes.get(key.column, key.column) for key in node.keys], aggregates)
+    keys = [codes.get(key.column, key.column) for key in node.keys]
+    holding = sum(
+        not (state.parts or state.ignores_repeats or state.rounds) for state in map(state_of, node.aggregates)
+    )
+    group_by(query, keys, aggregates, holding=holding if keys and context.dialect.needs_portions else 0)
     for text, code in codes.items():
         query.define(text, exp.cast(query.read(code), "text"))
     for result in node.results:
@@ -97,6 +108,7 @@ def lower_union(context: Context, sides: Sequence[Query], node: Union) -> Query:
     selects: list[exp.Query] = []
     ctes: list[exp.CTE] = []
     depth = 1
+    nesting: Counter[str] = Counter()
     for side, query in enumerate(sides):
         scalars = Scalars(context, query, node.origin)
         columns = [scalars.column(values[side], merged.name) for merged, values in node.merged]
@@ -105,6 +117,8 @@ def lower_union(context: Context, sides: Sequence[Query], node: Union) -> Query:
             ctes += defined.expressions
         selects.append(select)
         depth += query.depth
+        nesting |= query.nesting_as(zip(columns, names.values(), strict=True))
     name = context.relations.new(node.origin.phase)
     ctes.append(cte(name, exp.union(*selects, distinct=False, copy=False)))
-    return context.query(Relation(name, names, tuple(ctes), depth, any(query.is_delicate for query in sides)))
+    is_delicate = any(query.is_delicate for query in sides)
+    return context.query(Relation(name, names, tuple(ctes), depth, is_delicate, nesting))

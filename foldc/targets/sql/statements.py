@@ -8,6 +8,7 @@ from typing import Literal
 
 from sqlglot import exp
 
+from foldc.model.scan_work import ScanWork
 from foldc.model.specs import PythonFunction
 from foldc.plan.expressions import Param
 from foldc.plan.jobs import Job
@@ -26,6 +27,8 @@ class Dialect:
     # Whether a join with a lookup table needs a hint to be replicated.
     hints_broadcast: bool = False
     has_enums: bool = False
+    # Whether it must be given a share of the keys at a time, for aggregates that hold all their values.
+    needs_portions: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,11 +50,30 @@ class Enumerate:
 
 
 @dataclass(frozen=True)
+class Scan:
+    """Make `name` a view of what a text input's scan gives."""
+
+    name: str
+    input: str
+    work: ScanWork
+
+
+@dataclass(frozen=True)
+class Portions:
+    """The stored rows that a query groups, its keys, and how many of its aggregates hold all their values."""
+
+    rows: str
+    keys: tuple[str, ...]
+    aggregates: int
+
+
+@dataclass(frozen=True)
 class Store:
     """Compute the rows now, once, and keep them until the job ends."""
 
     name: str
     query: exp.Expression
+    portions: Portions | None = None
 
 
 @dataclass(frozen=True)
@@ -83,7 +105,7 @@ class Drop:
     name: str
 
 
-Statement = Define | Enumerate | Store | HandOver | Refuse | Write | Drop
+Statement = Define | Scan | Enumerate | Store | HandOver | Refuse | Write | Drop
 
 
 @dataclass

@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from foldc.model.types import BOOL, TEXT
 from foldc.plan.describe import describe_expression
-from foldc.plan.expressions import Column, Expression, Literal, Ref, can_fail
+from foldc.plan.expressions import Column, Expression, Literal, Ref, can_fail, columns_in
 from foldc.plan.operations import apply
 from foldc.plan.steps import Compute, Exists, Explode, Filter, Lookup, MapStep, Parse
 from foldc.targets.sql.expressions import Context, Scalars, case, is_not_null
@@ -38,7 +38,7 @@ def lower_step(context: Context, query: Query, step: MapStep) -> None:
 
 
 def keep_where(scalars: Scalars, condition: Expression) -> None:
-    if scalars.query.needs_fence or can_fail(condition):
+    if scalars.query.needs_fence(*columns_in(condition)) or can_fail(condition):
         condition = Ref(scalars.fenced(condition, "keep"))
     scalars.query.after_outputs()
     test = scalars.sql(condition)
@@ -72,11 +72,13 @@ def _probe(scalars: Scalars, step: Lookup | Exists) -> None:
     keys = [scalars.fenced(key, "key") for key in step.keys]
     query.attach(rows)
     query.label = scalars.phase
+    # A table that is not stored may be the very relation that looks it up.
+    alias = context.relations.new("other") if rows.name == query.select.source else None
 
     def theirs(each: Column) -> exp.Expression:
-        return column(rows.names[each], rows.name)
+        return column(rows.names[each], alias or rows.name)
 
-    join = exp.Join(this=table(rows.name), on=keys_match(query, keys, list(map(theirs, their_keys))))
+    join = exp.Join(this=table(rows.name, alias), on=keys_match(query, keys, list(map(theirs, their_keys))))
     query.select.join = join
     if context.dialect.hints_broadcast:
         query.select.hint = exp.Hint(expressions=[function("BROADCAST", identifier(rows.name))])

@@ -1,0 +1,25 @@
+"""A filter and the steps that make its columns, which move together or not at all."""
+
+from foldc.passes.legality import Effects, why_not_cross_all
+from foldc.passes.notes import Obstacle
+from foldc.plan.steps import MapStep
+
+
+def unit_of_last(
+    steps: list[Effects[MapStep]],
+) -> tuple[list[Effects[MapStep]], list[Effects[MapStep]], Obstacle | None]:
+    """The last step with those that it needs, the other steps, and why the first cannot move ahead of the second."""
+    needed = set(steps[-1].reads)
+    members = {len(steps) - 1}
+    for place in reversed(range(len(steps) - 1)):
+        if not needed.isdisjoint(steps[place].defines):
+            members.add(place)
+            needed |= steps[place].reads
+    unit: list[Effects[MapStep]] = []
+    rest: list[Effects[MapStep]] = []
+    obstacle = None
+    for place, step in enumerate(steps):
+        if place in members:
+            obstacle = obstacle or why_not_cross_all(step, rest)
+        (unit if place in members else rest).append(step)
+    return unit, rest, obstacle

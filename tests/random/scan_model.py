@@ -1,0 +1,74 @@
+"""What a `ScanWork` means, on rows in memory."""
+
+import operator
+from decimal import Decimal
+from functools import reduce
+
+from foldc.functions.limits import EXACT_DECIMALS
+from foldc.functions.times import truncate_time
+from foldc.model.scan_work import ParamValue
+from foldc.model.text_values import parse_value
+from foldc.model.types import TEXT
+
+_OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "in": operator.eq}
+_OPERATORS |= {"contains": operator.contains, "starts_with": str.startswith}
+
+
+def scanned(spec, work, records, parameters):
+    types = dict(filter(None, spec.columns)) | ({spec.source: TEXT} if spec.source else {})
+    rows = [dict(zip(types, record, strict=True)) for record in records]
+    rows = [row for row in rows if all(_passes(test, row, types, parameters) for test in work.tests)]
+    pairs = [(values, row) for row in rows for values in _columns(work.columns, row)]
+    if not work.groupings:
+        return [tuple(values.values()) for values, _ in pairs]
+    groups = {}
+    for number, (values, row) in enumerate(pairs):
+        for place, keys in enumerate(work.groupings):
+            key = tuple(value if name in keys else None for name, value in values.items())
+            # A key may have any number of groups.
+            groups.setdefault((key, place, number % 2), []).append(row)
+    return [
+        (*key, *(_total(total, rows) for total in work.totals), *[place] * (len(work.groupings) > 1))
+        for (key, place, _), rows in groups.items()
+    ]
+
+
+def _at(row, path):
+    for name in path:
+        row = None if row is None else row[name]
+    return row
+
+
+def _passes(test, row, types, parameters):
+    value, type = _at(row, test.path), types[test.path[0]]
+    for name in test.path[1:]:
+        type = dict(type.fields)[name]
+    fixed = [parameters[each.name] if isinstance(each, ParamValue) else parse_value(each, type) for each in test.values]
+    if value is None or test.operator == "not null":
+        return value is not None
+    return value not in fixed if test.operator == "not in" else any(_OPERATORS[test.operator](value, f) for f in fixed)
+
+
+def _columns(columns, row):
+    results = [{}]
+    for column in columns:
+        value = _at(row, column.path)
+        if column.function == "split":
+            values = [] if value is None else value.split(column.argument)
+        elif value is None or not column.function:
+            values = [value]
+        elif column.function in _OPERATORS:
+            values = [_OPERATORS[column.function](value, column.argument)]
+        else:
+            values = [truncate_time(value, column.function)]
+        results = [result | {column.name: each} for result in results for each in values]
+    return results
+
+
+def _total(total, rows):
+    values = [value for row in rows if (value := _at(row, total.path)) is not None]
+    if total.function == "count" or not values:
+        return len(values) if total.function == "count" else None
+    if total.function != "sum":
+        return min(values) if total.function == "min" else max(values)
+    return sum(values) if isinstance(values[0], float) else reduce(EXACT_DECIMALS.add, map(Decimal, values))

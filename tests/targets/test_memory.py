@@ -1,0 +1,57 @@
+"""Staying within the memory and the cores that a run may use."""
+
+import os
+from unittest.mock import patch
+
+import pyarrow
+import pytest
+
+import foldc
+from foldc.runtime.engines.duckdb import portions
+from foldc.runtime.machine import usable_cores, usable_memory
+
+HOLDING = """
+rows = read parquet("rows.parquet") { id: int, k: float, s: text }
+rows -> reduce by k { middle = median(id), all = collect(s order by id desc), n = count() }
+  -> write parquet("groups.parquet") order by k
+"""
+
+
+@pytest.mark.parametrize("group_bytes", [2_000_000, 30_000_000], ids=["scanned", "sorted"])
+def test_a_reduce_in_portions_gives_each_group_once(tmp_path, group_bytes):
+    (tmp_path / "p.fold").write_text(HOLDING)
+    keys = [None, 0.0, -0.0, *map(float, range(1, 28))]
+    rows = pyarrow.table({"id": range(90), "k": keys * 3, "s": list(map(str, range(90)))})
+    pipeline = foldc.load(tmp_path / "p.fold", memory="300MB")
+    whole = pipeline.collect(inputs={"rows": rows})["groups"].to_pylist()
+    with patch.object(portions, "GROUP_BYTES", group_bytes):
+        assert pipeline.collect(inputs={"rows": rows})["groups"].to_pylist() == whole
+    assert len(whole) == 29
+    assert whole[0] == {"k": 0.0, "middle": 31.5, "all": ["62", "61", "32", "31", "2", "1"], "n": 6}
+
+
+def machine(root, groups, files):
+    for name, text in {
+        "proc/self/cgroup": groups,
+        **{f"sys/fs/cgroup/{name}": text for name, text in files.items()},
+    }.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(f"{text}\n")
+    with patch.object(os, "sched_getaffinity", lambda _: range(64), create=True):
+        return usable_cores(str(root)), usable_memory(str(root))
+
+
+def test_the_tightest_limit_above_the_process_holds(tmp_path):
+    files = {"pod/cpu.max": "250000 100000", "pod/job/cpu.max": "max 100000", "pod/memory.max": "max"}
+    assert machine(tmp_path, "0::/pod/job", files | {"pod/job/memory.max": 2**28}) == (3, 2**28)
+
+
+def test_version_1_limits_are_at_the_top_of_a_container_s_own_tree(tmp_path):
+    files = {"cpu/cpu.cfs_quota_us": 50000, "cpu/cpu.cfs_period_us": 100000, "memory/memory.limit_in_bytes": 2**28}
+    assert machine(tmp_path, "4:cpu,cpuacct:/docker/a\n3:memory:/docker/a", files) == (1, 2**28)
+
+
+def test_without_limits_the_machine_is_all_there(tmp_path):
+    files = {"cpu/cpu.cfs_quota_us": -1, "cpu/cpu.cfs_period_us": 100000, "memory/memory.limit_in_bytes": 2**63 - 4096}
+    cores, memory = machine(tmp_path, "4:cpu:/\n3:memory:/", files)
+    assert (cores, memory) == (64, os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
