@@ -7,12 +7,16 @@ This module runs before any of them can be imported, so it needs only the standa
 from __future__ import annotations
 
 import builtins
+import marshal
+import os
 import sys
 from collections.abc import Mapping
 from importlib.machinery import ModuleSpec
-from types import ModuleType
+from types import CodeType, ModuleType
 
 OWN_PATH = "foldc/runtime/carried.py"
+# What `mount` imports.
+OWN_IMPORT = "from foldc.runtime.storage.cache import private_cache_folder"
 
 
 class CarriedFiles:
@@ -21,6 +25,7 @@ class CarriedFiles:
     def __init__(self, package: str, files: Mapping[str, str]) -> None:
         self.package = package
         self.files = files
+        self.bytecode_folder = ""
         self._builtins = {**vars(builtins), "__import__": self._import}
 
     def _import(self, name: str, *arguments: object) -> ModuleType:
@@ -46,7 +51,20 @@ class CarriedFiles:
     def exec_module(self, module: ModuleType) -> None:
         path = str(module.__file__)
         vars(module)["__builtins__"] = self._builtins
-        exec(compile(self.files[path], path, "exec", dont_inherit=True), vars(module))
+        exec(self._code(path), vars(module))
+
+    def _code(self, path: str) -> CodeType:
+        """Compiling the runtime takes as long as a small job runs, and Python caches nothing of a script."""
+        cached = self.bytecode_folder and os.path.join(self.bytecode_folder, path.replace("/", ".") + "c")
+        try:
+            with open(cached, "rb") as file:
+                code: CodeType = marshal.loads(file.read())
+                return code
+        except (OSError, EOFError, ValueError):
+            code = compile(self.files[path], path, "exec", dont_inherit=True)
+        if cached:
+            _keep(marshal.dumps(code), cached)
+        return code
 
     def get_source(self, name: str) -> str | None:
         """For the lines of a traceback."""
@@ -56,10 +74,25 @@ class CarriedFiles:
         return self.files[path].encode()
 
 
+def _keep(data: bytes, path: str) -> None:
+    """Other runs may be reading it, so it takes its name only when it is whole."""
+    partial = f"{path}.{os.urandom(8).hex()}"
+    try:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(partial, "wb") as file:
+            file.write(data)
+        os.replace(partial, path)
+    except OSError:
+        return
+
+
 def mount(package: str, files: Mapping[str, str]) -> None:
+    """The package's name must differ whenever its files do."""
     if package not in sys.modules:
-        sys.meta_path.insert(0, CarriedFiles(package, files))
-        __import__(package)
+        sys.meta_path.insert(0, finder := CarriedFiles(package, files))
+        cache = __import__(f"{package}.runtime.storage.cache", fromlist=["*"]).private_cache_folder()
+        if cache:
+            finder.bytecode_folder = f"{cache}/{package}-{sys.implementation.cache_tag}-{sys.flags.optimize}"
 
 
 def mounting_code() -> str:

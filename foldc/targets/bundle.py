@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 import foldc
-from foldc.runtime.carried import OWN_PATH
+from foldc.runtime.carried import OWN_IMPORT, OWN_PATH
 
 _SOURCE_ROOT = Path(foldc.__file__).parent.parent
 # Inside functions too. Parsing each module instead would take longer than the rest of a compilation.
@@ -20,7 +20,7 @@ def carried_files(imports: Iterable[str]) -> dict[str, str]:
     """The text of each file by its path, in the order of the paths."""
     # The real one would bring the compiler along.
     files = {"foldc/__init__.py": ""}
-    pending = [OWN_PATH, *_imported_paths("\n".join(imports))]
+    pending = [OWN_PATH, *_imported_paths("\n".join([OWN_IMPORT, *imports]))]
     while pending:
         path = pending.pop()
         if path not in files:

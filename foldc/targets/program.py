@@ -68,7 +68,7 @@ class Program:
 
     def standalone(self) -> str:
         files = carried_files([*self.imports, *file_filter_imports(self.pipeline.inputs)])
-        package = "runtime_" + hashlib.sha256("".join(files.values()).encode()).hexdigest()[:8]
+        package = "runtime_" + hashlib.sha256("\0".join([*files, *files.values()]).encode()).hexdigest()[:12]
         imports = "\n".join(line.replace("from foldc.", f"from {package}.") for line in self.imports)
         texts = "".join(f"{path!r}: {text_block(text)},\n" for path, text in files.items())
         return (
