@@ -33,7 +33,7 @@ def peers(workload: str, data: Path, out: Path) -> dict[str, list[str]]:
 
 def against_peers(workloads: list[str], data: Path, scratch: Path, runs: int) -> None:
     columns = ["foldc", "duckdb direct", "duckdb tuned", "polars direct", "polars tuned"]
-    print_heading("workload", *columns, "vs direct", "vs best DuckDB", "vs best", "vs best, with no C compiler")
+    print_heading("workload", *columns, "vs direct", "vs best DuckDB", "vs best")
     ratios, unfolded = [], []
     for workload in workloads:
         report = scratch / "report.json"
@@ -42,11 +42,10 @@ def against_peers(workloads: list[str], data: Path, scratch: Path, runs: int) ->
         commands = {
             "foldc": [*folded, f"--report={report}.folded"],
             "no-fold": [*foldc_job(workload, data, scratch, "unfolded", "--no-fold"), f"--report={report}.no-fold"],
-            "no compiler": ["env", "CC=false", *folded],
         }
         seconds = {name: best.seconds for name, best in race(commands | others, scratch / "out", runs).items()}
         best = [min(seconds[name] for name in others if word in name) for word in ("direct", "duckdb", "")]
-        ratios.append([*(each / seconds["foldc"] for each in best), best[-1] / seconds["no compiler"]])
+        ratios.append([each / seconds["foldc"] for each in best])
         times = (f"{seconds[name]:.2f} s" if name in seconds else "" for name in columns)
         print_row(workload, *times, *(f"{ratio:.2f}x" for ratio in ratios[-1]))
         jobs = [json.loads(Path(f"{report}.{kind}").read_text())["jobs"] for kind in ("no-fold", "folded")]
@@ -80,7 +79,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=f"default: {' '.join(NAMES)}")
     parser.add_argument("--data", type=Path, help="keep the inputs here, and use those that are there")
-    parser.add_argument("--scale", type=float, default=1, help="1 is about 1.3 GB")
+    parser.add_argument("--scale", type=float, default=1, help="1 is about 1.8 GB")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--passes", action="store_true", help="time each pass turned off, instead of the peers")
     arguments = parser.parse_args()

@@ -13,6 +13,7 @@ MACROS = """
     CREATE MACRO evenly(i, draw, n) AS least(floor(chance(i, draw) * n), n - 1)::BIGINT;
     CREATE MACRO skewed(i, draw, n) AS least(floor(pow(chance(i, draw), 3) * n), n - 1)::BIGINT;
     CREATE MACRO one_of(i, draw, choices) AS choices[1 + evenly(i, draw, len(choices))];
+    CREATE MACRO uuid_of(i) AS md5(i::TEXT)::UUID;
     CREATE MACRO device_of(p) AS printf('node-%05d', p // 16);
     CREATE MACRO port_of(p) AS printf('ge-0/%d/%d', p % 16 // 8, p % 8);
 """
@@ -53,21 +54,58 @@ FILES = {
             one_of(i, 3, ['ca', 'es', 'in', 'ke', 'kr', 'nz']) AS country, skewed(i, 4, 8000) AS millis
             FROM range($rows) t(i)""",
     ),
+    "reviews.csv": (
+        2_000_000,
+        """SELECT i AS id, 'sku-' || skewed(i, 0, 30000) AS product,
+            CASE WHEN evenly(i, 1, 10000) = 0 THEN 'great' ELSE (1 + evenly(i, 2, 5))::TEXT END AS stars,
+            DATE '2026-01-01' + evenly(i, 3, 300)::INT AS day,
+            array_to_string(list_transform(range(1 + evenly(i, 4, 9)), lambda j: one_of(i * 9 + j, 5, [
+                'Fits as described, no complaints.', 'They call this "waterproof".', E'Pros: light\\nCons: loud',
+                'Schön verpackt.', 'I want a refund.', 'Second one that I have bought.'])), ' ') AS body
+            FROM range($rows) t(i)""",
+    ),
 }
+DAYS = 30
+# One day of a feed of nested events, of which the pipeline declares a few members.
+EVENTS = """SELECT uuid_of(i) AS id, one_of(i, 0, ['push', 'push', 'review', 'release', 'watch']) AS type,
+    {'name': 'dev' || skewed(i, 1, 400000), 'teams': list_resize(['core', 'web'], i % 3)} AS sender,
+    {'name': 'project-' || p, 'language': ['C++', 'Kotlin', 'Ruby', 'TypeScript', 'Zig', NULL][1 + p % 6]} AS repo,
+    {'size': skewed(i, 3, 40), 'branch': 'topic/' || i % 500,
+        'title': printf(E'Handle "%d"\\n\\tproperly', i)} AS payload,
+    strftime(TIMESTAMP '2026-05-01' + to_seconds($day * 86400 + evenly(i, 4, 86400)), '%Y-%m-%dT%H:%M:%SZ') AS time
+    FROM (SELECT i, skewed(i, 2, 70000) AS p FROM range($day * $rows, ($day + 1) * $rows) t(i))"""
+NAMES = (*FILES, "clicks.csv.gz", "events")
 
 
-def generate(folder: Path, scale: float = 1, names: tuple[str, ...] = tuple(FILES)) -> None:
+def write_events(db: duckdb.DuckDBPyConnection, folder: Path, rows_a_day: int) -> None:
+    folder.mkdir(exist_ok=True)
+    for day in range(DAYS):
+        query = EVENTS.replace("$day", str(day)).replace("$rows", str(rows_a_day))
+        db.execute(f"COPY ({query}) TO ? (FORMAT json, COMPRESSION gzip)", [str(folder / f"{day:02}.jsonl.gz")])
+
+
+def write_table(db: duckdb.DuckDBPyConnection, name: str, path: Path, scale: float) -> None:
+    rows, query = FILES[name.removesuffix(".gz")]
+    db.sql(query.replace("$rows", str(int((rows or 0) * scale)))).write_csv(
+        str(path),
+        header=name.startswith(("clicks", "reviews")),
+        quotechar='"' if name == "reviews.csv" else "\0",
+        compression="gzip" if name.endswith(".gz") else "none",
+    )
+
+
+def generate(folder: Path, scale: float = 1, names: tuple[str, ...] = NAMES) -> None:
     """Write those of the files that the folder lacks."""
     folder.mkdir(parents=True, exist_ok=True)
     with duckdb.connect() as db:
         db.execute(MACROS)
-        for name in names:
-            rows, query = FILES[name]
-            if not (folder / name).exists():
-                partial = folder / f"_{name}"
-                selected = db.sql(query.replace("$rows", str(int((rows or 0) * scale))))
-                selected.write_csv(str(partial), header=name == "clicks.csv", quotechar="\0")
-                partial.rename(folder / name)
+        for name in (name for name in names if not (folder / name).exists()):
+            partial = folder / f"_{name}"
+            if name == "events":
+                write_events(db, partial, int(100_000 * scale))
+            else:
+                write_table(db, name, partial, scale)
+            partial.rename(folder / name)
 
 
 if __name__ == "__main__":

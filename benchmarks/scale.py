@@ -8,7 +8,12 @@ from benchmarks.data import generate
 from benchmarks.timing import WORKLOADS, Timing, compiled, print_heading, print_row, timed
 
 FOLDC = [sys.executable, "-m", "foldc"]
-INPUTS = {"telecom": ("services.csv", "ems.csv"), "sessions": ("clicks.csv",)}
+INPUTS = {
+    "telecom": ("services.csv", "ems.csv"),
+    "sessions": ("clicks.csv",),
+    "archive": ("clicks.csv.gz",),
+    "events": ("events",),
+}
 LONG_PIPELINES = {
     "maps that use the last column twice": ["map { set x = (x + x + 1) % 1000003 }"],
     "maps and reduces in turn": ["map { set k = (k + x) % 97; filter x >= 0 }", "reduce by k { x = max(x) }"],

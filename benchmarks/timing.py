@@ -16,6 +16,7 @@ WORKLOADS = Path(__file__).parent / "workloads"
 class Timing(NamedTuple):
     seconds: float
     megabytes: int
+    cpu_seconds: float
 
 
 def timed(command: list[str]) -> Timing:
@@ -28,7 +29,7 @@ def timed(command: list[str]) -> Timing:
         if child.returncode:
             messages.seek(0)
             raise SystemExit(f"{' '.join(command)} failed:\n{messages.read().decode()}")
-    return Timing(elapsed, resources.ru_maxrss // 1000)
+    return Timing(elapsed, resources.ru_maxrss // 1000, resources.ru_utime + resources.ru_stime)
 
 
 def compiled(pipeline: Path, program: Path, *options: str) -> list[str]:

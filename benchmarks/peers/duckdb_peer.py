@@ -57,6 +57,18 @@ SCRIPTS = {
                   FROM gaps),
               sessions AS (SELECT user, count() AS n, sum(millis) AS spent FROM numbered GROUP BY user, session)
               SELECT user, count(), max(n), sum(spent) FROM sessions GROUP BY user) TO 'OUT/users.csv'""",
+    ("archive", "direct"): """
+        COPY (SELECT country, page, count(), sum(millis) FROM read_csv(getvariable('data') || '/clicks.csv.gz')
+              GROUP BY ALL) TO 'OUT/pages.csv'""",
+    ("events", "direct"): """
+        COPY (SELECT time::DATE, repo.language, count(), sum(payload.size)
+              FROM read_ndjson(getvariable('data') || '/events/*.gz', columns = {
+                  type: 'TEXT', repo: 'STRUCT(language TEXT)', payload: 'STRUCT(size BIGINT)', time: 'TIMESTAMP'})
+              WHERE type = 'push' GROUP BY ALL) TO 'OUT/pushes.csv'""",
+    ("reviews", "direct"): """
+        COPY (SELECT product, count(), sum(stars), count_if(body LIKE '%refund%')
+              FROM read_csv(getvariable('data') || '/reviews.csv', types = {stars: 'BIGINT'}, ignore_errors = true)
+              GROUP BY product) TO 'OUT/products.csv'""",
     ("reports", "direct"): """
         CREATE TABLE slow AS SELECT page, country, hour(time) AS hour, millis FROM clicks() WHERE millis > 500;
         COPY (SELECT page, count(), max(millis) FROM slow GROUP BY page) TO 'OUT/pages.csv';

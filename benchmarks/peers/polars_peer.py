@@ -81,6 +81,24 @@ def reports(data: Path, out: Path, tuned: bool) -> None:
     pl.collect_all([rows.sink_csv(out / f"{name}.csv", lazy=True) for name, rows in summaries.items()])
 
 
+def archive(data: Path, out: Path, tuned: bool) -> None:
+    rows = pl.scan_csv(data / "clicks.csv.gz")
+    rows.group_by("country", "page").agg(pl.len(), pl.col.millis.sum()).sink_csv(out / "pages.csv")
+
+
+def events(data: Path, out: Path, tuned: bool) -> None:
+    nested = {"repo": pl.Struct({"language": pl.String}), "payload": pl.Struct({"size": pl.Int64})}
+    rows = pl.scan_ndjson(data / "events/*.gz", schema={"type": pl.String, "time": pl.Datetime, **nested})
+    rows = rows.filter(pl.col.type == "push").unnest(*nested)
+    rows.group_by(pl.col.time.dt.date(), "language").agg(pl.len(), pl.col("size").sum()).sink_csv(out / "pushes.csv")
+
+
+def reviews(data: Path, out: Path, tuned: bool) -> None:
+    rows = pl.scan_csv(data / "reviews.csv", schema_overrides={"stars": pl.Int64}, ignore_errors=True)
+    totals = pl.len(), pl.col.stars.sum(), pl.col.body.str.contains("refund", literal=True).sum()
+    rows.drop_nulls("stars").group_by("product").agg(*totals).sink_csv(out / "products.csv")
+
+
 if __name__ == "__main__":
     workload, style, data, out = sys.argv[1:]
     globals()[workload](Path(data), Path(out), style == "tuned")
