@@ -21,4 +21,5 @@ jobs:
         with:
           distribution: temurin
           java-version: "17"
+      - uses: mamba-org/setup-micromamba@v2
       - run: bash .ci/run
