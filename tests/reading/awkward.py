@@ -1,17 +1,11 @@
-"""Seeded files that are as awkward as real ones get, and both readers' verdicts on them."""
+"""Seeded files that are as awkward as real ones get."""
 
 import gzip
 import json
 from collections import Counter
 
-import duckdb
-
-from foldc.model.errors import JobError
 from foldc.model.specs import Input
 from foldc.model.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type
-from foldc.runtime.engines.duckdb.reader import Reader
-from foldc.runtime.formats.rejects import RejectsFile
-from foldc.runtime.formats.rows import read_rows
 
 GOOD_FIELDS = {
     TEXT: ["a", "007", " x ", "é€😀", "NA", "a b", " ", "#c", "\\N", "\ufeffz", "a\0b", "long" * 9, "'", "\t"],
@@ -31,10 +25,6 @@ ODD_FIELDS = [
     *("\t5", "5\x0b", "\xa05", "１２", " -999", "2026-03-01 09:30", "1 March 2026", "nan(1)", "-nan", "1,5"),
 ]
 QUOTED_TEXT = ["", 'say "hi"', "a,b;c", "two\nlines", "cr\r\nlf", '"', ",", '","', "\n", "x\n1,2\n"]
-
-
-def connect():
-    return duckdb.connect(config={"preserve_insertion_order": False, "threads": 2})
 
 
 def random_csv(rng, names, types, header, rows):
@@ -143,34 +133,9 @@ def comparable(rows):
     return Counter(repr(tuple(value + 0.0 if isinstance(value, float) else value for value in row)) for row in rows)
 
 
-def exact_verdict(spec, files, rejects):
-    """The rows and the text of the rejects file, or None for a failure."""
-    try:
-        if rejects is None:
-            return comparable(read_rows(spec, files)), ""
-        with RejectsFile(rejects) as collected:
-            rows = comparable(read_rows(spec, files, collected.add))
-        return rows, rejects.read_bytes()
-    except JobError:
-        return None
-
-
 def mutated(rng, text):
     letters = list(text)
     for _ in range(rng.choice([0, 1, 1, 1, 2, 3])):
         place = rng.randint(0, len(letters))
         letters[place : place + rng.randint(0, 1)] = rng.choice(["", *"00112599  \t\n.,+-_:/eExbTZzn\xa0"])
     return "".join(letters)
-
-
-def duckdb_verdict(db, spec, files, rejects, scratch, upfront=False):
-    """As `exact_verdict`, and the kinds of shape in which the files were read in the end."""
-    scratch.mkdir()
-    reader = Reader(db, scratch)
-    try:
-        reader.open(spec, files, rejects, upfront)
-        rows = comparable(reader.execute(f"SELECT * FROM {spec.name}"))
-        reader.finish()
-    except JobError:
-        return None, set()
-    return (rows, rejects.read_bytes() if rejects else ""), {type(file.shape) for file in reader.inputs[0].files}

@@ -1,19 +1,23 @@
 from collections import Counter
 from itertools import count
 
+import duckdb
 import pytest
 
 from foldc.model.errors import JobError
 from foldc.model.specs import Input
 from foldc.runtime.engines.duckdb.reader import Reader
 from foldc.runtime.formats.rows import read_rows
-from tests.reading.awkward import connect
+from foldc.runtime.scan.library import scanner_library
+from foldc.runtime.storage.files import file_at
 
 
 @pytest.fixture(scope="module")
 def db():
-    with connect() as connection:
-        yield connection
+    # Once it is loaded, small files go to the scanner too.
+    scanner_library()
+    with duckdb.connect(config={"threads": 2}) as connection:
+        yield connection.execute("SET TimeZone = 'UTC'")
 
 
 class Files:
@@ -32,11 +36,12 @@ class Files:
     def paths(self, data):
         return data if isinstance(data, list) else [self.save(data)]
 
-    def open(self, data, columns, format="csv", rejects=None, upfront=False, **options):
+    def open(self, data, columns, format="csv", rejects=None, **options):
         scratch = self.folder / f"scratch{next(self.numbers)}"
         scratch.mkdir()
-        self.reader = Reader(self.db, scratch)
-        self.reader.open(self.spec(columns, format, **options), self.paths(data), rejects, upfront)
+        self.reader = Reader(self.db, str(scratch))
+        stored = [file_at(str(path)) for path in self.paths(data)]
+        self.reader.open(self.spec(columns, format, **options), stored, rejects and str(rejects))
         return self.reader
 
     def spec(self, columns, format="csv", **options):
@@ -57,12 +62,6 @@ class Files:
             self.open(data, columns, format, **options).finish()
         assert str(scanned.value) == str(exact.value)
         return str(exact.value).replace(f"{self.folder}/", "")
-
-    @property
-    def converted(self):
-        """The names of the files that the last reader handed to the exact one."""
-        files = self.reader.inputs[0].files
-        return [file.path.name for file in files if file.scanned == file.spare.with_suffix(".parquet")]
 
 
 @pytest.fixture

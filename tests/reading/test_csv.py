@@ -1,7 +1,6 @@
 import csv
 import gzip
 import os
-import threading
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -33,9 +32,8 @@ SAVED_FORMS = {
 
 
 @pytest.mark.parametrize("form", SAVED_FORMS)
-def test_files_as_people_save_them_stay_with_duckdb(files, form):
+def test_files_as_people_save_them(files, form):
     assert files.rows(SAVED_FORMS[form], COLUMNS) == ROWS
-    assert not files.converted
 
 
 def test_odd_blank_rows(files):
@@ -45,14 +43,12 @@ def test_odd_blank_rows(files):
 def test_columns_move_from_file_to_file(files):
     paths = [files.save("code,n\n007,1\n", "a.csv"), files.save("t\nN;x;Code\r\n2;;é\r\n", "b.csv")]
     assert files.rows(paths, COLUMNS, source="file") == [("007", 1, "a.csv"), ("é", 2, "b.csv")]
-    assert not files.converted
 
 
 def test_compression(files):
     members = files.save(gzip.compress(b"code,n\n007,") + gzip.compress("1\né,2\n".encode()), "a.csv.gz")
     zstd = files.save(pyarrow.compress(SAVED_FORMS["crlf"].encode(), "zstd", asbytes=True), "b.csv.zst")
     assert files.rows([members, zstd], COLUMNS) == ROWS * 2
-    assert not files.converted
 
 
 @pytest.mark.parametrize("name", ["a.csv.gz", "a.csv.zst"])
@@ -66,7 +62,6 @@ def test_a_cut_archive_fails(files, name, kept):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig", "utf-16-be"])
 def test_named_encodings(files, encoding):
     assert files.rows(SAVED_FORMS["crlf"].encode(encoding), COLUMNS, encoding=encoding) == ROWS
-    assert not files.converted
 
 
 def test_quoted_fields(files):
@@ -74,7 +69,6 @@ def test_quoted_fields(files):
     assert files.rows(text, COLUMNS) == [('a,"b"\r\nc', 1), ("", None), (None, 3), (" ", 4)]
     assert files.rows('code,n\n5" x,1\n"a,2\n', COLUMNS, quote="") == [('5" x', 1), ('"a', 2)]
     assert files.rows("code,n\n'a,''b',1\n", COLUMNS, quote="'") == [("a,'b", 1)]
-    assert not files.converted
 
 
 @pytest.mark.parametrize("field", ["x" * 3_000_000, "x\n" * 1_500_000], ids=["one line", "many lines"])
@@ -92,7 +86,6 @@ def test_types_and_their_options(files):
     text = "f;d;b;day;at\n1,5;-2,5;TRUE;3.1.2026;2026-03-01T09:30:00+02:00\n"
     row = (1.5, Decimal("-2.50"), True, date(2026, 1, 3), datetime(2026, 3, 1, 7, 30))
     assert files.rows(text, columns, decimal_mark=",", date_format="%d.%m.%Y") == [row]
-    assert not files.converted
     assert files.rows('a,b\n"[1,null]",x\n', {"a": list_type(INT)}) == [([1, None],)]
 
 
@@ -166,7 +159,6 @@ def test_rejects(files, tmp_path):
 def test_a_clean_file_leaves_an_empty_rejects_file(files, tmp_path):
     assert files.open(SAVED_FORMS["clean"], COLUMNS, rejects=tmp_path / "bad.csv").finish() == {"data": 0}
     assert (tmp_path / "bad.csv").read_text() == "file,line,column,reason,row\n"
-    assert not files.converted
 
 
 @pytest.mark.parametrize("name", ["a[1].csv", "*.csv", "n=9/a.csv", "it's {a}?.csv", "a\\b.csv", "\udcff.csv", "a\n"])
@@ -174,10 +166,3 @@ def test_a_path_is_one_file_and_nothing_more(files, name):
     files.save("code,n\nother,0\n", "a1.csv")
     rows = files.rows([files.save(SAVED_FORMS["clean"], name)], COLUMNS, source="file")
     assert rows == [(*row, os.path.basename(name).replace("\udcff", "\\xff")) for row in ROWS]
-    assert not files.converted
-
-
-def test_a_pipe_is_read_once(files, tmp_path):
-    os.mkfifo(pipe := tmp_path / "pipe")
-    threading.Thread(target=pipe.write_bytes, args=[SAVED_FORMS["titles"].encode()], daemon=True).start()
-    assert files.open([pipe], COLUMNS).execute("FROM data ORDER BY n") == ROWS

@@ -286,6 +286,7 @@ def test_a_json_array_is_read_a_piece_at_a_time(read, monkeypatch, chunk, indent
     assert read(text, columns, "json", reject=bad.append) == [tuple(each.values()) for each in objects]
     assert [(row.line, row.text) for row in bad] == [(text.count("\n") or 1, "12345.5")]
     assert read(" [\n]\n", columns, "json") == []
+    assert bad_lines(read, "[\r\n1,\r2\r\n\r\n,\n3]", columns, "json") == [2, 3, 6]
 
 
 @pytest.mark.parametrize(

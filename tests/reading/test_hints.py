@@ -85,7 +85,14 @@ def test_only_formats_that_read_the_value_are_named(attempt):
 
 @pytest.mark.parametrize(
     ("text", "value"),
-    [("$12.50", "12.50"), ("(4.25)", "-4.25"), ("($1,004.25)", "-1004.25"), ("-$3", "-3"), ("1.012,50 €", "1012.50")],
+    [
+        ("$12.50", "12.50"),
+        ("(4.25)", "-4.25"),
+        ("($1,004.25)", "-1004.25"),
+        ("-$3", "-3"),
+        ("\u22124.2", "-4.2"),
+        ("1.012,50 €", "1012.50"),
+    ],
 )
 def test_an_amount_is_read_as_text_and_converted(attempt, text, value):
     data = f"k;x\nk;{text}\n"

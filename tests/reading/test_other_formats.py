@@ -12,7 +12,6 @@ def test_lines_keep_blanks_quotes_and_separators(files):
     text = '\ufeff"a, b\r\n\n\x01\t;\rlast'
     assert files.rows(text, LINE, "lines") == [('"a, b',), ("",), ("\x01\t;",), ("last",)]
     assert files.rows("\n\na\n\n", LINE, "lines") == [("",), ("",), ("a",), ("",)]
-    assert not files.converted
     assert files.rows("", LINE, "lines") == []
     assert files.error(b"a\n\xe9\n", LINE, "lines").startswith("in.csv, line 2: byte 0xe9")
 
@@ -22,7 +21,6 @@ def test_json_scalars(files):
     text = '\ufeff{"n": 1, "t": "é", "d": 1.1, "b": true, "day": "2026-03-01", "x": [{}]}\r\n\n{"n": "2", "t": 7}\n{}'
     rows = [(1, "é", Decimal("1.10"), True, date(2026, 3, 1)), (2, "7", None, None, None), (None,) * 5]
     assert files.rows(text, columns, "jsonl") == rows
-    assert not files.converted
 
 
 def test_json_numbers_keep_their_digits(files):

@@ -26,6 +26,8 @@ class _Window:
         self.text = stream.read(CHUNK_CHARACTERS).removeprefix("\ufeff")
         self.start = 0
         self.line = 1
+        # The last character passed, which may be the first half of a CRLF.
+        self._last = ""
 
     def widen(self) -> bool:
         self.text, self.start = self.text[self.start :], 0
@@ -34,7 +36,11 @@ class _Window:
         return bool(more)
 
     def advance(self, end: int) -> None:
-        self.line += self.text.count("\n", self.start, end)
+        passed = self.text[self.start : end]
+        self.line += passed.count("\n")
+        if self._last == "\r" or "\r" in passed:
+            self.line += passed.count("\r") - (self._last + passed).count("\r\n")
+        self._last = passed[-1:] or self._last
         self.start = end
 
     def next_character(self) -> str:

@@ -13,7 +13,7 @@ from foldc.model.text_values import ASCII_SPACE, DECIMAL_GRAMMAR, parse_decimal,
 from foldc.model.types import Type
 
 # Spreadsheets write these marks in their typographic forms.
-_GROUP_MARKS = {" ": " \u00a0\u202f", "'": "'\u2019"}
+GROUP_MARKS = {" ": " \u00a0\u202f", "'": "'\u2019"}
 _EXPONENT = "[eE][+-]?[0-9]{1,3}"
 
 
@@ -69,7 +69,7 @@ def _with_exponent(spec: Input, type: Type, parse: Callable[[str], Any]) -> Call
 
 def _with_groups(spec: Input, parse: Callable[[str], Any]) -> Callable[[str], Any]:
     assert spec.thousands
-    marks = _GROUP_MARKS.get(spec.thousands, spec.thousands)
+    marks = GROUP_MARKS.get(spec.thousands, spec.thousands)
     fraction = f"(?:{re.escape(spec.decimal_mark)}[0-9]*)?"
     grouped = re.compile(f"[+-]?[1-9][0-9]{{0,2}}(?:[{marks}][0-9]{{3}})+{fraction}").fullmatch
     without_marks = dict.fromkeys(map(ord, marks))

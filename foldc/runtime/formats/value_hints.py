@@ -15,8 +15,11 @@ LIKELY_NULLS = ("na", "n/a", "#n/a", "nan", "null", "none", "nil", "-", "?", "\\
 # A thousand and more to some, and a little over one to others.
 AMBIGUOUS_NUMBER = re.compile("[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _MARKED_NUMBER = re.compile("[+-]?[0-9]+(?:[.,' \u00a0\u202f\u2019][0-9]+)+")
-_SYMBOL = r"[^\w\s.,()+-]"
-_AMOUNT = re.compile(rf"(\()?-?({_SYMBOL} ?|[A-Z]{{3}} )?-?([0-9][0-9.,]*)(\s?{_SYMBOL}| [A-Z]{{3}})?(?(1)\))")
+_SYMBOL = "[$¢£¥€₹₽₩₪₺₫₴฿%]"
+_MINUS = "[-\u2212\u2013]"
+_AMOUNT = re.compile(
+    rf"(\()?{_MINUS}?({_SYMBOL} ?|[A-Z]{{3}} )?{_MINUS}?([0-9][0-9.,]*)(\s?{_SYMBOL}| [A-Z]{{3}}|-)?(?(1)\))"
+)
 
 
 def with_hint(spec: Input, type: Type, word: str, reason: str) -> str:
@@ -83,7 +86,10 @@ def _conversion_hint(type: Type, word: str) -> str | None:
         return None
     parenthesis, before, number, after = match.groups()
     changes = [(symbol, "") for symbol in (before, after) if symbol] + [("(", "-"), (")", "")] * bool(parenthesis)
+    changes += [(minus, "-") for minus in re.findall(_MINUS, word) if minus != "-"]
     advice = "declare the column as text, and convert it in a map"
+    if after == "-":
+        return advice
     if AMBIGUOUS_NUMBER.fullmatch(number) and before not in ("$", "£"):
         return advice if changes else None
     if "," in number and _reads(FLOAT, ".", ",", number):

@@ -14,7 +14,7 @@ from foldc.model.specs import EPOCH_FORMATS, Input
 from foldc.model.types import Type
 from foldc.runtime.formats.csv_layout import ABSENT, CsvLayout
 from foldc.runtime.formats.records import RecordReader
-from foldc.runtime.formats.scalars import _GROUP_MARKS
+from foldc.runtime.formats.scalars import GROUP_MARKS
 from foldc.runtime.formats.text import LONGEST_RECORD
 from foldc.runtime.scan.work import MICROSECONDS_IN, BoundWork
 
@@ -122,7 +122,7 @@ class NativePlan(_Described):
         self._nodes: list[tuple[tuple[Any, ...], Type]] = [((), work.row)]
         declared = [self._declared(path, type) for path, type in self._nodes]
         self._numbers = {path: number for number, (path, _) in enumerate(self._nodes)}
-        marks = _GROUP_MARKS.get(spec.thousands, spec.thousands) if spec.thousands else ""
+        marks = GROUP_MARKS.get(spec.thousands, spec.thousands) if spec.thousands else ""
         texts = (self._array(_Text, map(self._text, each)) for each in (marks, spec.null))
         names = [column.name for column in work.columns]
         parts = [

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import glob
 import os
+import re
 import tempfile
 from collections import deque
 from collections.abc import Iterable, Sequence
@@ -173,7 +174,8 @@ def _check_values(db: duckdb.DuckDBPyConnection, spec: Input, shape: _Shape, fil
 
 def name_parquet_damage(spec: Input, files: Sequence[AnyFile], error: duckdb.Error) -> None:
     """After a statement that scanned the files has failed, raises JobError if one of them is at fault."""
-    if "foldc: " not in str(error) and not isinstance(error, duckdb.InterruptException | duckdb.OutOfMemoryException):
+    is_of_reading = type(error) in (duckdb.Error, duckdb.InvalidInputException, duckdb.IOException)
+    if is_of_reading and not re.search("foldc: |Could not write", str(error)):
         from foldc.runtime.formats.parquet import check_pages
 
         for file in files:
