@@ -15,8 +15,8 @@ import pytest
 from foldc.model.errors import JobError
 from foldc.model.specs import Input
 from foldc.model.types import DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type, list_type, record_type
-from foldc.runtime.formats import json_array
-from foldc.runtime.formats.endings import footer_start
+from foldc.runtime.formats import json_array, totals
+from foldc.runtime.formats.endings import check_closing_row, footer_start
 from foldc.runtime.formats.rejects import BadRow, check_reject_count
 from foldc.runtime.formats.rows import read_head, read_rows
 
@@ -203,6 +203,17 @@ def test_a_closing_row_of_totals_stops_the_run(read, text):
 )
 def test_other_last_rows_are_data(read, text):
     assert len(read(text)) == text.count("\n") - 1
+
+
+def test_a_large_file_is_read_again_only_while_its_last_row_may_be_totals(monkeypatch):
+    monkeypatch.setattr(totals, "TELLING_ROWS", 10)
+    rows = ["a,b,id,change,none\n", *(f"x,5,{number},{(-1) ** number * 3},0\n" for number in range(100))]
+    reader, _ = read_head(spec_of(AB), "in.csv", iter(rows))
+    unread = iter([*rows, last := "Total Recall,6,100,-2,1\n"])
+    check_closing_row(reader, [last], lambda: unread)
+    assert len(list(unread)) > 50
+    with pytest.raises(JobError, match="line 102"):
+        check_closing_row(reader, [last := "Total,500,,0,0\n"], lambda: iter([*rows, last]))
 
 
 @pytest.mark.parametrize(

@@ -13,15 +13,15 @@ from foldc.runtime.formats.endings import has_total_label
 from foldc.runtime.formats.rejects import BadRow
 from foldc.runtime.formats.scalars import scalar_parser
 
-# A sum of this many numbers with no negative one is taken to keep growing, so that a large file is not read twice.
-_TELLING_ROWS = 20_000
+# After each run of this many rows, the search ends if the last row looks like data. A large file is so not read twice.
+TELLING_ROWS = 20_000
 
 
 class _Column:
     def __init__(self, position: int, total: float) -> None:
         self.position = position
         self.total = total
-        self.sum = self.least = self.last = 0.0
+        self.sum = self.least = self.greatest = self.last = 0.0
         self.addends = 0
         self.counts_rows = True
 
@@ -29,10 +29,13 @@ class _Column:
         self.counts_rows &= not self.addends or value == self.last + 1
         self.sum += value
         self.addends += value != 0
-        self.least, self.last = min(self.least, value), value
+        self.least, self.greatest, self.last = min(self.least, value), max(self.greatest, value), value
 
-    def is_past_total(self) -> bool:
-        return self.addends >= _TELLING_ROWS and self.least >= 0 and self.sum > self.total and not self.adds_up()
+    def looks_like_data(self) -> bool:
+        """Whether the total is no larger than single values, or a sum that only grows has passed it."""
+        has_one_sign = not (self.least and self.greatest)
+        reach = abs(self.sum) if has_one_sign else max(-self.least, self.greatest)
+        return not self.addends or (abs(self.total) <= reach and not self.adds_up())
 
     def adds_up(self) -> bool:
         """A report rounds each number that it shows, so a sum with a fraction may be a little off."""
@@ -60,7 +63,7 @@ def line_of_totals(reader: CsvReader, text: str, lines_again: Callable[[], Itera
     if not columns:
         return None
     records = reader.records(islice(lines_again(), reader.head_lines, None), reader.head_lines + 1)
-    for number, _, fields in records:
+    for count, (number, _, fields) in enumerate(records, 1):
         if fields is None or len(fields) != len(last):
             continue
         if all(fields[position] == label for position, label in labels):
@@ -69,7 +72,7 @@ def line_of_totals(reader: CsvReader, text: str, lines_again: Callable[[], Itera
         for column in columns:
             if (value := number_in(fields[column.position])) is not None:
                 column.add(value)
-        if number % 1024 == 0 and all(column.is_past_total() for column in columns):
+        if count % TELLING_ROWS == 0 and all(column.looks_like_data() for column in columns):
             break
     return None
 
