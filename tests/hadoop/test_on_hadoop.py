@@ -17,6 +17,7 @@ from tests.hadoop.programs import (
     run,
     save,
 )
+from tests.needs import need
 from tests.support import ALL_PASSES, ROOT, written_tables
 
 SAMPLES = ROOT / "samples"
@@ -27,6 +28,7 @@ SMALL = ["--reducers=2", "--verbose", "-Dmapreduce.task.io.sort.mb=4"]
 
 @pytest.fixture(scope="module")
 def jar():
+    need("java", "mvn")
     fetched = subprocess.run([ROOT / "scripts" / "fetch_hadoop.sh"], stdout=subprocess.PIPE, text=True, check=True)
     return Path(fetched.stdout.strip())
 

@@ -7,13 +7,14 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 
-import pyspark
-
+from tests.needs import need
 from tests.spark.running import QUICK_JVM
 
-SPARK_HOME = Path(pyspark.__file__).parent
+need("java", modules=["pyspark"])
+SPARK_HOME = Path(find_spec("pyspark").origin).parent
 PATIENCE_SECONDS = 600
 SETTINGS = {
     "spark.ui.enabled": "false",

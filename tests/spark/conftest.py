@@ -1,11 +1,12 @@
 import pytest
 
-from tests.spark.running import INTERPRETED, configured, lighten
+from tests.spark.running import INTERPRETED, configured, lighten, mount_remote
 
 
 @pytest.fixture(scope="session")
 def spark(spark):
     lighten(spark)
+    mount_remote(spark)
     return spark
 
 

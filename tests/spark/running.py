@@ -13,8 +13,11 @@ from foldc.runtime.engines.spark.program import execute_on_spark
 from foldc.runtime.engines.spark.session import start_spark
 from foldc.runtime.program.options import RunOptions
 from foldc.targets import generate
+from tests.needs import need
 from tests.support import ALL_PASSES
 
+# Before a local path, it makes a URI that goes the way of any file system of Hadoop's.
+REMOTE = "viewfs://here"
 # Short queries never repay the optimizing compiler.
 QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=256m"
 # For a few rows, generating code and planning again after each stage cost more than all the rest.
@@ -26,7 +29,7 @@ INTERPRETED = {
 }
 UNUSED_HADOOP_SETTINGS = (
     r"^(yarn|dfs|ipc|ha|ftp|s3|adl|net|nfs|rpc|tfile|seq|hadoop\.(?!tmp|security\.(auth|group))"
-    r"|fs\.(?!file|default|permissions|local|AbstractFileSystem\.file)|mapreduce\.(?!fileoutput|output|input))"
+    r"|fs\.(?!file|viewfs|default|permissions|local|AbstractFileSystem\.file)|mapreduce\.(?!fileoutput|output|input))"
 )
 
 
@@ -57,8 +60,17 @@ def lighten(spark):
         settings.unset(key)
 
 
+def mount_remote(spark):
+    settings = spark.sparkContext._jsc.hadoopConfiguration()
+    settings.set("fs.viewfs.mounttable.here.linkMergeSlash", "file:///")
+    settings.set("fs.file.impl", "org.apache.hadoop.fs.RawLocalFileSystem")
+    spark._jvm.org.apache.hadoop.fs.Path(f"{REMOTE}/").getFileSystem(settings)
+    settings.unset("fs.file.impl")
+
+
 @cache
 def _session():
+    need("java", modules=["pyspark"])
     from pyspark.sql import SparkSession
 
     if session := SparkSession.getActiveSession():

@@ -9,8 +9,8 @@ import pyarrow.parquet
 import pytest
 
 from foldc.model.errors import JobError
-from foldc.runtime.engines.spark.storage import Storage
-from tests.spark.running import configured, run_on_spark, saved
+from foldc.runtime.engines.spark.storage import HadoopStorage
+from tests.spark.running import REMOTE, configured, run_on_spark, saved
 from tests.support import run_pipeline
 
 AWKWARD = (
@@ -26,6 +26,7 @@ rows -> write jsonl("{out}/packed.jsonl.zst") order by n
 rows -> write parquet("{out}/one.parquet") order by n
 rows -> write csv("{out}/bins") bin by name order by n desc
 rows -> map { select name } -> write csv("{out}/parts") order by name limit 9
+rows -> map { select name, at } -> write csv("{out}/nulls.csv") order by name, at
 rows -> map { filter n > 9 } -> write csv("{out}/header.csv.gz")
 rows -> map { filter n > 9 } -> write parquet("{out}/no parts")
 """
@@ -48,7 +49,7 @@ def contents(folder):
     return {str(path.relative_to(folder)): path.is_file() and content(path) for path in folder.rglob("*")}
 
 
-@pytest.mark.parametrize("scheme", ["", "file://"])
+@pytest.mark.parametrize("scheme", ["", REMOTE])
 def test_the_same_files_as_on_duckdb(spark, tmp_path, scheme):
     pipeline = saved(tmp_path, EVERY_KIND, {"in.csv": AWKWARD})
     expected = run_pipeline(pipeline, {"out": tmp_path / "duckdb"})
@@ -79,11 +80,12 @@ def test_parts_from_many_tasks_each_have_a_header_and_keep_their_order(quick, tm
     assert (tmp_path / "one.csv").read_text().split() == ["n,odd", *(f"{n},{n % 2}" for n in range(100))]
 
 
-@pytest.mark.parametrize("scheme", ["", "file://"])
+@pytest.mark.parametrize("scheme", ["", REMOTE])
 def test_a_statement_that_runs_again_leaves_no_earlier_part(quick, tmp_path, scheme):
     text = f"""read csv("in.csv") {{ name: text }} -> reduce {{ n = count() }}
       -> write csv("{scheme}{tmp_path}/out") bin by n"""
-    run_on_spark(quick, saved(tmp_path, text, {"in.csv": "name\nx\nname\n"}))
+    with configured(quick, {"spark.sql.files.maxPartitionBytes": "200"}):
+        run_on_spark(quick, saved(tmp_path, text, {"in.csv": 'name\nx\n"' + "y\n" * 200 + '"\n'}))
     assert sorted(contents(tmp_path / "out")) == ["_SUCCESS", "n=2", "n=2/part-0.csv"]
 
 
@@ -92,7 +94,7 @@ def test_a_folder_at_a_uri_is_replaced_whole_or_not_at_all(quick, tmp_path, monk
     out = tmp_path / "results" / "out"
 
     def copy(source):
-        run_on_spark(quick, pipeline, {"source": f"file://{tmp_path}/in/{source}", "out": f"file://{out}"})
+        run_on_spark(quick, pipeline, {"source": f"{REMOTE}{tmp_path}/in/{source}", "out": f"{REMOTE}{out}"})
 
     def assert_unchanged():
         assert contents(out.parent) == before
@@ -107,10 +109,12 @@ def test_a_folder_at_a_uri_is_replaced_whole_or_not_at_all(quick, tmp_path, monk
 
     # As a run leaves it that is killed between two renames.
     out.rename(out.with_name(".out.foldc-old"))
-    rename = Storage.rename
+    rename = HadoopStorage.rename
     with monkeypatch.context() as patch, pytest.raises(JobError, match="cannot rename"):
         patch.setattr(
-            Storage, "rename", lambda self, old, new: rename(self, old, "file:///" if old.endswith("/new") else new)
+            HadoopStorage,
+            "rename",
+            lambda self, old, new: rename(self, old, f"{REMOTE}/" if old.endswith("/new") else new),
         )
         copy("a")
     assert_unchanged()

@@ -1,11 +1,12 @@
 """Spark gives the rows, rejects and messages of the exact reader, and reads ordinary files without it."""
 
+import bz2
 import gzip
+import json
+import lzma
 import math
 import os
 import random
-import re
-from contextlib import suppress
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import NamedTuple
@@ -18,48 +19,44 @@ from foldc.model.errors import JobError
 from foldc.model.specs import Input, Pipeline
 from foldc.model.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type, list_type, record_type
 from foldc.runtime.engines.spark.program import SparkJob, execute_on_spark
-from foldc.runtime.engines.spark.read_java import csv_line_fields
-from foldc.runtime.engines.spark.read_queries import USUAL_TIMES
-from foldc.runtime.engines.spark.read_shapes import SAMPLED_LINES
-from foldc.runtime.formats.csv_layout import CsvLayout
-from foldc.runtime.formats.json_rows import field_parser
 from foldc.runtime.formats.rejects import RejectsFile
 from foldc.runtime.formats.rows import read_rows
 from foldc.runtime.program.options import RunOptions
-from foldc.targets.spark import conversions_of
 from tests.reading.awkward import GOOD_FIELDS, ODD_FIELDS, comparable, mutated, random_input
-from tests.spark.running import configured, printed_on_spark
+from tests.spark.running import REMOTE, configured, printed_on_spark
 
 SCALE = int(os.environ.get("FOLDC_READING_SCALE", "1"))
 PAIR = (("name", TEXT), ("n", INT))
-# Whatever follows these rows is not seen before the scan starts.
-PLAIN_START = "name,n\n" + "a,1\n" * SAMPLED_LINES
+PLAIN_START = "name,n\n" + "a,1\n" * 200
+ANY_REJECTS = {"rejects": "rejects.csv", "max_rejects": 1.0}
 
 
 class Reading(NamedTuple):
     # The rows and the rejects file, or the message of a failure.
     verdict: object
-    read_exactly: list = ()
-    was_surveyed: bool = False
+    # How the scanner read each file in the end, and how many records it could not vouch for.
+    ways: list = ()
+    doubts: int = 0
 
 
 def read_on_spark(spark, spec, folder):
     found = []
 
     def job(run):
-        run.read(spec.name, conversions_of(spec))
+        run.read(spec.name)
         run.store("rows", f"SELECT * FROM `{spec.name}`")
-        rows = [tuple(row.asDict(recursive=True).values()) for row in run.kept["rows"].rows.collect()]
-        found.extend([rows, run.inputs[spec.name]])
+        found.append([tuple(row.asDict(recursive=True).values()) for row in run.kept["rows"].rows.collect()])
+        found.append(run.inputs[spec.name])
 
     try:
         execute_on_spark(Pipeline("p.fold", ".", (), (spec,), ()), [SparkJob(job, "read")], RunOptions(folder), spark)
     except JobError as error:
-        return Reading(str(error).replace("file://", ""))
+        return Reading(str(error).replace(REMOTE, ""))
     rows, opened = found
-    rejects = (folder / spec.rejects).read_bytes().replace(b"file://", b"") if spec.rejects else None
-    names = [os.path.basename(file) for file in opened.read_exactly]
-    return Reading((comparable(rows), rejects), names, opened.is_surveyed)
+    rejects = (folder / spec.rejects).read_bytes().replace(REMOTE.encode(), b"") if spec.rejects else None
+    ways = [splits[0].file["way"] if splits else "parquet" for splits in opened.splits.values()]
+    doubts = sum(outcome.doubts for file in opened.splits for _, outcome in opened.outcomes_of(file))
+    return Reading((comparable(rows), rejects), ways, doubts)
 
 
 def exact_verdict(spec, files, rejects):
@@ -67,126 +64,157 @@ def exact_verdict(spec, files, rejects):
         with RejectsFile(rejects) as collected:
             rows = comparable(read_rows(spec, files, collected.add if spec.rejects else None))
     except JobError as error:
-        return str(error)
+        return str(error).replace(REMOTE, "")
     return rows, rejects.read_bytes() if spec.rejects else None
 
 
-def agreed(spark, folder, files, columns=PAIR, format="csv", as_uri=False, **options):
+def agreed(spark, folder, files, columns=PAIR, format="csv", as_uri=False, split="128m", **options):
     """Reads the files both ways, which must agree."""
-    (folder / "in").mkdir(exist_ok=True)
     for name, content in files.items():
+        (folder / "in" / name).parent.mkdir(exist_ok=True, parents=True)
         (folder / "in" / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    spec = Input("data", format, f"file://{folder}/in/*" if as_uri else "in/*", columns, **options)
-    reading = read_on_spark(spark, spec, folder)
-    assert reading.verdict == exact_verdict(spec, sorted((folder / "in").iterdir()), folder / "exact.csv")
+    spec = Input("data", format, f"{REMOTE}{folder}/in/*" if as_uri else "in/*", columns, **options)
+    with configured(spark, {"spark.sql.files.maxPartitionBytes": split}):
+        reading = read_on_spark(spark, spec, folder)
+    assert reading.verdict == exact_verdict(
+        spec, [folder / "in" / name for name in sorted(files)], folder / "exact.csv"
+    )
     return reading
 
 
-@pytest.mark.parametrize("seed", range(12 * SCALE))
-def test_awkward_files(quick, tmp_path, monkeypatch, seed):
+@pytest.mark.parametrize("seed", range(16 * SCALE))
+def test_awkward_files(quick, tmp_path, seed):
     rng = random.Random(seed)
     spec, files = random_input(rng, tmp_path)
     spec = spec._replace(path="part *", rejects=rng.choice([None, "rejects.csv"]))
-    monkeypatch.setattr("foldc.runtime.engines.spark.read_shapes.SAMPLED_LINES", rng.choice([0, SAMPLED_LINES]))
     with configured(quick, {"spark.sql.files.maxPartitionBytes": rng.choice(["1500", "128m"])}):
         assert read_on_spark(quick, spec, tmp_path).verdict == exact_verdict(spec, files, tmp_path / "exact.csv")
 
 
-def test_an_ordinary_csv_file_is_read_once_and_by_spark_alone(spark, tmp_path):
+@pytest.mark.parametrize("seed", range(6 * SCALE))
+def test_jumbled_marks(quick, tmp_path, seed):
+    rng = random.Random(seed)
+    separator, quote = rng.choice([",", ",", "::", "§", " "]), rng.choice(['"', '"', "", "¦"])
+    options = {"escape": rng.choice([None, "\\", "¥"]), "comment": rng.choice([None, "#"]), "null": ("\\N", "b")}
+    options |= {"separator": separator, "quote": quote, "footer": rng.choice([None, None, 2])}
+    marks = [*"aab1 #:N\\¥é\n\n\r", "\r\n", *[separator] * 4, *[quote] * 3, f"\nx{separator}{quote}y{quote}\n"]
+    heads = [f"a{separator}b\n", f"a{separator} b\n", f"a{separator}b{separator}\n"]
+    files = {
+        f"{n}.csv": head + "".join(rng.choices(marks, k=4000))
+        for n, head in enumerate(heads[: 3 - 2 * (separator == " ")])
+    }
+    reading = agreed(quick, tmp_path, files, (("a", TEXT), ("b", TEXT)), split="2500", **options, **ANY_REJECTS)
+    assert reading.verdict[0].total() > 20
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"decimal_mark": ",", "thousands": ".", "timestamp_format": "epoch_millis", "date_format": "%d.%m.%y"},
+        {"thousands": ",", "null": ("0", "NA"), "timestamp_format": "%b %d %Y %I:%M:%S.%f%p %z"},
+    ],
+)
+def test_each_spelling_of_each_type(quick, tmp_path, options):
+    rng = random.Random(0)
+    types = [INT, FLOAT, decimal_type(6, 2), decimal_type(38, 10), BOOL, DATE, TIMESTAMP]
+    examples = [*(text for texts in GOOD_FIELDS.values() for text in texts), *ODD_FIELDS, "-" + "9" * 18, "4.0", "4,00"]
+    examples += ["1,234.50", "1.234,5", "12.345.678", "1772357400123.5", "29.02.24", "1900-02-28 23:59:59.123456Z"]
+    examples += ["Mar 1 2026 12:05:09.5am -03:30", "2026/3/1 9:30", "1 March 2026 09:30:00 +0100", "-" + "9" * 28]
+    texts = sorted({mutated(rng, rng.choice(examples)).replace("\n", "") for _ in range(1500 * SCALE)})
+    lines = (f"{n};{';' * place}{text}{';' * (6 - place)}\n" for n, text in enumerate(texts) for place in range(7))
+    columns = (("n", INT), *((f"c{place}", type) for place, type in enumerate(types)))
+    reading = agreed(
+        quick, tmp_path, {"a.csv": "".join(lines)}, columns, header=False, separator=";", **options, **ANY_REJECTS
+    )
+    good, bad = reading.verdict[0].total(), reading.verdict[1].count(b"\n") - 1
+    assert reading.doubts - bad < good / 3
+
+
+def test_ordinary_csv_needs_no_exact_reader(spark, tmp_path):
     text = (
-        "\ufeffSales report\r\n;;;;;;;\r\nname;N;price;ratio;ok;day;at;more\r\n"
-        '"";+7;1,50;1e3;yes;2026-03-01;2026-03-01T09:30:00.5Z;x\r\n'
-        ';NA; 2 ;-0,5;0;;2026-03-01;"a;""b"""\r\n;;;;;;;\r\n\r\n'
-        '"NA";-9223372036854775808;;nan;;1000-01-01;1582-10-10 23:59:59;\n'
+        "\ufeffSales report\r\n;;;;;;;\r\nname;N;price;ratio;ok;day;at;tags\r\n"
+        '"";+7;1,50;1e3;yes;2026-03-01;2026-03-01T09:30:00.5Z;[]\r\n'
+        '"two\r\nlines";NA; 2 ;-0,5;0;1 Mar 2026;2026-03-01;"[""a;b""]"\r\n\r\n'
+        '"NA";-9223372036854775808;;nan;;1000-01-01;1582-10-10 23:59:59+01:00;\n'
     )
     types = {"price": decimal_type(4, 2), "ratio": FLOAT, "ok": BOOL, "day": DATE, "at": TIMESTAMP}
-    files = {"a.csv": text, "b [1]%20+é.csv.gz": gzip.compress(text.encode()), "_c.csv": text}
-    reading = agreed(spark, tmp_path, files, (*PAIR, *types.items()), null=("NA",), decimal_mark=",", source="file")
-    assert reading.verdict[0].total() == 9
-    assert (reading.read_exactly, reading.was_surveyed) == ([], False)
+    columns = (*PAIR, *types.items(), ("tags", list_type(TEXT)), ("shop", INT), ("note", TEXT))
+    files = {"a.csv": text, "shop=7/b [1]%20+é:.csv.gz": gzip.compress(text.encode()), "_c.csv": text}
+    files |= {"d.bz2": bz2.compress(text.encode()), "e.xz": lzma.compress(text.encode())}
+    options = {"null": ("NA",), "decimal_mark": ",", "source": "file", "defaults": (("shop", None), ("note", "-"))}
+    reading = agreed(spark, tmp_path, files, columns, **options)
+    assert (reading.verdict[0].total(), reading.doubts) == (15, 0)
 
 
-def test_ordinary_json_lines_are_read_once_and_by_spark_alone(spark, tmp_path):
+def test_ordinary_json_lines_need_no_exact_reader(spark, tmp_path):
     text = (
-        '{"name": "\\u00e9\\n\\ud83d\\ude00 $1", "n": "12", "more": [{"n": 1.5}, []]}\n\n'
-        '{"n": null, "name": 1.10, "at": "1 Mar 2026"}\n{}\n {"name":"","N":true,"n":-0} \n{"name": "null"}'
+        '{"name": "\\u00e9\\n\\ud83d\\ude00 ", "n": "12", "x": [{"n": 1.5}, [[[[]]]]], "raw": {"a": [1, "\\n"]}}\n\n'
+        '{"n": null, "name": 1.10, "at": "1 Mar 2026", "day": 1}\n{}\n {"n\\u0061me":"","N":true,"n":-0} \n'
+        '{"name": "null", "items": [{"x": 1, "y": 2}, null, {}], "raw": "s"}'
     )
-    reading = agreed(spark, tmp_path, {"a.jsonl": text}, (*PAIR, ("at", DATE)), "jsonl")
-    assert reading.verdict[0].total() == 5
-    assert (reading.read_exactly, reading.was_surveyed) == ([], False)
+    columns = (*PAIR, ("at", DATE), ("items", list_type(record_type(("x", FLOAT)))), ("raw", TEXT), ("day", DATE))
+    options = {"json_columns": ("raw",), "from_folder": ("day",), "defaults": (("n", "5"),)}
+    reading = agreed(spark, tmp_path, {"day=2026-03-01/a.jsonl": text}, columns, "jsonl", **options)
+    assert (reading.verdict[0].total(), reading.doubts) == (5, 0)
 
 
-def test_the_usual_days_are_just_those_that_exist():
-    def exists(text):
-        with suppress(ValueError):
-            return bool(date.fromisoformat(text))
-
-    days = [f"{year}-02-29" for year in range(1000, 10_000)]
-    days += [f"2026-{month:02}-{day:02}" for month in range(20) for day in range(40)]
-    assert [day for day in days if re.fullmatch(USUAL_TIMES["date"], day)] == list(filter(exists, days))
+def test_doubt_costs_one_record_in_any_split(quick, tmp_path):
+    rows = [f'"line {n}\nand, ""more""",{n}\n' for n in range(400)]
+    rows[50:350:50] = ["b,1.5\n", "b,1,\n", "b\n", 'b"c,1\n', "\udce9,1\n", "b,\t5\n"]
+    files = {"a.csv": ("name,n\n" + "".join(rows)).encode(errors="surrogateescape")}
+    reading = agreed(quick, tmp_path, files, split="2000", rejects="rejects.csv", source="file")
+    assert (reading.verdict[0].total(), reading.ways, reading.doubts) == (395, ["splits"], 6)
 
 
-def test_a_late_time_in_another_form_costs_a_survey_but_not_the_exact_reader(quick, tmp_path):
-    text = "day\n" + "2026-03-01\n" * SAMPLED_LINES + "1 Mar 2026\n"
-    reading = agreed(quick, tmp_path, {"a.csv": text}, (("day", DATE),))
-    assert (reading.read_exactly, reading.was_surveyed) == ([], True)
+def test_a_field_that_holds_rows_is_not_split(quick, tmp_path):
+    files = {"a.csv": PLAIN_START + '"' + "b,2\n" * 600 + '",3\n', "b.csv": PLAIN_START * 1 + "c,4\n" * 600}
+    assert agreed(quick, tmp_path, files, split="1000").ways == ["whole", "splits"]
 
 
-@pytest.mark.parametrize(("separator", "quote"), [("§", "¦"), ("\\", "'"), ("\t", ""), ("€", "₭"), ("1", '"')])
-def test_any_separator_and_quote(quick, tmp_path, separator, quote):
-    text = 'name,n\n"a,""¨₮",NA\n,,,\n \n"NA","NA"\n¨,"-7"\n'.translate({ord(","): separator, ord('"'): quote})
-    options = {"separator": separator, "quote": quote, "null": ("NA", '"};'), "rejects": "rejects.csv"}
-    reading = agreed(quick, tmp_path, {"a.csv": text}, **options)
-    assert reading.read_exactly == ([] if quote else ["a.csv"])
-
-
-@pytest.mark.parametrize("type", [INT, DATE, TIMESTAMP], ids=str)
-def test_each_value_that_the_line_function_reads(quick, type):
-    rng = random.Random(0)
-    examples = [*GOOD_FIELDS[type], "-" + "9" * 18, "2024-02-29", "1900-02-28 23:59:59.123456Z", "2000-12-31T19:00:09"]
-    texts = {mutated(rng, rng.choice(examples)) for _ in range(20_000)} | set(ODD_FIELDS)
-    spec = Input("data", "csv", "", (("value", type),))
-    fields = csv_line_fields(quick, spec, CsvLayout(";", 1, (0,)))
-    lines = quick.createDataFrame(pyarrow.table({"line": sorted(texts)}))
-    values = lines.selectExpr("line", f"{fields.pieces} AS pieces").selectExpr("line", f"{fields.plain_values[0]} AS v")
-    read = values.where("v IS NOT NULL").collect()
-    assert len(read) > 50
-    assert [tuple(row) for row in read] == [(line, field_parser(spec, type)(line)) for line, _ in read]
-
-
-def test_only_files_in_doubt_go_to_the_exact_reader(quick, tmp_path):
-    endings = {
-        "break.csv": '"two\nx,3\nlines",2\n',
-        "decimal.csv": "b,1.5\n",
-        "fine.csv": "",
-        "header again.csv": "name,n\n",
-        "long.csv": "b,1,\n",
-        "short.csv": "b\n",
-        "stray.csv": 'b"c,1\n',
-        "undecodable.csv": "\udce9,1\n",
-        "with:colon.csv": "",
+def test_records_longer_than_the_buffer(quick, tmp_path):
+    files = {
+        "a.csv": PLAIN_START + '"' + "é\r\n" * 200_000 + '",3\r' + "x" * 700_000 + ",4\r\nb,x\n" + "c,5\r" * 90_000
     }
-    files = {name: (PLAIN_START + ending).encode(errors="surrogateescape") for name, ending in endings.items()}
-    reading = agreed(quick, tmp_path, files, rejects="rejects.csv", source="file")
-    assert reading.read_exactly == [name for name in endings if name != "fine.csv"]
+    assert agreed(quick, tmp_path, files, rejects="rejects.csv").doubts == 1
 
 
-def test_json_that_spark_would_accept_is_refused(quick, tmp_path):
-    lines = ['{"n": 1, "n": 1}', '{"n": 1.0}', '{"name": [1]}', '{"n": 1} x', "{'n': 1}", '{"x": [1,]}', '{"n": 1,}']
-    lines += ['{"name": "\\ud800"}', '{"n": 01}', '{"n": 1, "\\u006e": 2}']
-    files = {f"{number}.jsonl": "{}\n" * SAMPLED_LINES + line for number, line in enumerate(lines)}
-    reading = agreed(quick, tmp_path, files, format="jsonl", rejects="rejects.csv")
-    assert reading.verdict[1].count(b"\n") == 1 + len(lines)
+@pytest.mark.parametrize(("footer", "way"), [(2, "splits"), (30_000, "exact")])
+def test_a_footer_is_cut_off(quick, tmp_path, footer, way):
+    files = {"a.csv": "name,n\n" + "a,1\n" * 60_000 + "Total,60000\n\nPrinted today\n\n"}
+    assert agreed(quick, tmp_path, files, split="100k", footer=footer).ways == [way]
 
 
-def test_a_row_like_the_header_is_a_row(quick, tmp_path):
-    reading = agreed(quick, tmp_path, {"a.csv": "name\nx\nname\n"}, PAIR[:1])
-    assert reading.verdict[0].total() == 2
+def test_a_row_of_totals_stops_the_run(quick, tmp_path):
+    files = {"a.csv": PLAIN_START + "Total,200\n" + ",\n" * 500}
+    assert "a.csv, line 202: the last row holds the totals" in agreed(quick, tmp_path, files, split="500").verdict
 
 
-def test_the_first_bad_file_is_named(quick, tmp_path):
-    reading = agreed(quick, tmp_path, {"a.csv": PLAIN_START + "b,0x10\n", "b.csv": 'name,n\n"\n'})
-    assert f"a.csv, line {SAMPLED_LINES + 2}, column n" in reading.verdict
+def test_too_many_bad_rows_stop_the_run(quick, tmp_path):
+    files = {"a.csv": PLAIN_START + "b,x\n" * 3}
+    assert "3 of 203" in agreed(quick, tmp_path, files, split="500", rejects="rejects.csv", max_rejects=2).verdict
+
+
+def test_jumbled_json(quick, tmp_path):
+    rng = random.Random(0)
+    whole = json.dumps({"n": 10, "name": 'é\U0001f600"', "x": [1.5e-7, {"y": None}], "r": {"a": [True], "A": 0}})
+    lines = ['{"n": 1, "n": 1}', '{"name": "\\ud800"}', '{"n": 1, "\\u006e": 2}', '{"N": 1}', '{"n": NaN, "x": NaN}']
+    for _ in range(3000 * SCALE):
+        place = rng.randrange(len(whole))
+        lines.append(whole[:place] + rng.choice(["", *'{}[]",:\\0-e. uNA\t\x01']) + whole[place + rng.randint(0, 2) :])
+    columns = (*PAIR, ("r", record_type(("a", list_type(BOOL)))))
+    reading = agreed(quick, tmp_path, {"a.jsonl": "\n".join(lines)}, columns, "jsonl", **ANY_REJECTS)
+    assert reading.verdict[0].total() > 200
+
+
+def test_a_json_array(quick, tmp_path):
+    files = {"a.json": '[{"name": "a",\n "n": 1}, {"n": "x"}, {}]'}
+    assert agreed(quick, tmp_path, files, format="json", as_uri=True, **ANY_REJECTS).verdict[0].total() == 2
+
+
+def test_the_first_bad_row_is_named(quick, tmp_path):
+    files = {"a.csv": PLAIN_START + "b,0x10\n" + "c,1\n" * 200 + "d\n", "b.csv": 'name,n\n"\n'}
+    assert "a.csv, line 202, column n" in agreed(quick, tmp_path, files, split="300").verdict
 
 
 def test_a_truncated_archive_fails(quick, tmp_path):
@@ -194,16 +222,13 @@ def test_a_truncated_archive_fails(quick, tmp_path):
     assert "cannot read" in agreed(quick, tmp_path, {"a.zst": whole[:-9]}, (("line", TEXT),), "lines").verdict
 
 
-def test_the_exact_reader_gets_files_at_uris_through_spark(quick, tmp_path):
-    text = PLAIN_START + '"two\r\nlines",2\rbad,x\n' + "é,3\n" * 600
-    files = {"a.csv": text, "b.csv.gz": gzip.compress(text.encode())}
-    with configured(quick, {"spark.sql.files.maxPartitionBytes": "1000"}):
-        assert agreed(quick, tmp_path, files, as_uri=True, rejects="rejects.csv").read_exactly == list(files)
-
-
-def test_other_encodings_at_uris(quick, tmp_path):
-    files = {"a.csv": "name,n\nĊé,1".encode("utf-16")}
-    assert agreed(quick, tmp_path, files, as_uri=True, encoding="utf-16").verdict[0].total() == 1
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_files_at_uris(quick, tmp_path, encoding):
+    content = (PLAIN_START + '"two\r\nlines",2\rbad,x\n' + "é,3\n" * 600).encode(encoding)
+    content += b"\x81,4" * (encoding != "utf-16")
+    files = {"a.csv": content, "b.csv.gz": gzip.compress(content) + bytes(9)}
+    reading = agreed(quick, tmp_path, files, as_uri=True, split="1000", encoding=encoding, rejects="rejects.csv")
+    assert reading.verdict[0].total() == 2 * 801
 
 
 def parquet_bytes(**columns):
@@ -230,7 +255,27 @@ def test_parquet_is_widened_to_the_declared_types(quick, tmp_path, as_uri):
     columns = (*types.items(), ("items", list_type(item)), ("nothing", TEXT))
     files = {"a.parquet": content("float32"), "half.parquet": content("float16")}
     reading = agreed(quick, tmp_path, files, columns, "parquet", as_uri, source="file")
-    assert reading.read_exactly == ["half.parquet"]
+    assert reading.ways == ["parquet", "exact"]
+
+
+def test_parquet_takes_folder_values_defaults_bytes_and_maps(quick, tmp_path):
+    pairs = pyarrow.array([[("k", 1)]], pyarrow.map_(pyarrow.string(), pyarrow.int32()))
+    content = parquet_bytes(name=["é".encode()], pairs=pairs)
+    files = {"day=2026-03-01/a.parquet": content, "day=2026-03-02/b %41é.parquet": content, "_c": content}
+    entry = record_type(("key", TEXT), ("value", INT))
+    columns = (("day", DATE), ("name", TEXT), ("pairs", list_type(entry)), ("tags", list_type(INT)))
+    reading = agreed(quick, tmp_path, files, columns, "parquet", defaults=(("day", None), ("tags", "[1]")))
+    assert reading.ways == ["exact", "parquet", "parquet"]
+
+
+@pytest.mark.parametrize(
+    ("declared", "values"),
+    [("date", pyarrow.array([3_000_000], pyarrow.date32())), ("list<text>", [[b"\xff"]])],
+)
+def test_a_parquet_value_that_no_type_holds_fails_though_unused(quick, tmp_path, declared, values):
+    text = f'read parquet("a.parquet") {{ n: int, x: {declared} }} -> map {{ select n }} -> print'
+    with pytest.raises(JobError, match=r"a\.parquet, column x: a (date|value)"):
+        printed_on_spark(quick, tmp_path, text, {"a.parquet": parquet_bytes(n=[1], x=values)})
 
 
 def test_parquet_statistics_do_not_hide_nan(quick, tmp_path):
@@ -250,5 +295,5 @@ def test_parquet_statistics_do_not_hide_nan(quick, tmp_path):
 def test_rows_and_columns_that_spark_could_skip_are_checked(spark, tmp_path, rest):
     text = 'nothing = read csv("none.csv") { name: text }\n' * ("nothing" in rest)
     text += f'read csv("a.csv") {{ name: text, n: int }} -> {rest}'
-    with pytest.raises(JobError, match=f"a.csv, line {SAMPLED_LINES + 2}, column n"):
+    with pytest.raises(JobError, match=r"a\.csv, line 202, column n"):
         printed_on_spark(spark, tmp_path, text, {"a.csv": PLAIN_START + "b,1.5\n", "none.csv": "name\n"})

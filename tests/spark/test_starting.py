@@ -4,12 +4,14 @@ import subprocess
 import sys
 
 from foldc.runtime.engines.spark.session import launch_settings
+from tests.needs import need
 from tests.support import ROOT, foldc
 
 SAMPLE = ROOT / "samples" / "word_count" / "pipeline.fold"
 
 
 def test_missing_java_gets_one_line(tmp_path):
+    need(modules=["pyspark"])
     ended = foldc("run", SAMPLE, "--target=spark", f"--set=out={tmp_path}/out", env={"PATH": str(tmp_path)})
     assert (ended.returncode, ended.stderr.count("\n")) == (1, 1)
     assert "Java 17" in ended.stderr
@@ -22,7 +24,7 @@ def test_missing_pyspark_gets_one_line(tmp_path):
     ended = subprocess.run(command, capture_output=True, text=True, check=False)
     assert (ended.returncode, ended.stderr) == (
         1,
-        "error: the spark target needs PySpark: pip install 'pyspark>=4.3,<5'\n",
+        "error: the spark target needs PySpark: pip install 'pyspark>=3.5,<5'\n",
     )
 
 

@@ -5,25 +5,20 @@ from typing import Any
 
 from sqlglot import exp
 
-from foldc.model.specs import Input, Pipeline
-from foldc.model.types import INT, TEXT, Type
-from foldc.plan.expressions import Call, Column, Literal, Param, Ref
+from foldc.model.specs import Pipeline
+from foldc.plan.expressions import Param
 from foldc.plan.nodes import Plan
-from foldc.plan.operations import apply
 from foldc.runtime.engines.spark.program import SparkJob
 from foldc.runtime.engines.spark.run import marker_name
-from foldc.runtime.formats.rows import declared_columns
 from foldc.targets.program import DECLARATION_IMPORTS, Code, Program
-from foldc.targets.python_text import text_block
 from foldc.targets.spark.limits import fit_limits
 from foldc.targets.sql.expressions import case
 from foldc.targets.sql.job_code import phase_comments, statement_lines
 from foldc.targets.sql.layout import query_literal
-from foldc.targets.sql.literals import cast_sql, literal_sql
+from foldc.targets.sql.literals import cast_sql
 from foldc.targets.sql.lowering import lower
-from foldc.targets.sql.names import column, function
+from foldc.targets.sql.names import function
 from foldc.targets.sql.statements import Dialect, HandOver, SqlJob
-from foldc.targets.sql.values import call_sql, to_sql
 
 _IMPORTS = (
     *DECLARATION_IMPORTS,
@@ -45,11 +40,11 @@ def generate(plan: Plan, pipeline: Pipeline) -> Program:
     openers = {name: number for number, job in reversed(list(enumerate(jobs))) for name in job.inputs}
     functions = []
     for number, job in enumerate(jobs):
-        reads = [_read(spec) for spec in pipeline.inputs if openers.get(spec.name, len(jobs) - 1) == number]
-        code = "".join(reads) + statement_lines(job, _query)
+        opened = [spec.name for spec in pipeline.inputs if openers.get(spec.name, len(jobs) - 1) == number]
+        code = "".join(f"    run.read({name!r})\n" for name in opened) + statement_lines(job, _query)
         functions.append(f"def job_{job.job.number}(run: SparkRun) -> None:\n{phase_comments(plan, job)}{code}")
     docstring = f"{plan.file.name} on Spark, for python or spark-submit."
-    dependencies = ("pyspark>=4.3,<5", "pyarrow>=27", "numpy")
+    dependencies = ("pyspark>=3.5,<5", "pyarrow>=27", "numpy")
     return Program(docstring, dependencies, _IMPORTS, pipeline, functions, list(_declarations(jobs)), "run_on_spark")
 
 
@@ -68,31 +63,6 @@ def _query(query: exp.Expression) -> str:
 def _param(plan: Plan, param: Param) -> exp.Expression:
     place = [each.name for each in plan.parameters].index(param.name)
     return cast_sql(exp.Placeholder(this=marker_name(place)), param.type, "spark")
-
-
-def _read(spec: Input) -> str:
-    typed = "".join(f"        {name!r}: {text_block(sql)},\n" for name, sql in conversions_of(spec).items())
-    return f"    run.read({spec.name!r}, {{\n{typed}    }})\n" if typed else f"    run.read({spec.name!r})\n"
-
-
-def conversions_of(spec: Input) -> dict[str, str]:
-    """For each column that Spark converts from text, SQL that reads its field and gives null for bad text."""
-    return {
-        name: _conversion(spec, type, f"field_{place}")
-        for place, (name, type) in enumerate(declared_columns(spec))
-        if spec.format != "parquet" and type.kind not in ("text", "list", "record")
-    }
-
-
-def _conversion(spec: Input, type: Type, field: str) -> str:
-    """The language's own `try_` function for the type, which takes just what the exact reader takes."""
-    options = [Literal(size, INT) for size in (type.precision, type.scale) if type.kind == "decimal"]
-    if format := spec.time_format(type):
-        options = [Literal(format, TEXT)]
-    call = apply(f"try_{type.kind}", [Ref(Column(0, field, TEXT)), *options])
-    assert isinstance(call, Call)
-    arguments = [column(field), *(literal_sql(option, "spark") for option in options)]
-    return to_sql(call_sql(call, arguments, "spark", ""), "spark")
 
 
 def _declarations(jobs: Sequence[SqlJob]) -> Iterator[SparkJob]:

@@ -35,6 +35,12 @@ def java_messages(error: BaseException) -> list[str]:
     return messages
 
 
+def is_unreadable(error: BaseException) -> bool:
+    """Whether Spark's own reader has failed on a file."""
+    marks = r"\[(FAILED_READ_FILE|PATH_NOT_FOUND|PARQUET_|CANNOT_READ_FILE)|Encountered error while reading file"
+    return any(re.match(marks, message) for message in java_messages(error))
+
+
 def is_from_spark(error: BaseException) -> bool:
     return type(error).__module__.partition(".")[0] in ("pyspark", "py4j")
 
@@ -56,7 +62,7 @@ def spark_failure(error: BaseException, title: str) -> JobError | None:
             return JobError(_LOST_JVM)
         raise
     for message in messages:
-        if ours := re.match(r"\[USER_RAISED_EXCEPTION\] foldc: (.*) SQLSTATE: P0001", message, re.DOTALL):
+        if ours := re.match(r"(?:\[USER_RAISED_EXCEPTION\] )?foldc: (.*?)(?: SQLSTATE: P0001.*)?\Z", message, re.S):
             return JobError(ours[1])
         if ours := re.search(f'^RuntimeError: {WORKER_FAILURE}(".*")$', message, re.MULTILINE):
             return JobError(json.loads(ours[1]))

@@ -1,46 +1,62 @@
-"""Makes SQL functions of Java source, with the compiler that Spark itself uses for generated code."""
+"""Builds Java source with the compiler that Spark itself uses for generated code, and makes SQL functions of it.
+
+That compiler, Janino, knows neither generics nor lambdas.
+"""
 
 from __future__ import annotations
 
 import hashlib
 import os
-import tempfile
+import re
 import zipfile
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from foldc.runtime.engines.spark.sql_text import spark_string
+
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-JAVA_IMPORTS = ("org.apache.spark.sql.catalyst.expressions.GenericRow", "org.apache.spark.unsafe.types.UTF8String")
+_IMPORT = re.compile(r"^import .*;\n", re.MULTILINE)
+
+
+def _class_loader(spark: SparkSession) -> Any:
+    session: Any = spark._jsparkSession
+    return session.sharedState().jarClassLoader()
 
 
 @cache
-def _java_class(spark: SparkSession, body: str, arguments: int) -> Any:
-    """Builds the class and sends it to the executors. A session cannot take a jar back, so its source names it."""
-    name = "foldc_" + hashlib.sha256(body.encode()).hexdigest()[:16]
-    jvm: Any = spark._jvm
-    compiler = jvm.org.codehaus.janino.SimpleCompiler()
-    imports = "".join(f"import {imported};\n" for imported in JAVA_IMPORTS)
-    interface = f"org.apache.spark.sql.api.java.UDF{arguments}"
-    compiler.cook(f"{imports}public final class {name} implements {interface} {{\n{body}}}\n")
-    with tempfile.TemporaryDirectory(prefix="foldc-") as folder:
-        jar = os.path.join(folder, f"{name}.jar")
+def _add_jar(spark: SparkSession, package: str, source: str) -> None:
+    context: Any = spark.sparkContext
+    # Executors fetch it when they need it, and Spark removes this folder when it ends.
+    jar = os.path.join(context._temp_dir, f"{package}.jar")
+    if not os.path.exists(jar):
+        compiler = context._jvm.org.codehaus.janino.SimpleCompiler()
+        imports = "".join(dict.fromkeys(_IMPORT.findall(source)))
+        compiler.cook(f"package {package};\n{imports}{_IMPORT.sub('', source)}")
         with zipfile.ZipFile(jar, "w") as archive:
-            # Without a date: Spark takes a jar twice only if its bytes are the same.
-            archive.writestr(zipfile.ZipInfo(f"{name}.class"), bytes(compiler.getBytecodes()[name]))
-        spark._jsparkSession.addArtifact(jar)
-    return compiler.getClassLoader().loadClass(name)
+            for name, code in compiler.getBytecodes().items():
+                # Without a date: Spark takes a jar twice only if its bytes are the same.
+                archive.writestr(zipfile.ZipInfo(f"{name.replace('.', '/')}.class"), bytes(code))
+    spark.sql(f"ADD JAR {spark_string(jar)}")
+
+
+def java_package(spark: SparkSession, *sources: str) -> str:
+    """Gives the classes to the executors, and to this thread. They stay, so their source names their package."""
+    source = "\n".join(sources)
+    package = "foldc_" + hashlib.sha256(source.encode()).hexdigest()[:16]
+    _add_jar(spark, package, source)
+    jvm: Any = spark._jvm
+    jvm.java.lang.Thread.currentThread().setContextClassLoader(_class_loader(spark))
+    return package
 
 
 @cache
-def define_java_function(
-    spark: SparkSession, name: str, body: str, result_type: str, arguments: int, *settings: object
-) -> None:
-    """`body` is that of a class with `Object call(Object, ...)`. Any settings go to its method `configure`."""
-    function = _java_class(spark, body, arguments).newInstance()
-    if settings:
-        function.configure(*settings)
+def define_java_function(spark: SparkSession, name: str, body: str, result_type: str, arguments: int) -> None:
+    """`body` is that of a class with `Object call(Object, ...)`."""
+    head = f"public final class Function implements org.apache.spark.sql.api.java.UDF{arguments} {{"
+    package = java_package(spark, "import org.apache.spark.unsafe.types.UTF8String;", head, body, "}")
+    function = _class_loader(spark).loadClass(f"{package}.Function").newInstance()
     jvm: Any = spark._jvm
     # PySpark's registerJavaFunction looks for type arguments, which Janino does not record.
     spark._jsparkSession.udf().register(name, function, jvm.org.apache.spark.sql.types.DataType.fromDDL(result_type))

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from foldc.runtime.engines.spark.parts import observed, write_parts
 from foldc.runtime.engines.spark.session import Cluster, spark_setting
-from foldc.runtime.engines.spark.sql_text import VOLATILE
-from foldc.runtime.engines.spark.storage import Storage, is_uri, spark_path
+from foldc.runtime.engines.spark.sql_text import VOLATILE, spark_name
+from foldc.runtime.engines.spark.storage import HadoopStorage, spark_path
 from foldc.runtime.program.staging import Staging
+from foldc.runtime.storage.names import is_uri
 from foldc.runtime.storage.staged import Staged
 from foldc.runtime.storage.workspace import remove_path
 
@@ -26,14 +27,26 @@ class Kept(NamedTuple):
     # Empty if the workers hold the rows.
     folder: str = ""
     total: int = 0
+    # In its files, and roughly in memory.
     size: int = 0
+    weight: int = 0
+
+
+def _weight_sql(value: str, type: Any) -> str:
+    """Roughly the bytes of a value of a Spark type."""
+    if type.typeName() == "struct":
+        fields = (_weight_sql(value + "." * bool(value) + spark_name(field.name), field.dataType) for field in type)
+        return " + ".join(["16L", *fields])
+    if type.typeName() == "array":
+        return f"coalesce(aggregate({value}, 16L, (sum, item) -> sum + {_weight_sql('item', type.elementType)}), 8)"
+    return f"coalesce(octet_length({value}), 0) + 12" if type.typeName() == "string" else "8"
 
 
 class Keeper:
     def __init__(self, cluster: Cluster, staging: Staging) -> None:
         self._cluster = cluster
         self._staging = staging
-        self._storage = Storage(cluster)
+        self._storage = HadoopStorage(cluster)
         self._held: list[Kept] = []
 
     @cached_property
@@ -42,27 +55,27 @@ class Keeper:
         if self._cluster.is_local:
             return self._staging.scratch
         if named := self._cluster.spark.sparkContext.getConf().get("spark.checkpoint.dir"):
-            return self._storage.qualified(named)
+            return self._storage.resolved(named)
         staged = [*self._staging.outputs.values(), *self._staging.rejects.values()]
         return next((each.work for each in staged if isinstance(each, Staged)), None)
 
-    def keep(self, rows: DataFrame, in_files: bool = False, counted: bool = False) -> Kept:
-        if (in_files or not self._cluster.is_local) and self._shared_folder:
-            return self._in_files(rows, f"{self._shared_folder}/foldc-{os.urandom(8).hex()}")
+    def keep(self, rows: DataFrame, in_files: bool = False) -> Kept:
         from pyspark.sql import Observation
         from pyspark.sql.functions import expr
 
         observation = Observation()
-        # Spark would keep what it has inferred about the rows, and trip over that in a query that names them twice.
-        with spark_setting(self._cluster.spark, "spark.sql.constraintPropagation.enabled", "false"):
-            stored = (rows.observe(observation, expr("count(*)")) if counted else rows).localCheckpoint()
-        self._held.append(Kept(stored, total=sum(observed(observation)) if counted else 0))
+        rows = rows.observe(observation, expr("count(*)"), expr(f"sum({_weight_sql('', rows.schema)}) AS weight"))
+        if (in_files or not self._cluster.is_local) and self._shared_folder:
+            self._keep_in_files(rows, f"{self._shared_folder}/foldc-{os.urandom(8).hex()}")
+        else:
+            # Spark would keep what it has inferred about the rows, and trip over that in a query that names them twice.
+            with spark_setting(self._cluster.spark, "spark.sql.constraintPropagation.enabled", "false"):
+                self._held.append(Kept(rows.localCheckpoint()))
+        total, weight = observed(observation)
+        self._held[-1] = self._held[-1]._replace(total=total, weight=weight or 0)
         return self._held[-1]
 
-    def rows_of(self, rows: DataFrame) -> DataFrame:
-        return self.keep(rows).rows
-
-    def _in_files(self, rows: DataFrame, folder: str) -> Kept:
+    def _keep_in_files(self, rows: DataFrame, folder: str) -> None:
         # Held at once, so that what a failure leaves is removed too.
         self._held.append(Kept(rows, folder))
         parts = write_parts(
@@ -71,8 +84,7 @@ class Keeper:
         size = sum(entry.size for entry in self._storage.listing(spark_path(folder)) if entry.name in parts.filled)
         stored = self._cluster.spark.read.option("__globPaths__", False).schema(rows.schema).parquet(spark_path(folder))
         # Parquet would answer conditions by its own rules for NaN and -0.0.
-        self._held[-1] = Kept(stored.where(VOLATILE), folder, parts.rows, size)
-        return self._held[-1]
+        self._held[-1] = Kept(stored.where(VOLATILE), folder, size=size)
 
     def release(self, kept: Kept) -> None:
         self._held = [each for each in self._held if each is not kept]

@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from foldc.model.errors import JobError
-from foldc.runtime.engines.spark.storage import Storage, is_uri, spark_path
+from foldc.runtime.engines.spark.storage import HadoopStorage, spark_path, unshared
 from foldc.runtime.storage.manifest import folder_entries
+from foldc.runtime.storage.names import is_uri
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, DataFrameWriter, Observation
@@ -26,10 +26,8 @@ class WrittenParts(NamedTuple):
 
 
 def observed(observation: Observation) -> list[Any]:
-    """What was counted in a statement that has ended. Empty if Spark found that it could leave those rows out."""
-    # `Observation.get` fails on such an empty row.
-    row: Any = observation._jo.getRow()  # type: ignore[union-attr]
-    return [row.get(place) for place in range(row.size())]
+    """What was counted in a statement that has ended."""
+    return list(observation.get.values())
 
 
 def with_places(rows: DataFrame) -> DataFrame:
@@ -42,7 +40,7 @@ def _task_of(part: str) -> int | None:
 
 
 def write_parts(
-    storage: Storage, rows: DataFrame, folder: str, writer: Callable[[DataFrame], DataFrameWriter]
+    storage: HadoopStorage, rows: DataFrame, folder: str, writer: Callable[[DataFrame], DataFrameWriter]
 ) -> WrittenParts:
     """`writer` gets the rows with `foldc place`, and must keep each in its task."""
     from pyspark.sql import Observation
@@ -58,16 +56,13 @@ def write_parts(
         (task, path) for path in _files_under(storage, folder) if (task := _task_of(path)) is not None
     )
     if busy - {task for task, _ in parts}:
-        raise JobError(
-            f"the driver cannot see all that the workers wrote in {folder}; "
-            "on a cluster, write to a URI or a folder that all its machines share"
-        )
+        raise unshared(folder)
     return WrittenParts(
         count, *([path for task, path in parts if (task in busy) == filled] for filled in (True, False))
     )
 
 
-def _files_under(storage: Storage, folder: str) -> list[str]:
+def _files_under(storage: HadoopStorage, folder: str) -> list[str]:
     if is_uri(folder):
-        return [entry.name for entry in storage.walk(folder) if not entry.is_folder]
+        return [entry.name for entry in storage.walk(folder) if entry.kind == "file"]
     return [path for path, entry in folder_entries(folder) if entry.is_file()]

@@ -12,17 +12,17 @@ from typing import TYPE_CHECKING, NamedTuple
 from foldc.model.errors import JobError, UsageError, os_failure
 from foldc.model.specs import Pipeline
 from foldc.runtime.engines.spark.failures import is_from_spark, spark_failure
-from foldc.runtime.engines.spark.places import SparkPaths
 from foldc.runtime.engines.spark.run import SparkRun
 from foldc.runtime.engines.spark.session import Cluster
-from foldc.runtime.engines.spark.staging import SparkStaging
-from foldc.runtime.engines.spark.storage import Storage
+from foldc.runtime.engines.spark.storage import HadoopStorage
 from foldc.runtime.program.ending import run_program
 from foldc.runtime.program.options import RunOptions, argument_parser, common_options
 from foldc.runtime.program.parameters import bind_parameters
+from foldc.runtime.program.paths import Paths
 from foldc.runtime.program.progress import ProgressBar
 from foldc.runtime.program.report import JobReport, RunReport
 from foldc.runtime.program.signals import stop_signals_deferred
+from foldc.runtime.program.staging import Staging
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -92,8 +92,11 @@ class _SparkJobs:
                         bar.draw(len(self.reports), self._fraction_done())
         except BaseException:
             self._run.is_cancelled = True
-            self._context._jsc.sc().cancelJobGroupAndFutureJobs(self._group)
-            self._ended.wait(CANCEL_WAIT_SECONDS)
+            # A statement may have several Spark jobs, one after another.
+            deadline = time.monotonic() + CANCEL_WAIT_SECONDS
+            while not self._ended.is_set() and time.monotonic() < deadline:
+                self._context.cancelJobGroup(self._group)
+                self._ended.wait(0.1)
             raise
         finally:
             bar.clear()
@@ -110,7 +113,8 @@ def execute_on_spark(
 ) -> RunReport:
     """Runs the jobs and puts their outputs in place. Raises JobError or UsageError.
 
-    Without `spark`, it starts a session and stops it again. A session takes one run at a time.
+    Without `spark`, it joins the session of this process, or else starts one and stops it again.
+    A session takes one run at a time.
     """
     started = time.perf_counter()
     values = bind_parameters(pipeline, options.settings)
@@ -118,10 +122,10 @@ def execute_on_spark(
         raise UsageError("only the duckdb target takes tables for inputs, or a checkpoint")
     try:
         with ExitStack() as stack:
-            cluster = Cluster(pipeline.source, master, spark)
+            cluster = Cluster(pipeline, master, spark)
             stack.callback(_quietly, cluster.close)
-            paths = SparkPaths(pipeline, values, options, Storage(cluster))
-            staging = stack.enter_context(SparkStaging(pipeline, paths, options.report, Storage(cluster)))
+            paths = Paths(pipeline, values, options, HadoopStorage(cluster).storage_of)
+            staging = stack.enter_context(Staging(pipeline, paths, options.report))
             run = SparkRun(cluster, pipeline, values, paths, staging)
             stack.callback(_quietly, run.close)
             runner = _SparkJobs(run, jobs)

@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from foldc.model.errors import JobError
 from foldc.model.specs import Pipeline
 from foldc.model.text_values import format_value
-from foldc.runtime.engines.spark.failures import is_from_constant, is_from_spark
+from foldc.runtime.engines.spark.failures import is_from_constant, is_from_spark, is_unreadable
 from foldc.runtime.engines.spark.java_builtins import define_java_builtins
 from foldc.runtime.engines.spark.keeping import Keeper, Kept
-from foldc.runtime.engines.spark.reader import LINES_VIEW, SparkInput, is_doubt, is_unreadable
+from foldc.runtime.engines.spark.reader import SparkInput
 from foldc.runtime.engines.spark.session import Cluster, spark_setting
-from foldc.runtime.engines.spark.sql_text import relations_in, spark_name
-from foldc.runtime.engines.spark.storage import Storage
+from foldc.runtime.engines.spark.sql_text import relations_in, spark_name, without_broadcasts
+from foldc.runtime.engines.spark.storage import HadoopStorage
 from foldc.runtime.engines.spark.udf import SparkCalls
-from foldc.runtime.engines.spark.write import OutputWriter, write_lines
-from foldc.runtime.formats.rejects import REJECTS_HEADER
+from foldc.runtime.engines.spark.write import OutputWriter
+from foldc.runtime.formats.rejects import RejectsFile
+from foldc.runtime.program.paths import Paths
 from foldc.runtime.program.staging import Staging
-from foldc.runtime.storage.paths import Paths
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -44,12 +43,13 @@ class SparkRun:
         self._pipeline = pipeline
         self._paths = paths
         self._staging = staging
-        self._storage = Storage(cluster)
+        self._largest_table = cluster.largest_broadcast()
+        self._storage = HadoopStorage(cluster)
         self._keeper = Keeper(cluster, staging)
         self.inputs: dict[str, SparkInput] = {}
         # The queries of datasets that are computed only as part of a later statement.
         self._streams: dict[str, str] = {}
-        self._views = {LINES_VIEW}
+        self._views: set[str] = set()
         self._keeps_constants = False
         self._markers = {
             marker_name(place): format_value(values[param.name], param.type)
@@ -57,15 +57,14 @@ class SparkRun:
         }
         self._calls = SparkCalls(cluster, paths.base, pipeline.functions)
 
-    def read(self, name: str, conversions: Mapping[str, str] | None = None) -> None:
-        """Lets queries select from an input. `conversions` reads each column that is not text from its field."""
+    def read(self, name: str) -> None:
+        """Lets queries select from an input."""
         spec = next(spec for spec in self._pipeline.inputs if spec.name == name)
-        files = self._paths.inputs[name]
-        opened = SparkInput(self.spark, self._storage, spec, files, conversions or {}, self._keeper.rows_of)
-        self.inputs[name] = opened
+        rejects = self._staging.rejects[name].work if name in self._staging.rejects else None
+        self.inputs[name] = SparkInput(self.spark, self._storage, spec, self._paths.inputs[name], rejects)
         # An impure function must not see the rows of a statement that is then run again.
-        if not opened.is_checked and not all(function.pure for function in self._pipeline.functions):
-            opened.survey()
+        if not all(function.pure for function in self._pipeline.functions):
+            self.inputs[name].check()
 
     def function(self, sql_name: str, function_name: str, where: str, cached: bool = False) -> None:
         """Defines `sql_name(guard, arguments...)`, which calls the function where the guard is true."""
@@ -82,7 +81,7 @@ class SparkRun:
             self._streams[name] = sql
         else:
             in_files = self._pipeline.through_files
-            self._keep_as(name, self._execute(sql, lambda rows: self._keeper.keep(rows, in_files, counted=True)))
+            self._keep_as(name, self._execute(sql, lambda rows: self._keeper.keep(rows, in_files)))
 
     def drop(self, name: str) -> None:
         if name in self.kept:
@@ -101,11 +100,12 @@ class SparkRun:
     def finish_inputs(self) -> None:
         """Checks whatever no query has read, and writes the rejected rows."""
         for name, opened in self.inputs.items():
-            if not opened.is_checked:
-                opened.survey()
+            opened.check()
             if staged := self._staging.rejects.get(name):
-                write_lines(self._storage, opened.reject_lines(), ",".join(REJECTS_HEADER) + "\n", staged, None)
-                staged.rows = opened.rejected
+                with self._storage.through_local_file(staged.path) as path, RejectsFile(path) as rejects:
+                    for row in opened.bad_rows():
+                        rejects.add(row)
+                staged.rows = rejects.count
 
     def close(self) -> None:
         for name in self._views:
@@ -132,11 +132,12 @@ class SparkRun:
 
     def _query(self, sql: str) -> DataFrame:
         define_java_builtins(self.spark, sql)
+        sql = without_broadcasts(sql, [name for name, kept in self.kept.items() if kept.weight > self._largest_table])
         markers = {name: text for name, text in self._markers.items() if f":{name} " in sql}
         return self.spark.sql(sql, markers or None)
 
     def _execute(self, sql: str, action: Callable[[DataFrame], Result]) -> Result:
-        """Runs a statement, and runs it again if it turns out that a file needs more care."""
+        """Runs a statement, and runs it again if it turns out that a file must be read in another way."""
         sources = self._sources_of(sql, {})
         inputs = [self.inputs[name] for name in sources if name in self.inputs]
         while True:
@@ -156,12 +157,7 @@ class SparkRun:
                 if not is_from_spark(error) or not self._recovers(inputs, error):
                     raise
                 continue
-            unchecked = [opened for opened in inputs if not opened.is_checked]
-            texts = [sql, *(self._streams.get(name, "") for name in sources)]
-            may_stop_early = bool(unchecked) and bool(re.search("LIMIT|OVER", "".join(texts))) and _has_limit(rows)
-            for opened in unchecked:
-                opened.note_statement(may_stop_early)
-            if not any([opened.survey() for opened in unchecked if not opened.is_checked]):  # noqa: C419
+            if not any([opened.check() for opened in inputs]):  # noqa: C419
                 return result
 
     def _execute_keeping_constants(self, sql: str, action: Callable[[DataFrame], Result]) -> Result:
@@ -176,17 +172,11 @@ class SparkRun:
             self._keeps_constants = False
 
     def _recovers(self, inputs: list[SparkInput], error: Exception) -> bool:
-        """Any failure may be owed to a misread row, since another task may not yet have reached the line in doubt."""
-        suspects = [each for each in inputs if not each.is_surveyed and (not each.is_checked or is_unreadable(error))]
-        return any([opened.survey() for opened in suspects]) or (bool(suspects) and is_doubt(error))  # noqa: C419
+        """Any failure may be owed to a bad or misread row, which another task has not yet reached."""
+        if is_unreadable(error) and any([opened.check_parquet(in_full=True) for opened in inputs]):  # noqa: C419
+            return True
+        return any([opened.check() for opened in inputs])  # noqa: C419
 
     def _refuse_if_cancelled(self) -> None:
         if self.is_cancelled:
             raise JobError("the run was stopped")
-
-
-def _has_limit(rows: DataFrame) -> bool:
-    """Whether Spark's plan stops after some rows. One that keeps the best rows sees them all."""
-    plan = rows._jdf.queryExecution().sparkPlan().toString()
-    # A cluster may have plans cut short.
-    return re.search(r"(Local|Global|Collect)Limit |[0-9] (more )?characters\s*$", plan) is not None

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import importlib.util
+import logging
 import os
 import re
 import shutil
 import sys
+import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
+from itertools import takewhile
+from typing import TYPE_CHECKING, Any
 
 from foldc.model.errors import JobError
+from foldc.model.specs import Pipeline
 from foldc.runtime.engines.spark.failures import spark_failure
 from foldc.runtime.program.signals import stop_signals_deferred
 
@@ -37,8 +41,9 @@ RESULT_SETTINGS = {
     "spark.sql.legacy.parquet.nanosAsLong": "true",
     "spark.sql.execution.topKSortFallbackThreshold": "2147483632",
 }
-OLDEST_PYSPARK = (4, 3)
+OLDEST_PYSPARK = (3, 5)
 SMALLEST_HEAP_MIB = 1024
+SPARKS_LARGEST_BROADCAST = 8 << 30
 
 
 def is_local_master(master: str) -> bool:
@@ -52,21 +57,23 @@ def _is_submitted() -> bool:
 
 def _refuse_missing_tools() -> None:
     if importlib.util.find_spec("pyspark") is None:
-        raise JobError("the spark target needs PySpark: pip install 'pyspark>=4.3,<5'")
+        raise JobError("the spark target needs PySpark: pip install 'pyspark>=3.5,<5'")
     from pyspark import __version__
 
     if tuple(map(int, __version__.split(".")[:2])) < OLDEST_PYSPARK:
-        raise JobError(f"PySpark {__version__} is too old: pip install --upgrade 'pyspark>=4.3,<5'")
+        raise JobError(f"PySpark {__version__} is too old: pip install --upgrade 'pyspark>=3.5,<5'")
     home = os.environ.get("JAVA_HOME")
     if not _is_submitted() and not shutil.which(os.path.join(home, "bin", "java") if home else "java"):
         raise JobError("Spark needs Java 17 or later: install it, and put `java` on PATH or its folder in JAVA_HOME")
 
 
-def launch_settings(master: str | None) -> dict[str, str]:
+def launch_settings(master: str | None, may_speculate: bool = True) -> dict[str, str]:
     """What a program asks for when it starts Spark. Only a local Spark of its own gets more than a master."""
+    settings = {} if may_speculate else {"spark.speculation": "false"}
     if _is_submitted():
-        return {"spark.master": master} if master else {}
-    settings = {"spark.master": master or "local[*]", "spark.ui.showConsoleProgress": "false", "spark.log.level": "OFF"}
+        return settings | ({"spark.master": master} if master else {})
+    settings |= {"spark.master": master or "local[*]", "spark.ui.showConsoleProgress": "false"}
+    settings["spark.log.level"] = "OFF"
     if is_local_master(settings["spark.master"]):
         # Nothing needs to reach it from another machine.
         settings |= {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
@@ -79,25 +86,58 @@ def launch_settings(master: str | None) -> dict[str, str]:
     return settings
 
 
-def start_spark(name: str, master: str | None) -> SparkSession:
+@contextmanager
+def _errors_held_back() -> Iterator[None]:
+    """Shows what is written to standard error meanwhile only after a failure.
+
+    Java and Spark greet there, whatever they are told. What the JVM writes later, as Python functions do, is passed on.
+    """
+    source, pipe = os.pipe()
+    terminal, end = os.dup(2), os.urandom(16).hex().encode()
+    held: list[bytes] = []
+    has_ended = threading.Event()
+
+    def pass_on() -> None:
+        with open(source, "rb") as lines, open(terminal, "wb", 0) as shown, suppress(OSError):
+            held.extend(takewhile(lambda line: end not in line, lines))
+            has_ended.set()
+            shown.writelines(lines)
+
+    def release() -> None:
+        os.dup2(terminal, 2)
+        os.write(pipe, end + b"\n")
+        os.close(pipe)
+        has_ended.wait()
+
+    threading.Thread(target=pass_on, name="foldc errors", daemon=True).start()
+    os.dup2(pipe, 2)
+    try:
+        yield
+    except Exception:
+        release()
+        os.write(2, b"".join(held))
+        raise
+    release()
+
+
+def start_spark(name: str, master: str | None, may_speculate: bool = True) -> SparkSession:
     _refuse_missing_tools()
-    from pyspark.logger import PySparkLogger
     from pyspark.sql import SparkSession
 
-    settings = launch_settings(master)
+    settings = launch_settings(master, may_speculate)
     builder = SparkSession.builder
     for key, value in settings.items():
         builder = builder.config(key, value)
     if not _is_submitted():
         builder = builder.appName(name)
         # It would print each error again, with Java's stack.
-        PySparkLogger.getLogger("SQLQueryContextLogger").disabled = True
+        logging.getLogger("SQLQueryContextLogger").disabled = True
     if is_local_master(settings.get("spark.master", "")):
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     try:
         # This also takes back the SIGINT handler that PySpark puts in.
-        with stop_signals_deferred():
+        with stop_signals_deferred(), nullcontext() if _is_submitted() else _errors_held_back():
             return builder.getOrCreate()
     except Exception as error:
         raise JobError(f"Spark did not start: {spark_failure(error, '') or error}") from None
@@ -116,31 +156,54 @@ def spark_setting(spark: SparkSession, key: str, value: str) -> Iterator[None]:
             spark.conf.set(key, before)
 
 
+def _running_session() -> SparkSession | None:
+    """The one that this process already has, as in a notebook."""
+    if "pyspark" not in sys.modules:
+        return None
+    from pyspark import SparkContext
+    from pyspark.sql import SparkSession
+
+    return SparkSession.builder.getOrCreate() if SparkContext._active_spark_context else None
+
+
 class Cluster:
     """The Spark of one run. It starts when it is first needed, so that a wrong path is reported without that wait."""
 
-    def __init__(self, name: str, master: str | None, given: SparkSession | None) -> None:
-        self._name = name
+    def __init__(self, pipeline: Pipeline, master: str | None, given: SparkSession | None) -> None:
+        self._name = pipeline.source
+        # A second attempt beside a slow task would call an impure function twice for a row.
+        self._may_speculate = all(function.pure for function in pipeline.functions)
         self._master = master
         self._given = given
         self._stack = ExitStack()
 
     @cached_property
     def spark(self) -> SparkSession:
-        spark = self._given
+        spark = self._given or _running_session()
         if spark is None:
-            spark = start_spark(self._name, self._master)
+            spark = start_spark(self._name, self._master, self._may_speculate)
             self._stack.callback(spark.stop)
+        if not self._may_speculate and spark.sparkContext.getConf().get("spark.speculation", "").lower() == "true":
+            raise JobError(
+                "this Spark session has spark.speculation on, which could call an impure function twice for a row; "
+                "start it with spark.speculation=false, or import the functions as `pure`"
+            )
         for key, value in RESULT_SETTINGS.items():
-            if self._given:
-                self._stack.enter_context(spark_setting(spark, key, value))
-            else:
-                spark.conf.set(key, value)
+            self._stack.enter_context(spark_setting(spark, key, value))
         return spark
 
     @cached_property
     def is_local(self) -> bool:
         return is_local_master(self.spark.sparkContext.master or "")
+
+    def largest_broadcast(self) -> int:
+        """In bytes. The rows pass through the driver as task results, and each JVM then holds a hash table of them."""
+        jvm: Any = self.spark._jvm
+        settings = self.spark.sparkContext._jsc.sc().conf()
+        heaps = [jvm.java.lang.Runtime.getRuntime().maxMemory()]
+        heaps += [] if self.is_local else [settings.getSizeAsBytes("spark.executor.memory", "1g")]
+        results = settings.getSizeAsBytes("spark.driver.maxResultSize", "1g") or SPARKS_LARGEST_BROADCAST
+        return int(min(min(heaps) // 8, results // 2, SPARKS_LARGEST_BROADCAST // 4))
 
     def close(self) -> None:
         """Stops a session that it started, and gives a caller's own back as it was."""

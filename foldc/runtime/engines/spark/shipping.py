@@ -11,10 +11,18 @@ from typing import Any
 from foldc.runtime.carried import mounting_code
 from foldc.runtime.engines.spark.failures import WORKER_FAILURE
 
+_PACKAGE = __name__.partition(".")[0]
+
 
 @cache
 def _packed_runtime() -> bytes:
     return zlib.compress(mounting_code().encode(), 1)
+
+
+@cache
+def packed_program(module: str, function: str) -> bytes:
+    """Compressed source that calls one of the runtime's functions. `module` is named from below the package."""
+    return zlib.compress(f"{mounting_code()}\nfrom {_PACKAGE}.{module} import {function}\n{function}()".encode(), 1)
 
 
 def shipped(function: Callable[..., Any], *arguments: Any) -> Callable[..., Any]:
@@ -23,7 +31,7 @@ def shipped(function: Callable[..., Any], *arguments: Any) -> Callable[..., Any]
     The function and the arguments are pickled by the names of their modules, so a standalone program sends
     its runtime ahead of them, which each worker process mounts once. Embedded, it needs foldc on the workers.
     """
-    package, mark, runtime = __name__.partition(".")[0], WORKER_FAILURE, _packed_runtime()
+    package, mark, runtime = _PACKAGE, WORKER_FAILURE, _packed_runtime()
     pickled = pickle.dumps((function, arguments))
     loaded: list[Any] = []
 

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import re
-from typing import assert_never
+from collections.abc import Collection
+from typing import Any, assert_never
 
+from foldc.model.text_values import format_value
 from foldc.model.types import Type
 
 # Always true. Spark moves no condition past a column or filter that holds it, and never copies one.
 VOLATILE = "spark_partition_id() >= 0"
+_STRING = r"'(?:[^'\\]|\\.)*'"
 
 
 def spark_name(name: str) -> str:
@@ -51,7 +54,25 @@ def spark_type(type: Type) -> str:
             assert_never(type.kind)
 
 
+def spark_literal(value: Any, type: Type) -> str:
+    if value is None:
+        text = "NULL"
+    elif type.item:
+        text = f"array({', '.join(spark_literal(item, type.item) for item in value)})"
+    elif type.fields:
+        text = f"struct({', '.join(spark_literal(value[name], of) for name, of in type.fields)})"
+    else:
+        text = spark_string(format_value(value, type))
+    return f"CAST({text} AS {spark_type(type)})"
+
+
 def relations_in(sql: str) -> list[str]:
     """The names after FROM and JOIN in a generated query, whose names are all quoted."""
-    found = re.findall(r"'(?:[^'\\]|\\.)*'|\b(?:FROM|JOIN)\s+`([^`]*)`|`[^`]*`", sql, re.DOTALL)
+    found = re.findall(rf"{_STRING}|\b(?:FROM|JOIN)\s+`([^`]*)`|`[^`]*`", sql, re.DOTALL)
     return list(dict.fromkeys(filter(None, found)))
+
+
+def without_broadcasts(sql: str, tables: Collection[str]) -> str:
+    """A generated query without its hints to broadcast these tables."""
+    pattern = rf"{_STRING}|/\*\+ BROADCAST\(`([^`]*)`\) \*/|`[^`]*`"
+    return re.sub(pattern, lambda match: "" if match[1] in tables else match[0], sql, flags=re.DOTALL)

@@ -8,14 +8,12 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from foldc.model.errors import JobError
-from foldc.model.specs import Output, Pipeline
-from foldc.runtime.engines.spark.storage import Storage, is_uri
-from foldc.runtime.program.staging import Staging
+from foldc.model.specs import Output
+from foldc.runtime.engines.spark.storage import HadoopStorage
 from foldc.runtime.storage.bins import LongValue, placed_parts
 from foldc.runtime.storage.files import Destination
 from foldc.runtime.storage.manifest import manifest_text, refuse_foreign_entries
 from foldc.runtime.storage.names import MANIFEST_NAME
-from foldc.runtime.storage.paths import Paths
 from foldc.runtime.storage.staged import Staged
 
 # In characters, which take up to four bytes of a name's 255.
@@ -25,7 +23,7 @@ LONGEST_STAGED_NAME = 50
 class StagedAtUri(Staged):
     """Hadoop has no lock that dies with its holder, so each run works in a folder of its own."""
 
-    def __init__(self, destination: Destination, storage: Storage) -> None:
+    def __init__(self, destination: Destination, storage: HadoopStorage) -> None:
         self.target, self.is_folder = destination
         self.rows = 0
         self._storage = storage
@@ -50,19 +48,19 @@ class StagedAtUri(Staged):
 
     def check(self) -> None:
         entry = self._storage.entry(self.target)
-        if entry and entry.is_folder != self.is_folder:
+        if entry and (entry.kind == "folder") != self.is_folder:
             ours, theirs = ("a folder of parts", "a file") if self.is_folder else ("one file", "a folder")
             raise JobError(f"output {self.target} is to be {ours}, but {theirs} has that name")
-        if entry and entry.is_folder:
+        if entry and entry.kind == "folder":
             self._refuse_foreign_entries(self.target)
 
     def _refuse_foreign_entries(self, folder: str) -> None:
         manifest = None
-        if (entry := self._storage.entry(f"{folder}/{MANIFEST_NAME}")) and not entry.is_folder:
-            with self._storage.open(f"{folder}/{MANIFEST_NAME}") as file:
+        if (entry := self._storage.entry(f"{folder}/{MANIFEST_NAME}")) and entry.kind == "file":
+            with self._storage.open_shared(f"{folder}/{MANIFEST_NAME}") as file:
                 manifest = file.read()
         refuse_foreign_entries(
-            self.target, manifest, ((each.name, each.is_folder) for each in self._storage.walk(folder))
+            self.target, manifest, ((each.name, each.kind == "folder") for each in self._storage.walk(folder))
         )
 
     def add_parts(self, output: Output, parts: Mapping[tuple[str | LongValue | None, ...], Sequence[str]]) -> None:
@@ -72,7 +70,7 @@ class StagedAtUri(Staged):
             self._storage.rename(file, f"{self.path}/{path}")
 
     def write_manifest(self, output: Output) -> None:
-        files = [(entry.name, entry.size) for entry in self._storage.walk(self.path) if not entry.is_folder]
+        files = [(entry.name, entry.size) for entry in self._storage.walk(self.path) if entry.kind == "file"]
         self._storage.write(f"{self.path}/{MANIFEST_NAME}", manifest_text(output, self.rows, files).encode())
 
     def prepare(self) -> None:
@@ -101,17 +99,3 @@ class StagedAtUri(Staged):
         with suppress(JobError):  # What stays is hidden from readers, and must not hide why the run failed.
             self._restore_aside()
             self._storage.remove(self._folder)
-
-
-class SparkStaging(Staging):
-    def __init__(self, pipeline: Pipeline, paths: Paths, report: str | None, storage: Storage) -> None:
-        super().__init__(pipeline, paths, report)
-        self._storage = storage
-
-    def _stage(self, destination: Destination) -> Staged:
-        if not is_uri(destination.path):
-            return super()._stage(destination)
-        staged = StagedAtUri(destination, self._storage)
-        self._stack.callback(staged.close)
-        staged.start()
-        return staged

@@ -2,33 +2,28 @@
 
 from __future__ import annotations
 
-import io
-import re
+import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, Any, NamedTuple
+from typing import IO, TYPE_CHECKING, Any
 
 from foldc.model.errors import JobError
+from foldc.runtime.engines.ranges import ranged_stream
 from foldc.runtime.engines.spark.failures import spark_failure
 from foldc.runtime.engines.spark.session import Cluster
+from foldc.runtime.storage.files import Destination, Entry, InputFile, Storage, storage_of
+from foldc.runtime.storage.names import is_uri
 
-URI_ROOT = re.compile("[A-Za-z][A-Za-z0-9+.-]*://[^/]*")
+if TYPE_CHECKING:
+    from foldc.runtime.storage.staged import Staged
+
 STORAGE_BUFFER_BYTES = 2**16
-
-
-def is_uri(path: str) -> bool:
-    return URI_ROOT.match(path) is not None
 
 
 def spark_path(path: str) -> str:
     """Spark would look for a bare path on the cluster's default file system."""
     return path if is_uri(path) else f"file://{path}"
-
-
-class StoredEntry(NamedTuple):
-    name: str
-    is_folder: bool
-    size: int
 
 
 @contextmanager
@@ -41,41 +36,13 @@ def _storage_errors(uri: str) -> Iterator[None]:
         raise
 
 
-class _StoredStream(io.RawIOBase):
-    def __init__(self, uri: str, stream: Any, size: int) -> None:
-        self._uri = uri
-        self._stream = stream
-        self._size = size
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        with _storage_errors(self._uri):
-            chunk = self._stream.readNBytes(len(buffer))
-        buffer[: len(chunk)] = chunk
-        return len(chunk)
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        with _storage_errors(self._uri):
-            position: int = offset + (0, self._stream.getPos(), self._size)[whence]
-            self._stream.seek(position)
-        return position
-
-    def close(self) -> None:
-        if not self.closed:
-            super().close()
-            self._stream.close()
-
-
-class Storage:
-    """A URI is its scheme and authority, then plain text: as in Spark, `%20` is three characters of a name."""
-
+class HadoopStorage:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
+
+    def storage_of(self, path: str) -> Storage:
+        """A plain path is always a local one."""
+        return self if is_uri(path) else storage_of(path)
 
     @contextmanager
     def _at(self, uri: str) -> Iterator[tuple[Any, Any]]:
@@ -89,31 +56,64 @@ class Storage:
     def _path(self, uri: str) -> Any:
         return getattr(self._cluster.spark._jvm, "org.apache.hadoop.fs.Path")(uri)
 
-    def qualified(self, uri: str) -> str:
-        """One spelling for each place: with its authority, and without `.`, `..` or a final slash."""
-        with self._at(uri) as (system, path):
-            parts = system.makeQualified(path).toUri()
-            return f"{parts.getScheme().lower()}://{parts.getAuthority() or ''}{parts.getPath()}"
+    def resolved(self, path: str) -> str:
+        """A `file:` URI gives the local path that it stands for."""
+        with self._at(path) as (system, place):
+            parts = system.makeQualified(place).toUri()
+            scheme, rest = parts.getScheme().lower(), parts.getPath()
+            return os.path.realpath(rest) if scheme == "file" else f"{scheme}://{parts.getAuthority() or ''}{rest}"
 
-    def entry(self, uri: str) -> StoredEntry | None:
-        with self._at(uri) as (system, path):
-            return _stored_entry(system.getFileStatus(path)) if system.exists(path) else None
+    def entry(self, path: str) -> Entry | None:
+        with self._at(path) as (system, place):
+            return _entry(system.getFileStatus(place)) if system.exists(place) else None
 
-    def listing(self, uri: str) -> list[StoredEntry]:
-        with self._at(uri) as (system, path):
-            return sorted(map(_stored_entry, system.listStatus(path)))
+    def listing(self, folder: str) -> list[Entry]:
+        with self._at(folder) as (system, path):
+            return sorted(map(_entry, system.listStatus(path)))
 
-    def walk(self, uri: str, prefix: str = "") -> Iterator[StoredEntry]:
+    def walk(self, uri: str, prefix: str = "") -> Iterator[Entry]:
         """Everything under a folder, named by its relative path, each folder before its contents."""
         for entry in self.listing(uri):
             yield entry._replace(name=prefix + entry.name)
-            if entry.is_folder:
+            if entry.kind == "folder":
                 yield from self.walk(f"{uri}/{entry.name}", f"{prefix}{entry.name}/")
 
-    def open(self, uri: str) -> IO[bytes]:
-        with self._at(uri) as (system, path):
-            stream = _StoredStream(uri, system.open(path), system.getFileStatus(path).getLen())
-        return io.BufferedReader(stream, STORAGE_BUFFER_BYTES)
+    def open(self, file: InputFile) -> IO[bytes]:
+        with self._at(file.path) as (system, path):
+            stream = system.open(path)
+
+        def fetch(offset: int, size: int) -> bytes:
+            with _storage_errors(file.path):
+                stream.seek(offset)
+                chunk: bytes = stream.readNBytes(size)
+            if len(chunk) < size:
+                raise OSError("it has become shorter since it was listed")
+            return chunk
+
+        return ranged_stream(fetch, file.size, STORAGE_BUFFER_BYTES, stream.close)
+
+    def open_shared(self, path: str) -> IO[bytes]:
+        """A file that a worker has written, here or at a URI."""
+        storage = self.storage_of(path)
+        if not (entry := storage.entry(path)):
+            raise unshared(path.rpartition("/")[0])
+        return storage.open(InputFile(path, entry.size))
+
+    def stage(self, destination: Destination) -> Staged:
+        from foldc.runtime.engines.spark.staging import StagedAtUri
+
+        return StagedAtUri(destination, self)
+
+    @contextmanager
+    def through_local_file(self, path: str) -> Iterator[str]:
+        """A local path to write, whose file is then at `path`."""
+        if not is_uri(path):
+            yield path
+            return
+        with tempfile.NamedTemporaryFile(prefix="foldc-") as local:
+            yield local.name
+            with self._at(path) as (system, place):
+                system.copyFromLocalFile(self._path(spark_path(local.name)), place)
 
     def write(self, uri: str, content: bytes) -> None:
         with self._at(uri) as (system, path):
@@ -143,5 +143,15 @@ class Storage:
             system.delete(path, True)
 
 
-def _stored_entry(status: Any) -> StoredEntry:
-    return StoredEntry(status.getPath().getName(), status.isDirectory(), status.getLen())
+def unshared(folder: str) -> JobError:
+    return JobError(
+        f"the driver cannot see all that the workers wrote in {folder}; "
+        "on a cluster, write to a URI or a folder that all its machines share"
+    )
+
+
+def _entry(status: Any) -> Entry:
+    name = status.getPath().getName()
+    if status.isDirectory():
+        return Entry(name, "folder")
+    return Entry(name, "file", status.getLen())

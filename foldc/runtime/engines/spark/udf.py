@@ -5,18 +5,22 @@ from __future__ import annotations
 import os
 import tempfile
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from foldc.model.errors import JobError
 from foldc.model.specs import PythonFunction
+from foldc.model.types import Type
 from foldc.runtime.calls.arrow import ArrowCalls
 from foldc.runtime.calls.binding import bind, module_path
 from foldc.runtime.calls.modules import UserModules
 from foldc.runtime.calls.sources import source_trees
+from foldc.runtime.calls.values import holds_kind, without_negative_zero
 from foldc.runtime.engines.spark.session import Cluster
 from foldc.runtime.engines.spark.shipping import shipped
 from foldc.runtime.engines.spark.sql_text import spark_type
+
+CACHED_CALLS = 100_000
 
 
 class UserCode(NamedTuple):
@@ -32,7 +36,7 @@ class _WorkerState:
 
     def __init__(self, code: UserCode) -> None:
         self.modules = UserModules()
-        self.sites: dict[str, ArrowCalls] = {}
+        self.sites: dict[str, Callable[..., Any]] = {}
         self.root = ""
         if code.files:
             # Spark removes its own folder for the application, however this process ends.
@@ -48,7 +52,45 @@ class _WorkerState:
 _WORKER_STATES: dict[str, _WorkerState] = {}
 
 
-def call_on_worker(code: UserCode, name: str, function: PythonFunction, where: str, cached: bool, *columns: Any) -> Any:
+class CallSite(NamedTuple):
+    name: str
+    function: PythonFunction
+    where: str
+    cached: bool
+    # Before 4.1, Spark has batches only by way of pandas, which changes values.
+    takes_batches: bool
+
+
+def _plain_value(value: Any, type: Type) -> Any:
+    """Spark gives a record as a tuple, unless it comes straight from another call."""
+    if value is None or isinstance(value, dict) or not holds_kind(type, "record"):
+        return value
+    if type.item:
+        return [_plain_value(item, type.item) for item in value]
+    return {name: _plain_value(field, of) for (name, of), field in zip(type.fields, value, strict=True)}
+
+
+def _row_calls(site: CallSite, call: Callable[..., Any]) -> Callable[..., Any]:
+    """As ArrowCalls, for one row at a time."""
+    results: dict[str, Any] = {}
+
+    def guarded(guard: bool | None, *given: Any) -> Any:
+        if not guard:
+            return None
+        arguments = list(map(_plain_value, given, site.function.parameters))
+        if not (site.cached and site.function.pure):
+            return call(*arguments)
+        if (key := repr(without_negative_zero(arguments))) not in results:
+            if len(results) >= CACHED_CALLS:
+                results.clear()
+            results[key] = call(*arguments)
+        return results[key]
+
+    return guarded
+
+
+def call_on_worker(code: UserCode, site: CallSite, *columns: Any) -> Any:
+    name, function, where, cached, takes_batches = site
     if code.run not in _WORKER_STATES:
         _WORKER_STATES.clear()
         _WORKER_STATES[code.run] = _WorkerState(code)
@@ -56,7 +98,8 @@ def call_on_worker(code: UserCode, name: str, function: PythonFunction, where: s
     try:
         if name not in state.sites:
             call = bind(function, state.root + code.base, where, state.modules)
-            state.sites[name] = ArrowCalls(function, lambda rows: [call(*row) for row in rows], cached)
+            batches = ArrowCalls(function, lambda rows: [call(*row) for row in rows], cached)
+            state.sites[name] = batches if takes_batches else _row_calls(site, call)
         return state.sites[name](*columns)
     except JobError as error:
         raise JobError(str(error).replace(state.root, "")) from None
@@ -79,16 +122,22 @@ class SparkCalls:
         self._code = UserCode(os.urandom(8).hex(), base, files)
 
     def add(self, name: str, function: PythonFunction, where: str, cached: bool) -> None:
-        from pyspark.sql.pandas.functions import ArrowUDFType, arrow_udf
+        from pyspark.sql import functions
 
         if self._code.files:
             # The copies keep no links, so the path must hold none.
             real = os.path.relpath(module_path(function, self._code.base), self._code.base)
             function = function._replace(module=real)
-        call = shipped(call_on_worker, self._code, name, function, where, cached)
-        # PySpark would rather read the kind of UDF from type hints, and tells the user so.
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            udf = arrow_udf(call, spark_type(function.result), ArrowUDFType.SCALAR)
+        site = CallSite(name, function, where, cached, takes_batches=hasattr(functions, "arrow_udf"))
+        call, result = shipped(call_on_worker, self._code, site), spark_type(function.result)
+        if site.takes_batches:
+            from pyspark.sql.pandas.functions import ArrowUDFType
+
+            # PySpark would rather read the kind of UDF from type hints, and tells the user so.
+            with warnings.catch_warnings(action="ignore", category=UserWarning):
+                udf = functions.arrow_udf(call, result, ArrowUDFType.SCALAR)
+        else:
+            udf = functions.udf(call, result, useArrow=False)
         # Spark copies a deterministic call into each condition on its result, and moves it ahead of its guards.
         self._spark.udf.register(name, udf.asNondeterministic())
         self._names.append(name)

@@ -10,9 +10,10 @@ from foldc.model.specs import Output
 from foldc.model.types import Type
 from foldc.runtime.engines.spark.parts import IS_FIRST_OF_TASK, PLACE_BITS, WrittenParts, with_places, write_parts
 from foldc.runtime.engines.spark.sql_text import regex_literal, spark_name, spark_string
-from foldc.runtime.engines.spark.storage import Storage, is_uri
-from foldc.runtime.formats.writing import compression_of, create_text_file, header_line
+from foldc.runtime.engines.spark.storage import HadoopStorage
+from foldc.runtime.formats.writing import compression_of, create_text_file, header_line, row_line_writer
 from foldc.runtime.storage.bins import LONG_BIN_HEAD, LONGEST_BIN_VALUE, LongValue, bin_value_of_token
+from foldc.runtime.storage.names import is_uri
 from foldc.runtime.storage.staged import Printed, Staged
 from foldc.runtime.storage.workspace import remove_path
 
@@ -38,7 +39,9 @@ def _line_sql(output: Output, columns: Sequence[str]) -> str:
     fields = (
         _csv_field_sql(name, type, output.separator) for name, (_, type) in zip(columns, output.columns, strict=True)
     )
-    return f"concat_ws({spark_string(output.separator)}, {', '.join(fields)})"
+    line = f"concat_ws({spark_string(output.separator)}, {', '.join(fields)})"
+    only_nulls = spark_string(row_line_writer(output)([None] * len(columns))[:-1])
+    return f"IF({' AND '.join(f'{name} IS NULL' for name in columns)}, {only_nulls}, {line})"
 
 
 def _bin_token_sql(column: str) -> str:
@@ -51,7 +54,7 @@ def _bin_token_sql(column: str) -> str:
 class OutputWriter:
     """Writes one output from a query that gives its columns (for JSON Lines, the line), then the text of each bin."""
 
-    def __init__(self, storage: Storage, output: Output, rows: DataFrame) -> None:
+    def __init__(self, storage: HadoopStorage, output: Output, rows: DataFrame) -> None:
         self._storage = storage
         self._output = output
         self._header = header_line(output) if output.format != "parquet" else ""
@@ -90,7 +93,7 @@ class OutputWriter:
         if self._output.ordered:
             rows = with_places(self._rows).repartition(1).sortWithinPartitions("`foldc place`").drop("foldc place")
         if self._output.format != "parquet":
-            staged.rows = write_lines(self._storage, rows, self._header, staged, compression_of(staged.path))
+            staged.rows = _write_lines(self._storage, rows, self._header, staged, compression_of(staged.path))
             return
         folder = _new_folder(staged)
         parts = write_parts(self._storage, rows, folder, lambda rows: self._writer(rows, compression_of(staged.path)))
@@ -150,7 +153,7 @@ def _new_folder(staged: Staged) -> str:
     return f"{staged.work}/{os.urandom(4).hex()}"
 
 
-def _start_afresh(storage: Storage, staged: Staged) -> None:
+def _start_afresh(storage: HadoopStorage, staged: Staged) -> None:
     """A statement may run again after it has succeeded, if an input then turns out to need the exact reader."""
     if is_uri(staged.path):
         storage.remove(staged.path)
@@ -166,7 +169,7 @@ def _give_usual_mode(part: str, staged: Staged) -> None:
         os.chmod(part, os.stat(staged.work).st_mode & 0o666)
 
 
-def _take_single_part(storage: Storage, folder: str, parts: WrittenParts, staged: Staged) -> None:
+def _take_single_part(storage: HadoopStorage, folder: str, parts: WrittenParts, staged: Staged) -> None:
     (part,) = (f"{folder}/{name}" for name in parts.filled or parts.empty)
     _give_usual_mode(part, staged)
     if is_uri(part):
@@ -176,7 +179,7 @@ def _take_single_part(storage: Storage, folder: str, parts: WrittenParts, staged
         os.replace(part, staged.path)
 
 
-def write_lines(storage: Storage, lines: DataFrame, header: str, staged: Staged, compression: str | None) -> int:
+def _write_lines(storage: HadoopStorage, lines: DataFrame, header: str, staged: Staged, compression: str | None) -> int:
     """Writes the column `line` of one partition as one file, and gives the number of lines."""
 
     def writer(line: str) -> Callable[[DataFrame], DataFrameWriter]:
