@@ -29,7 +29,7 @@ INTERPRETED = {
 }
 UNUSED_HADOOP_SETTINGS = (
     r"^(yarn|dfs|ipc|ha|ftp|s3|adl|net|nfs|rpc|tfile|seq|hadoop\.(?!tmp|security\.(auth|group))"
-    r"|fs\.(?!file|viewfs|default|permissions|local|AbstractFileSystem\.file)|mapreduce\.(?!fileoutput|output|input))"
+    r"|fs\.(?!file|viewfs|default|permissions|local|AbstractFileSystem\.(file|viewfs))|mapreduce\.(?!fileoutput|output|input))"
 )
 
 

@@ -5,6 +5,7 @@ import pytest
 from foldc.check import check_file
 from foldc.model.errors import JobError
 from foldc.runtime.engines.spark.program import execute_on_spark
+from foldc.runtime.engines.spark.session import Cluster
 from foldc.runtime.program.options import RunOptions
 from foldc.targets import generate
 from tests.spark.running import configured, printed_on_spark, saved
@@ -105,14 +106,22 @@ def test_an_exception_shows_the_phase_the_arguments_and_the_users_traceback(quic
     assert "pyspark" not in str(failure.value)
 
 
-def test_a_lookup_table_is_broadcast_whatever_the_threshold(quick, tmp_path):
+@pytest.mark.parametrize(("largest", "is_broadcast"), [(1000, True), (10, False)])
+def test_a_lookup_table_is_broadcast_unless_it_is_large(quick, tmp_path, monkeypatch, largest, is_broadcast):
+    monkeypatch.setattr(Cluster, "largest_broadcast", lambda _: largest)
     text = f't = read csv("t.csv") {{ n: int, name: text }}\n{ROWS} -> map {{ lookup t on n else drop }} -> print'
     with configured(quick, {"spark.sql.autoBroadcastJoinThreshold": "-1"}):
         assert printed_on_spark(quick, tmp_path, text, {**DATA, "t.csv": "n,name\n2,two\n"}) == ["n,s,name", "2,,two"]
     quick.sparkContext._jsc.sc().listenerBus().waitUntilEmpty()
     executions = quick._jsparkSession.sharedState().statusStore().executionsList()
     plans = [executions.apply(place).physicalPlanDescription() for place in range(executions.size())[-8:]]
-    assert "BroadcastHashJoin" in [plan for plan in plans if "Join" in plan][-1]
+    assert ("BroadcastHashJoin" in [plan for plan in plans if "Join" in plan][-1]) == is_broadcast
+
+
+def test_a_session_that_the_job_only_joined_goes_on(quick, tmp_path):
+    with configured(quick, UNHELPFUL_SETTINGS):
+        assert printed_on_spark(None, tmp_path, f"{ROWS} -> reduce {{ rows = count() }} -> print", DATA)[1] == "4"
+        assert quick.sql("SELECT current_timezone()").first()[0] == "America/Los_Angeles"
 
 
 def test_a_running_sum_fails_if_any_total_overflows(quick, tmp_path):

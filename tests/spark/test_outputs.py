@@ -3,14 +3,14 @@
 import gzip
 import json
 import os
+import re
 
 import pyarrow
 import pyarrow.parquet
 import pytest
 
 from foldc.model.errors import JobError
-from foldc.runtime.engines.spark.storage import HadoopStorage
-from tests.spark.running import REMOTE, configured, run_on_spark, saved
+from tests.spark.running import REMOTE, configured, printed_on_spark, run_on_spark, saved
 from tests.support import run_pipeline
 
 AWKWARD = (
@@ -25,6 +25,7 @@ rows -> write csv("{out}/one.csv", separator = "-") order by n desc
 rows -> write jsonl("{out}/packed.jsonl.zst") order by n
 rows -> write parquet("{out}/one.parquet") order by n
 rows -> write csv("{out}/bins") bin by name order by n desc
+rows -> map { set odd = n % 2 } -> write parquet("{out}/typed bins") bin by odd order by n
 rows -> map { select name } -> write csv("{out}/parts") order by name limit 9
 rows -> map { select name, at } -> write csv("{out}/nulls.csv") order by name, at
 rows -> map { filter n > 9 } -> write csv("{out}/header.csv.gz")
@@ -49,12 +50,18 @@ def contents(folder):
     return {str(path.relative_to(folder)): path.is_file() and content(path) for path in folder.rglob("*")}
 
 
+def unmarked_contents(folder):
+    """At a URI, each part's name and the manifest bear the mark of the run."""
+    found = {re.sub("-[0-9a-f]{24}", "", name): content for name, content in contents(folder).items()}
+    return {name: json.loads(content)["rows"] if "_SUCCESS" in name else content for name, content in found.items()}
+
+
 @pytest.mark.parametrize("scheme", ["", REMOTE])
 def test_the_same_files_as_on_duckdb(spark, tmp_path, scheme):
     pipeline = saved(tmp_path, EVERY_KIND, {"in.csv": AWKWARD})
     expected = run_pipeline(pipeline, {"out": tmp_path / "duckdb"})
     report = run_on_spark(spark, pipeline, {"out": f"{scheme}{tmp_path}/spark [1] %20"})
-    assert contents(tmp_path / "spark [1] %20") == contents(tmp_path / "duckdb")
+    assert unmarked_contents(tmp_path / "spark [1] %20") == unmarked_contents(tmp_path / "duckdb")
     assert [output.rows for output in report.outputs] == [output.rows for output in expected.outputs]
 
 
@@ -86,10 +93,10 @@ def test_a_statement_that_runs_again_leaves_no_earlier_part(quick, tmp_path, sch
       -> write csv("{scheme}{tmp_path}/out") bin by n"""
     with configured(quick, {"spark.sql.files.maxPartitionBytes": "200"}):
         run_on_spark(quick, saved(tmp_path, text, {"in.csv": 'name\nx\n"' + "y\n" * 200 + '"\n'}))
-    assert sorted(contents(tmp_path / "out")) == ["_SUCCESS", "n=2", "n=2/part-0.csv"]
+    assert sorted(unmarked_contents(tmp_path / "out")) == ["_SUCCESS", "n=2", "n=2/part-0.csv"]
 
 
-def test_a_folder_at_a_uri_is_replaced_whole_or_not_at_all(quick, tmp_path, monkeypatch):
+def test_a_folder_at_a_uri_is_replaced_whole_or_not_at_all(quick, tmp_path):
     pipeline = saved(tmp_path, COPY, {"in/a/1.csv": "n\n1\n", "in/b/c/2.csv": "n\n2\n", "in/0.csv": "n\n0\n"})
     out = tmp_path / "results" / "out"
 
@@ -101,22 +108,10 @@ def test_a_folder_at_a_uri_is_replaced_whole_or_not_at_all(quick, tmp_path, monk
 
     copy("a")
     copy("**/2.*")
-    assert (out / "part-0.csv").read_text() == "n,m\n2,3\n"
+    assert [part.read_text() for part in out.glob("part-*")] == ["n,m\n2,3\n"]
     before = contents(out.parent)
     with pytest.raises(JobError, match="division by zero"):
         copy("0.csv")
-    assert_unchanged()
-
-    # As a run leaves it that is killed between two renames.
-    out.rename(out.with_name(".out.foldc-old"))
-    rename = HadoopStorage.rename
-    with monkeypatch.context() as patch, pytest.raises(JobError, match="cannot rename"):
-        patch.setattr(
-            HadoopStorage,
-            "rename",
-            lambda self, old, new: rename(self, old, f"{REMOTE}/" if old.endswith("/new") else new),
-        )
-        copy("a")
     assert_unchanged()
 
     (out / "notes.txt").write_text("mine")
@@ -124,6 +119,32 @@ def test_a_folder_at_a_uri_is_replaced_whole_or_not_at_all(quick, tmp_path, monk
     with pytest.raises(JobError, match=r"holds notes\.txt, which foldc did not write"):
         copy("a")
     assert_unchanged()
+
+
+@pytest.mark.parametrize("scheme", ["", REMOTE])
+def test_a_rerun_replaces_only_what_it_may(quick, tmp_path, scheme):
+    def run(rows, option=""):
+        text = (
+            f'read csv("in.csv") {{ day: int, n: int }} -> write parquet("{scheme}{tmp_path}/lake"{option}) bin by day'
+        )
+        run_on_spark(quick, saved(tmp_path, text, {"in.csv": f"day,n\n{rows}"}))
+
+    def lake(condition="true"):
+        text = f'read parquet("{scheme}{tmp_path}/lake") {{ day: int from folder, n: int }}'
+        return printed_on_spark(quick, tmp_path, f"{text} -> map {{ filter {condition} }} -> print order by day")[1:]
+
+    run("1,10\n2,20\n")
+    with pytest.raises(JobError, match="day=1"):
+        run("2,21\n3,30\n")
+    run("2,21\n3,30\n", ', replace = "bins"')
+    assert (lake(), lake("day > 3")) == (["1,10", "2,21", "3,30"], [])
+    run("", ', replace = "all"')
+    assert (lake(), os.listdir(tmp_path / "lake")) == ([], ["_SUCCESS"])
+
+
+def test_a_missing_connector_is_named(spark, tmp_path):
+    with pytest.raises(JobError, match=r"s3a://lake/.*the package org\.apache\.hadoop:hadoop-aws"):
+        run_on_spark(spark, saved(tmp_path, COPY), {"source": "s3a://lake/in", "out": tmp_path / "out"})
 
 
 @pytest.mark.parametrize(

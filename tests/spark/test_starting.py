@@ -38,3 +38,4 @@ def test_a_local_spark_listens_only_on_loopback(monkeypatch):
 def test_under_spark_submit_nothing_is_asked_for(monkeypatch):
     monkeypatch.setenv("PYSPARK_GATEWAY_PORT", "1")
     assert launch_settings(None) == {}
+    assert launch_settings(None, may_speculate=False) == {"spark.speculation": "false"}

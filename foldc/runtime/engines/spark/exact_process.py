@@ -28,7 +28,7 @@ from foldc.model.errors import JobError
 from foldc.model.specs import Input
 from foldc.model.text_values import format_json
 from foldc.model.types import TEXT, Type
-from foldc.runtime.engines.ranges import ranged_stream
+from foldc.runtime.engines.file_system.ranges import ranged_stream
 from foldc.runtime.formats.csv_layout import CsvLayout
 from foldc.runtime.formats.endings import footer_start
 from foldc.runtime.formats.rejects import BadRow

@@ -51,12 +51,16 @@ def java_package(spark: SparkSession, *sources: str) -> str:
     return package
 
 
+def java_object(spark: SparkSession, name: str, *sources: str) -> Any:
+    """A new instance of the class of that name."""
+    return _class_loader(spark).loadClass(f"{java_package(spark, *sources)}.{name}").newInstance()
+
+
 @cache
 def define_java_function(spark: SparkSession, name: str, body: str, result_type: str, arguments: int) -> None:
     """`body` is that of a class with `Object call(Object, ...)`."""
     head = f"public final class Function implements org.apache.spark.sql.api.java.UDF{arguments} {{"
-    package = java_package(spark, "import org.apache.spark.unsafe.types.UTF8String;", head, body, "}")
-    function = _class_loader(spark).loadClass(f"{package}.Function").newInstance()
+    function = java_object(spark, "Function", "import org.apache.spark.unsafe.types.UTF8String;", head, body, "}")
     jvm: Any = spark._jvm
     # PySpark's registerJavaFunction looks for type arguments, which Janino does not record.
     spark._jsparkSession.udf().register(name, function, jvm.org.apache.spark.sql.types.DataType.fromDDL(result_type))

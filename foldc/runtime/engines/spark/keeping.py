@@ -9,10 +9,11 @@ import os
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from foldc.runtime.engines.file_system.storage import HadoopStorage
 from foldc.runtime.engines.spark.parts import observed, write_parts
 from foldc.runtime.engines.spark.session import Cluster, spark_setting
 from foldc.runtime.engines.spark.sql_text import VOLATILE, spark_name
-from foldc.runtime.engines.spark.storage import HadoopStorage, spark_path
+from foldc.runtime.engines.spark.storage import SparkFiles, spark_path
 from foldc.runtime.program.staging import Staging
 from foldc.runtime.storage.names import is_uri
 from foldc.runtime.storage.staged import Staged
@@ -43,10 +44,10 @@ def _weight_sql(value: str, type: Any) -> str:
 
 
 class Keeper:
-    def __init__(self, cluster: Cluster, staging: Staging) -> None:
+    def __init__(self, cluster: Cluster, staging: Staging, storage: SparkFiles) -> None:
         self._cluster = cluster
         self._staging = staging
-        self._storage = HadoopStorage(cluster)
+        self._storage = storage
         self._held: list[Kept] = []
 
     @cached_property
@@ -55,7 +56,7 @@ class Keeper:
         if self._cluster.is_local:
             return self._staging.scratch
         if named := self._cluster.spark.sparkContext.getConf().get("spark.checkpoint.dir"):
-            return self._storage.resolved(named)
+            return HadoopStorage(self._storage).resolved(named)
         staged = [*self._staging.outputs.values(), *self._staging.rejects.values()]
         return next((each.work for each in staged if isinstance(each, Staged)), None)
 
@@ -81,7 +82,9 @@ class Keeper:
         parts = write_parts(
             self._storage, rows, folder, lambda placed: placed.drop("foldc place").write.format("parquet")
         )
-        size = sum(entry.size for entry in self._storage.listing(spark_path(folder)) if entry.name in parts.filled)
+        size = sum(
+            entry.size for entry in self._storage.storage_of(folder).listing(folder) if entry.name in parts.filled
+        )
         stored = self._cluster.spark.read.option("__globPaths__", False).schema(rows.schema).parquet(spark_path(folder))
         # Parquet would answer conditions by its own rules for NaN and -0.0.
         self._held[-1] = Kept(stored.where(VOLATILE), folder, size=size)
@@ -92,7 +95,7 @@ class Keeper:
             stored: Any = kept.rows
             stored._jdf.queryExecution().logical().rdd().unpersist(False)
         elif is_uri(kept.folder):
-            self._storage.remove(kept.folder)
+            self._storage.remove_tree(kept.folder)
         elif os.path.exists(kept.folder):
             remove_path(kept.folder)
 

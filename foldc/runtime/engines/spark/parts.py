@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from foldc.runtime.engines.spark.storage import HadoopStorage, spark_path, unshared
+from foldc.runtime.engines.spark.storage import SparkFiles, spark_path, unshared
 from foldc.runtime.storage.manifest import folder_entries
 from foldc.runtime.storage.names import is_uri
 
@@ -40,7 +40,7 @@ def _task_of(part: str) -> int | None:
 
 
 def write_parts(
-    storage: HadoopStorage, rows: DataFrame, folder: str, writer: Callable[[DataFrame], DataFrameWriter]
+    storage: SparkFiles, rows: DataFrame, folder: str, writer: Callable[[DataFrame], DataFrameWriter]
 ) -> WrittenParts:
     """`writer` gets the rows with `foldc place`, and must keep each in its task."""
     from pyspark.sql import Observation
@@ -62,7 +62,7 @@ def write_parts(
     )
 
 
-def _files_under(storage: HadoopStorage, folder: str) -> list[str]:
+def _files_under(storage: SparkFiles, folder: str) -> list[str]:
     if is_uri(folder):
-        return [entry.name for entry in storage.walk(folder) if entry.kind == "file"]
+        return [entry.name for entry in storage.objects(folder)]
     return [path for path, entry in folder_entries(folder) if entry.is_file()]

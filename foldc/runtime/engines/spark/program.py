@@ -14,7 +14,7 @@ from foldc.model.specs import Pipeline
 from foldc.runtime.engines.spark.failures import is_from_spark, spark_failure
 from foldc.runtime.engines.spark.run import SparkRun
 from foldc.runtime.engines.spark.session import Cluster
-from foldc.runtime.engines.spark.storage import HadoopStorage
+from foldc.runtime.engines.spark.storage import SparkFiles
 from foldc.runtime.program.ending import run_program
 from foldc.runtime.program.options import RunOptions, argument_parser, common_options
 from foldc.runtime.program.parameters import bind_parameters
@@ -124,7 +124,7 @@ def execute_on_spark(
         with ExitStack() as stack:
             cluster = Cluster(pipeline, master, spark)
             stack.callback(_quietly, cluster.close)
-            paths = Paths(pipeline, values, options, HadoopStorage(cluster).storage_of)
+            paths = Paths(pipeline, values, options, SparkFiles(cluster).storage_of)
             staging = stack.enter_context(Staging(pipeline, paths, options.report))
             run = SparkRun(cluster, pipeline, values, paths, staging)
             stack.callback(_quietly, run.close)
@@ -159,4 +159,4 @@ def run_on_spark(pipeline: Pipeline, jobs: Sequence[SparkJob], program: str, arg
     def work() -> RunReport:
         return execute_on_spark(pipeline, jobs, common_options(pipeline, program, arguments), master=arguments.master)
 
-    return run_program(work, arguments.quiet)
+    return run_program(work, arguments.quiet, arguments.report)

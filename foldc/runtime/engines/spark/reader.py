@@ -19,7 +19,7 @@ from foldc.runtime.engines.spark.exact_process import scanned_columns
 from foldc.runtime.engines.spark.read_parquet import ParquetFile, parquet_file, parquet_rows, unsound_files
 from foldc.runtime.engines.spark.scan import Outcome, Scanner, Split, Way, way_to_read
 from foldc.runtime.engines.spark.sql_text import spark_name, spark_type
-from foldc.runtime.engines.spark.storage import HadoopStorage
+from foldc.runtime.engines.spark.storage import SparkFiles
 from foldc.runtime.formats.csv_rows import CsvReader
 from foldc.runtime.formats.endings import check_closing_row
 from foldc.runtime.formats.records import RecordReader
@@ -39,7 +39,7 @@ class _OnDriver(NamedTuple):
     """A file for the exact reader."""
 
     file: InputFile
-    storage: HadoopStorage
+    storage: SparkFiles
 
     @property
     def path(self) -> str:
@@ -51,7 +51,7 @@ class _OnDriver(NamedTuple):
 
 class SparkInput:
     def __init__(
-        self, spark: SparkSession, storage: HadoopStorage, spec: Input, files: Sequence[InputFile], rejects: str | None
+        self, spark: SparkSession, storage: SparkFiles, spec: Input, files: Sequence[InputFile], rejects: str | None
     ) -> None:
         """`rejects` is a folder that workers can write bad rows in, if they are to be set aside."""
         self.spec = spec

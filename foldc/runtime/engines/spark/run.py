@@ -14,7 +14,7 @@ from foldc.runtime.engines.spark.keeping import Keeper, Kept
 from foldc.runtime.engines.spark.reader import SparkInput
 from foldc.runtime.engines.spark.session import Cluster, spark_setting
 from foldc.runtime.engines.spark.sql_text import relations_in, spark_name, without_broadcasts
-from foldc.runtime.engines.spark.storage import HadoopStorage
+from foldc.runtime.engines.spark.storage import SparkFiles
 from foldc.runtime.engines.spark.udf import SparkCalls
 from foldc.runtime.engines.spark.write import OutputWriter
 from foldc.runtime.formats.rejects import RejectsFile
@@ -44,8 +44,8 @@ class SparkRun:
         self._paths = paths
         self._staging = staging
         self._largest_table = cluster.largest_broadcast()
-        self._storage = HadoopStorage(cluster)
-        self._keeper = Keeper(cluster, staging)
+        self._storage = SparkFiles(cluster)
+        self._keeper = Keeper(cluster, staging, self._storage)
         self.inputs: dict[str, SparkInput] = {}
         # The queries of datasets that are computed only as part of a later statement.
         self._streams: dict[str, str] = {}

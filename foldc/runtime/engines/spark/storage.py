@@ -1,4 +1,4 @@
-"""Files at URIs, through Hadoop's FileSystem API, with whatever file systems and credentials the cluster has."""
+"""Reaches files at URIs through the driver's JVM."""
 
 from __future__ import annotations
 
@@ -6,19 +6,20 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, TYPE_CHECKING, Any
+from functools import cached_property
+from typing import IO, Any
+from urllib.parse import urlsplit
 
 from foldc.model.errors import JobError
-from foldc.runtime.engines.ranges import ranged_stream
+from foldc.runtime.engines.file_system.storage import HadoopStorage
+from foldc.runtime.engines.file_system.verbs import FileSystem, files_java
 from foldc.runtime.engines.spark.failures import spark_failure
+from foldc.runtime.engines.spark.java_functions import java_object
 from foldc.runtime.engines.spark.session import Cluster
-from foldc.runtime.storage.files import Destination, Entry, InputFile, Storage, storage_of
+from foldc.runtime.storage.files import InputFile, Storage, storage_of
 from foldc.runtime.storage.names import is_uri
 
-if TYPE_CHECKING:
-    from foldc.runtime.storage.staged import Staged
-
-STORAGE_BUFFER_BYTES = 2**16
+_ADDING_A_CONNECTOR = "give it, in the version of Spark's Hadoop, to spark-submit --packages or spark.jars.packages"
 
 
 def spark_path(path: str) -> str:
@@ -26,71 +27,44 @@ def spark_path(path: str) -> str:
     return path if is_uri(path) else f"file://{path}"
 
 
-@contextmanager
-def _storage_errors(uri: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        if failure := spark_failure(error, ""):
-            raise JobError(f"{uri}: {failure}") from None
-        raise
+def _s3_settings() -> Iterator[tuple[str, str]]:
+    """They make `s3://` mean what it does on the other targets. S3A itself finds the keys in the environment."""
+    yield "fs.s3.impl", "org.apache.hadoop.fs.s3a.S3AFileSystem"
+    if region := os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION"):
+        yield "fs.s3a.endpoint.region", region
+    if endpoint := os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL"):
+        yield "fs.s3a.endpoint", endpoint
+        yield "fs.s3a.path.style.access", "true"
+        yield "fs.s3a.connection.ssl.enabled", str(urlsplit(endpoint).scheme == "https").lower()
 
 
-class HadoopStorage:
+class SparkFiles(FileSystem):
     def __init__(self, cluster: Cluster) -> None:
+        super().__init__(self._answer, _ADDING_A_CONNECTOR)
         self._cluster = cluster
+
+    @cached_property
+    def _files(self) -> Any:
+        spark = self._cluster.spark
+        context: Any = spark.sparkContext
+        settings = context._jsc.hadoopConfiguration()
+        for name, value in _s3_settings():
+            # What the cluster has set itself comes first.
+            if list(settings.getPropertySources(name) or ()) in ([], ["core-default.xml"]):
+                settings.set(name, value)
+        return java_object(spark, "Files", files_java()).using(settings)
+
+    def _answer(self, verb: str, uri: str, first: bytes, second: bytes) -> bytes:
+        try:
+            return bytes(self._files.answer(verb, uri, first, second))
+        except Exception as error:
+            if failure := spark_failure(error, ""):
+                return f"-{failure}".encode()
+            raise
 
     def storage_of(self, path: str) -> Storage:
         """A plain path is always a local one."""
-        return self if is_uri(path) else storage_of(path)
-
-    @contextmanager
-    def _at(self, uri: str) -> Iterator[tuple[Any, Any]]:
-        context: Any = self._cluster.spark.sparkContext
-        with _storage_errors(uri):
-            path = self._path(uri)
-            system = path.getFileSystem(context._jsc.hadoopConfiguration())
-            # The local one would hide checksum files from a listing, and leave new ones in outputs.
-            yield system.getRawFileSystem() if uri.lower().startswith("file:") else system, path
-
-    def _path(self, uri: str) -> Any:
-        return getattr(self._cluster.spark._jvm, "org.apache.hadoop.fs.Path")(uri)
-
-    def resolved(self, path: str) -> str:
-        """A `file:` URI gives the local path that it stands for."""
-        with self._at(path) as (system, place):
-            parts = system.makeQualified(place).toUri()
-            scheme, rest = parts.getScheme().lower(), parts.getPath()
-            return os.path.realpath(rest) if scheme == "file" else f"{scheme}://{parts.getAuthority() or ''}{rest}"
-
-    def entry(self, path: str) -> Entry | None:
-        with self._at(path) as (system, place):
-            return _entry(system.getFileStatus(place)) if system.exists(place) else None
-
-    def listing(self, folder: str) -> list[Entry]:
-        with self._at(folder) as (system, path):
-            return sorted(map(_entry, system.listStatus(path)))
-
-    def walk(self, uri: str, prefix: str = "") -> Iterator[Entry]:
-        """Everything under a folder, named by its relative path, each folder before its contents."""
-        for entry in self.listing(uri):
-            yield entry._replace(name=prefix + entry.name)
-            if entry.kind == "folder":
-                yield from self.walk(f"{uri}/{entry.name}", f"{prefix}{entry.name}/")
-
-    def open(self, file: InputFile) -> IO[bytes]:
-        with self._at(file.path) as (system, path):
-            stream = system.open(path)
-
-        def fetch(offset: int, size: int) -> bytes:
-            with _storage_errors(file.path):
-                stream.seek(offset)
-                chunk: bytes = stream.readNBytes(size)
-            if len(chunk) < size:
-                raise OSError("it has become shorter since it was listed")
-            return chunk
-
-        return ranged_stream(fetch, file.size, STORAGE_BUFFER_BYTES, stream.close)
+        return HadoopStorage(self) if is_uri(path) else storage_of(path)
 
     def open_shared(self, path: str) -> IO[bytes]:
         """A file that a worker has written, here or at a URI."""
@@ -98,11 +72,6 @@ class HadoopStorage:
         if not (entry := storage.entry(path)):
             raise unshared(path.rpartition("/")[0])
         return storage.open(InputFile(path, entry.size))
-
-    def stage(self, destination: Destination) -> Staged:
-        from foldc.runtime.engines.spark.staging import StagedAtUri
-
-        return StagedAtUri(destination, self)
 
     @contextmanager
     def through_local_file(self, path: str) -> Iterator[str]:
@@ -112,35 +81,7 @@ class HadoopStorage:
             return
         with tempfile.NamedTemporaryFile(prefix="foldc-") as local:
             yield local.name
-            with self._at(path) as (system, place):
-                system.copyFromLocalFile(self._path(spark_path(local.name)), place)
-
-    def write(self, uri: str, content: bytes) -> None:
-        with self._at(uri) as (system, path):
-            stream = system.create(path)
-            try:
-                stream.write(content)
-            finally:
-                stream.close()
-
-    def make_folder(self, uri: str) -> None:
-        with self._at(uri) as (system, path):
-            if not system.mkdirs(path):
-                raise JobError(f"cannot make the folder {uri}")
-
-    def rename(self, uri: str, new: str) -> None:
-        """Hadoop would move a path into a folder that has the new name, so nothing may have it."""
-        with self._at(uri) as (system, path):
-            if system.exists(self._path(new)) or not system.rename(path, self._path(new)):
-                raise JobError(f"cannot rename {uri} to {new}")
-
-    def copy_permissions(self, uri: str, to: str) -> None:
-        with self._at(uri) as (system, path):
-            system.setPermission(self._path(to), system.getFileStatus(path).getPermission())
-
-    def remove(self, uri: str) -> None:
-        with self._at(uri) as (system, path):
-            system.delete(path, True)
+            self.upload(local.name, path)
 
 
 def unshared(folder: str) -> JobError:
@@ -148,10 +89,3 @@ def unshared(folder: str) -> JobError:
         f"the driver cannot see all that the workers wrote in {folder}; "
         "on a cluster, write to a URI or a folder that all its machines share"
     )
-
-
-def _entry(status: Any) -> Entry:
-    name = status.getPath().getName()
-    if status.isDirectory():
-        return Entry(name, "folder")
-    return Entry(name, "file", status.getLen())

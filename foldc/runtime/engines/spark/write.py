@@ -10,9 +10,9 @@ from foldc.model.specs import Output
 from foldc.model.types import Type
 from foldc.runtime.engines.spark.parts import IS_FIRST_OF_TASK, PLACE_BITS, WrittenParts, with_places, write_parts
 from foldc.runtime.engines.spark.sql_text import regex_literal, spark_name, spark_string
-from foldc.runtime.engines.spark.storage import HadoopStorage
+from foldc.runtime.engines.spark.storage import SparkFiles
 from foldc.runtime.formats.writing import compression_of, create_text_file, header_line, row_line_writer
-from foldc.runtime.storage.bins import LONG_BIN_HEAD, LONGEST_BIN_VALUE, LongValue, bin_value_of_token
+from foldc.runtime.storage.bins import LONG_BIN_HEAD, LONGEST_BIN_VALUE, LongValue, bin_value_of_token, part_columns
 from foldc.runtime.storage.names import is_uri
 from foldc.runtime.storage.staged import Printed, Staged
 from foldc.runtime.storage.workspace import remove_path
@@ -54,7 +54,7 @@ def _bin_token_sql(column: str) -> str:
 class OutputWriter:
     """Writes one output from a query that gives its columns (for JSON Lines, the line), then the text of each bin."""
 
-    def __init__(self, storage: HadoopStorage, output: Output, rows: DataFrame) -> None:
+    def __init__(self, storage: SparkFiles, output: Output, rows: DataFrame) -> None:
         self._storage = storage
         self._output = output
         self._header = header_line(output) if output.format != "parquet" else ""
@@ -67,7 +67,9 @@ class OutputWriter:
         # What is written, from each name here to its name in the file.
         self._written = {"line": "line"}
         if output.format == "parquet":
-            self._written = {f"value_{place}": name for place, (name, _) in enumerate(output.columns)}
+            kept = dict(part_columns(output))
+            columns = [column for column, (name, _) in zip(columns, output.columns, strict=True) if name in kept]
+            self._written = {f"value_{place}": name for place, name in enumerate(kept)}
         else:
             columns = [_line_sql(output, columns)]
         values = [f"{value} AS {name}" for value, name in zip(columns, self._written, strict=True)]
@@ -123,7 +125,7 @@ class OutputWriter:
             parts.setdefault(tuple(map(bin_value_of_token, tokens)), []).append(f"{folder}/{path}")
             _give_usual_mode(f"{folder}/{path}", staged)
         staged.rows = written.rows
-        _start_afresh(self._storage, staged)
+        _start_afresh(staged)
         staged.add_parts(self._output, parts)
 
     def _writer(self, placed: DataFrame, compression: str | None, folders: Sequence[str] = ()) -> DataFrameWriter:
@@ -153,12 +155,9 @@ def _new_folder(staged: Staged) -> str:
     return f"{staged.work}/{os.urandom(4).hex()}"
 
 
-def _start_afresh(storage: HadoopStorage, staged: Staged) -> None:
-    """A statement may run again after it has succeeded, if an input then turns out to need the exact reader."""
-    if is_uri(staged.path):
-        storage.remove(staged.path)
-        storage.make_folder(staged.path)
-    else:
+def _start_afresh(staged: Staged) -> None:
+    """A statement may run again after it has succeeded, if a file then turns out to have been split wrongly."""
+    if not is_uri(staged.path):
         remove_path(staged.path)
         os.mkdir(staged.path)
 
@@ -169,17 +168,17 @@ def _give_usual_mode(part: str, staged: Staged) -> None:
         os.chmod(part, os.stat(staged.work).st_mode & 0o666)
 
 
-def _take_single_part(storage: HadoopStorage, folder: str, parts: WrittenParts, staged: Staged) -> None:
+def _take_single_part(storage: SparkFiles, folder: str, parts: WrittenParts, staged: Staged) -> None:
     (part,) = (f"{folder}/{name}" for name in parts.filled or parts.empty)
     _give_usual_mode(part, staged)
     if is_uri(part):
-        storage.remove(staged.path)
-        storage.rename(part, staged.path)
+        storage.remove_tree(staged.path)
+        storage.put({staged.path: part})
     else:
         os.replace(part, staged.path)
 
 
-def _write_lines(storage: HadoopStorage, lines: DataFrame, header: str, staged: Staged, compression: str | None) -> int:
+def _write_lines(storage: SparkFiles, lines: DataFrame, header: str, staged: Staged, compression: str | None) -> int:
     """Writes the column `line` of one partition as one file, and gives the number of lines."""
 
     def writer(line: str) -> Callable[[DataFrame], DataFrameWriter]:

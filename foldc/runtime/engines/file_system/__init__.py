@@ -1,0 +1,1 @@
+"""Files at URIs through Hadoop's FileSystem API, for Spark and Hadoop alike, with the cluster's own connectors."""

@@ -1,0 +1,134 @@
+"""The requests that foldc makes of a Hadoop file system. Files.java carries them out, in whichever JVM there is."""
+
+from __future__ import annotations
+
+import errno
+import os
+import re
+from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from typing import IO
+
+from foldc.runtime.engines.file_system.ranges import ranged_stream
+from foldc.runtime.package_text import package_text
+from foldc.runtime.storage.files import Entry, InputFile
+from foldc.runtime.storage.stores.folders import Stored
+
+# From a verb, a URI and two further arguments, to what `Files.answer` gives.
+Ask = Callable[[str, str, bytes, bytes], bytes]
+
+# On an object store a rename is a copy, and mostly waiting.
+RENAMING_THREADS = 8
+_CONNECTORS = {
+    r"fs\.s3a\.|scheme \"s3": "org.apache.hadoop:hadoop-aws",
+    r"fs\.azure|scheme \"(abfs|wasb)": "org.apache.hadoop:hadoop-azure",
+    r"GoogleHadoop|fs\.gs\.|scheme \"gs": "com.google.cloud.bigdataoss:gcs-connector",
+}
+
+
+def files_java() -> str:
+    return package_text(__file__, "Files.java")
+
+
+def _reason(error: str, adding_a_connector: str) -> str:
+    if re.search("ClassNotFound|NoClassDefFound|No FileSystem for scheme", error):
+        for signs, package in _CONNECTORS.items():
+            if re.search(signs, error):
+                return f"Hadoop's connector for it is missing, the package {package}; {adding_a_connector}"
+    return re.sub(r"^(?:[\w$]+\.)+[\w$]+(?:\(\S+\))?: ", "", error.strip().partition("\n")[0])
+
+
+def _entries(answer: bytes) -> list[Entry]:
+    parts = answer.decode().split("/")
+    pairs = zip(parts[0:-1:2], parts[1::2], strict=True)
+    return [Entry(name, "file", int(size)) if size else Entry(name, "folder") for name, size in pairs]
+
+
+class FileSystem:
+    """A `Store`, and more. Paths are whole URIs, whose text after the authority is plain. Failures are OSError."""
+
+    def __init__(self, ask: Ask, adding_a_connector: str) -> None:
+        self._ask_java = ask
+        self._adding_a_connector = adding_a_connector
+
+    def _ask(self, verb: str, uri: str, first: str | bytes = b"", second: bytes = b"") -> bytes:
+        answer = self._ask_java(verb, uri, first.encode() if isinstance(first, str) else first, second)
+        if answer[:1] != b"+":
+            raise OSError(errno.EIO, _reason(answer[1:].decode(), self._adding_a_connector), uri)
+        return answer[1:]
+
+    def setting(self, name: str) -> str:
+        return self._ask("setting", name).decode()
+
+    def qualified(self, path: str) -> str:
+        """With its scheme and authority, and without `.`, `..` or a final slash."""
+        return self._ask("qualified", path).decode()
+
+    def entry(self, path: str) -> Entry | None:
+        return next(iter(_entries(self._ask("entry", path))), None)
+
+    def children(self, folder: str) -> list[Entry]:
+        return sorted(_entries(self._ask("children", folder)))
+
+    def objects(self, folder: str) -> list[Entry]:
+        found = []
+        for entry in self.children(folder):
+            if entry.kind == "file":
+                found.append(entry)
+            else:
+                inner = self.objects(f"{folder}/{entry.name}")
+                found += [each._replace(name=f"{entry.name}/{each.name}") for each in inner]
+        return found
+
+    def open(self, file: InputFile, buffer_size: int = 1 << 16) -> IO[bytes]:
+        name = os.urandom(8).hex()
+
+        def ask(verb: str, *numbers: int) -> bytes:
+            return self._ask(verb, file.path, " ".join([name, *map(str, numbers)]))
+
+        def close() -> None:
+            with suppress(OSError):  # Java may have ended first.
+                ask("close")
+
+        return ranged_stream(partial(ask, "fetch"), file.size, buffer_size, close)
+
+    def read(self, path: str) -> Stored | None:
+        """A file's content is its version."""
+        answer = self._ask("read", path)
+        return Stored(answer[:-1], answer[:-1].decode("latin-1")) if answer[-1:] == b"+" else None
+
+    def write(self, path: str, content: bytes) -> None:
+        self._ask("write", path, content)
+
+    def write_if(self, path: str, content: bytes, version: str | None) -> bool:
+        return bool(self._ask("write_if", path, content, b"-" if version is None else f"+{version}".encode("latin-1")))
+
+    def upload(self, local: str, path: str) -> None:
+        self._ask("upload", path, os.path.abspath(local))
+
+    def download(self, path: str, local: str) -> None:
+        self._ask("download", path, os.path.abspath(local))
+
+    def make_folder(self, path: str, mode: str = "") -> None:
+        self._ask("make_folder", path, mode)
+
+    def put(self, sources: Mapping[str, str]) -> None:
+        with ThreadPoolExecutor(RENAMING_THREADS) as threads:
+            list(threads.map(lambda path: self._ask("rename", sources[path], path), sources))
+
+    def replace(self, path: str, target: str) -> None:
+        """In one step, whether or not the target exists."""
+        self._ask("replace", path, target)
+
+    def remove_tree(self, path: str) -> None:
+        self._ask("remove", path)
+
+    def remove(self, paths: Collection[str]) -> None:
+        """With the folders that this leaves empty."""
+        for path in paths:
+            self.remove_tree(path)
+        for folder in sorted({path.rpartition("/")[0] for path in paths}, reverse=True):
+            while folder.count("/") > 2 and self._ask("remove_if_empty", folder):
+                folder = folder.rpartition("/")[0]
