@@ -4,9 +4,9 @@ from tests.spark.running import INTERPRETED, configured, lighten, mount_remote
 
 
 @pytest.fixture(scope="session")
-def spark(spark):
+def spark(spark, tmp_path_factory):
     lighten(spark)
-    mount_remote(spark)
+    mount_remote(spark, tmp_path_factory.getbasetemp())
     return spark
 
 

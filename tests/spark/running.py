@@ -60,11 +60,14 @@ def lighten(spark):
         settings.unset(key)
 
 
-def mount_remote(spark):
+def mount_remote(spark, folder):
+    """Makes REMOTE reach the folder."""
     settings = spark.sparkContext._jsc.hadoopConfiguration()
-    settings.set("fs.viewfs.mounttable.here.linkMergeSlash", "file:///")
+    settings.set(f"fs.viewfs.mounttable.here.link./{folder.parts[1]}", f"file:///{folder.parts[1]}")
     settings.set("fs.file.impl", "org.apache.hadoop.fs.RawLocalFileSystem")
-    spark._jvm.org.apache.hadoop.fs.Path(f"{REMOTE}/").getFileSystem(settings)
+    path = spark._jvm.org.apache.hadoop.fs.Path(f"{REMOTE}{folder}")
+    # The mount keeps the file system of its first use, which must leave no checksum files.
+    path.getFileSystem(settings).exists(path)
     settings.unset("fs.file.impl")
 
 

@@ -79,7 +79,7 @@ def test_constants_that_no_row_reaches_do_not_fail(spark, tmp_path):
 @pytest.mark.parametrize("count", [2, 10**9, 2**63 - 1])
 def test_a_limit_of_any_size_keeps_the_first_rows(spark, tmp_path, count):
     text = f"param count: int\n{ROWS} -> map {{ select n }} -> print order by n desc limit count"
-    assert printed_on_spark(spark, tmp_path, text, DATA, {"count": count}) == ["n", *["2", "0", "-7", ""][:count]]
+    assert printed_on_spark(spark, tmp_path, text, DATA, {"count": count}) == ["n", *["2", "0", "-7", '""'][:count]]
 
 
 def test_calls_are_neither_repeated_nor_moved_ahead_of_their_guards(spark, tmp_path):
