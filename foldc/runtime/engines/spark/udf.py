@@ -123,19 +123,18 @@ class SparkCalls:
 
     def add(self, name: str, function: PythonFunction, where: str, cached: bool) -> None:
         from pyspark.sql import functions
+        from pyspark.sql.pandas import functions as batched
 
         if self._code.files:
             # The copies keep no links, so the path must hold none.
             real = os.path.relpath(module_path(function, self._code.base), self._code.base)
             function = function._replace(module=real)
-        site = CallSite(name, function, where, cached, takes_batches=hasattr(functions, "arrow_udf"))
+        site = CallSite(name, function, where, cached, takes_batches=hasattr(batched, "arrow_udf"))
         call, result = shipped(call_on_worker, self._code, site), spark_type(function.result)
         if site.takes_batches:
-            from pyspark.sql.pandas.functions import ArrowUDFType
-
             # PySpark would rather read the kind of UDF from type hints, and tells the user so.
             with warnings.catch_warnings(action="ignore", category=UserWarning):
-                udf = functions.arrow_udf(call, result, ArrowUDFType.SCALAR)
+                udf = batched.arrow_udf(call, result, batched.ArrowUDFType.SCALAR)
         else:
             udf = functions.udf(call, result, useArrow=False)
         # Spark copies a deterministic call into each condition on its result, and moves it ahead of its guards.
