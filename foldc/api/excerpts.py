@@ -84,6 +84,15 @@ def with_inputs(plan: Plan, change: Callable[[Input], Input]) -> Plan:
     return replace(plan, nodes=tuple(nodes))
 
 
+def with_tables(plan: Plan, names: Collection[str]) -> Plan:
+    """The inputs with these names are tables in memory. Passes must know, since a table is like no file."""
+
+    def as_table(spec: Input) -> Input:
+        return spec._replace(format="parquet", path=spec.name, rejects=None, file_filter=())
+
+    return with_inputs(plan, lambda spec: as_table(spec) if spec.name in names else spec)
+
+
 def with_outputs(plan: Plan, change: Callable[[Output], Output]) -> Plan:
     nodes = (replace(node, spec=change(node.spec)) if isinstance(node, Sink) else node for node in plan.nodes)
     return replace(plan, nodes=tuple(nodes))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from tempfile import TemporaryDirectory
 
-from foldc.api.excerpts import with_inputs, with_only_what_it_uses, with_rejects_in
+from foldc.api.excerpts import with_only_what_it_uses, with_rejects_in, with_tables
 from foldc.plan.nodes import Plan
 from foldc.runtime.engines.duckdb.program import execute_on_duckdb
 from foldc.runtime.program.options import RunOptions
@@ -14,9 +14,7 @@ from foldc.targets import generate
 
 def execute(plan: Plan, options: RunOptions, *, through_files: bool = False) -> RunReport:
     """Needs only the params that the plan uses, and ignores tables for inputs that it does not read."""
-    plan = with_inputs(
-        plan, lambda spec: spec._replace(path=spec.name, rejects=None) if spec.name in options.tables else spec
-    )
+    plan = with_tables(plan, options.tables)
     read = {source.spec.name for source in plan.sources}
     tables = {name: table for name, table in options.tables.items() if name in read}
     program = generate(with_only_what_it_uses(plan, options.settings), through_files=through_files).load()

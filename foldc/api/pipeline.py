@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from foldc.api.analysis import analyze as measure
 from foldc.api.compiling import program_text, write_program
-from foldc.api.excerpts import printing, with_outputs
+from foldc.api.excerpts import printing, with_outputs, with_tables
 from foldc.api.execution import execute, trial
 from foldc.api.values import Setting, as_parquet, output_table, rejects_table, setting_texts
 from foldc.check import Checked, MissingSetting, check_text
@@ -105,7 +105,7 @@ class Pipeline:
     ) -> Explanation:
         """The plan before and after folding. Only `analyze` runs it, and that writes no output."""
         checked, options = self._prepare(settings, inputs)
-        folded = fold(checked.plan, self._disabled)
+        folded = fold(with_tables(checked.plan, options.tables), self._disabled)
         analysis = None
         if analyze:
             analysis = measure(checked.plan, folded.plan, options, through_files=self._through_files)
@@ -125,7 +125,7 @@ class Pipeline:
     def run(self, settings: Settings = None, *, inputs: Inputs = None, checkpoint: FilePath | None = None) -> RunReport:
         """Run on DuckDB and write the outputs, as `foldc run` does."""
         checked, options = self._prepare(settings, inputs)
-        plan = fold(checked.plan, self._disabled).plan
+        plan = fold(with_tables(checked.plan, options.tables), self._disabled).plan
         options = options._replace(checkpoint=None if checkpoint is None else os.fspath(checkpoint))
         return execute(plan, options, through_files=self._through_files)
 
@@ -150,7 +150,7 @@ class Pipeline:
         return checked, self._options._replace(settings=texts, tables=inputs or {})
 
     def _tables(self, written: Plan, options: RunOptions) -> dict[str, pyarrow.Table]:
-        plan = with_outputs(fold(written, self._disabled).plan, as_parquet)
+        plan = with_outputs(fold(with_tables(written, options.tables), self._disabled).plan, as_parquet)
         with trial(plan, options, through_files=self._through_files) as report:
             files = {output.name: output.path for output in report.outputs}
             tables = {sink.spec.name: output_table(sink.spec, files[sink.spec.name]) for sink in written.sinks}

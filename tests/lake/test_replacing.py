@@ -4,10 +4,15 @@ from pathlib import Path
 import pytest
 
 from foldc.model.errors import JobError
+from foldc.model.specs import Input
 from foldc.model.types import FLOAT, INT, TEXT
+from foldc.runtime.program.options import RunOptions
+from foldc.runtime.program.paths import Paths
 from foldc.runtime.program.report import JobReport, RunReport, WrittenReport, report_json
-from tests.lake.folders import listed, manifest_in, publish, rows_in, staged
+from foldc.runtime.program.staging import Staging
+from tests.lake.folders import commit, listed, manifest_in, publish, rows_in, staged
 from tests.lake.stores import LocalPlace
+from tests.running.programs import pipeline_of
 
 OLD = [(1, "a"), (2, "b"), (3, "b")]
 
@@ -117,6 +122,17 @@ def test_a_folder_of_daily_outputs_is_read_whole_but_not_replaced(place):
     assert rows_in(place) == OLD[:2]
     with pytest.raises(JobError, match="holds day=a, which was written as an output of its own"):
         publish(place, OLD, "bins")
+
+
+def test_a_run_fails_if_local_bins_that_it_reads_are_replaced_meanwhile(tmp_path):
+    publish(place := LocalPlace(tmp_path), OLD)
+    pipeline = pipeline_of(inputs=(Input("i", "csv", f"{tmp_path}/o", ()),))
+    with Staging(pipeline, Paths(pipeline, {}, RunOptions())) as staging:
+        publish(place, [(4, "c")], "bins")
+        commit(staging)
+        publish(place, [(5, "b")], "bins")
+        with pytest.raises(JobError, match=r"day=b/part-0\.csv was replaced during the run"):
+            commit(staging)
 
 
 STORED = Path(__file__).with_name("stored_by_0_1")

@@ -18,8 +18,8 @@ def test_each_output_is_wholly_old_or_new_after_every_kind_of_fault(tmp_path):
     assert trials.versions() == {trials.version}
 
 
-def start_until_busy(folder, mode, **popen):
-    process = start_sample(folder, "--set", f"mode={mode}", **popen)
+def start_until_busy(folder, mode, *arguments):
+    process = start_sample(folder, "--set", f"mode={mode}", *arguments)
     while not (folder / "started").exists():
         assert process.poll() is None, process.communicate()
         time.sleep(0.01)

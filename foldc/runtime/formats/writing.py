@@ -15,7 +15,7 @@ from foldc.model.specs import Output
 from foldc.model.text_values import format_json, format_value
 from foldc.model.types import Type
 from foldc.runtime.calls.values import without_negative_zero
-from foldc.runtime.storage.bins import BinKey
+from foldc.runtime.storage.bins import BinKey, part_columns
 from foldc.runtime.storage.staged import Printed, Staged
 
 PARQUET_GROUP_ROWS = 65_536
@@ -86,12 +86,13 @@ def _write_parquet(output: Output, path: str, rows: Iterable[Sequence[Any]]) -> 
     import pyarrow
     import pyarrow.parquet
 
-    schema = pyarrow.schema([(name, arrow_type(type)) for name, type in output.columns])
+    schema = pyarrow.schema([(name, arrow_type(type)) for name, type in part_columns(output)])
+    places = [place for place, (name, _) in enumerate(output.columns) if name in schema.names]
     count = 0
     remaining = iter(rows)
     with pyarrow.parquet.ParquetWriter(path, schema, compression=compression_of(path) or "snappy") as writer:
         while group := list(islice(remaining, PARQUET_GROUP_ROWS)):
-            columns = [without_negative_zero(list(column)) for column in zip(*group, strict=True)]
+            columns = [without_negative_zero([row[place] for row in group]) for place in places]
             writer.write_table(pyarrow.table(columns, schema=schema))
             count += len(group)
     return count

@@ -5,24 +5,17 @@ from __future__ import annotations
 import atexit
 import os
 import signal
-import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from foldc.model.errors import JobError, MisplacedReport, UsageError, os_failure
 from foldc.runtime.program.early_exit import exits_as_failures
 from foldc.runtime.program.report import RunReport, summary_text
 from foldc.runtime.program.signals import Stopped, stop_signals_deferred, stop_signals_handled
-from foldc.runtime.program.terminal import terminal_text
+from foldc.runtime.program.terminal import tell
 from foldc.runtime.storage.workspace import close_open_workspaces
-
-
-def _tell(message: str) -> None:
-    with suppress(OSError):  # A terminal that has gone, or a full log, does not change how the run ended.
-        print("\n".join(map(terminal_text, message.split("\n"))), file=sys.stderr, flush=True)
 
 
 def _end_by_signal(number: int) -> None:
@@ -42,7 +35,7 @@ def report_failure(path: str | None, seconds: float, status: str, error: str) ->
         with stop_signals_deferred():
             write_failure_report(path, seconds, status, error)
     except (JobError, OSError) as reason:
-        _tell(f"the report was not written: {os_failure(reason) if isinstance(reason, OSError) else reason}")
+        tell(f"the report was not written: {os_failure(reason) if isinstance(reason, OSError) else reason}")
 
 
 def run_program(work: Callable[[], RunReport], quiet: bool, report: str | None = None) -> int:
@@ -56,7 +49,7 @@ def run_program(work: Callable[[], RunReport], quiet: bool, report: str | None =
 
     def exited(how: str) -> None:
         message = f"a Python function ended the process, by {how}; no output was changed"
-        _tell(f"error: {message}")
+        tell(f"error: {message}")
         close_open_workspaces()
         report_failure(report, time.perf_counter() - started, "failed", message)
 
@@ -73,22 +66,22 @@ def run_program(work: Callable[[], RunReport], quiet: bool, report: str | None =
         with stop_signals_handled(stop), exits_as_failures(exited):
             outcome = work()
             if not quiet:
-                _tell(summary_text(outcome))
+                tell(summary_text(outcome))
     except BaseException as error:
         seconds = time.perf_counter() - started
         if received:  # Whatever a library has made of Stopped on its way here.
             atexit.register(_end_by_signal, received[0])
-            _tell(message := f"stopped by {signal.Signals(received[0]).name}")
+            tell(message := f"stopped by {signal.Signals(received[0]).name}")
             report_failure(report, seconds, "stopped", message)
             return 128 + received[0]
         if not isinstance(error, JobError | UsageError | OSError):
             report_failure(report, seconds, "failed", repr(error))
             if isinstance(error, SystemExit):
-                _tell(f"error: a Python function ended the run, by sys.exit({error.code!r})")
+                tell(f"error: a Python function ended the run, by sys.exit({error.code!r})")
                 return 1
             raise
         message = str(os_failure(error) if isinstance(error, OSError) else error)
-        _tell(f"error: {message}")
+        tell(f"error: {message}")
         if not isinstance(error, MisplacedReport):
             report_failure(report, seconds, "failed", message)
         return 2 if isinstance(error, UsageError) else 1

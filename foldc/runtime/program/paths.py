@@ -19,6 +19,7 @@ from foldc.runtime.program.options import RunOptions
 from foldc.runtime.program.report import InputReport
 from foldc.runtime.storage.files import Destination, InputFile, Storage, storage_of
 from foldc.runtime.storage.listing import Listing, literal_start
+from foldc.runtime.storage.local.files import is_replaced
 from foldc.runtime.storage.manifest import parse_manifest
 from foldc.runtime.storage.names import (
     MANIFEST_NAME,
@@ -65,6 +66,13 @@ class Paths:
         # The files to read, in name order, by input. An input may have none.
         self.inputs = {spec.name: self._chosen_files(spec) for spec in read}
         self.input_reports = tuple(map(self._input_report, read))
+
+    def refuse_replaced_inputs(self) -> None:
+        """Parts are opened by name, so a run may have read some from before a folder's swap and some from after."""
+        for files in self.inputs.values():
+            parts = [file for file in files if "/part-" in file.path and file.is_local]
+            if replaced := len(parts) > 1 and next(filter(is_replaced, parts), None):
+                raise JobError(f"{shown_path(replaced.path)} was replaced during the run; try again")
 
     def _expanded(self, template: str) -> tuple[str, str, str]:
         """The folder that a template starts from, its text with params filled in, and that text as a glob."""

@@ -58,7 +58,8 @@ class Staging:
                 written.expect(output)
         self.rejects = {name: self._stage(place) for name, place in self._paths.rejects.items()}
         if self._report_path is not None:
-            self._report = self._stage(Destination(os.path.realpath(self._report_path)))
+            resolved = self._paths.storage_of(self._report_path).resolved(self._report_path)
+            self._report = self._stage(Destination(resolved))
 
     def _stage(self, destination: Destination) -> Staged:
         staged = self._paths.storage_of(destination.path).stage(destination)
@@ -94,6 +95,7 @@ class Staging:
 
     def commit(self, report: RunReport) -> None:
         """Puts everything in place or, failing that, takes back all that it can. Then shows what was printed."""
+        self._paths.refuse_replaced_inputs()
         for output in self._pipeline.outputs:
             if isinstance(written := self.outputs[output.name], Staged) and written.is_folder:
                 written.write_manifest(output)

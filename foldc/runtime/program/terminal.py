@@ -9,6 +9,7 @@ import shutil
 import sys
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 
 from foldc.model.errors import JobError
 from foldc.model.specs import Output
@@ -20,6 +21,11 @@ LARGEST_TABLE = 1_000_000
 def terminal_text(text: str) -> str:
     """Spells out control characters, which a terminal would obey."""
     return re.sub("[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
+
+
+def tell(message: str) -> None:
+    with suppress(OSError):  # A terminal that has gone, or a full log, does not change how the run ended.
+        print("\n".join(map(terminal_text, message.split("\n"))), file=sys.stderr, flush=True)
 
 
 def _display_width(text: str) -> int:

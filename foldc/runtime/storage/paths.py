@@ -119,6 +119,9 @@ class Paths(ListedPaths):
         }
         self._refuse_overlaps(read)
 
+    def refuse_replaced_inputs(self) -> None:
+        pass
+
     def _expanded(self, template: str) -> tuple[str, str, str]:
         """The folder that a template starts from, its text with params filled in, and that text as a glob."""
         folder, text, pattern = self.base, "", ""

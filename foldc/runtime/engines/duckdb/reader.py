@@ -14,7 +14,7 @@ from foldc.model.scan_work import ScanWork
 from foldc.model.specs import Input
 from foldc.model.types import Type
 from foldc.runtime.engines.duckdb.sql_text import sql_name, sql_type
-from foldc.runtime.program.ending import _tell as tell
+from foldc.runtime.program.terminal import tell
 from foldc.runtime.storage.files import InputFile, file_at
 
 if TYPE_CHECKING:

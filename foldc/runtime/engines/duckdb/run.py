@@ -51,7 +51,7 @@ class DuckRun:
         self._calls: PythonCalls | None = None
         self._cancelled = False
 
-    def execute(self, sql: str, before_retry: object = None) -> list[tuple[Any, ...]]:
+    def execute(self, sql: str) -> list[tuple[Any, ...]]:
         if self._cancelled:
             raise JobError("the run was stopped")
         try:

@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from typing import Any, Protocol, assert_never
+from typing import Any, assert_never
 
 from foldc.model.specs import Output
 from foldc.runtime.engines.duckdb.sql_text import sql_name, sql_string
 from foldc.runtime.formats.writing import compression_of, marked_column
-from foldc.runtime.storage.bins import LONG_BIN_HEAD, LONGEST_BIN_VALUE, BinKey, bin_value_of_token
+from foldc.runtime.storage.bins import LONG_BIN_HEAD, LONGEST_BIN_VALUE, BinKey, bin_value_of_token, part_columns
 from foldc.runtime.storage.staged import Printed, Staged
-from foldc.runtime.storage.workspace import remove_path
 
-
-class Execute(Protocol):
-    def __call__(self, sql: str, before_retry: Callable[[], None] | None = None) -> list[tuple[Any, ...]]: ...
+Execute = Callable[[str], list[tuple[Any, ...]]]
 
 
 def _copy_options(output: Output, path: str) -> str:
@@ -51,10 +48,9 @@ def _write_bins(execute: Execute, output: Output, staged: Staged, names: str, so
     folder = os.path.join(staged.work, "bins")
     tokens = ", ".join(f"{_bin_token(column)} AS {column}" for column in bins)
     options = f"{_copy_options(output, '')}, PARTITION_BY ({', '.join(bins)}), RETURN_FILES"
-    staged.rows, files = execute(
-        f"COPY (SELECT {names}, {tokens} FROM {source}) TO {sql_string(folder)} ({options})",
-        lambda: remove_path(folder) if os.path.exists(folder) else None,
-    )[0]
+    staged.rows, files = execute(f"COPY (SELECT {names}, {tokens} FROM {source}) TO {sql_string(folder)} ({options})")[
+        0
+    ]
     parts: dict[BinKey, list[str]] = {}
     for file in sorted(files):
         folders = file.split("/")[-1 - len(bins) : -1]
@@ -82,8 +78,10 @@ def _write_bins_one_by_one(
 
 
 def _written_values(output: Output, columns: list[str]) -> list[str]:
-    if output.format not in ("csv", "print"):
+    if output.format == "jsonl":
         return columns
+    if output.format == "parquet":
+        return [sql_name(name) for name, _ in part_columns(output)]
     marked = columns[marked_column(output.columns)]
     others = " AND ".join(f"{column} IS NULL" for column in columns if column != marked) or "true"
     value = f"coalesce(CAST({marked} AS VARCHAR), CASE WHEN {others} THEN '' END) AS {marked}"

@@ -25,6 +25,14 @@ def _entry(name: str, path: str) -> Entry:
     return Entry(name, "file", status.st_size, version, is_link)
 
 
+def is_replaced(file: InputFile) -> bool:
+    """Whether its name has gone to another file, or to none, since it was listed."""
+    try:
+        return str(os.stat(file.path).st_ino) != file.version.split("-")[1]
+    except FileNotFoundError:
+        return True
+
+
 class LocalStorage:
     def resolved(self, path: str) -> str:
         return os.path.realpath(path)

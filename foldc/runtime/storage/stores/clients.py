@@ -20,8 +20,8 @@ RETRIES: Any = {
     "retry_timeout": timedelta(seconds=90),
     "backoff": {"max_backoff": timedelta(seconds=4)},
 }
-# A large request may take long as a whole, as long as it moves.
-TIMEOUTS: Any = {"timeout": "1h", "read_timeout": "30s", "connect_timeout": "5s"}
+# A large request may take long as a whole, as long as it moves. Only an endpoint that is given can be plain HTTP.
+CONNECTION: Any = {"timeout": "1h", "read_timeout": "30s", "connect_timeout": "5s", "allow_http": True}
 
 _CONNECTING = threading.Lock()
 _PERMISSION = "access is denied; check the credentials and what they may do"
@@ -105,8 +105,9 @@ def _s3(bucket: str) -> Any:
                 "the S3 endpoint of the environment or profile must be a URL that starts with http:// or https://"
             )
         config["endpoint"] = endpoint
-    options: Any = {**TIMEOUTS, "allow_http": (endpoint or "").startswith("http:")}
-    return S3Store(bucket, config=config, client_options=options, retry_config=RETRIES, credential_provider=credentials)
+    return S3Store(
+        bucket, config=config, client_options=CONNECTION, retry_config=RETRIES, credential_provider=credentials
+    )
 
 
 @cache
@@ -116,7 +117,9 @@ def _client(root: str, _environment: object) -> Any:
 
     scheme, _, bucket = root.partition("://")
     try:
-        return _s3(bucket) if scheme.startswith("s3") else from_url(root, client_options=TIMEOUTS, retry_config=RETRIES)
+        return (
+            _s3(bucket) if scheme.startswith("s3") else from_url(root, client_options=CONNECTION, retry_config=RETRIES)
+        )
     except (BaseError, ValueError):
         raise JobError(
             f"cannot connect to {root}: its name, or the account in the environment, is wrong or missing"
