@@ -138,13 +138,14 @@ class ScalarGuess:
             kind = "timestamp" if "%M" in formats[0] else "date"
             options = " or ".join(f"{kind}_format = {string_literal(format)}" for format in formats)
             yield f"{shown_value(self.example)}: as a {kind}, it needs {options}"
+        elif self.ambiguous and "float" in self.kinds:
+            grouped = 'decimal_mark = ",", thousands = "."'
+            yield f"{shown_value(self.ambiguous)}: declare it as a decimal, or if the point groups digits, use {grouped}"
         elif self._marked and self._number_options:
-            plain = ["no option"] * ("float" in self.kinds)
-            # With a decimal comma alone, naming a mark for groups as well adds nothing.
-            has_comma = 'decimal_mark = ","' in self._number_options
-            needed = [each for each in self._number_options if not (has_comma and '",", ' in each)]
-            needed = [each for each in needed if not plain or '"."' in each]
-            yield f"{shown_value(self._marked)}: as a number, it needs {', or else '.join(plain + needed)}"
+            # Where a decimal comma is enough, a mark for groups beside it adds nothing.
+            is_enough = 'decimal_mark = ","' in self._number_options
+            needed = (each for each in self._number_options if not (is_enough and '",", ' in each))
+            yield f"{shown_value(self._marked)}: as a number, it needs {', or else '.join(needed)}"
 
 
 def check_encoding(path: str, number: int, text: str, encoding: str) -> None:

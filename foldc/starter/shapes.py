@@ -82,7 +82,7 @@ def _merit(sample: Sample) -> tuple[int, ...]:
 
 
 def _outline(cell: str) -> str:
-    return re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "0", cell))
+    return re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "0", cell.strip()))
 
 
 def _is_value(cell: str, below: Sequence[str]) -> bool:

@@ -68,10 +68,9 @@ class _Survey:
 
 
 def csv_starter(spec: Input, files: Sequence[InputFile], header: bool | None) -> Starter:
-    samples = [csv_sample(spec, file) for file in files]
-    for file, sample in zip(files, samples, strict=True):
-        if not sample.rows:
-            raise JobError(f"{shown_path(file.path)} has no rows to take columns from")
+    samples = [sample for file in files if (sample := csv_sample(spec, file)).rows]
+    if not samples:
+        raise JobError(f"{shown_path(files[0].path)} has no rows to take columns from")
     has_header = header_of(samples[0], header) is not None
     headers = [header_of(sample, True) for sample in samples] if has_header else []
     widest = max(samples, key=lambda sample: sample.width) if has_header else samples[0]
