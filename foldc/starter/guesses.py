@@ -140,7 +140,7 @@ class ScalarGuess:
             yield f"{shown_value(self.example)}: as a {kind}, it needs {options}"
         elif self.ambiguous and "float" in self.kinds:
             grouped = 'decimal_mark = ",", thousands = "."'
-            yield f"{shown_value(self.ambiguous)}: declare it as a decimal, or if the point groups digits, use {grouped}"
+            yield f"{shown_value(self.ambiguous)}: declare it as a decimal, or if it is thousands, use {grouped}"
         elif self._marked and self._number_options:
             # Where a decimal comma is enough, a mark for groups beside it adds nothing.
             is_enough = 'decimal_mark = ","' in self._number_options

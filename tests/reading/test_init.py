@@ -175,10 +175,7 @@ def test_notes_name_the_options_that_read_every_value(tmp_path):
     result_of_init(tmp_path, "a.csv", b"day;units;price\n03/01/2026;1.200;1.250,50\n14/03/2026;35;19,99\n")
     text = (tmp_path / "a.fold").read_text()
     assert 'it needs date_format = "%d/%m/%Y".' in text
-    assert (
-        '"1.200": declare it as a decimal, or if the point groups digits, use decimal_mark = ",", thousands = ".".'
-        in text
-    )
+    assert '"1.200": declare it as a decimal, or if it is thousands, use decimal_mark = ",", thousands = ".".' in text
     assert ': as a number, it needs decimal_mark = ",", thousands = ".".' in text
 
 
