@@ -10,6 +10,7 @@ from foldc.passes.fold_scan import fold_scan
 from foldc.passes.fold_tail import fold_tail
 from foldc.passes.hoist_filters import hoist_filters
 from foldc.passes.merge_maps import merge_maps
+from foldc.passes.merge_reads import merge_reads
 from foldc.passes.notes import Log, Note
 from foldc.passes.prefilter import prefilter
 from foldc.passes.prune_columns import prune_columns
@@ -35,6 +36,7 @@ class Pass:
 
 # A pass runs only when none before it has anything left to do.
 PASSES = (
+    Pass("merge-reads", merge_reads, "two reads of one path"),
     Pass("merge-maps", merge_maps, "two map phases in a row"),
     Pass("fold-tail", fold_tail, "a map phase that ends a chain after a reduce"),
     Pass("prune-columns", prune_columns, "a column or step that no output needs"),

@@ -50,14 +50,14 @@ def outlines(plan: PlanView, file: str) -> list[tuple[JobView, list[Entry]]]:
 def _entries(
     job: JobView, nodes: Mapping[int, NodeView], takers: Mapping[int, Mapping[str, None]], file: str
 ) -> Iterator[Entry]:
-    yield from (_read(read, nodes) for read in job.reads if read.as_table)
+    yield from (entry for read in job.reads if read.as_table for entry in _read(read, nodes))
     unread = {read.node: read for read in job.reads if not read.as_table}
     last = None
     for node in job.nodes:
         # Each input stands just above the first node that takes it.
         for source in (node.id,) if node.kind == "read" else node.inputs:
             if source in unread:
-                yield _read(unread.pop(source), nodes)
+                yield from _read(unread.pop(source), nodes)
                 last = source
         if node.kind != "read":
             names = [nodes[source].name for source in node.inputs]
@@ -71,12 +71,13 @@ def _entries(
             yield Entry("stored", "store", f"{node.name}, for {purpose}")
 
 
-def _read(read: ReadView, nodes: Mapping[int, NodeView]) -> Entry:
-    label = "table" if read.as_table else "read"
+def _read(read: ReadView, nodes: Mapping[int, NodeView]) -> Iterator[Entry]:
+    label, node = "table" if read.as_table else "read", nodes[read.node]
     if read.job is None:
-        return Entry("data", label, f"{read.name}: {heading_of(nodes[read.node])}")
-    names = dict.fromkeys([read.name, nodes[read.node].name])
-    return Entry("stored", label, f"{': '.join(names)}, from job {read.job}")
+        yield Entry("data", label, f"{read.name}: {heading_of(node)}")
+        yield from (Entry("step", "", step.text) for step in node.steps)
+    else:
+        yield Entry("stored", label, f"{': '.join(dict.fromkeys([read.name, node.name]))}, from job {read.job}")
 
 
 def _node(node: NodeView, origin: str, file: str) -> Iterator[Entry]:
@@ -92,5 +93,7 @@ def _node(node: NodeView, origin: str, file: str) -> Iterator[Entry]:
         yield Entry("remark", "", f"({origin})")
     if node.role == "REDUCE" and not node.shuffles:
         yield Entry("remark", "", "(needs no shuffle of its own)")
+    if node.restricted:
+        yield Entry("remark", "", "(only for the keys that are matched later)")
     for step in node.steps:
         yield Entry("step", "", step.text, step.line if step.file == file else None)

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Literal, assert_never
 
 from foldc.plan.dataflow import steps_of
-from foldc.plan.describe import describe_node
+from foldc.plan.describe import describe_expression, describe_node
 from foldc.plan.jobs import Job, group_into_jobs, is_reducer, is_shuffle, phases_of
 from foldc.plan.nodes import Barrier, Join, Map, Node, Plan, Reduce, Sink, Source, Table, Union, Window, tables_of
 
@@ -33,6 +33,7 @@ class NodeView:
     side: Literal["map", "reduce"]
     shuffles: bool
     combines: bool
+    restricted: bool
     phases: tuple[str, ...]
     steps: tuple[StepView, ...]
     inputs: tuple[int, ...]
@@ -121,10 +122,19 @@ def _role(node: Node) -> Role | None:
     return "REDUCE" if is_reducer(node) else "MAP"
 
 
+def _in_scan(source: Source) -> list[str]:
+    tests = [f"in the scan: filter {describe_expression(condition)}" for condition in source.tests]
+    return tests + ["in the scan: combine"] * source.grouped
+
+
 def _node(plan: Plan, node: Node, reduce_side: bool) -> NodeView:
     heading, lines = describe_node(node, plan)
     # A reduce's keys are part of its heading.
-    steps = steps_of(node)[len(node.keys) if isinstance(node, Reduce) else 0 :]
+    origins = [step.origin for step in steps_of(node)[len(node.keys) if isinstance(node, Reduce) else 0 :]]
+    if isinstance(node, Source):
+        lines = [*lines, *_in_scan(node)]
+    # Lines that are no step, such as those of a read, are the node's own.
+    origins += [node.origin] * (len(lines) - len(origins))
     return NodeView(
         id=node.id,
         kind=kind_of(node),
@@ -134,10 +144,11 @@ def _node(plan: Plan, node: Node, reduce_side: bool) -> NodeView:
         side="reduce" if reduce_side else "map",
         shuffles=is_shuffle(node),
         combines=isinstance(node, Reduce) and node.combined,
+        restricted=isinstance(node, Reduce | Window) and node.restricted,
         phases=phases_of(node),
         steps=tuple(
-            StepView(text, step.origin.phase, step.origin.span.file, step.origin.span.line)
-            for step, text in zip(steps, lines, strict=True)
+            StepView(text, origin.phase, origin.span.file, origin.span.line)
+            for origin, text in zip(origins, lines, strict=True)
         ),
         inputs=node.inputs,
         tables=tuple(dict.fromkeys(plan.by_id[table].inputs[0] for table in tables_of(node))),

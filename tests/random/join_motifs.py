@@ -8,13 +8,19 @@ from tests.random.sorts import literal
 _KEY_SORTS = ("int", "text", "date", "float", "money")
 
 
-def _test_of(script, columns, names):
+def _test_of(script, columns, names, equal=3):
     name = script.random.choice(names)
-    return f"{quoted(name)} {script.weighted({'==': 3, '!=': 1})} {literal(script.random, columns[name])}"
+    return f"{quoted(name)} {script.weighted({'==': equal, '!=': 1})} {literal(script.random, columns[name])}"
 
 
 def _testable(columns, names):
     return [name for name in names if columns.get(name) in ("int", "text", "bool", "date", "money", "digits")]
+
+
+def filter_after_outer_join(chain):
+    before = set(chain.columns)
+    chain.join(chain.script.random.choice(["null", "both"]))
+    chain.filter([name for name in chain.columns if name not in before])
 
 
 def lookup_after_join(chain):
@@ -24,17 +30,19 @@ def lookup_after_join(chain):
     chain.join(script.weighted({"drop": 5, "null": 3, "both": 1}))
     added = {name: sort for name, sort in chain.columns.items() if name not in before}
     # The lookup sees every name as taken, but can take its keys from only some.
-    side = chain.columns | ({name: "rough" for name in before if added} if script.chance(0.5) else {})
+    hidden = before if added and script.chance(0.5) else added
+    side = chain.columns | dict.fromkeys(hidden if script.chance(0.8) else (), "rough")
     if script.chance(0.25):
         chain.map(steps.exists_step(script, side))
         return
     lines = steps.lookup_step(script, side)
     found = [name for name in side if name not in chain.columns]
     chain.columns.update({name: side[name] for name in found})
-    ours, others = _testable(chain.columns, found), _testable(chain.columns, chain.columns)
-    if ours and script.chance(0.3):
+    ours, others = _testable(chain.columns, found), _testable(chain.columns, hidden)
+    if ours and others and script.chance(0.5):
         cases = (
-            f"({_test_of(script, chain.columns, ours)} and {_test_of(script, chain.columns, others)})" for _ in "ab"
+            f"({_test_of(script, chain.columns, ours)} and {_test_of(script, chain.columns, others, 0.3)})"
+            for _ in "ab"
         )
         lines.append(f"filter {' or '.join(cases)}")
     elif found and lines[0].startswith("lookup"):
@@ -78,4 +86,4 @@ def selective_side(chain):
     chain.columns = other.columns | chain.columns
 
 
-JOIN_MOTIFS = {lookup_after_join: 3, selective_side: 3}
+JOIN_MOTIFS = {filter_after_outer_join: 1, lookup_after_join: 3, selective_side: 3}

@@ -44,8 +44,9 @@ class _SplitPhases(Phases):
             return Column(next(self._column_ids), name, type)
 
         split = split_aggregates(node.aggregates, new_column, may_be_empty=not node.keys)
-        columns = tuple(step.column for step in (*node.keys, *split.partial))
-        partials = self._in_tasks(replace(node, aggregates=split.partial, results=(), columns=columns), rows)
+        columns = tuple(step.column for step in (*node.keys, *split.keys, *split.partial))
+        early = replace(node, keys=(*node.keys, *split.keys), aggregates=split.partial, results=(), columns=columns)
+        partials = self._in_tasks(early, rows)
         keys = tuple(replace(key, value=Ref(key.column)) for key in node.keys)
         merging = replace(node, keys=keys, aggregates=split.merging, results=(*split.finishing, *node.results))
         return super().run(merging, [partials])

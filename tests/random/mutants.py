@@ -8,6 +8,8 @@ from foldc.passes import PASSES
 from foldc.plan.expressions import Call, Or, columns_in, python_calls
 from foldc.plan.nodes import Map, Window
 from foldc.plan.steps import Filter, Lookup, expressions_of
+from tests.random.join_motifs import filter_after_outer_join, lookup_after_join, selective_side
+from tests.random.scan_motifs import read_twice, scanned_reports
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,8 @@ class Mutant:
     mistake: str
     # From the sound `rewrite` to the unsound one.
     spoil: object
+    # If the mistake shows in few pipelines, the motif that makes those. It only shortens the search.
+    motif: object = None
 
     @property
     def passes(self):
@@ -112,6 +116,10 @@ def _substring_of_any_test(one_must_occur, condition, captured):
     return one_must_occur(condition, captured)
 
 
+def _alike_but_for_nulls(why_not_alike, first, second):
+    return why_not_alike(first, second._replace(null=first.null))
+
+
 def _as_inner_join(push, draft, log, phase, join):
     push(draft, log, phase, replace(join, miss="drop"))
     draft.nodes[join.id] = replace(draft.nodes[join.id], miss=join.miss)
@@ -122,6 +130,9 @@ def _implied_by_first_case(implied_by, condition):
 
 
 MUTANTS = [
+    Mutant(
+        "merge-reads", "ignores the options", _patched("merge_reads._why_not_alike", _alike_but_for_nulls), read_twice
+    ),
     Mutant("merge-maps", "runs the later map's filters before their guards", _then(_put_filters_first)),
     Mutant("fold-tail", "loses a filter on the way", _then(_lose_last_filter)),
     Mutant(
@@ -134,9 +145,7 @@ MUTANTS = [
             ),
         ),
     ),
-    Mutant(
-        "hoist-filters", "moves a filter past any step", _patched("hoist_filters.why_not_cross_all", lambda *_: None)
-    ),
+    Mutant("hoist-filters", "moves a filter past any step", _patched("units.why_not_cross_all", lambda *_: None)),
     Mutant(
         "push-filters",
         "moves a filter past a window or `take`",
@@ -146,6 +155,7 @@ MUTANTS = [
         "push-filters",
         "takes an outer join for an inner one",
         _patched("push_filters.join_sides", lambda sides, test, join: sides(test, replace(join, miss="drop"))),
+        filter_after_outer_join,
     ),
     Mutant(
         "push-filters",
@@ -161,19 +171,32 @@ MUTANTS = [
         "push-lookups",
         "takes an outer join for an inner one",
         _patched("push_lookups._push_one", _as_inner_join),
+        lookup_after_join,
     ),
     Mutant(
         "push-lookups",
         "takes a test in one case of an `or` to hold in all",
         _patched("push_lookups._implied_by", _implied_by_first_case),
+        lookup_after_join,
     ),
     Mutant(
         "restrict-keys",
         "restricts rows that are kept without a match, or go elsewhere too",
         _patched("restrict_keys.why_not_restricted", lambda *_: None),
+        selective_side,
     ),
-    Mutant("fold-scan", "gives the scan one branch's filter", _patched("fold_scan._why_not_for_all", lambda *_: None)),
-    Mutant("fold-scan", "groups ahead of an impure call", _patched("fold_scan.impure_call", lambda *_: None)),
+    Mutant(
+        "fold-scan",
+        "gives the scan one branch's filter",
+        _patched("fold_scan._why_not_for_all", lambda *_: None),
+        scanned_reports,
+    ),
+    Mutant(
+        "fold-scan",
+        "groups ahead of an impure call",
+        _patched("fold_scan.impure_call", lambda *_: None),
+        scanned_reports,
+    ),
     Mutant(
         "prefilter", "ignores `not` and half of an `or`", _patched("prefilter._one_must_occur", _substring_of_any_test)
     ),
@@ -187,6 +210,6 @@ MUTANTS = [
     ),
     Mutant("share-scan", "gives a shared scan one branch's filter", _then(_give_scan_one_filter)),
     Mutant(
-        "combine", "combines a median or a distinct count", _patched("combine.why_not_in_portions", lambda *_: None)
+        "combine", "combines a median by its different values", _patched("combine.why_not_in_portions", lambda *_: None)
     ),
 ]

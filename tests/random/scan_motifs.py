@@ -1,5 +1,7 @@
 """Chains of their own, from an input through what a scan can test, group by and total, or nearly can."""
 
+import re
+
 from tests.random import steps
 from tests.random.aggregates import aggregate_lines
 from tests.random.chains import Chain
@@ -81,4 +83,25 @@ def scanned_reports(other):
         branch.write()
 
 
-SCAN_MOTIFS = {scanned_reports: 4}
+def read_twice(other):
+    """Each read declares some of the columns, and one may take other fields for null."""
+    script = other.script
+    opening, *declared, closing = script.read(_COLUMNS, script.rows(_COLUMNS))
+    opening = re.sub(r', rejects = "[^"]*"', "", opening)
+    by_position = "header = false" in opening
+    for _ in range(2):
+        kept = {"n", "s", *script.some(_COLUMNS, 1, 4)}
+        lines = [line for name, line in zip(_COLUMNS, declared, strict=True) if by_position or name in kept]
+        own = opening.replace(") {", ', null = ["a"]) {') if "read csv" in opening and script.chance(0.5) else opening
+        chain = Chain(
+            script,
+            [own, *lines, closing],
+            {name: sort for name, sort in _COLUMNS.items() if by_position or name in kept},
+        )
+        if script.chance(0.5):
+            chain.map()
+        chain.reduce(["s"] if "s" in chain.names() and script.chance(0.5) else None)
+        chain.write()
+
+
+SCAN_MOTIFS = {scanned_reports: 4, read_twice: 2}

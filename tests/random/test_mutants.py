@@ -8,7 +8,7 @@ import pytest
 from foldc.check import check_text
 from foldc.passes import PASSES, fold
 from tests.random.case import PIPELINE
-from tests.random.generator import seeded_cases
+from tests.random.generator import ALL_MOTIFS, seeded_cases
 from tests.random.laws import Fault, check_case
 from tests.random.mutants import MUTANTS
 from tests.random.shrink import shrink
@@ -19,8 +19,8 @@ ONLY_FOR_CLUSTERS = ("reuse-shuffle", "combine")
 
 
 @cache
-def batch(number):
-    return [(case, *plans_of(case)) for case in seeded_cases(100, number)]
+def batch(number, motif):
+    return [(case, *plans_of(case)) for case in seeded_cases(40, number, {motif: 1} if motif else ALL_MOTIFS)]
 
 
 def plans_of(case):
@@ -29,7 +29,7 @@ def plans_of(case):
 
 
 def cases_changed_by(mutant):
-    for case, written, sound in (entry for number in range(20) for entry in batch(number)):
+    for case, written, sound in (entry for number in range(50) for entry in batch(number, mutant.motif)):
         applies = any(note.rule == mutant.name for note in sound.notes)
         if applies and fold(written, case.options.disabled, passes=mutant.passes).plan != sound.plan:
             yield case
