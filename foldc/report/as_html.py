@@ -81,7 +81,7 @@ def _content(explanation: Findings) -> Iterator[str]:
 
 def _plan(name: str, plan: PlanView, file: str, rows: Mapping[int, int]) -> str:
     heading = f"{name}: {counts_of(plan)}"
-    return f'<section>\n<h2>{heading}</h2>\n<div class="scroll">\n{draw(plan, file, heading, rows)}\n</div>\n</section>'
+    return f"<section>\n<h2>{heading}</h2>\n{draw(plan, file, heading, rows)}\n</section>"
 
 
 def _notes(explanation: Findings, notes: Sequence[NoteView]) -> str:

@@ -15,17 +15,17 @@ from foldc.report.plan_view import NodeView, PlanView
 # In pixels, for the 12 px monospace font of the page's style sheet.
 _CELL, _LINE, _PADDING, _MARGIN = 7.3, 17, 10, 12
 _LABEL_CELLS = len("REDUCE ")
-_WRAP_CELLS = 52
+_WRAP_CELLS = {"job": 52, "end": 26}
 
 
 class _Box:
     def __init__(self, look: str, title: str, entries: list[Entry]) -> None:
         self.look = look
         # Each line's tone, indent in cells, label and text.
-        self.lines = [("title", 0, "", line) for line in textwrap.wrap(visible(title), _WRAP_CELLS)]
+        self.lines = [("title", 0, "", line) for line in textwrap.wrap(visible(title), _WRAP_CELLS[look])]
         for entry in entries:
             indent = _LABEL_CELLS * (look == "job") + 2 * (entry.tone == "step")
-            for number, line in enumerate(textwrap.wrap(entry.text, _WRAP_CELLS) or [""]):
+            for number, line in enumerate(textwrap.wrap(entry.text, _WRAP_CELLS[look]) or [""]):
                 self.lines.append((entry.tone, indent + 2 * bool(number), "" if number else entry.label, line))
         cells = max(indent + cell_len(text) for _, indent, _, text in self.lines)
         self.slot = Slot(cells * _CELL + 2 * _PADDING, len(self.lines) * _LINE + _PADDING + 2)
@@ -74,7 +74,7 @@ def draw(plan: PlanView, file: str, description: str, rows: Mapping[int, int]) -
     return "\n".join(
         [
             f'<svg width="{width}" height="{height}" viewBox="{-_MARGIN} {-_MARGIN} {width} {height}" '
-            f'style="min-width:{width * 0.7:.0f}px" role="img" aria-label="{escape(description)}">',
+            f'role="img" aria-label="{escape(description)}">',
             *map(_arrow, placement.routes, edges.values()),
             *(line for box in boxes for line in box.svg()),
             "</svg>",

@@ -8,6 +8,8 @@ from statistics import fmean
 
 _ROW_GAP = 44
 _BOX_GAP = 24
+# Two drawings of this width stand side by side on a laptop's screen. Only lanes can make a row wider.
+_WIDTH = 690
 
 
 @dataclass(eq=False)
@@ -33,7 +35,7 @@ class Placement:
 
 def place(boxes: Sequence[Slot], edges: Sequence[tuple[Slot, Slot]]) -> Placement:
     """Sets each box's position. An edge must come after those that lead to its start."""
-    depth = _depths(boxes, edges)
+    depth = _wrapped(_depths(boxes, edges), {end for _, end in edges})
     rows: list[list[Slot]] = [[] for _ in range(max(depth.values(), default=-1) + 1)]
     for box in boxes:
         rows[depth[box]].append(box)
@@ -48,12 +50,11 @@ def place(boxes: Sequence[Slot], edges: Sequence[tuple[Slot, Slot]]) -> Placemen
             _link(own[-2] if len(own) > 1 else start, own[-1])
         routes.append([start, *own[: depth[end] - depth[start] - 1], end])
         _link(*routes[-1][-2:])
-    for row in rows:
-        _align(row, upwards=False)
-    for row in reversed(rows):
-        _align(row, upwards=True)
-    for row in rows:
-        _align(row, upwards=False)
+    width = max([_WIDTH, *(sum(slot.width + _BOX_GAP for slot in row) - _BOX_GAP for row in rows)])
+    for upwards in (False, True, False):
+        for row in reversed(rows) if upwards else rows:
+            _align(row, upwards)
+            _confine(row, width)
     return _framed(rows, routes)
 
 
@@ -73,6 +74,30 @@ def _depths(boxes: Sequence[Slot], edges: Sequence[tuple[Slot, Slot]]) -> dict[S
         if start not in fed:
             lowest[start] = min(lowest.get(start, depth[end]), depth[end] - 1)
     return depth | lowest
+
+
+def _wrapped(depth: dict[Slot, int], fed: set[Slot]) -> dict[Slot, int]:
+    """Breaks each row that is too wide into several. Inputs go last, to stay near what they feed."""
+    wrapped: dict[Slot, int] = {}
+    row, level, room = -1, -1, 0.0
+    for box in sorted(depth, key=lambda box: (depth[box], box not in fed)):
+        if depth[box] != level or box.width > room:
+            row, level, room = row + 1, depth[box], _WIDTH
+        wrapped[box] = row
+        room -= box.width + _BOX_GAP
+    return wrapped
+
+
+def _confine(row: list[Slot], width: float) -> None:
+    """Keeps a row within half the width of the middle, so that a long chain does not drift sideways."""
+    edge = -width / 2
+    for slot in row:
+        slot.x = max(slot.x, edge + slot.width / 2)
+        edge = slot.x + slot.width / 2 + _BOX_GAP
+    edge = width / 2
+    for slot in reversed(row):
+        slot.x = min(slot.x, edge - slot.width / 2)
+        edge = slot.x - slot.width / 2 - _BOX_GAP
 
 
 def _align(row: list[Slot], upwards: bool) -> None:
