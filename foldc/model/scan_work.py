@@ -23,8 +23,8 @@ class ScanTest(NamedTuple):
 
     # Of a text, int, bool, date, timestamp or decimal. No ordering takes a text. `not null` takes any type.
     path: Path
-    # A text passes `contains` or `starts_with` if it does so for any of the values.
-    operator: Literal["in", "not in", "<", "<=", ">", ">=", "not null", "contains", "starts_with"]
+    # A text passes one of the last three if it does so for any of the values.
+    operator: Literal["in", "not in", "<", "<=", ">", ">=", "not null", "contains", "starts_with", "ends_with"]
     # Each as `format_value` gives it for the column's type. An ordering has one, and `not null` none.
     values: tuple[str | ParamValue, ...] = ()
 

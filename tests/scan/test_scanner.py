@@ -15,7 +15,7 @@ import pytest
 from foldc.model.errors import JobError
 from foldc.model.scan_work import ParamValue, ScanColumn, ScanTest, ScanTotal, ScanWork
 from foldc.model.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type, list_type, record_type
-from foldc.runtime.scan.arrow import ArrowArray, release
+from foldc.runtime.arrow.structures import ArrowArray, release
 from foldc.runtime.scan.work import BoundWork, all_columns
 
 NUMBERED = {"n": INT, "name": TEXT}

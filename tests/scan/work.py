@@ -34,7 +34,7 @@ def random_test(rng, path, type, rows):
     if not seen:
         return ScanTest(path, "not null")
     operator = rng.choice(
-        ["in", "not in", *(["contains", "starts_with"] if type.kind == "text" else ["<", "<=", ">", ">="])]
+        ["in", "not in", *(["contains", "starts_with", "ends_with"] if type.kind == "text" else ["<", "<=", ">", ">="])]
     )
     values = rng.choices(seen, k=1 if operator[0] in "<>" else rng.randint(1, 4))
     return ScanTest(
@@ -74,8 +74,9 @@ def passes(spec, test, row):
     others = [parse_value(text, type) for text in test.values]
     if value is None or test.operator == "not null":
         return value is not None
-    if test.operator in ("contains", "starts_with"):
-        return any(other in value[: len(other) if test.operator == "starts_with" else None] for other in others)
+    if test.operator in ("contains", "starts_with", "ends_with"):
+        method = "__contains__" if test.operator == "contains" else test.operator.replace("_", "")
+        return any(map(getattr(value, method), others))
     return eval(f"value {test.operator} others{'[0]' * (test.operator[0] in '<>')}")
 
 

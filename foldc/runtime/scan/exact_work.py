@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import ctypes
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
 from foldc.model.scan_work import Path, ScanColumn, ScanTest
+from foldc.model.types import record_type
+from foldc.runtime.arrow.arrays import exported_array
+from foldc.runtime.arrow.structures import ArrowArray
 from foldc.runtime.formats.records import Row
-from foldc.runtime.scan.arrow import ArrowArray, exported_schema
 from foldc.runtime.scan.work import MICROSECONDS_IN, BoundWork
 
 _PASSES: dict[str, Callable[[Any, list[Any]], bool]] = {
@@ -22,6 +23,7 @@ _PASSES: dict[str, Callable[[Any, list[Any]], bool]] = {
     "not null": lambda value, others: True,
     "contains": lambda value, others: any(part in value for part in others),
     "starts_with": lambda value, others: value.startswith(tuple(others)),
+    "ends_with": lambda value, others: value.endswith(tuple(others)),
 }
 
 
@@ -73,12 +75,6 @@ class ExactWork:
                 yield [*kept, *self._totals(row), *[number] * (len(work.groupings) > 1)]
 
     def batch(self, results: Sequence[Sequence[Any]]) -> ArrowArray:
-        import pyarrow
-
-        schema = pyarrow.Schema._import_from_c(ctypes.addressof(described := exported_schema(self._work.fields)))
-        assert not described.release
-        columns = zip(*results, strict=True)
-        arrays = [pyarrow.array(column, field.type) for column, field in zip(columns, schema, strict=True)]
-        exported = ArrowArray()
-        pyarrow.RecordBatch.from_arrays(arrays, schema=schema)._export_to_c(ctypes.addressof(exported))
-        return exported
+        names = [name for name, _ in self._work.fields]
+        records = [dict(zip(names, result, strict=True)) for result in results]
+        return exported_array(records, record_type(*self._work.fields), text_as_views=True)

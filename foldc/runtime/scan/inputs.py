@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 from foldc.model.scan_work import ScanWork
 from foldc.model.specs import Input
+from foldc.runtime.arrow.stream import ExportedStream
 from foldc.runtime.formats.rejects import RejectsFile, check_reject_count
 from foldc.runtime.formats.streams import open_input_bytes, reading_errors
-from foldc.runtime.scan.arrow import ExportedStream
 from foldc.runtime.scan.ledger import Ledger
 from foldc.runtime.scan.library import NoScanner, scanner_library
 from foldc.runtime.scan.passes import ExactPass, NativePass, Pass, likely_size

@@ -11,11 +11,11 @@ from queue import Queue
 from typing import Any
 
 from foldc.model.errors import JobError
+from foldc.runtime.arrow.structures import ArrowArray, release
 from foldc.runtime.formats.records import RecordReader, Row
 from foldc.runtime.formats.rejects import BadRow, refuse_row
 from foldc.runtime.formats.rows import file_rows, source_name
 from foldc.runtime.formats.streams import input_compression, reading_errors
-from foldc.runtime.scan.arrow import ArrowArray, release
 from foldc.runtime.scan.blocks import Blocks, open_blocks
 from foldc.runtime.scan.ledger import Ledger, Place
 from foldc.runtime.scan.plan import NativeLayout, NativePlan

@@ -6,12 +6,12 @@ import ctypes
 import struct
 from collections.abc import Iterable, Sequence
 from ctypes import Structure, c_long, c_uint64, c_void_p
-from datetime import date, datetime, timedelta
 from typing import Any
 
 from foldc.model.scan_work import Path, ScanTest
 from foldc.model.specs import EPOCH_FORMATS, Input
 from foldc.model.types import Type
+from foldc.runtime.arrow.arrays import whole_number
 from foldc.runtime.formats.csv_layout import ABSENT, CsvLayout
 from foldc.runtime.formats.records import RecordReader
 from foldc.runtime.formats.scalars import GROUP_MARKS
@@ -22,7 +22,7 @@ from foldc.runtime.scan.work import MICROSECONDS_IN, BoundWork
 PADDING = 128
 # These are in the order of their enums.
 _KINDS = ("text", "int", "float", "decimal", "bool", "date", "timestamp", "list", "record", "json")
-_OPERATORS = ("in", "not in", "<", "<=", ">", ">=", "not null", "contains", "starts_with")
+_OPERATORS = ("in", "not in", "<", "<=", ">", ">=", "not null", "contains", "starts_with", "ends_with")
 _FUNCTIONS = ("", "cut", "contains", "starts_with", "split")
 _TOTALS = ("count", "sum", "min", "max")
 _FORMATS = ("csv", "jsonl", "json", "lines")
@@ -95,15 +95,9 @@ class _Described:
             text = self._text(value)
             return _Value(text.at, text.end - text.at)
         if type.kind == "float":
-            value = int.from_bytes(struct.pack("<d", value), "little")
-        elif type.kind == "decimal":
-            numerator, denominator = value.as_integer_ratio()
-            value = numerator * 10**type.scale // denominator
-        elif type.kind == "date":
-            value = (value - date(1970, 1, 1)).days
-        elif type.kind == "timestamp":
-            value = (value - datetime(1970, 1, 1)) // timedelta(microseconds=1)
-        return _Value(value or 0, (value or 0) >> 64)
+            return _Value(*struct.unpack("Q", struct.pack("d", value)))
+        number = 0 if type.kind == "list" else whole_number(value, type)
+        return _Value(number, number >> 64)
 
 
 def _in_case(name: str, case: Any) -> str:

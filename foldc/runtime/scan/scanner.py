@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 from ctypes import POINTER, Structure, byref, c_long, c_void_p
 
-from foldc.runtime.scan.arrow import ArrowArray, release
+from foldc.runtime.arrow.structures import ArrowArray, release
 from foldc.runtime.scan.plan import PADDING, NativeLayout, NativePlan
 
 

@@ -116,14 +116,14 @@ static void pass_rows(Work *work, long number, const Column *columns, const uint
 static void combine_rows(Work *work, long number, const Column *columns, const uint32_t *rows, long count) {
     const Plan *plan = work->plan;
     Table *table = &work->tables[number];
-    widen_table(table, count);
     encode_keys(&work->keys, table, &plan->groupings[number], work->given, count);
+    widen_table(table, count, 8 * (work->keys.starts[count] + count * (1 + 2 * plan->total_count)));
     find_groups(table, plan, &work->keys, count);
     for (long place = 0; place < plan->total_count; place++) {
         const Total *total = &plan->totals[place];
-        Vector vector = vector_of(&columns[total->column], rows);
         uint64_t *totals = (uint64_t *)table->groups.start + 1 + 2 * place;
-        update_totals(totals, work->keys.groups, total->function, total->column ? &vector : NULL, count);
+        if (total->column) update_totals(totals, work->keys.groups, total->function, vector_of(&columns[total->column], rows), count);
+        else for (long row = 0; row < count; row++) totals[work->keys.groups[row]]++;
     }
     if (is_due(table, plan)) hand_on_groups(work, number);
 }

@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "the scanner takes the first byte of a word for its lowest"
@@ -30,6 +31,18 @@ static void *reallocated(void *old, size_t size) {
 }
 
 static void *zeroed(size_t size) { return memset(reallocated(NULL, size), 0, size); }
+
+// Room for a table that is read all over, where large pages save the processor most of its searches for them.
+static void *table_memory(size_t size) {
+    const size_t page = 2 << 20, rounded = (size + page - 1) / page * page;
+    void *memory;
+    if (size < page / 4) return reallocated(NULL, size);
+    if (posix_memalign(&memory, page, rounded)) longjmp(*on_no_memory, 1);
+#ifdef MADV_HUGEPAGE
+    madvise(memory, rounded, MADV_HUGEPAGE);
+#endif
+    return memory;
+}
 
 // Makes room for more bytes and their padding, and gives where they go.
 INLINE void *room_for(Buffer *buffer, size_t more) {

@@ -96,13 +96,21 @@ static int read_unusual(const Declared *declared, const Spelling *spelling, Text
     return fits ? PRESENT : MISSING;
 }
 
+// The kind of a column whose usual form has a quick reader, or else -1.
+INLINE long plain_kind(const Declared *declared) {
+    bool is_plain_time = (declared->kind == DATE || declared->kind == TIMESTAMP) && !*declared->time_format && !declared->epoch_unit;
+    return declared->kind == INT || is_plain_time ? declared->kind : -1;
+}
+
+INLINE bool read_plain(long kind, Text text, Value *value) {
+    int64_t *low = (int64_t *)&value->low;
+    return kind == INT ? read_plain_int(text, low) : kind >= 0 && read_plain_time(text, kind == TIMESTAMP, low);
+}
+
 // Reads a scalar other than text from a field without its quotes. Gives its state, which is MISSING if it is refused.
-INLINE int read_scalar(const Declared *declared, const Spelling *spelling, Text text, Value *value) {
+static int read_scalar(const Declared *declared, const Spelling *spelling, Text text, Value *value) {
     if (is_null(text, spelling)) return IS_NULL;
-    if (declared->kind == INT && read_plain_int(text, (int64_t *)&value->low)) return PRESENT;
-    bool is_plain_time = declared->kind == TIMESTAMP && !*declared->time_format && !declared->epoch_unit;
-    if (is_plain_time && read_plain_timestamp(text, (int64_t *)&value->low)) return PRESENT;
-    return read_unusual(declared, spelling, text, value);
+    return read_plain(plain_kind(declared), text, value) ? PRESENT : read_unusual(declared, spelling, text, value);
 }
 
 // Gives each row the file's own value for the columns that it lacks.

@@ -17,7 +17,7 @@ static bool unescape_field(Chunk *chunk, Text *text, const Byte *first_special) 
 }
 
 // Takes the quotes and escapes out of a field, and gives its state, which is MISSING if it is refused.
-INLINE int read_spelled_field(Chunk *chunk, const Declared *declared, Text *text) {
+static int read_spelled_field(Chunk *chunk, const Declared *declared, Text *text) {
     const Layout *layout = chunk->layout;
     bool is_quoted = !at_end(text) && *text->at == layout->quote;
     if (!is_quoted && is_null(*text, &chunk->plan->spelling)) return IS_NULL;
@@ -29,29 +29,44 @@ INLINE int read_spelled_field(Chunk *chunk, const Declared *declared, Text *text
     return unescape_field(chunk, text, special) ? PRESENT : MISSING;
 }
 
+// Any field in any form. Gives its state.
+static int read_field(Chunk *chunk, Column *column, long row, Text text, bool is_bare) {
+    const Declared *declared = column->declared;
+    const Spelling *spelling = &chunk->plan->spelling;
+    int state = is_bare ? is_null(text, spelling) ? IS_NULL : PRESENT : read_spelled_field(chunk, declared, &text);
+    if (state != PRESENT) return state;
+    if (declared->kind == TEXT) return column->values[row] = text_value(text), PRESENT;
+    if (declared->kind < LIST) return read_scalar(declared, spelling, text, &column->values[row]);
+    if (is_null(text, spelling) || is_null(trimmed(text), spelling)) return IS_NULL;
+    return read_json_field(chunk, text, column, row) ? column->states[row] : MISSING;
+}
+
+// `kind` names a quick reader for the fields that are in their usual form. The commonest get a loop of their own.
 INLINE void read_column(Chunk *chunk, Column *column, long position, const Records *records, const uint32_t *firsts,
-                        const bool is_plain, const bool is_text) {
-    const Declared declared = *column->declared;
-    const Spelling spelling = chunk->plan->spelling;
+                        const long kind) {
     const uint32_t *marks = (uint32_t *)records->marks.start + position;
     const long gap = length_of(chunk->layout->separator), rows = chunk->rows;
-    const bool is_spaced = !is_plain && position && chunk->layout->has_space_after_separator;
-    const Byte *base = records->base;
+    const bool is_spaced = position && chunk->layout->has_space_after_separator, is_bare = !records->has_quotes_or_escapes;
+    const Byte *base = records->base, quote = chunk->layout->quote;
+    const bool may_escape = !is_bare && chunk->layout->escape != '\n';
+    // A bit for the length of each spelling of null, modulo 64.
+    uint64_t null_lengths = 1;
+    for (long number = 0; number < chunk->plan->spelling.null_count; number++)
+        null_lengths |= 1ull << length_of(chunk->plan->spelling.nulls[number]) % 64;
     Value *values = column->values;
-    Byte *states = column->states;
+    Byte *states = memset(column->states, PRESENT, rows);
     for (long row = 0; row < rows; row++) {
         const uint32_t *mark = marks + firsts[row];
         Text text = {position ? base + mark[-1] + gap : chunk->records[row].at, base + mark[0]};
         if (is_spaced) take(&text, ' ');
-        int state = !is_plain ? read_spelled_field(chunk, &declared, &text)
-            : is_text && is_null(text, &spelling) ? IS_NULL : PRESENT;
-        if (is_text) values[row] = text_value(text);
-        else if (state != PRESENT) {}
-        else if (declared.kind < LIST) state = read_scalar(&declared, &spelling, text, &values[row]);
-        else if (is_null(text, &spelling) || is_null(trimmed(text), &spelling)) state = IS_NULL;
-        else state = read_json_field(chunk, text, column, row) ? states[row] : MISSING;
-        states[row] = state;
-        if (state == MISSING) chunk->is_doubted[row] = true;
+        if (!(null_lengths >> (length_of(text) & 63) & 1)) {
+            if (kind != TEXT && read_plain(kind, text, &values[row])) continue;
+            if (kind == TEXT && (is_bare || (!may_escape && *text.at != quote))) {
+                values[row] = text_value(text);
+                continue;
+            }
+        }
+        if ((states[row] = read_field(chunk, column, row, text, is_bare)) == MISSING) chunk->is_doubted[row] = true;
     }
 }
 
@@ -91,13 +106,12 @@ static const Byte *read_csv(Chunk *chunk, Records *records, const Byte *start) {
     for (long number = 0; number < chunk->columns->declared->child_count; number++) {
         Column *column = &chunk->columns->children[number];
         long position = layout->places[number].position;
-        bool is_text = column->declared->kind == TEXT, is_plain = !records->has_quotes_or_escapes;
         if (position < 0) continue;
-        if (is_text && !column->declared->is_used) memset(column->states, IS_NULL, chunk->rows);
-        else if (is_text && is_plain) read_column(chunk, column, position, records, firsts, true, true);
-        else if (is_text) read_column(chunk, column, position, records, firsts, false, true);
-        else if (is_plain) read_column(chunk, column, position, records, firsts, true, false);
-        else read_column(chunk, column, position, records, firsts, false, false);
+        long kind = column->declared->kind == TEXT ? TEXT : plain_kind(column->declared);
+        if (kind == TEXT && !column->declared->is_used) memset(column->states, IS_NULL, chunk->rows);
+        else if (kind == TEXT) read_column(chunk, column, position, records, firsts, TEXT);
+        else if (kind == INT) read_column(chunk, column, position, records, firsts, INT);
+        else read_column(chunk, column, position, records, firsts, kind);
     }
     return at;
 }

@@ -36,30 +36,38 @@ INLINE uint64_t mixed(uint64_t hash, uint64_t word) {
 }
 
 static void encode_keys(Keys *keys, const Table *table, const Grouping *grouping, const Vector *given, long count) {
-    keys->words.size = 0;
+    // The key's vectors side by side, and the most bytes that all the keys can take.
+    Vector vectors[grouping->key_count + 1];
+    size_t room = 16 * count * grouping->key_count;
+    for (long key = 0; key < grouping->key_count; key++) {
+        Vector vector = vectors[key] = given[grouping->keys[key]];
+        for (long number = 0; vector.kind == TEXT && number < count; number++)
+            room += vector.states[vector.places[number]] == PRESENT ? vector.values[vector.places[number]].high : 0;
+    }
+    uint64_t *const first = room_for(&keys->words, room), *out = first;
+    const Vector *const end = vectors + grouping->key_count;
     for (long number = 0; number < count; number++) {
         uint64_t hash = 0x243F6A8885A308D3;
-        keys->starts[number] = keys->words.size / 8;
-        for (const long *key = grouping->keys; key < grouping->keys + grouping->key_count; key++) {
-            const Vector *vector = &given[*key];
+        keys->starts[number] = out - first;
+        for (const Vector *vector = vectors; vector < end; vector++) {
             uint32_t place = vector->places[number];
             bool is_null = vector->states[place] != PRESENT;
+            uint64_t word = is_null ? NULL_WORD : vector->values[place].low;
             if (is_null || vector->kind != TEXT) {
-                uint64_t word = is_null ? NULL_WORD : vector->values[place].low, *out = room_for(&keys->words, 16);
                 out[0] = word, out[1] = is_null;
-                keys->words.size += word == NULL_WORD ? 16 : 8;
-                hash = mixed(hash, word);
-                continue;
+                out += 1 + (word == NULL_WORD);
+            } else {
+                const Byte *at = (Byte *)word;
+                long left = vector->values[place].high;
+                for (; left >= 8; left -= 8, at += 8) hash = mixed(hash, *out++ = word_at(at));
+                *out++ = word = word_at(at) | ~first_bytes(left);
             }
-            Text text = text_of(vector->values[place]);
-            uint64_t *out = extended(&keys->words, (length_of(text) & -8) + 8);
-            for (; length_of(text) >= 8; text.at += 8) hash = mixed(hash, *out++ = word_at(text.at));
-            hash = mixed(hash, *out = word_at(text.at) | ~first_bytes(length_of(text)));
+            hash = mixed(hash, word);
         }
         keys->hashes[number] = hash;
-        __builtin_prefetch(&table->slots[hash & table->mask]);
+        if (table->slots) __builtin_prefetch(&table->slots[hash & table->mask]);
     }
-    keys->starts[count] = keys->words.size / 8;
+    keys->starts[count] = out - first;
 }
 
 // Gives the words after the value.
@@ -74,12 +82,19 @@ static const uint64_t *decode_key(const uint64_t *word, long kind, Value *value,
     return word + 1;
 }
 
-// Keeps the table under half full, even if every one of `more` rows starts a group.
-static void widen_table(Table *table, long more) {
+// Makes room for each of `more` rows to start a group, with the slots then well under half full.
+static void widen_table(Table *table, long more, size_t more_bytes) {
+    if (table->groups.size + more_bytes + PADDING > table->groups.room) {
+        size_t room = 2 * (table->groups.size + more_bytes + PADDING);
+        Byte *groups = table_memory(room);
+        if (table->groups.size) memcpy(groups, table->groups.start, table->groups.size);
+        free(table->groups.start);
+        table->groups = (Buffer){groups, table->groups.size, room};
+    }
     size_t size = table->slots ? table->mask + 1ul : 0, wanted = size ? size : 16;
-    while (wanted < 2 * (size_t)(table->count + more)) wanted *= 2;
+    while (wanted < 3 * (size_t)table->count + 2 * more) wanted *= 2;
     if (wanted == size) return;
-    Slot *slots = zeroed(wanted * sizeof *slots);
+    Slot *slots = memset(table_memory(wanted * sizeof *slots), 0, wanted * sizeof *slots);
     for (size_t old = 0; old < size; old++) {
         uint32_t place = table->slots[old].hash;
         if (!table->slots[old].group) continue;
@@ -101,26 +116,30 @@ static uint32_t add_group(Table *table, const Plan *plan, const uint64_t *key, u
     return offset;
 }
 
-// Finds or starts the group of each row. Asking for the memory of all first lets the waits for it overlap.
+// Finds or starts the group of each row. It asks for the memory of later rows, so that the waits for it overlap.
 static void find_groups(Table *table, const Plan *plan, Keys *keys, long count) {
-    const long key_offset = 1 + 2 * plan->total_count;
-    room_for(&table->groups, 0);
+    const long key_offset = 1 + 2 * plan->total_count, ahead = 12;
+    const uint64_t *const groups = (uint64_t *)table->groups.start, *const words = (uint64_t *)keys->words.start;
+    const uint32_t mask = table->mask;
+    const bool is_large = table->groups.size > 1 << 16;
+    Slot *const slots = table->slots;
     for (long number = 0; number < count; number++) {
-        const Slot *slot = &table->slots[keys->hashes[number] & table->mask];
-        slot = slot->hash == keys->hashes[number] ? slot : &table->slots[(keys->hashes[number] + 1) & table->mask];
-        const uint64_t *group = (uint64_t *)table->groups.start + slot->group;
-        __builtin_prefetch(group), __builtin_prefetch(group + key_offset + 4);
-    }
-    for (long number = 0; number < count; number++) {
-        const uint64_t *key = (uint64_t *)keys->words.start + keys->starts[number];
+        const uint64_t *key = words + keys->starts[number];
         const uint32_t length = keys->starts[number + 1] - keys->starts[number], hash = keys->hashes[number];
+        if (is_large && number + ahead < count) {
+            uint32_t later = keys->hashes[number + ahead];
+            const uint64_t *group = groups + slots[(later + (slots[later & mask].hash != later)) & mask].group;
+            __builtin_prefetch(group), __builtin_prefetch(group + key_offset + (length > 8 ? 6 : (long)length - 2));
+        }
+        // The first two slots are told apart without a branch.
+        uint32_t place = hash + ((slots[hash & mask].hash != hash) & (slots[hash & mask].group != 0));
         Slot *slot;
-        for (uint32_t place = hash; (slot = &table->slots[place & table->mask])->group; place++) {
-            const uint64_t *group = (uint64_t *)table->groups.start + slot->group - 1;
+        for (; (slot = &slots[place & mask])->group; place++) {
+            const uint64_t *group = groups + slot->group - 1;
             if (slot->hash != hash || *group != length) continue;
-            uint32_t word = 0;
-            while (word < length && group[key_offset + word] == key[word]) word++;
-            if (word == length) break;
+            uint64_t difference = 0;
+            for (uint32_t word = 0; word < length; word++) difference |= group[key_offset + word] ^ key[word];
+            if (!difference) break;
         }
         if (!slot->group) *slot = (Slot){hash, add_group(table, plan, key, length) + 1};
         keys->groups[number] = slot->group - 1;
@@ -128,19 +147,19 @@ static void find_groups(Table *table, const Plan *plan, Keys *keys, long count) 
     table->rows += count;
 }
 
-// Adds each row's value to one total of its group. A count of rows has no vector.
-static void update_totals(uint64_t *totals, const uint32_t *groups, long function, const Vector *vector, long count) {
+// Adds each row's value to one total of its group.
+static void update_totals(uint64_t *totals, const uint32_t *groups, long function, Vector vector, long count) {
     for (long number = 0; number < count; number++) {
         uint64_t *total = totals + groups[number];
-        if (vector && vector->states[vector->places[number]] != PRESENT) continue;
+        if (vector.states[vector.places[number]] != PRESENT) continue;
         if (function == COUNT) {
             ++*total;
             continue;
         }
-        int64_t value = vector->values[vector->places[number]].low;
+        int64_t value = vector.values[vector.places[number]].low;
         if (total[1] == UNSEEN || (function == MIN && value < (int64_t)*total) || (function == MAX && value > (int64_t)*total)) {
             total[0] = value, total[1] = value >> 63;
-        } else if (function == SUM && vector->kind == FLOAT) {
+        } else if (function == SUM && vector.kind == FLOAT) {
             union { uint64_t bits; double value; } sum = {*total}, added = {value};
             sum.value += added.value;
             *total = sum.bits;

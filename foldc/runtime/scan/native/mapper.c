@@ -5,17 +5,28 @@ typedef struct { const Value *values; const Byte *states; const uint32_t *places
 // Room for values that are computed.
 typedef struct { Value values[CHUNK_ROWS]; Byte states[CHUNK_ROWS]; } Computed;
 
+INLINE uint64_t first_word(Value text) {
+    return word_at((Byte *)text.low) & (text.high < 8 ? first_bytes(text.high) : -1ull);
+}
+
+// It branches only on a long text that starts alike, since which of the values a row has cannot be predicted.
 INLINE bool is_among(const Test *test, bool is_text, Value value) {
+    uint64_t word = is_text ? first_word(value) : value.low;
     bool found = false;
-    for (const Value *other = test->values; other < test->values + test->value_count; other++)
-        found |= is_text ? value.high == other->high && same_bytes((Byte *)value.low, (Byte *)other->low, value.high)
-                         : value.low == other->low;
+    for (const Value *other = test->values; other < test->values + test->value_count; other++) {
+        bool is_alike = is_text ? (value.high == other->high) & (word == first_word(*other)) : word == other->low;
+        found |= is_text && other->high > 8 ? is_alike && same_text(text_of(value), text_of(*other)) : is_alike;
+    }
     return found;
 }
 
 static bool holds_any(const Test *test, Text text) {
-    for (const Value *part = test->values; part < test->values + test->value_count; part++)
-        if (test->operator == CONTAINS_ANY ? contains(text, text_of(*part)) : starts_with(text, text_of(*part))) return true;
+    for (const Value *part = test->values; part < test->values + test->value_count; part++) {
+        if ((long)part->high > length_of(text)) continue;
+        const Byte *start = test->operator == ENDS_WITH_ANY ? text.end - part->high : text.at;
+        if (test->operator == CONTAINS_ANY ? contains(text, text_of(*part)) : same_bytes(start, (Byte *)part->low, part->high))
+            return true;
+    }
     return false;
 }
 
@@ -23,20 +34,16 @@ static bool holds_any(const Test *test, Text text) {
 static long apply_test(const Test *test, const Column *column, uint32_t *rows, long count) {
     const bool is_text = column->declared->kind == TEXT || column->declared->kind == RAW_JSON;
     const int64_t bound = test->value_count ? test->values->low : 0;
+    const long operator = test->operator;
     long kept = 0;
     for (long number = 0; number < count; number++) {
         uint32_t row = rows[kept] = rows[number];
         if (column->states[row] != PRESENT) continue;
-        switch (test->operator) {
-        case IN: kept += is_among(test, is_text, column->values[row]); break;
-        case NOT_IN: kept += !is_among(test, is_text, column->values[row]); break;
-        case BELOW: kept += (int64_t)column->values[row].low < bound; break;
-        case AT_MOST: kept += (int64_t)column->values[row].low <= bound; break;
-        case ABOVE: kept += (int64_t)column->values[row].low > bound; break;
-        case AT_LEAST: kept += (int64_t)column->values[row].low >= bound; break;
-        case NOT_NULL: kept++; break;
-        default: kept += holds_any(test, text_of(column->values[row]));
-        }
+        const Value *value = &column->values[row];
+        if (operator == IN || operator == NOT_IN) kept += is_among(test, is_text, *value) == (operator == IN);
+        else if (operator == BELOW || operator == AT_LEAST) kept += ((int64_t)value->low < bound) == (operator == BELOW);
+        else if (operator == ABOVE || operator == AT_MOST) kept += ((int64_t)value->low > bound) == (operator == ABOVE);
+        else kept += operator == NOT_NULL || holds_any(test, text_of(*value));
     }
     return kept;
 }

@@ -26,7 +26,7 @@ typedef struct {
     const Text *group_marks, *nulls;
 } Spelling;
 
-enum { IN, NOT_IN, BELOW, AT_MOST, ABOVE, AT_LEAST, NOT_NULL, CONTAINS_ANY, STARTS_WITH_ANY };
+enum { IN, NOT_IN, BELOW, AT_MOST, ABOVE, AT_LEAST, NOT_NULL, CONTAINS_ANY, STARTS_WITH_ANY, ENDS_WITH_ANY };
 typedef struct { long column, operator, value_count; const Value *values; } Test;
 
 enum { AS_IS, CUT, CONTAINS, STARTS_WITH, SPLIT };

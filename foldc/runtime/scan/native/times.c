@@ -103,20 +103,20 @@ INLINE bool count_time(const Moment *moment, int64_t *days, int64_t *micros) {
     return is_in_calendar(*micros);
 }
 
-// Just `2026-03-01 09:30:00`, perhaps with T and Z, in three words.
-INLINE bool read_plain_timestamp(Text text, int64_t *micros) {
-    text.end -= length_of(text) == 20 && text.at[19] == 'Z';
-    if (length_of(text) != 19 || (text.at[10] != ' ' && text.at[10] != 'T')) return false;
+// Just `2026-03-01`, or with a clock just `2026-03-01 09:30:00`, perhaps with T and Z. It looks at three words.
+INLINE bool read_plain_time(Text text, bool has_clock, int64_t *days_or_micros) {
+    text.end -= has_clock && length_of(text) == 20 && text.at[19] == 'Z';
+    if (has_clock ? length_of(text) != 19 || (text.at[10] != ' ' && text.at[10] != 'T') : length_of(text) != 10) return false;
     uint64_t year = word_at(text.at) ^ word_at((const Byte *)"0000-00-");
     uint64_t day = (word_at(text.at + 8) & 0xFFFF) ^ 0x3030;
-    uint64_t clock = word_at(text.at + 11) ^ word_at((const Byte *)"00:00:00");
+    uint64_t clock = has_clock ? word_at(text.at + 11) ^ word_at((const Byte *)"00:00:00") : 0;
     bool marks_fit = !((year & 0xFF0000FF00000000) | (clock & 0x0000FF0000FF0000));
     if (!(marks_fit && are_digits(year) && are_digits(day) && are_digits(clock))) return false;
     year = paired(year), clock = paired(clock);
     Moment moment = {(Byte)year * 100 + (Byte)(year >> 16), (Byte)(year >> 40), (Byte)paired(day),
                      (Byte)clock, (Byte)(clock >> 24), (Byte)(clock >> 48)};
-    int64_t days;
-    return count_time(&moment, &days, micros);
+    int64_t days, micros;
+    return count_time(&moment, &days, &micros) && (*days_or_micros = has_clock ? micros : days, true);
 }
 
 static bool read_time(Text text, const char *format, bool has_clock, int64_t *days, int64_t *micros) {
