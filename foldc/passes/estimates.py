@@ -9,6 +9,7 @@ from foldc.plan.nodes import Barrier, Join, Map, Node, Table, Window
 from foldc.plan.steps import Exists, Explode, Filter, Lookup, MapStep, Parse
 
 KEPT_BY_EQUALITY = 0.1
+KEPT_BY_RANGE_OR_SEARCH = 0.25
 KEPT_BY_OTHER_TESTS = 0.5
 KEPT_BY_ELSE_DROP = 0.9
 LIST_ITEMS = 4
@@ -66,8 +67,10 @@ def _kept_by(condition: Expression) -> float:
         return prod(map(_kept_by, condition.arguments))
     if isinstance(condition, Or):
         return 1 - prod(1 - _kept_by(part) for part in condition.arguments)
-    is_equality = isinstance(condition, Call) and condition.function.name == "=="
-    return KEPT_BY_EQUALITY if is_equality else KEPT_BY_OTHER_TESTS
+    name = condition.function.name if isinstance(condition, Call) else ""
+    if name in ("between", "contains", "starts_with", "ends_with", "matches"):
+        return KEPT_BY_RANGE_OR_SEARCH
+    return KEPT_BY_EQUALITY if name == "==" else KEPT_BY_OTHER_TESTS
 
 
 def _value_bytes(type: Type) -> int:

@@ -17,9 +17,9 @@ from foldc.passes.legality import BARRIER, SHARED, effects_of, impure_obstacle
 from foldc.passes.notes import Log, Obstacle
 from foldc.plan.dataflow import expressions_in, needed_before
 from foldc.plan.editing import Draft
-from foldc.plan.expressions import Column, Expression, Ref, impure_call, python_calls
+from foldc.plan.expressions import Column, Expression, Ref, columns_in, impure_call, python_calls
 from foldc.plan.jobs import is_shuffle
-from foldc.plan.nodes import Barrier, Join, Map, Node, Plan, Reduce, Table, Window
+from foldc.plan.nodes import Barrier, Join, Map, Node, Plan, Reduce, Source, Table, Window
 from foldc.plan.steps import Exists, MapStep
 from foldc.plan.tables import has_unique_keys, uses_of
 
@@ -130,10 +130,21 @@ def _why_no_gain(draft: Draft, reducer: Reduce | Window, meeting: Meeting) -> Ob
         return Obstacle("its rows are aggregated early, and so are few already")
     other, steps = meeting.other_side
     theirs = selections_before(draft.nodes, draft.nodes[other], steps)
-    kept = share_kept(theirs - selections_before(draft.nodes, draft.input_of(reducer)))
+    ours = selections_before(draft.nodes, draft.input_of(reducer))
+    # A filter on the very rows that are reduced thins out each key's rows, and may leave every key.
+    reduced = {column for source in _sources_of(draft.plan, reducer) for column in source.fields}
+    kept = share_kept(step for step in theirs - ours if reduced.isdisjoint(columns_in(step.condition)))
     if kept <= _MOST_KEPT:
         return None
-    return Obstacle(f"the other side of `{meeting.taker.origin.phase}` keeps an estimated {kept:.0%} of its rows")
+    return Obstacle(f"the other side of `{meeting.taker.origin.phase}` has an estimated {kept:.0%} of the keys")
+
+
+def _sources_of(plan: Plan, node: Node) -> list[Source]:
+    before = {node.id}
+    for each in reversed(plan.nodes):
+        if each.id in before:
+            before.update(each.inputs)
+    return [source for source in plan.sources if source.id in before]
 
 
 def with_keys_restricted(plan: Plan) -> Plan:
