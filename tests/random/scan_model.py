@@ -11,7 +11,7 @@ from foldc.model.text_values import parse_value
 from foldc.model.types import TEXT
 
 _OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "in": operator.eq}
-_OPERATORS |= {"contains": operator.contains, "starts_with": str.startswith}
+_OPERATORS |= {"contains": operator.contains, "starts_with": str.startswith, "ends_with": str.endswith}
 
 
 def scanned(spec, work, records, parameters):

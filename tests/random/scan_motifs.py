@@ -16,7 +16,8 @@ _TESTS = [
     "n != #int", "n in [#int, #int]", "n not in [#int]", "#int < n", "not (n >= #int)", "b between #big and 5",
     "n <= 1.5", "m > 1", "m <= 2.505", "m != #money", "m between -1 and 2.5", "s != #text", "s in [#text, #text]",
     's == "a" or s == "b"', "s > #text", "s is not null", "s is null", 'contains(l, "a")', 'not contains(l, "b")',
-    'starts_with(l, "a") or starts_with(l, "b ")', "contains(l, #text)", "y", "not y", "y != #bool", "d < #date",
+    'starts_with(l, "a") or starts_with(l, "b ")', "contains(l, #text)", "ends_with(s, #text)",
+    "y", "not y", "y != #bool", "d < #date",
     "t >= #timestamp", "i != #instant", "f > 0", "r.n > 0", 'r.s == "a"', "r is not null", "n > 0 and r.s is not null",
 ]  # fmt: skip
 _KEYS = {

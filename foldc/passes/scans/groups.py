@@ -21,7 +21,7 @@ from foldc.plan.expressions import Call, Column, Expression, If, Literal, Ref, c
 from foldc.plan.nodes import Map, Node, Plan, Reduce, Source, Table
 from foldc.plan.operations import apply, convert
 from foldc.plan.partial import NewColumn, split_aggregates, state_of, wide_sum_type
-from foldc.plan.steps import Aggregate, Compute, Explode, Filter, MapStep, expressions_of, with_expressions
+from foldc.plan.steps import Aggregate, Compute, Explode, Filter, Lookup, MapStep, expressions_of, with_expressions
 
 # Each grouping costs every row a look into a table of its own.
 _MOST_BRANCHES = 8
@@ -134,6 +134,7 @@ class Groups:
         keys = tuple(dict.fromkeys((*self._pieces, *taken.values())))
         if unfit := next((key for key in keys if not is_scalar_for_scans(key.type)), None):
             raise NotInScan(Obstacle(f"it would have to group by {unfit}, which is a {unfit.type}"))
+        self._refuse_if_sparse(keys, steps)
 
         def rewritten(expression: Expression) -> Expression:
             return self.values.rewritten(expression, taken)
@@ -145,6 +146,17 @@ class Groups:
             results=(*finishing, *reduce.results),
         )
         return Report(branch, keys, tuple(with_expressions(step, rewritten) for step in steps), merging)
+
+    def _refuse_if_sparse(self, keys: Sequence[Value], steps: list[MapStep]) -> None:
+        """Counts cost the engine more to merge than to make. That is a loss if the groups are single rows."""
+        lookups = [key for step in steps if isinstance(step, Lookup) for key in step.keys]
+        if not lookups or not any(total.function == "count" for total in self.totals):
+            return
+        looked_up = self.values.enough_for(lookups, cuts_times=True)
+        for key in keys:
+            if key.type.kind in ("int", "decimal", "timestamp") and not key.function and key not in looked_up:
+                reason = f"grouping by {key} beside a lookup's keys could leave nearly as many rows"
+                raise NotInScan(Obstacle(reason, "if few combinations occur, write a reduce by them before the lookup"))
 
     def _is_extreme_of_a_value(self, aggregate: Aggregate, steps: list[MapStep]) -> bool:
         value = self.values.plain(_defined(aggregate.argument, steps)) if aggregate.argument else None

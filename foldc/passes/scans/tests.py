@@ -39,7 +39,7 @@ def _any_of(choices: list[list[ScanTest] | None]) -> list[ScanTest] | None:
     tests = [choice[0] for choice in choices if choice and len(choice) == 1]
     if len(tests) < len(choices) or len({(test.path, test.operator) for test in tests}) > 1:
         return None
-    if tests[0].operator not in ("in", "contains", "starts_with"):
+    if tests[0].operator not in ("in", "contains", "starts_with", "ends_with"):
         return None
     return [tests[0]._replace(values=tuple(value for test in tests for value in test.values))]
 
@@ -64,7 +64,7 @@ def _for_call(values: Values, call: Call, negated: bool) -> list[ScanTest] | Non
             return [ScanTest(value.path, ">=", texts[:1]), ScanTest(value.path, "<=", texts[1:])]
         case "is null" if negated:
             return [ScanTest(value.path, "not null")]
-        case "contains" | "starts_with" if not negated:
+        case "contains" | "starts_with" | "ends_with" if not negated:
             return [ScanTest(value.path, name, texts)]
     return None
 
