@@ -1,5 +1,6 @@
 """Compiling pipelines for Hadoop, running them as a user does, and comparing them with the reference."""
 
+import bz2
 import csv
 import gzip
 import os
@@ -111,8 +112,10 @@ def awkward_files():
         "notes/a title.csv": f"\ufeff{'A long title. ' * 40}\n{header}\n" + rows(0, "\n", ["x", "", '""', '"a,b"']),
         "notes/b[1],x.csv": f"{header}\r\n" + rows(40, "\r\n", ["y", "\\"]) + "oops,ann,z\r\n" + rows(80, "\r\n", "z"),
         "notes/c.csv": f"{header}\n" + rows(120, "\n", ['"one\r\ntwo\n\n1,x,y"', "w"]) + "1,2\n",
-        "notes/d.csv.gz": gzip.compress(f"{header}\n{rows(160, chr(10), 'uv')}1.5,ann,z".encode()),
-        "notes/e.bz2": "note;id;who\r" + "".join(f"q;{id};ann\r" for id in range(200, 260)) + "q;no;ann\r",
+        "notes/d.csv.gz": gzip.compress(f"{header}\n{rows(160, chr(10), 'uv')}1.5,ann,z".encode()) + bytes(9),
+        "notes/e.bz2": bz2.compress(
+            b"note;id;who\r" + b"".join(b"q;%d;ann\r" % n for n in range(200, 260)) + b"q;no;a\r"
+        ),
         "notes/f.csv": header,
         "notes/g.csv": header.encode() + b"\n1,ann,caf\xe9\n",
         "people.jsonl": '{"who": "ann", "tags": ["a\\tb", null], "weight": 1.5}\n{"who": "nobody"}\n{"tags": []}\n'

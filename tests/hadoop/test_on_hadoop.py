@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from tests.hadoop.programs import (
     assert_awkward_rows,
     assert_stops_cleanly,
     awkward_files,
+    calling,
     compiled,
     counters,
     run,
@@ -23,6 +25,16 @@ from tests.support import ALL_PASSES, ROOT, written_tables
 SAMPLES = ROOT / "samples"
 # Short runs never repay the optimizing compiler.
 JAVA = {"JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"}
+ON_YARN = "HADOOP_CONF_DIR" in os.environ
+# As a cluster might have them.
+HARMFUL = [
+    "-Dmapreduce.input.linerecordreader.line.maxlength=3",
+    "-Dtextinputformat.record.delimiter=a",
+    "-Dstream.non.zero.exit.is.failure=false",
+    "-Dmapreduce.map.failures.maxpercent=100",
+    "-Dstream.map.output.field.separator=1",
+    "-Dmapreduce.output.textoutputformat.separator=,",
+]
 SMALL = ["--reducers=2", "--verbose", "-Dmapreduce.task.io.sort.mb=4"]
 
 
@@ -43,7 +55,6 @@ def submit(jar, program, *arguments, split=300):
         ("telecom", (), 400, 1),
         ("telecom", ALL_PASSES, 600, 3),
         ("hoist_filters", (), 50, 2),
-        ("word_count", (), 60, 1),
         ("sessions", (), 200, 1),
     ],
 )
@@ -52,7 +63,7 @@ def test_a_sample_writes_its_expected_rows(jar, tmp_path, sample, disabled, spli
     ended = submit(jar, program, f"--set=out={tmp_path / 'out'}", split=split)
     assert ended.returncode == 0, ended.stderr
     assert written_tables(tmp_path / "out") == written_tables(SAMPLES / sample / "expected")
-    assert f"running on Hadoop, with {'hdfs:' if 'HADOOP_CONF_DIR' in os.environ else 'local'}" in ended.stderr
+    assert f"running on Hadoop, with {'YARN' if ON_YARN else 'its local'}" in ended.stderr
     assert len(re.findall(r"Job job_\w+ completed successfully", ended.stderr)) == jobs
     assert int(re.search(r"number of splits:(\d+)", ended.stderr)[1]) > 1
     assert "\tfoldc rows out\n" in ended.stderr
@@ -60,9 +71,9 @@ def test_a_sample_writes_its_expected_rows(jar, tmp_path, sample, disabled, spli
 
 def test_awkward_files_and_keys_survive_splits_and_shuffles(jar, tmp_path):
     pipeline = save(tmp_path, AWKWARD, awkward_files())
-    ended = submit(jar, compiled(pipeline, tmp_path))
+    ended = submit(jar, compiled(pipeline, tmp_path), *HARMFUL, split=500)
     assert ended.returncode == 0, ended.stderr
-    assert int(re.search(r"number of splits:(\d+)", ended.stderr)[1]) > len(awkward_files())
+    assert int(re.search(r"number of splits:(\d+)", ended.stderr)[1]) > 5
     assert_awkward_rows(pipeline)
 
 
@@ -92,10 +103,49 @@ def test_tables_modules_and_shipped_files_reach_the_tasks(jar, tmp_path):
 def test_a_failed_task_tells_the_driver_why(jar, tmp_path, row, message):
     text = 'read csv("in.csv") { n: int } -> reduce share by n { x = count() // n } -> write csv("out.csv")'
     files = {"in.csv": "n\r\n" + "1\r\n" * 150 + f"{row}\r\n", "out.csv": "old"}
-    ended = submit(jar, compiled(save(tmp_path, text, files), tmp_path))
+    ended = submit(jar, compiled(save(tmp_path, text, files), tmp_path), *HARMFUL)
     assert ended.returncode == 1
     assert message in ended.stderr.rpartition("error: ")[2]
     assert (tmp_path / "out.csv").read_text() == "old"
+
+
+def test_tasks_read_and_write_at_uris(jar, tmp_path):
+    """HDFS on YARN. For the local job runner, a file system that is mounted on a local folder stands in."""
+    lake = f"hdfs:///{tmp_path.name}" if ON_YARN else "viewfs://here/lake"
+    mount = [f"-Dfs.viewfs.mounttable.here.link./lake=file://{tmp_path}"]
+    notes = "".join(f'{n % 3},{n},"one\ntwo"\n' for n in range(90))
+    first = f"""rows = read csv("in.csv", rejects = "{lake}/bad.csv") {{ day: int, n: int, note: text }}
+        rows -> write csv("{lake}/days [1]", replace = "bins") bin by day
+        rows -> write jsonl("{lake}/sorted.jsonl.gz") order by n desc limit 2"""
+    program = compiled(save(tmp_path, first, {"in.csv": f"day,n,note\n{notes}x\n"}), tmp_path)
+    # So that the sorted file is written as a large one is, by a task.
+    program.write_text(program.read_text().replace("LARGEST_FOR_THE_DRIVER = 16", "LARGEST_FOR_THE_DRIVER = 0"))
+    ended = submit(jar, program, *mount, split=700)
+    assert ended.returncode == 0 and ended.stderr.count("completed successfully") == 2, ended.stderr
+    second = f"""top = read jsonl("{lake}/sorted.jsonl.gz") {{ n: int }} -> reduce {{ top = sum(n) }}
+        bad = read csv("{lake}/bad.csv") {{ line: int }}
+        read csv("{lake}/days [1]") {{ day: int from folder, n: int, note: text }} -> map {{ filter day > 0 }}
+          -> reduce by day {{ total = sum(n) }} -> map {{ lookup top; lookup bad }} -> print order by day"""
+    ended = submit(jar, compiled(save(tmp_path, second), tmp_path), *mount, split=1000)
+    assert ended.stdout == "day,total,top,line\n1,1335,177,182\n2,1365,177,182\n", ended.stderr
+
+
+def test_a_slow_task_is_heard_from(jar, tmp_path):
+    """Only YARN kills a silent task."""
+    seconds = 40 if ON_YARN else 1
+    timeout = [f"-Dmapreduce.task.timeout={seconds * 500}", "-Dmapreduce.task.timeout.check-interval-ms=1000"]
+    ended = submit(jar, calling(tmp_path, f"time.sleep({seconds})"), *timeout)
+    assert ended.stdout == "n,m\n1,1\n", ended.stderr
+    assert ON_YARN or "working > map" in ended.stderr or ": working" in ended.stderr
+
+
+def test_a_node_with_an_old_python_is_named(jar, tmp_path):
+    (tmp_path / "python").write_text(
+        f"#!{sys.executable}\nimport runpy, sys\nsys.version_info = (3, 6)\nrunpy.run_path(sys.argv[1])\n"
+    )
+    (tmp_path / "python").chmod(0o755)
+    ended = submit(jar, calling(tmp_path, "pass"), f"--task-python={tmp_path}/python")
+    assert "is older than Python 3.11" in ended.stderr.rpartition("error: ")[2], ended.stderr
 
 
 def test_a_stopped_run_kills_its_job(jar, tmp_path):
@@ -109,8 +159,7 @@ def test_hadoop_home_gives_the_command_and_the_jar(jar, tmp_path):
     (home / "share/hadoop/tools/lib" / jar.name).symlink_to(jar)
     (home / "bin").mkdir()
     (home / "bin/hadoop").write_text(
-        '#!/bin/sh\nmain=$1; shift\n[ "$main" = jar ] && main=org.apache.hadoop.util.RunJar\n'
-        f'exec java -cp "${{HADOOP_CONF_DIR:-{home}}}:{jar.parent}/*" "$main" "$@"\n'
+        f'#!/bin/sh\nexec java -cp "${{HADOOP_CONF_DIR:-{home}}}:{jar.parent}/*:$HADOOP_CLASSPATH" "$@"\n'
     )
     (home / "bin/hadoop").chmod(0o755)
     program = compiled(SAMPLES / "word_count" / "pipeline.fold", tmp_path)

@@ -55,7 +55,7 @@ def read_on_spark(spark, spec, folder):
     rows, opened = found
     rejects = (folder / spec.rejects).read_bytes().replace(REMOTE.encode(), b"") if spec.rejects else None
     ways = [splits[0].file["way"] if splits else "parquet" for splits in opened.splits.values()]
-    doubts = sum(outcome.doubts for file in opened.splits for _, outcome in opened.outcomes_of(file))
+    doubts = sum(outcome.doubts for file in opened.outcomes for outcome in file.outcomes)
     return Reading((comparable(rows), rejects), ways, doubts)
 
 

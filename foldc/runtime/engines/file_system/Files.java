@@ -48,9 +48,7 @@ public final class Files {
         DataInputStream requests = new DataInputStream(new BufferedInputStream(System.in));
         DataOutputStream answers = new DataOutputStream(new BufferedOutputStream(System.out));
         System.setOut(System.err);
-        Configuration settings = new Configuration();
-        settings.addResource("mapred-site.xml");
-        Files files = new Files().using(new GenericOptionsParser(settings, arguments).getConfiguration());
+        Files files = new Files().using(new GenericOptionsParser(arguments).getConfiguration());
         while (requests.read() >= 0) {
             byte[] answer = files.answer(text(piece(requests)), text(piece(requests)), piece(requests), piece(requests));
             answers.writeInt(answer.length);
@@ -83,7 +81,6 @@ public final class Files {
     }
 
     private String perform(String verb, String uri, byte[] first, byte[] second, OutputStream result) throws Exception {
-        if (verb.equals("setting")) return settings.getTrimmed(uri, "");
         Path path = new Path(uri);
         FileSystem system = systemOf(path);
         path = system.makeQualified(path);

@@ -59,9 +59,6 @@ class FileSystem:
             raise OSError(errno.EIO, _reason(answer[1:].decode(), self._adding_a_connector), uri)
         return answer[1:]
 
-    def setting(self, name: str) -> str:
-        return self._ask("setting", name).decode()
-
     def qualified(self, path: str) -> str:
         """With its scheme and authority, and without `.`, `..` or a final slash."""
         return self._ask("qualified", path).decode()

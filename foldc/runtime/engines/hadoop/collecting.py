@@ -1,19 +1,21 @@
-"""The driver's side of writing: it files the records of finished jobs into outputs, bins and rejects files."""
+"""Files the records of an output into its file, or the parts of its bins."""
 
 from __future__ import annotations
 
 import json
 import os
 import subprocess
+import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from foldc.model.errors import JobError
 from foldc.model.specs import Output
 from foldc.runtime.engines.hadoop.declarations import Delivery
+from foldc.runtime.engines.hadoop.files import Files
 from foldc.runtime.engines.hadoop.records import (
     as_block,
     block_lines,
@@ -22,11 +24,9 @@ from foldc.runtime.engines.hadoop.records import (
     text_blocks,
     unescaped_field,
 )
-from foldc.runtime.engines.hadoop.splitting import LineCounter
-from foldc.runtime.engines.hadoop.writers import parquet_row_format, rejects_tag
-from foldc.runtime.formats.rejects import BadRow, RejectsFile
+from foldc.runtime.engines.hadoop.writers import parquet_row_format
 from foldc.runtime.formats.writing import create_text_file, header_line, write_file
-from foldc.runtime.storage.staged import Printed, Staged
+from foldc.runtime.storage.bins import BinKey
 
 _HELD_ROWS = 50_000
 
@@ -58,10 +58,6 @@ def _sorted_lines(lines: Iterator[str], scratch: str) -> Iterator[str]:
         yield from (line[:-1].decode() for line in stream)
 
 
-def _tagged_lines(files: Iterable[str], tag: str) -> Iterator[str]:
-    return chain.from_iterable(map(block_lines, stored_blocks(files, tag)))
-
-
 def _gather_bins(lines: Iterator[str], folder: str, header: str) -> tuple[int, dict[str, str]]:
     """Writes each row's line to the file of its bin, with one file open at a time. Gives the files by bin."""
     files: dict[str, str] = {}
@@ -88,40 +84,59 @@ def _parquet_rows(delivery: Delivery, path: str) -> Iterator[tuple[Any, ...]]:
             yield from format.batch(block)[1]
 
 
-def deliver(
-    delivery: Delivery, limit: int | None, output: Output, files: Sequence[str], staged: Staged | Printed, scratch: str
-) -> None:
-    """Stages an output from the files that its job wrote."""
-    lines = _tagged_lines(files, delivery.channel.tag)
-    lines = islice(_sorted_lines(lines, scratch) if delivery.channel.keys else lines, limit)
+class Written(NamedTuple):
+    rows: int
+    # The parts of each bin. An output that is one file has that as the part of `()`.
+    parts: dict[BinKey, list[str]]
+
+
+def write_output(
+    delivery: Delivery, limit: int | None, output: Output, records: Iterable[IO[bytes]], file: str | None, work: str
+) -> Written:
+    """Writes the local `file` or, for None, the parts of a folder. Those and all else go in the folder `work`."""
+    lines: Iterator[str] = chain.from_iterable(map(block_lines, stored_blocks(records, delivery.channel.tag)))
+    lines = islice(_sorted_lines(lines, work) if delivery.channel.keys else lines, limit)
     is_parquet = output.format == "parquet"
-    if isinstance(staged, Staged) and staged.is_folder:
-        staged.rows, bins = _gather_bins(lines, staged.work, "" if is_parquet else header_line(output))
-        if is_parquet:
-            for path in bins.values():
-                write_file(output, path + ".parquet", _parquet_rows(delivery, path))
-        staged.add_parts(
-            output, {tuple(json.loads(bin)): [bins[bin] + ".parquet" * is_parquet] for bin in sorted(bins)}
-        )
-    elif is_parquet:
-        _, bins = _gather_bins(lines, scratch, "")
-        staged.rows = write_file(output, staged.path, _parquet_rows(delivery, bins["[]"]) if bins else ())
-    else:
-        with create_text_file(staged.path) as file:
-            file.write(header_line(output))
-            while texts := [line[line.rindex("\t") + 1 :] for line in islice(lines, _HELD_ROWS)]:
-                file.write(unescaped_field(as_block(texts)))
-                staged.rows += len(texts)
+    if file is None:
+        rows, bins = _gather_bins(lines, work, "" if is_parquet else header_line(output))
+        for path in bins.values() if is_parquet else ():
+            write_file(output, path + ".parquet", _parquet_rows(delivery, path))
+        return Written(rows, {tuple(json.loads(bin)): [bins[bin] + ".parquet" * is_parquet] for bin in sorted(bins)})
+    if is_parquet:
+        _, bins = _gather_bins(lines, work, "")
+        return Written(write_file(output, file, _parquet_rows(delivery, bins["[]"]) if bins else ()), {(): [file]})
+    rows = 0
+    with create_text_file(file) as text:
+        text.write(header_line(output))
+        while texts := [line[line.rindex("\t") + 1 :] for line in islice(lines, _HELD_ROWS)]:
+            text.write(unescaped_field(as_block(texts)))
+            rows += len(texts)
+    return Written(rows, {(): [file]})
 
 
-def collect_rejects(input: str, files: Sequence[str], staged: Staged, scratch: str) -> None:
-    """Stages an input's bad rows, with each line counted from the start of its file."""
-    counters: dict[str, LineCounter] = {}
-    with RejectsFile(staged.path) as rejects:
-        for line in _sorted_lines(_tagged_lines(files, rejects_tag(input)), scratch):
-            start, *fields = json.loads(line.rpartition("\t")[2])
-            row = BadRow(*fields)
-            if row.file not in counters:
-                counters[row.file] = LineCounter(row.file)
-            rejects.add(row._replace(line=row.line + counters[row.file].lines_before(start)))
-    staged.rows = rejects.count
+class RemoteOutput(NamedTuple):
+    """One on a file system of Hadoop's."""
+
+    # The folder there for what is written on the way.
+    work: str
+    # None for a folder of parts.
+    extension: str | None
+
+
+def write_remote_output(
+    delivery: Delivery,
+    limit: int | None,
+    output: Output,
+    records: Iterable[IO[bytes]],
+    remote: RemoteOutput,
+    files: Files,
+    scratch: str,
+) -> Written:
+    """Each attempt's parts have names of their own."""
+    with tempfile.TemporaryDirectory(dir=scratch) as work:
+        file = None if remote.extension is None else os.path.join(work, "file" + remote.extension)
+        written = write_output(delivery, limit, output, records, file, work)
+        parts = {bin: [f"{remote.work}/{os.urandom(12).hex()}"] for bin in written.parts}
+        for bin, (local,) in written.parts.items():
+            files.move(local, parts[bin][0])
+    return written._replace(parts=parts)

@@ -3,81 +3,242 @@
 from __future__ import annotations
 
 import os
+import pickle
+import sys
+import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import count
+from typing import NamedTuple
 
-from foldc.runtime.engines.hadoop.collecting import collect_rejects, deliver
-from foldc.runtime.engines.hadoop.declarations import LookupTable, Scan, StreamingJob, Workflow
-from foldc.runtime.engines.hadoop.engine import JobEngine, JobResult, Submission
-from foldc.runtime.engines.hadoop.inputs import DriverInputs
-from foldc.runtime.engines.hadoop.records import Batch, RecordFormat, as_block, open_records, stored_blocks
+from foldc.model.errors import JobError
+from foldc.runtime.engines.hadoop.assignment import NOTE, Assignment, Note, side_suffix
+from foldc.runtime.engines.hadoop.collecting import RemoteOutput, Written, write_output, write_remote_output
+from foldc.runtime.engines.hadoop.declarations import Delivery, LookupTable, Scan, StreamingJob, Workflow
+from foldc.runtime.engines.hadoop.engine import COUNTER_GROUP, JobEngine, TasksFailed
+from foldc.runtime.engines.hadoop.files import Files
+from foldc.runtime.engines.hadoop.inputs import DriverInput
+from foldc.runtime.engines.hadoop.options import HadoopOptions
+from foldc.runtime.engines.hadoop.records import Batch, RecordFormat, stored_blocks
+from foldc.runtime.engines.hadoop.splitting import MapFile, Split, file_splits, shared_out
 from foldc.runtime.engines.hadoop.tables import build_table
 from foldc.runtime.engines.hadoop.task import TaskContext
 from foldc.runtime.engines.hadoop.writers import limit_of
+from foldc.runtime.engines.outcomes import Outcome
+from foldc.runtime.formats.rejects import RejectsFile
 from foldc.runtime.program.report import JobReport
 from foldc.runtime.program.staging import Staging
-from foldc.runtime.storage.paths import Paths
+from foldc.runtime.storage.bins import BinKey
+from foldc.runtime.storage.names import is_data_name, is_uri
+from foldc.runtime.storage.staged import Staged
+
+_SMALLEST_SPLIT = 16 << 20
+_SPLIT_ON_A_CLUSTER = 128 << 20
+_BYTES_PER_REDUCER = 64 << 20
+_MOST_REDUCERS = 999
+# Up to this many bytes of an output's records, the driver is quicker than one more job.
+LARGEST_FOR_THE_DRIVER = 16 << 20
+
+
+class _Result(NamedTuple):
+    """What one Hadoop job left."""
+
+    folder: str
+    files: list[MapFile]
+    notes: list[Note]
+
+    def side_files(self, tag: str) -> list[MapFile]:
+        return [file for file in self.files if file.place.endswith(side_suffix(tag))]
+
+    def outcomes(self) -> dict[int, Outcome]:
+        found = (outcome for note in self.notes for outcome in note.outcomes)
+        return {each.split: each._replace(rejects=each.rejects and f"{self.folder}/{each.rejects}") for each in found}
 
 
 class Driver:
-    def __init__(self, context: TaskContext, workflow: Workflow, staging: Staging, engine: JobEngine) -> None:
+    def __init__(
+        self,
+        context: TaskContext,
+        workflow: Workflow,
+        inputs: Mapping[str, DriverInput],
+        staging: Staging,
+        engine: JobEngine,
+        files: Files,
+        options: HadoopOptions,
+    ) -> None:
         self._context = context
         self._workflow = workflow
+        self._inputs = inputs
         self._staging = staging
         self._engine = engine
-        # The number and result of the job that wrote each store, by its tag.
-        self._stored: dict[str, tuple[int, JobResult]] = {}
-        # The files that may hold each input's bad rows.
-        self._rejected: dict[str, list[str]] = {name: [] for name in staging.rejects}
+        self._files = files
+        self._options = options
+        self._numbers = count()
+        # The files that hold each store, by its tag.
+        self._stored: dict[str, list[MapFile]] = {}
 
-    def run(self, paths: Paths, announce: Callable[[str], None]) -> tuple[JobReport, ...]:
-        jobs, scratch = self._workflow.jobs, self._staging.scratch
-        reports = []
-        with open_records(rejected := os.path.join(scratch, "rejected"), "w") as rejects:
-
-            def keep_rejected(lines: list[str]) -> None:
-                rejects.write(as_block(lines))
-
-            inputs = DriverInputs(self._context.pipeline, paths.inputs, scratch, keep_rejected)
-            for table in self._workflow.tables:
-                if isinstance(table.source, Scan):
-                    self._build(table, inputs.batches(table.source.input, table.source.kept))
-            inputs.check_unread({scan.input for job in jobs for scan in job.scans})
-            for number, job in enumerate(jobs, 1):
-                announce(f"job {number} of {len(jobs)}: {job.title}")
-                reports.append(self._run_job(number, job, inputs))
+    def run(self, announce: Callable[[str], None]) -> tuple[JobReport, ...]:
+        jobs, reports = self._workflow.jobs, []
+        for table in self._workflow.tables:
+            if isinstance(table.source, Scan):
+                self._build(table, self._inputs[table.source.input].batches(table.source.kept))
+        for name, opened in self._inputs.items():
+            if not opened.is_checked and all(scan.input != name for job in jobs for scan in job.scans):
+                deque(opened.batches(()), maxlen=0)
+        for number, job in enumerate(jobs, 1):
+            announce(f"job {number} of {len(jobs)}: {job.title}")
+            reports.append(self._run_job(number, job))
         for name, staged in self._staging.rejects.items():
-            collect_rejects(name, [rejected, *self._rejected[name]], staged, scratch)
+            path = os.path.join(self._staging.scratch, "rejects") if is_uri(staged.path) else staged.path
+            with RejectsFile(path) as rejects:
+                deque(map(rejects.add, self._inputs[name].bad_rows()), maxlen=0)
+            if path != staged.path:
+                self._files.move(path, staged.path)
+            staged.rows = rejects.count
         return tuple(reports)
 
     def _build(self, table: LookupTable, batches: Iterable[Batch]) -> None:
         build_table(self._context, table, batches, self._context.tables[table.name])
 
-    def _run_job(self, number: int, job: StreamingJob, inputs: DriverInputs) -> JobReport:
+    def _run_job(self, number: int, job: StreamingJob) -> JobReport:
         started = time.perf_counter()
         limits = [limit_of(delivery, self._context.values) for delivery in job.deliveries]
-        files = [file for scan in job.scans for file in inputs.for_mappers(scan)]
-        result = self._engine.run(Submission(number, job, files, dict(self._stored[each.tag] for each in job.loads)))
-        self._stored |= {store.tag: (number, result) for store in job.stores}
-        rejecting = {file.lines.input for file in files if file.lines and file.keeps_rejects} & self._rejected.keys()
-        for name in rejecting:
-            self._rejected[name] += self._engine.output_files(number)
+        result = self._run_checked(number, job)
+        parts = [file for file in result.files if is_data_name(file.place.rpartition("/")[2]) and file.size]
+        self._stored |= {store.tag: parts for store in job.stores}
         for table in self._workflow.tables:
             if not isinstance(table.source, Scan) and table.source in job.stores:
-                blocks = stored_blocks(self._engine.output_files(number), table.source.tag)
-                self._build(table, map(RecordFormat(table.source).batch, blocks))
-        outputs = {output.name: output for output in self._context.pipeline.outputs}
+                streams = (self._files.open(file.place, file.size) for file in result.side_files(table.source.tag))
+                self._build(table, map(RecordFormat(table.source).batch, stored_blocks(streams, table.source.tag)))
         for delivery, limit in zip(job.deliveries, limits, strict=True):
-            output, staged = outputs[delivery.output], self._staging.outputs[delivery.output]
-            deliver(delivery, limit, output, self._engine.output_files(number), staged, self._staging.scratch)
-        only_stores = job.stores and not job.deliveries and not rejecting
-        rows, size = result if only_stores else self._stored_share(number, job)
+            self._stage(delivery.output, self._written(number, job, delivery, limit, result))
+        rows, size = sum(note.stored_rows for note in result.notes), sum(note.stored_bytes for note in result.notes)
         return JobReport(job.title, time.perf_counter() - started, rows_handed_over=rows, bytes_handed_over=size)
 
-    def _stored_share(self, number: int, job: StreamingJob) -> JobResult:
-        """An engine's own counts take in the job's outputs and rejects too."""
-        records = size = 0
-        for store in job.stores:
-            for block in stored_blocks(self._engine.output_files(number), store.tag):
-                records, size = records + block.count("\n"), size + len(block.encode())
-        return JobResult(records, size)
+    def _assignment(self, number: int, job: StreamingJob) -> Assignment:
+        """On one machine splits are as large as keeps all cores busy, since a mapper then aggregates the most."""
+        loaded, cores = dict.fromkeys(file for load in job.loads for file in self._stored[load.tag]), self._engine.cores
+        size = sum(self._inputs[scan.input].size for scan in job.scans) + sum(file.size for file in loaded)
+        share = self._options.split_size or (max(_SMALLEST_SPLIT, size // cores + 1) if cores else _SPLIT_ON_A_CLUSTER)
+        splits: list[Split] = []
+        for scan in job.scans:
+            splits += self._inputs[scan.input].splits(scan, self._engine, share, self._numbers)
+        splits += [split for file in loaded for split in file_splits(file, share, self._numbers)]
+        weight = sum(split.weight for split in splits)
+        if cores and not self._options.split_size:
+            share = max(share, weight // cores + 1)
+        can_spread = any(shuffle.partition for shuffle in job.shuffles)
+        reducers = min(weight // _BYTES_PER_REDUCER + 1, cores or _MOST_REDUCERS) if can_spread else 1
+        # Tasks can write the parts of a folder side by side, unless its rows have an order or a limit.
+        remotes = {
+            each.output: self._remote(each) for each in job.deliveries if not each.channel.keys and each.limit is None
+        }
+        return Assignment(
+            number,
+            "run",
+            shared_out(splits, share),
+            (self._options.reducers or reducers) if job.reducer else 0,
+            {name: remote for name, remote in remotes.items() if remote and remote.extension is None},
+            frozenset(table.source.tag for table in self._workflow.tables if not isinstance(table.source, Scan)),
+        )
+
+    def _run_checked(self, number: int, job: StreamingJob) -> _Result:
+        """Runs the job, and again if it turns out that a file was split inside a record."""
+        inputs = [self._inputs[scan.input] for scan in job.scans]
+        while True:
+            assignment = self._assignment(number, job)
+            unchecked = [each for each in inputs if not each.is_checked]
+            has_guesses = any(each.has_guesses for each in unchecked)
+            # An impure function must not see the rows of a job that is then run again.
+            if has_guesses and not all(function.pure for function in self._context.pipeline.functions):
+                self._survey(job, assignment, unchecked)
+                continue
+            try:
+                result = self._submit(job, assignment)
+            except TasksFailed as failed:
+                # Any failure may be owed to a wrong guess, and only the splits before a bad row can tell its line.
+                if unchecked and (has_guesses or any(failure.outcome for failure in failed.failures)):
+                    self._survey(job, assignment, unchecked, [each.outcome for each in failed.failures if each.outcome])
+                    if not all(each.is_checked for each in unchecked):
+                        continue
+                raise
+            for each in unchecked:
+                each.judge(result.outcomes())
+            return result
+
+    def _survey(
+        self, job: StreamingJob, assignment: Assignment, inputs: Sequence[DriverInput], known: Sequence[Outcome] = ()
+    ) -> None:
+        names, outcomes = [each.spec.name for each in inputs], {outcome.split: outcome for outcome in known}
+        maps = [
+            [each for each in task if each.file.input in names and each.number not in outcomes]
+            for task in assignment.maps
+        ]
+        if any(maps):
+            outcomes |= self._submit(job, Assignment(assignment.number, "survey", list(filter(None, maps)))).outcomes()
+        for each in inputs:
+            each.judge(outcomes)
+
+    def _submit(self, job: StreamingJob, assignment: Assignment) -> _Result:
+        folder = self._engine.run(job, assignment)
+        files = [MapFile(f"{folder}/{entry.name}", entry.size) for entry in self._files.listing(folder)]
+        result = _Result(folder, files, [])
+        for file in result.side_files(NOTE):
+            with self._files.open(file.place, file.size) as stream:
+                result.notes.append(pickle.load(stream))
+        # In name order, so the mappers' come first.
+        maps, reducers = result.notes[: len(assignment.maps)], result.notes[len(assignment.maps) :]
+        if len(result.notes) != len(assignment.maps) + assignment.reducers:
+            raise JobError(f"job {assignment.number}: a task ended early, and yet its job did not fail")
+        sent, received = sum(note.sent for note in maps), sum(note.received for note in reducers)
+        if reducers and sent != received:
+            raise JobError(f"job {assignment.number}: the mappers sent {sent} records, but the reducers got {received}")
+        if self._options.verbose and assignment.purpose == "run":
+            _show_counters(assignment, result.notes)
+        return result
+
+    def _remote(self, delivery: Delivery) -> RemoteOutput | None:
+        staged = self._staging.outputs[delivery.output]
+        if not isinstance(staged, Staged) or not is_uri(staged.work):
+            return None
+        return RemoteOutput(staged.work, None if staged.is_folder else os.path.splitext(staged.path)[1])
+
+    def _written(
+        self, number: int, job: StreamingJob, delivery: Delivery, limit: int | None, result: _Result
+    ) -> list[Written]:
+        output = next(output for output in self._context.pipeline.outputs if output.name == delivery.output)
+        staged, remote = self._staging.outputs[output.name], self._remote(delivery)
+        left = result.side_files(delivery.channel.tag)
+        if remote and sum(file.size for file in left) > LARGEST_FOR_THE_DRIVER:
+            finishing = Assignment(number, "finish", [[Split(0, file) for file in left]], outputs={output.name: remote})
+            result = self._submit(job, finishing)
+        if by_tasks := [note.written[output.name] for note in result.notes if output.name in note.written]:
+            return by_tasks
+        records, scratch = (self._files.open(file.place, file.size) for file in left), self._staging.scratch
+        if remote:
+            return [write_remote_output(delivery, limit, output, records, remote, self._files, scratch)]
+        if isinstance(staged, Staged) and staged.is_folder:
+            return [write_output(delivery, limit, output, records, None, staged.work)]
+        with tempfile.TemporaryDirectory(dir=scratch) as work:
+            return [write_output(delivery, limit, output, records, staged.path, work)]
+
+    def _stage(self, name: str, written: Sequence[Written]) -> None:
+        staged = self._staging.outputs[name]
+        staged.rows = sum(each.rows for each in written)
+        parts: dict[BinKey, list[str]] = {}
+        for bin, files in (pair for each in written for pair in each.parts.items()):
+            parts.setdefault(bin, []).extend(files)
+        if isinstance(staged, Staged) and staged.is_folder:
+            staged.add_parts(next(output for output in self._context.pipeline.outputs if output.name == name), parts)
+        elif is_uri(staged.path):
+            self._files.remote.put({staged.path: parts[()][0]})
+
+
+def _show_counters(assignment: Assignment, notes: Sequence[Note]) -> None:
+    totals: Counter[str] = Counter()
+    for note in notes:
+        totals.update(note.counters)
+    tasks = f"job {assignment.number}: {len(assignment.maps)} map and {assignment.reducers} reduce tasks"
+    rows = (f"\t\t{phase}={rows}" for phase, rows in totals.items())
+    print(tasks, f"\t{COUNTER_GROUP}", *rows, sep="\n", file=sys.stderr)

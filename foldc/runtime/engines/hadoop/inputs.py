@@ -1,105 +1,139 @@
-"""The driver's side of reading: it makes inputs ready for mappers, and reads those that tables are made from."""
+"""The driver's side of reading: it plans the splits of each input, and judges what the tasks say of them."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
-from pathlib import Path
-from typing import NamedTuple
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 
-from foldc.model.specs import Input, Pipeline
+from foldc.model.specs import Input
 from foldc.runtime.engines.hadoop.declarations import Scan
+from foldc.runtime.engines.hadoop.engine import JobEngine
+from foldc.runtime.engines.hadoop.files import Files
 from foldc.runtime.engines.hadoop.records import Batch, RecordFormat, as_block, open_records
-from foldc.runtime.engines.hadoop.scanning import LineFile, input_text, kept_batch, scan_lines
-from foldc.runtime.engines.hadoop.splitting import as_line_file, head_size, input_bytes
-from foldc.runtime.engines.hadoop.writers import BATCH_ROWS, Emit, rejected_record
-from foldc.runtime.formats.rejects import BadRow, Reject, refuse_row
-from foldc.runtime.formats.rows import file_rows
+from foldc.runtime.engines.hadoop.scanning import SplitReader, Trouble
+from foldc.runtime.engines.hadoop.splitting import MapFile, OpenableFile, Split, file_splits, way_to_read
+from foldc.runtime.engines.outcomes import FileOutcomes, Outcome, refuse_faults, rejected_rows
+from foldc.runtime.formats.csv_rows import CsvReader
+from foldc.runtime.formats.records import RecordReader
+from foldc.runtime.formats.rejects import BadRow
+from foldc.runtime.formats.rows import read_head
+from foldc.runtime.formats.streams import input_compression, reading_errors
+from foldc.runtime.formats.text import open_input_text, without_bom
+from foldc.runtime.storage.files import InputFile
+from foldc.runtime.storage.names import is_uri
+
+_HEAD_BYTES = 1 << 15
 
 
-class MapFile(NamedTuple):
-    """A file for mappers, which holds the lines of an input or else records."""
-
-    path: str
-    lines: LineFile | None = None
-    # The first split must be this long, to hold all of the header.
-    head_size: int = 0
-    # Only the first to read an input keeps its bad rows.
-    keeps_rejects: bool = False
-
-
-def file_batches(spec: Input, path: str, kept: Sequence[int], reject: Reject) -> Iterator[Batch]:
-    if file := as_line_file(spec, path):
-        with input_bytes(path) as stream:
-            yield from scan_lines(spec, file, kept, input_text(stream, spec), True, reject)
-    else:
-        yield from _exact_batches(spec, path, kept, reject)
-
-
-def _exact_batches(spec: Input, path: str, kept: Sequence[int], reject: Reject) -> Iterator[Batch]:
-    rows = file_rows(spec, Path(path), reject)
-    while some := list(islice(rows, BATCH_ROWS)):
-        yield kept_batch(path, kept, len(some), list(zip(*some, strict=True)))
-
-
-def rejecting(spec: Input, emit: Emit | None) -> Reject:
-    """What to do with the bad rows of a file that is read from its start. Without `emit` they are only skipped."""
-
-    def reject(row: BadRow) -> None:
-        if spec.rejects is None:
-            refuse_row(row)
-        elif emit:
-            emit([rejected_record(spec.name, 0, row)])
-
-    return reject
-
-
-class DriverInputs:
-    def __init__(self, pipeline: Pipeline, files: Mapping[str, Sequence[str]], scratch: str, rejected: Emit) -> None:
-        self._specs = {spec.name: spec for spec in pipeline.inputs}
+class DriverInput:
+    def __init__(
+        self, spec: Input, found: Sequence[InputFile], files: Files, is_hadoops: Callable[[str], bool], scratch: str
+    ) -> None:
+        """`is_hadoops` says whether a path is on one of Hadoop's file systems."""
+        self.spec = spec
+        self.size = sum(file.size for file in found)
+        # Whether every row has been checked, and each split is known to start at a record.
+        self.is_checked = False
+        self._found = found
         self._files = files
+        self._is_hadoops = is_hadoops
         self._scratch = scratch
-        self._rejected = rejected
-        self._unread = set(self._specs)
-        self._prepared: dict[str, list[MapFile]] = {}
+        self._readers: dict[str, RecordReader] = {}
+        self._splits: dict[str, list[Split]] = {}
+        self._records: list[Split] = []
+        self._outcomes: list[FileOutcomes] = []
 
-    def _first_reading(self, input: str) -> bool:
-        is_first = input in self._unread
-        self._unread.discard(input)
-        return is_first
+    def _new_path(self) -> str:
+        return os.path.join(tempfile.mkdtemp(dir=self._scratch), "file")
 
-    def batches(self, input: str, kept: Sequence[int]) -> Iterator[Batch]:
-        spec = self._specs[input]
-        reject = rejecting(spec, self._rejected if self._first_reading(input) else None)
-        for path in self._files[input]:
-            yield from file_batches(spec, path, kept, reject)
+    @cached_property
+    def _planned(self) -> dict[str, MapFile]:
+        return {found.path: self._plan(found) for found in self._found}
 
-    def check_unread(self, left_to_jobs: set[str]) -> None:
-        for input in self._specs:
-            if input in self._unread and input not in left_to_jobs:
-                for _ in self.batches(input, ()):
-                    pass
+    def _plan(self, found: InputFile) -> MapFile:
+        """Raises JobError for a header that does not fit the declared columns."""
+        spec = self.spec
+        file = MapFile(found.path, found.size, way_to_read(spec, found.path), spec.name, found.path)
+        if not found.is_local and not self._is_hadoops(found.path):
+            # Only the driver has the library and the credentials for this store.
+            file = file._replace(place=self._new_path())
+            with reading_errors(found.path), found.open() as stored, open(file.place, "wb") as copy:
+                shutil.copyfileobj(stored, copy, 1 << 20)
+        if file.way == "exact":
+            return file
+        with open_input_text(OpenableFile(file, self._files, _HEAD_BYTES), spec.encoding, spec.compression) as text:
+            reader = self._readers[file.path] = read_head(spec, file.path, without_bom(text))[0]
+        return file._replace(layout=reader.layout if isinstance(reader, CsvReader) else None)
 
-    def for_mappers(self, scan: Scan) -> list[MapFile]:
-        is_first = self._first_reading(scan.input)
-        if scan.input not in self._prepared:
-            self._prepared[scan.input] = list(self._prepare(scan, is_first))
-        return [file._replace(keeps_rejects=is_first) for file in self._prepared[scan.input]]
+    def batches(self, kept: Sequence[int]) -> Iterator[Batch]:
+        """Reads all of it here."""
+        outcomes = []
+        for file in self._planned.values():
+            with open_records(path := self._new_path(), "w") as rejects:
+                reject = None if self.spec.rejects is None else lambda text: rejects.writelines([text, "\n"])
+                reader = SplitReader(self.spec, Split(0, file), self._files, reject)
+                try:
+                    yield from reader.batches(kept)
+                except Trouble as trouble:
+                    refuse_faults(self.spec, [self._file_outcomes(file, [trouble.outcome])], self._files.open)
+            outcomes.append(self._file_outcomes(file, [reader.outcome._replace(rejects=path)]))
+        self._accept(outcomes)
 
-    def _prepare(self, scan: Scan, is_first: bool) -> Iterator[MapFile]:
-        """Files that cannot be split at line ends are read here, into one file of records that can."""
-        spec, whole = self._specs[scan.input], []
-        for path in self._files[scan.input]:
-            if file := as_line_file(spec, path):
-                yield MapFile(path, file, head_size(spec, file))
-            else:
-                whole.append(path)
-        if whole:
-            converted = os.path.join(self._scratch, f"input-{scan.channel.tag}")
-            format, reject = RecordFormat(scan.channel), rejecting(spec, self._rejected if is_first else None)
-            with open_records(converted, "w") as records:
-                for path in whole:
-                    for _, rows in _exact_batches(spec, path, scan.kept, reject):
-                        records.write(as_block(format.lines(list(rows))))
-            yield MapFile(converted)
+    def splits(self, scan: Scan, engine: JobEngine, size: int, numbers: Iterator[int]) -> list[Split]:
+        """Each job that reads the input gets the same ones."""
+        if self._needs_the_drivers_packages(engine):
+            self._records = self._records or file_splits(self._as_records(scan, engine), size, numbers)
+            return self._records
+        for path, file in self._planned.items():
+            if path not in self._splits:
+                place = file.place if is_uri(file.place) else engine.shared(file.place)
+                self._splits[path] = file_splits(file._replace(place=place), size, numbers)
+                self.is_checked = False
+        return [split for splits in self._splits.values() for split in splits]
+
+    def _needs_the_drivers_packages(self, engine: JobEngine) -> bool:
+        """Nodes need no PyArrow for files that pass through the driver anyway."""
+        return not engine.shares_packages and any(
+            self.spec.format == "parquet" or input_compression(file.path, self.spec.compression) == "zstd"
+            for file in self._found
+            if not self._is_hadoops(file.path)
+        )
+
+    def _as_records(self, scan: Scan, engine: JobEngine) -> MapFile:
+        format = RecordFormat(scan.channel)
+        with open_records(path := self._new_path(), "w") as records:
+            for _, rows in self.batches(scan.kept):
+                records.write(as_block(format.lines(list(rows))))
+        return MapFile(engine.shared(path), os.path.getsize(path))
+
+    @property
+    def has_guesses(self) -> bool:
+        """Whether a split may start inside a record."""
+        may_span = self.spec.format == "csv" and (self.spec.quote or self.spec.escape)
+        return bool(may_span) and any(len(splits) > 1 for splits in self._splits.values())
+
+    def _file_outcomes(self, file: MapFile, outcomes: Sequence[Outcome]) -> FileOutcomes:
+        return FileOutcomes(OpenableFile(file, self._files), self._readers.get(file.path), outcomes)
+
+    def _accept(self, outcomes: list[FileOutcomes]) -> None:
+        refuse_faults(self.spec, outcomes, self._files.open)
+        self._outcomes, self.is_checked = outcomes, True
+
+    def judge(self, known: Mapping[int, Outcome]) -> None:
+        """Raises JobError for the input's first fault. If a file must be read in another way, it stays unchecked."""
+        outcomes = [
+            self._file_outcomes(self._planned[path], [known[split.number] for split in splits])
+            for path, splits in self._splits.items()
+        ]
+        wrong = {each.file.path: way for each in outcomes if (way := each.way_needed())}
+        for path, way in wrong.items():
+            first = self._splits[path][0]
+            self._splits[path] = [first._replace(file=first.file._replace(way=way), end=None)]
+        if not wrong:
+            self._accept(outcomes)
+
+    def bad_rows(self) -> Iterator[BadRow]:
+        return rejected_rows(self._outcomes, self._files.open)

@@ -7,12 +7,15 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import cached_property
 
 from foldc.model.errors import JobError, UsageError
+from foldc.runtime.engines.file_system.verbs import files_java
+from foldc.runtime.engines.hadoop.files import Command
 from foldc.runtime.engines.hadoop.options import HadoopOptions
+from foldc.runtime.package_text import package_text
 
-FS_SHELL = "org.apache.hadoop.fs.FsShell"
 _LOGGING = """\
 log4j.rootLogger=INFO,console
 log4j.appender.console=org.apache.log4j.ConsoleAppender
@@ -46,53 +49,79 @@ class Installation:
     """The `hadoop` command or, where there is none, Java with the jars that lie beside the streaming jar."""
 
     def __init__(self, jar: str, options: HadoopOptions, scratch: str) -> None:
+        # Hadoop takes the paths of cached files for URIs, lists and globs, with no way to escape all three.
+        if odd := re.search("[^A-Za-z0-9_./+~@=-]", os.path.realpath(scratch)):
+            raise JobError(f"Hadoop cannot use {os.path.dirname(scratch)}, whose path has {odd[0]!r}; set TMPDIR")
+        self.scratch = scratch
         self._jar = jar
         self._options = options
-        self._scratch = scratch
-        home, settings = os.environ.get("HADOOP_HOME"), os.environ.get("HADOOP_CONF_DIR")
+        home, folder = os.environ.get("HADOOP_HOME"), os.environ.get("HADOOP_CONF_DIR")
         launcher = shutil.which("hadoop", path=os.path.join(home, "bin") if home else None)
         self._launcher = launcher and os.path.abspath(launcher)
-        self._settings = [os.path.abspath(settings)] if settings else []
-        self._defaults = os.path.join(scratch, "defaults")
+        self._folders = [os.path.abspath(folder)] if folder else []
+        self._defaults, self._classes = os.path.join(scratch, "defaults"), os.path.join(scratch, "classes")
         os.mkdir(self._defaults)
-        # Without these, the jars log no counters, and the file system's shell does not start.
-        for name, text in (("log4j.properties", _LOGGING), ("core-site.xml", "<configuration/>")):
-            with open(os.path.join(self._defaults, name), "w", encoding="utf-8") as file:
-                file.write(text)
+        # Without it, the bare jars log nothing.
+        with open(os.path.join(self._defaults, "log4j.properties"), "w", encoding="utf-8") as file:
+            file.write(_LOGGING)
 
-    def command(self, main_class: str) -> list[str]:
+    def _command(self, *words: str) -> Command:
+        """For a main class and its arguments."""
+        # Java 8 keeps its compiler in a jar of its own.
+        added = [self._classes, self._jar, os.path.join(os.environ.get("JAVA_HOME", self._classes), "lib", "tools.jar")]
         if self._launcher:
-            return [self._launcher, main_class]
-        folders = [*self._settings, self._defaults, os.path.join(os.path.dirname(self._jar), "*")]
-        return [java_command(), "-cp", os.pathsep.join(folders), main_class]
+            path = os.pathsep.join(filter(None, [os.environ.get("HADOOP_CLASSPATH"), *added]))
+            return Command([self._launcher, *words], {"HADOOP_CLASSPATH": path})
+        folders = [*self._folders, self._defaults, os.path.join(os.path.dirname(self._jar), "*"), *added]
+        return Command([java_command(), "-cp", os.pathsep.join(folders), *words], {})
 
-    def streaming_command(self) -> list[str]:
-        if self._launcher:
-            return [self._launcher, "jar", self._jar]
-        return self.command("org.apache.hadoop.streaming.HadoopStreaming")
-
-    def user_properties(self) -> Iterator[str]:
-        for name, value in self._options.properties.items():
-            yield from ("-D", f"{name}={value}")
-
-    def run(self, main_class: str, arguments: Sequence[str], folder: str | None = None) -> bytes:
-        """What the tool printed. Raises JobError if it fails."""
-        command = [*self.command(main_class), *self.user_properties(), *arguments]
-        ended = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, cwd=folder or self._scratch)
+    def _run(self, failure: str, *words: str) -> bytes:
+        """What the class printed."""
+        command, variables = self._command(*words)
+        ended = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, cwd=self.scratch, env=os.environ | variables
+        )
         if ended.returncode:
-            log = ended.stderr.decode(errors="replace").splitlines()
-            raise JobError(f"Hadoop's {main_class.rpartition('.')[2]} failed:\n{log_excerpt(log)}")
+            raise JobError(f"{failure}:\n{log_excerpt(ended.stderr.decode(errors='replace').splitlines())}")
         return ended.stdout
 
-    def file_system(self) -> str:
-        """The URL of the default file system."""
-        if "fs.defaultFS" in self._options.properties or not (self._launcher or self._settings):
-            return self._options.properties.get("fs.defaultFS", "file:///")
+    @cached_property
+    def settings(self) -> dict[str, str]:
+        """Those of the site, and over them the user's."""
+        if not self._launcher and not self._folders:
+            return dict(self._options.properties)
         from xml.etree import ElementTree
 
-        printed = self.run("org.apache.hadoop.conf.Configuration", [])
-        settings = ElementTree.fromstring(printed[printed.find(b"<?xml") :])
-        return settings.findtext("property[name='fs.defaultFS']/value", "file:///").strip()
+        # Its `main` is that of Configuration, which prints them, and it adds the files of MapReduce and YARN.
+        printed = self._run("Hadoop cannot read its settings", "org.apache.hadoop.mapred.JobConf")
+        site = ElementTree.fromstring(printed[printed.find(b"<?xml") :])
+        pairs = ((each.findtext("name", ""), each.findtext("value", "").strip()) for each in site)
+        return dict(pairs) | dict(self._options.properties)
+
+    def compiled(self, name: str) -> str:
+        """The file of one of foldc's own classes."""
+        if not os.path.isdir(self._classes):
+            os.mkdir(self._classes)
+            sources = {"Files.java": files_java(), "Submit.java": package_text(__file__, "Submit.java")}
+            for source, text in sources.items():
+                with open(os.path.join(self.scratch, source), "w", encoding="utf-8") as file:
+                    file.write(text)
+            # Nodes may have an older Java than this machine.
+            options = ["-nowarn", "-proc:none", "-source", "8", "-target", "8", "-d", self._classes]
+            failure = "for a cluster or a URI, the Java on this machine must be a JDK; its compiler did not run"
+            self._run(failure, "com.sun.tools.javac.Main", *options, *sources)
+        return os.path.join(self._classes, f"{name}.class")
+
+    def files_command(self) -> Command:
+        self.compiled("Files")
+        properties = (word for name, value in self._options.properties.items() for word in ("-D", f"{name}={value}"))
+        return self._command("Files", *properties)
+
+    def streaming_command(self, is_local: bool) -> Command:
+        if is_local:
+            return self._command("org.apache.hadoop.streaming.HadoopStreaming")
+        self.compiled("Submit")
+        return self._command("Submit")
 
 
 def log_excerpt(log: Sequence[str]) -> str:

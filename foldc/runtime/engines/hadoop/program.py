@@ -7,14 +7,17 @@ import os
 import sys
 import time
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 from foldc.model.errors import JobError, UsageError, os_failure
 from foldc.model.specs import Pipeline
+from foldc.runtime.engines.file_system.storage import HadoopStorage
 from foldc.runtime.engines.hadoop.declarations import Workflow
 from foldc.runtime.engines.hadoop.driver import Driver
 from foldc.runtime.engines.hadoop.engine import JobEngine
-from foldc.runtime.engines.hadoop.installation import find_streaming_jar
+from foldc.runtime.engines.hadoop.files import Command, Files
+from foldc.runtime.engines.hadoop.inputs import DriverInput
+from foldc.runtime.engines.hadoop.installation import Installation, find_streaming_jar
 from foldc.runtime.engines.hadoop.options import HadoopOptions, add_hadoop_options, hadoop_options
 from foldc.runtime.engines.hadoop.pipes import PipesEngine
 from foldc.runtime.engines.hadoop.streaming import StreamingEngine
@@ -23,10 +26,16 @@ from foldc.runtime.engines.hadoop.task_program import run_hadoop_task, run_task_
 from foldc.runtime.program.ending import run_program
 from foldc.runtime.program.options import RunOptions, argument_parser, common_options
 from foldc.runtime.program.parameters import bind_parameters
+from foldc.runtime.program.paths import Paths
 from foldc.runtime.program.report import RunReport
 from foldc.runtime.program.staging import Staging
 from foldc.runtime.program.terminal import terminal_text
-from foldc.runtime.storage.paths import Paths
+from foldc.runtime.storage.files import STORAGE_BY_SCHEME, storage_of
+from foldc.runtime.storage.names import URI_ROOT
+from foldc.runtime.storage.workspace import scratch_workspace
+
+# The driver reaches these stores itself, as the DuckDB target does. Any other URI is for Hadoop.
+_DRIVERS_SCHEMES = ("s3", "gs", "abfs", "abfss")
 
 
 def execute_on_hadoop(
@@ -51,17 +60,40 @@ def execute_on_hadoop(
         if not hadoop.quiet:
             print(terminal_text(text), file=sys.stderr, flush=True)
 
+    def is_hadoops(path: str) -> bool:
+        root = URI_ROOT.match(path)
+        return root is not None and root[1].lower() not in (_DRIVERS_SCHEMES if jar else STORAGE_BY_SCHEME)
+
+    def files_command() -> Command:
+        if installation is None:
+            raise JobError("only Hadoop reaches a URI such as hdfs://; give --streaming-jar, or set HADOOP_HOME")
+        return installation.files_command()
+
     try:
-        paths = Paths(pipeline, values, options)
-        with Staging(pipeline, paths, options.report) as staging:
-            tables = {table.name: os.path.join(staging.scratch, f"table-{table.name}") for table in workflow.tables}
+        with ExitStack() as stack:
+            scratch = stack.enter_context(closing(scratch_workspace())).path
+            installation = Installation(jar, hadoop, scratch) if jar else None
+            files = stack.enter_context(closing(Files(files_command)))
+            paths = Paths(
+                pipeline, values, options, lambda at: HadoopStorage(files.remote) if is_hadoops(at) else storage_of(at)
+            )
+            staging = stack.enter_context(Staging(pipeline, paths, options.report))
+            tables = {
+                table.name: os.path.join(scratch, f"table-{number}") for number, table in enumerate(workflow.tables)
+            }
             context = TaskContext(pipeline, values, paths.base, tables)
-            engine: JobEngine = PipesEngine(context, hadoop, staging.scratch)
-            if jar and program:
-                engine = StreamingEngine(context, hadoop, staging.scratch, jar, program, options.settings)
+            engine: JobEngine = PipesEngine(context, files, scratch)
+            if installation and program:
+                places = [file.path for found in paths.inputs.values() for file in found]
+                remote = filter(is_hadoops, [*places, *(place.path for place in paths.outputs.values())])
+                engine = StreamingEngine(context, hadoop, installation, files, program, options.settings, remote)
             announce(f"running {engine.description}")
+            inputs = {
+                spec.name: DriverInput(spec, paths.inputs[spec.name], files, is_hadoops, scratch)
+                for spec in pipeline.inputs
+            }
             with closing(engine):
-                jobs = Driver(context, workflow, staging, engine).run(paths, announce)
+                jobs = Driver(context, workflow, inputs, staging, engine, files, hadoop).run(announce)
             report = RunReport(time.perf_counter() - started, jobs, *staging.written())
             staging.commit(report)
     except OSError as error:
@@ -101,4 +133,4 @@ def run_on_hadoop(pipeline: Pipeline, workflow: Workflow, program: str, argv: Se
             run_task_by_hand(pipeline, workflow, arguments.task, options, arguments.input, arguments.records)
         return RunReport(0.0, (), (), ())
 
-    return run_program(work, arguments.quiet or bool(arguments.task))
+    return run_program(work, arguments.quiet or bool(arguments.task), None if arguments.task else arguments.report)

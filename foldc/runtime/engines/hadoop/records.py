@@ -5,6 +5,7 @@ They are written and read a block at a time and column by column, which keeps th
 
 from __future__ import annotations
 
+import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime
@@ -19,7 +20,7 @@ from foldc.model.text_values import format_json
 from foldc.model.types import Type
 from foldc.runtime.engines.hadoop.declarations import Channel, StreamingJob
 from foldc.runtime.engines.hadoop.keys import decode_keys, encode_keys
-from foldc.runtime.formats.json_rows import field_parser
+from foldc.runtime.formats.json_values import field_parser
 
 # In characters: small enough that a block's fields stay in the processor's cache.
 BLOCK_SIZE = 1 << 15
@@ -136,7 +137,11 @@ def open_records(path: str, mode: str = "r") -> IO[str]:
     return open(path, mode, encoding="utf-8", newline="\n")
 
 
-def stored_blocks(files: Iterable[str], wanted: str) -> Iterator[str]:
-    for file in files:
-        with open_records(file) as text:
+def record_text(stream: IO[bytes]) -> IO[str]:
+    return io.TextIOWrapper(stream, encoding="utf-8", errors="surrogateescape", newline="\n")
+
+
+def stored_blocks(streams: Iterable[IO[bytes]], wanted: str) -> Iterator[str]:
+    for stream in streams:
+        with record_text(stream) as text:
             yield from (block for tag, block in tagged_blocks(text) if tag == wanted)

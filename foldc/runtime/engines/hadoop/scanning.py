@@ -1,4 +1,4 @@
-"""Reads any run of whole lines of an input file in which each row is one line.
+"""Reads one split of an input file.
 
 A block of plain lines is split and checked column by column. Any other goes to the exact reader, which also
 words every fault.
@@ -12,29 +12,28 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from itertools import islice, repeat
-from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
+from foldc.model.errors import JobError
 from foldc.model.specs import Input
 from foldc.model.types import Type
-from foldc.runtime.engines.hadoop.records import Batch, batch_of, block_lines, text_blocks
-from foldc.runtime.formats.csv_layout import CsvLayout
-from foldc.runtime.formats.csv_rows import CsvRowReader
-from foldc.runtime.formats.json_rows import field_parser, jsonl_rows
-from foldc.runtime.formats.rejects import Reject
-from foldc.runtime.formats.rows import declared_columns, source_name
-from foldc.runtime.formats.text import line_rows
+from foldc.runtime.engines.hadoop.files import Files
+from foldc.runtime.engines.hadoop.records import BLOCK_SIZE, Batch, batch_of, block_lines
+from foldc.runtime.engines.hadoop.splitting import OpenableFile, Split, split_bytes
+from foldc.runtime.engines.hadoop.writers import BATCH_ROWS
+from foldc.runtime.engines.outcomes import Outcome, bad_row_text
+from foldc.runtime.formats.csv_layout import ABSENT
+from foldc.runtime.formats.csv_rows import CsvReader
+from foldc.runtime.formats.json_values import field_parser
+from foldc.runtime.formats.records import RecordReader, Row
+from foldc.runtime.formats.rejects import BadRow
+from foldc.runtime.formats.rows import declared_columns, file_rows, record_reader, source_name
+from foldc.runtime.formats.streams import reading_errors
+from foldc.runtime.formats.text import decoded_text, is_decoded, open_input_text
 
 _ISO_DAY = "[0-9]{4}-[0-9][0-9]-[0-9][0-9]"
 
-
-class LineFile(NamedTuple):
-    """An input file that may be split at any line."""
-
-    input: str
-    path: str
-    # None unless it is CSV.
-    layout: CsvLayout | None = None
+Columns = Sequence[Sequence[Any]]
 
 
 def _plain_spelling(spec: Input, type: Type) -> tuple[str, Callable[[str], Any]] | None:
@@ -75,65 +74,146 @@ def _column_reader(spec: Input, type: Type) -> Callable[[list[str]], Sequence[An
 
 
 class _PlainCsv:
-    def __init__(self, spec: Input, layout: CsvLayout) -> None:
-        self._quote = spec.quote
-        self._layout = layout
-        self._readers = [_column_reader(spec, type) for _, type in declared_columns(spec)]
+    def __init__(self, reader: CsvReader) -> None:
+        spec = reader.spec
+        self._marks = [mark for mark in (spec.quote, spec.escape) if mark]
+        self._reader = reader
+        self._columns = [(name, _column_reader(spec, type)) for name, type in declared_columns(spec)]
 
-    def columns(self, block: str) -> list[Sequence[Any]] | None:
-        """None unless each line is a good row without quotes."""
-        separator, width, positions = self._layout.separator, self._layout.width, self._layout.positions
-        if self._quote and self._quote in block:
+    def columns(self, block: str) -> Columns | None:
+        """None unless each line is a good row without quotes or escapes."""
+        layout, comment = self._reader.layout, self._reader.spec.comment
+        separator, width = layout.separator, layout.width
+        if any(mark in block for mark in self._marks) or (comment and f"\n{comment}" in "\n" + block):
             return None
+        if layout.spaced:
+            block = block.replace(separator + " ", separator)
         # Each LF becomes a field of its own, which is where it should be only if every line has the right width.
         marked = block.replace("\n", f"{separator}\n{separator}")
-        fields, count = marked.split(separator), (len(marked) - len(block)) // 2
+        fields, count = marked.split(separator), (len(marked) - len(block)) // (2 * len(separator))
         step, end = width + 1, len(fields) - 1
         if end != count * step or fields[width::step].count("\n") != count:
             return None
         if not all(fields[0:end:step]) and f"\n{separator * (width - 1)}\n" in "\n" + block:
             return None
+        if layout.trailing and any(fields[width - 1 : end : step]):
+            return None
         try:
-            return [read(fields[position:end:step]) for read, position in zip(self._readers, positions, strict=True)]
+            return [
+                [self._reader.absent[name]] * count if position == ABSENT else read(fields[position:end:step])
+                for (name, read), position in zip(self._columns, layout.positions, strict=True)
+            ]
         except ValueError:
             return None
 
 
-def kept_batch(path: str, kept: Sequence[int], count: int, columns: Sequence[Sequence[Any]]) -> Batch:
-    """Chooses among the declared columns and the `source` column."""
-    return batch_of(
-        count, [columns[place] if place < len(columns) else repeat(source_name(Path(path)), count) for place in kept]
-    )
+def _plain_reader(reader: RecordReader) -> Callable[[str], Columns | None]:
+    """For lines that each end with LF."""
+    if isinstance(reader, CsvReader):
+        return _PlainCsv(reader).columns
+    if reader.spec.format != "lines" or reader.spec.comment:
+        return lambda _: None
+    absent = [reader.absent[name] for name, _ in declared_columns(reader.spec)[1:]]
+    return lambda block: [lines := block_lines(block), *([value] * len(lines) for value in absent)]
 
 
-def input_text(stream: IO[bytes], spec: Input) -> IO[str]:
-    """As in Hadoop's line reader, CRLF and CR become LF."""
-    return io.TextIOWrapper(stream, encoding=spec.encoding, errors="surrogateescape")
+class Trouble(Exception):
+    """Ends the reading of a split. Its outcome says why."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        self.outcome = outcome
 
 
-def scan_lines(
-    spec: Input, file: LineFile, kept: Sequence[int], text: IO[str], at_start: bool, reject: Reject
-) -> Iterator[Batch]:
-    """The rows of `text`, which has no byte order mark. Lines are numbered from its start."""
-    layout = file.layout
-    plain, exact = (_PlainCsv(spec, layout), CsvRowReader(spec, layout)) if layout else (None, None)
-    number = 1 + len(list(islice(text, layout.head_lines if layout and at_start else 0)))
-    for block in text_blocks(text):
-        columns: Sequence[Sequence[Any]] | None = None
-        if block.isascii() or not re.search("[\ud800-\udfff]", block):
-            if plain:
-                columns = plain.columns(block)
-            elif spec.format == "lines":
-                columns = [block_lines(block)]
-        if columns:
-            lines = count = len(columns[0])
-        else:
-            if exact:
-                rows = list(exact.rows(file.path, block_lines(block), reject, number))
-            elif spec.format == "jsonl":
-                rows = list(jsonl_rows(spec, file.path, block_lines(block), reject, number))
-            else:
-                rows = list(line_rows(file.path, spec.encoding, block_lines(block), reject, number))
-            lines, count, columns = block.count("\n"), len(rows), list(zip(*rows, strict=True))
-        yield kept_batch(file.path, kept, count, columns)
-        number += lines
+class SplitReader:
+    """`reject` takes the text of each bad row, if they are to be set aside."""
+
+    def __init__(self, spec: Input, split: Split, files: Files, reject: Callable[[str], None] | None) -> None:
+        self._spec = spec
+        self._split = split
+        self._file = OpenableFile(split.file, files)
+        self._set_aside = reject
+        self._lines = self._rows = self._rejected = self._doubts = 0
+        self._last = ""
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome(self._split.number, self._lines, self._rows, self._rejected, self._doubts, last=self._last)
+
+    def batches(self, kept: Sequence[int]) -> Iterator[Batch]:
+        """Chooses among the declared columns and the `source` column. Raises Trouble."""
+        source = source_name(self._file)
+        try:
+            for columns in self._exact() if self._split.file.way == "exact" else self._scanned():
+                count = len(columns[0])
+                self._rows += count
+                yield batch_of(count, [columns[at] if at < len(columns) else repeat(source, count) for at in kept])
+        except JobError as error:
+            raise Trouble(self.outcome._replace(failure=str(error))) from None
+
+    def _reject(self, row: BadRow) -> None:
+        if self._set_aside is None:
+            raise Trouble(self.outcome._replace(bad_row=bad_row_text(row)))
+        self._set_aside(bad_row_text(row))
+        self._rejected += 1
+
+    def _wrongly_split(self) -> Trouble:
+        return Trouble(self.outcome._replace(needs="whole"))
+
+    def _exact(self) -> Iterator[Columns]:
+        rows = file_rows(self._spec, self._file, self._reject)
+        while some := list(islice(rows, BATCH_ROWS)):
+            yield list(zip(*some, strict=True))
+
+    def _scanned(self) -> Iterator[Columns]:
+        spec = self._spec
+        reader = record_reader(spec, self._file.path, self._split.file.layout)
+        if self._split.file.way != "splits":
+            with open_input_text(self._file, spec.encoding, spec.compression) as text:
+                yield from self._blocks(reader, text)
+            return
+        with reading_errors(self._file.path), self._file.open() as stored:
+            if (stream := split_bytes(stored, self._split, reader)) is None:
+                raise self._wrongly_split()
+            yield from self._blocks(reader, decoded_text(stream, spec.encoding))
+
+    def _blocks(self, reader: RecordReader, text: IO[str]) -> Iterator[Columns]:
+        plain, start = _plain_reader(reader), ""
+        if not self._split.start:
+            start = text.readline().removeprefix("\ufeff")
+            for self._lines in range(1, reader.head_lines + 1):
+                if not start and self._split.end:
+                    raise self._wrongly_split()
+                start = text.readline()
+        while block := start + text.read(BLOCK_SIZE) + text.readline():
+            start = ""
+            lines = block.replace("\r\n", "\n").replace("\r", "\n") if "\r" in block else block
+            if columns := is_decoded(block) and plain(lines if lines[-1] == "\n" else lines + "\n"):
+                self._lines += len(columns[0])
+                self._last = lines[lines.rfind("\n", 0, -1) + 1 :].rstrip("\n")
+                yield columns
+            elif rows := list(self._records(reader, list(io.StringIO(block, newline="")), text)):
+                yield list(zip(*rows, strict=True))
+
+    def _records(self, reader: RecordReader, lines: list[str], text: IO[str]) -> Iterator[Row]:
+        """A record that starts in these lines draws more from the text."""
+
+        def lines_from(place: int) -> Iterator[str]:
+            while place < len(lines):
+                yield lines[place]
+                place += 1
+            for line in iter(text.readline, ""):
+                lines.append(line)
+                yield line
+            if self._split.end:
+                raise self._wrongly_split()
+
+        place = 0
+        while place < len(lines):
+            row, taken = reader.read(lines_from(place), self._lines + 1)
+            place, self._lines, self._doubts = place + taken, self._lines + taken, self._doubts + 1
+            if row is not None:
+                self._last = lines[place - 1].rstrip("\r\n")
+                if isinstance(row, BadRow):
+                    self._reject(row)
+                else:
+                    yield row

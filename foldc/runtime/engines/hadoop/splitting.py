@@ -1,93 +1,146 @@
-"""Which input files may be split at line ends, and where a split's lines are in its file."""
+"""Cuts files into splits, and finds the bytes of each."""
 
 from __future__ import annotations
 
 import codecs
 import io
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
 from itertools import islice
-from pathlib import Path
-from typing import IO
+from typing import IO, Any, NamedTuple
 
 from foldc.model.specs import Input
-from foldc.runtime.engines.hadoop.records import text_blocks
-from foldc.runtime.engines.hadoop.scanning import LineFile, input_text
-from foldc.runtime.formats.csv_layout import find_csv_layout
-from foldc.runtime.formats.text import input_lines, open_input_bytes, reading_errors
-from foldc.runtime.formats.writing import compression_of
+from foldc.runtime.engines.hadoop.files import Files
+from foldc.runtime.engines.outcomes import Way
+from foldc.runtime.formats.csv_layout import CsvLayout
+from foldc.runtime.formats.csv_rows import CsvReader
+from foldc.runtime.formats.records import RecordReader
+from foldc.runtime.formats.streams import input_compression
+from foldc.runtime.formats.text import decoded_text
 
-_CHUNK_BYTES = 1 << 18
-
-
-@contextmanager
-def input_bytes(path: str) -> Iterator[IO[bytes]]:
-    """Decompressed, and without the byte order mark that Hadoop too leaves out."""
-    with reading_errors(path), open_input_bytes(Path(path)) as stream:
-        if stream.read(len(codecs.BOM_UTF8)) != codecs.BOM_UTF8:
-            stream.seek(0)
-        yield stream
+_TELLING_RECORDS = 16
+_MOST_TRIED_LINES = 10_000
+_USUAL_COMPRESSION = 8
 
 
-def _has_plain_line_ends(spec: Input, path: str) -> bool:
-    """Whether the bytes of LF and CR always end a line, and a line can be decoded without those before it."""
-    encoding = codecs.lookup(spec.encoding).name
-    if encoding == "utf-8":
-        return True
-    with reading_errors(path), open_input_bytes(Path(path)) as stream:
-        is_one_byte = re.fullmatch(r"ascii|iso8859-\d+|cp125\d", encoding)
-        return bool(is_one_byte) and stream.read(len(codecs.BOM_UTF8)) != codecs.BOM_UTF8
+class MapFile(NamedTuple):
+    """A file of an input, or else of records."""
+
+    # Where tasks find it.
+    place: str
+    size: int
+    way: Way = "splits"
+    input: str | None = None
+    # Its own path, which may be another than its place.
+    path: str = ""
+    layout: CsvLayout | None = None
 
 
-def _quotes_close_on_their_line(spec: Input, path: str, separator: str) -> bool:
-    with input_bytes(path) as stream:
-        # Without its first byte, the quote is nowhere in the file.
-        first_byte = spec.quote.encode(spec.encoding, "replace")[:1]
-        if not any(first_byte in chunk for chunk in iter(lambda: stream.read(_CHUNK_BYTES), b"")):
-            return True
-    q, s = re.escape(spec.quote), re.escape(separator)
-    quoted_field = re.compile(f"{q}(?<![^{s}\n]{q})[^{q}\n]*(?:{q}{q}[^{q}\n]*)*{q}(?=[{s}\n])")
-    with input_bytes(path) as stream:
-        return not any(spec.quote in quoted_field.sub("", block) for block in text_blocks(input_text(stream, spec)))
+class Split(NamedTuple):
+    """Its records are those from the `boundary` at its start to that at its end."""
+
+    number: int
+    file: MapFile
+    start: int = 0
+    # None for the last of its file.
+    end: int | None = None
+
+    @property
+    def weight(self) -> int:
+        is_compressed = self.file.way != "splits" and input_compression(self.file.path)
+        return ((self.end or self.file.size) - self.start) * (_USUAL_COMPRESSION if is_compressed else 1)
 
 
-def as_line_file(spec: Input, path: str) -> LineFile | None:
-    """None for a file whose rows Hadoop's line reader would not hand over whole and unchanged."""
-    if spec.format == "parquet" or compression_of(path) == "zstd" or not _has_plain_line_ends(spec, path):
-        return None
-    if spec.format != "csv":
-        with input_bytes(path):
-            return LineFile(spec.name, path)
-    layout, _ = find_csv_layout(spec, path, input_lines(Path(path), spec.encoding))
-    if spec.quote and not _quotes_close_on_their_line(spec, path, layout.separator):
-        return None
-    return LineFile(spec.name, path, layout)
+class OpenableFile(NamedTuple):
+    """For the exact reader."""
+
+    file: MapFile
+    files: Files
+    buffer_size: int = 1 << 20
+
+    @property
+    def path(self) -> str:
+        return self.file.path
+
+    def open(self) -> IO[bytes]:
+        return self.files.open(self.file.place, self.file.size, self.buffer_size)
 
 
-def head_size(spec: Input, file: LineFile) -> int:
-    """A number of bytes that surely holds the file's title lines and header."""
-    head = islice(input_lines(Path(file.path), spec.encoding), file.layout.head_lines if file.layout else 0)
-    return len(codecs.BOM_UTF8) + len("".join(head).encode(spec.encoding, "surrogateescape"))
+def way_to_read(spec: Input, path: str) -> Way:
+    if spec.format in ("parquet", "json") or spec.footer:
+        return "exact"
+    # In these the bytes of LF and CR always end a line, and a line can be decoded without those before it.
+    has_plain_lines = re.fullmatch(r"utf-8|ascii|iso8859-\d+|cp125\d", codecs.lookup(spec.encoding).name)
+    return "splits" if has_plain_lines and not input_compression(path, spec.compression) else "decoded"
 
 
-class LineCounter:
-    """Finds how many lines of a file come before each of its splits, which must be asked for in order.
+def file_splits(file: MapFile, size: int, numbers: Iterator[int]) -> list[Split]:
+    pieces = max(1, -(-file.size // size)) if file.way == "splits" else 1
+    starts = [file.size * piece // pieces for piece in range(pieces)]
+    return [Split(next(numbers), file, start, end) for start, end in zip(starts, [*starts[1:], None], strict=True)]
 
-    A split that does not start the file leaves the line that its first byte is in to the split before.
+
+def shared_out(splits: Sequence[Split], size: int) -> list[list[Split]]:
+    """The splits of each map task, in order. There is always one task, which may have none."""
+    tasks: list[list[Split]] = [[]]
+    taken = 0
+    for split in splits:
+        if taken and taken + split.weight // 2 >= size:
+            tasks.append([])
+            taken = 0
+        tasks[-1].append(split)
+        taken += split.weight + 1
+    return tasks
+
+
+def boundary(stream: IO[bytes], offset: int, reader: RecordReader | None) -> int:
+    """Where the first record after an offset starts.
+
+    If records may span lines this is a guess: the first line from which several in a row have the right shape.
     """
+    encoding = reader.spec.encoding if reader else "utf-8"
+    stream.seek(offset - 1)
+    text = decoded_text(stream, encoding)
+    seen: list[str] = []
 
-    def __init__(self, path: str) -> None:
-        self._path = path
-        self._newlines = io.IncrementalNewlineDecoder(None, translate=True)
-        self._position = self._line_ends = self._lines = 0
+    def lines() -> Iterator[str]:
+        for line in islice(iter(text.readline, ""), _MOST_TRIED_LINES):
+            seen.append(line)
+            yield line
 
-    def lines_before(self, start: int) -> int:
-        if start and self._position <= start:
-            with open(self._path, "rb") as stream:
-                stream.seek(self._position)
-                while chunk := stream.read(min(_CHUNK_BYTES, start + 1 - self._position)):
-                    self._position += len(chunk)
-                    self._line_ends += self._newlines.decode(chunk.decode("latin-1")).count("\n")
-                    self._lines = self._line_ends + (not chunk.endswith(b"\n"))
-        return self._lines
+    later = lines()
+    next(later, None)
+    first, fitting = 1, 0
+    if isinstance(reader, CsvReader) and (reader.spec.quote or reader.spec.escape):
+        for number, record, fields in reader.records(later, 1):
+            fitting = fitting + 1 if fields and len(fields) == reader.layout.width else 0
+            first = first if fitting else number + len(re.split("\r\n|\r|\n", record))
+            if fitting == _TELLING_RECORDS:
+                break
+    text.detach()
+    return offset - 1 + len("".join(seen[:first]).encode(encoding, "surrogateescape"))
+
+
+class _BytesUntil(io.RawIOBase):
+    def __init__(self, stream: IO[bytes], end: int) -> None:
+        self._stream = stream
+        self._left = end - stream.tell()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        chunk = self._stream.read(min(len(buffer), self._left))
+        buffer[: len(chunk)] = chunk
+        self._left -= len(chunk)
+        return len(chunk)
+
+
+def split_bytes(stream: IO[bytes], split: Split, reader: RecordReader | None) -> IO[bytes] | None:
+    """From a stream of the whole file. None if the guess at its end lies before that at its start."""
+    end = split.end and boundary(stream, split.end, reader)
+    start = split.start and boundary(stream, split.start, reader)
+    stream.seek(start)
+    if end is None:
+        return stream
+    return io.BufferedReader(_BytesUntil(stream, end), 1 << 16) if start <= end else None

@@ -1,101 +1,102 @@
 """Submits jobs to Hadoop Streaming.
 
-All that a run makes is in one work folder. On a cluster that folder has a twin in the user's home there.
+All that a run makes is in one work folder. On a cluster, that is in the user's home there.
 """
 
 from __future__ import annotations
 
-import glob
-import json
 import os
+import pickle
 import re
 import shutil
 import signal
 import subprocess
 import sys
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import count
+from typing import NamedTuple
 
 from foldc.model.errors import JobError
 from foldc.runtime.calls.binding import module_path
 from foldc.runtime.calls.sources import source_trees
-from foldc.runtime.engines.hadoop.engine import (
-    JobResult,
-    Submission,
-    raise_failure,
-    saved_failure,
-    task_sizes,
-    usable_cores,
-)
-from foldc.runtime.engines.hadoop.installation import FS_SHELL, Installation, log_excerpt
+from foldc.runtime.engines.hadoop.assignment import Assignment
+from foldc.runtime.engines.hadoop.declarations import StreamingJob
+from foldc.runtime.engines.hadoop.engine import TasksFailed, usable_cores
+from foldc.runtime.engines.hadoop.files import Command, Files
+from foldc.runtime.engines.hadoop.installation import Installation, log_excerpt
 from foldc.runtime.engines.hadoop.options import HadoopOptions
+from foldc.runtime.engines.hadoop.properties import local_runner_properties, memory_properties, pinned_properties
 from foldc.runtime.engines.hadoop.task import TaskContext
-from foldc.runtime.formats.writing import compression_of
+from foldc.runtime.storage.names import URI_ROOT, is_uri
 
 # The names that a task finds in its working directory.
 CACHED_PROGRAM = "foldc_program.py"
+CACHED_STARTER = "foldc_start.py"
 CACHED_MODULES = "foldc-modules"
-CACHED_SETUP = "foldc-job.json"
+CACHED_SETUP = "foldc-job"
 _LOG_LINES = 5000
-_MINIMUM_SPLIT = "mapreduce.input.fileinputformat.split.minsize"
+_KILL_WAIT_SECONDS = 60
+_OLD_PYTHON = 86
+# Any Python can read this, unlike the program. Hadoop tells the driver the status.
+_STARTER = f"""\
+import runpy, sys
+if sys.version_info < (3, 11):
+    sys.stderr.write("foldc needs Python 3.11 or later, not %s\\n" % sys.version.split()[0])
+    sys.exit({_OLD_PYTHON})
+runpy.run_path("{CACHED_PROGRAM}", run_name="__main__")
+"""
 
 
-def local_runner_properties(scratch: str, cores: int) -> dict[str, object]:
-    """Hadoop's local job runner uses one core, and looks once a second whether the job has ended, unless told."""
-    return {
-        "hadoop.tmp.dir": os.path.join(scratch, "hadoop"),
-        "mapreduce.jobtracker.staging.root.dir": os.path.join(scratch, "staging"),
-        "mapreduce.local.map.tasks.maximum": cores,
-        "mapreduce.local.reduce.tasks.maximum": cores,
-        # Its reducers share one heap.
-        "mapreduce.reduce.shuffle.input.buffer.percent": f"{0.5 / cores:.4f}",
-        "mapreduce.client.progressmonitor.pollinterval": 50,
-        "mapreduce.client.completion.pollinterval": 50,
-    }
-
-
-def split_properties(size: int) -> dict[str, object]:
-    """A split is the smaller of a block and a map's share of the input, but at least the minimum.
-
-    The local job runner ignores the number of maps.
-    """
-    return {_MINIMUM_SPLIT: size, "mapreduce.job.maps": 10**9, "fs.local.block.size": size}
-
-
-def logged_counter(log: list[str], name: str) -> int:
-    return next((int(line.rpartition("=")[2]) for line in reversed(log) if line.startswith(f"\t\t{name}=")), 0)
+class TaskSetup(NamedTuple):
+    assignment: Assignment
+    settings: Mapping[str, str]
+    # Where each Python file and each lookup table is, in the working directory.
+    modules: Mapping[str, str]
+    tables: Mapping[str, str]
+    # A folder for the reason of a failure.
+    failures: str
+    # For the local job runner. A container's own environment has Hadoop's jars and the job's credentials.
+    files_command: Command | None
 
 
 class StreamingEngine:
+    shares_packages = False
+
     def __init__(
         self,
         context: TaskContext,
         options: HadoopOptions,
-        scratch: str,
-        jar: str,
+        hadoop: Installation,
+        files: Files,
         program: str,
         settings: Mapping[str, str],
+        places: Iterable[str],
     ) -> None:
-        # Hadoop takes the paths of cached files for URIs, lists and globs, with no way to escape all three.
-        if odd := re.search("[^A-Za-z0-9_./+~@=-]", os.path.realpath(scratch)):
-            raise JobError(f"Hadoop cannot use {os.path.dirname(scratch)}, whose path has {odd[0]!r}; set TMPDIR")
+        """`places` are the paths on Hadoop's file systems that tasks may use."""
         self._context = context
         self._options = options
-        self._scratch = scratch
+        self._hadoop = hadoop
+        self._files = files
         self._settings = settings
-        self._hadoop = Installation(jar, options, scratch)
-        file_system = self._hadoop.file_system()
-        self._is_local = file_system.startswith("file:")
-        self.description = f"on Hadoop, with {'local files' if self._is_local else file_system}"
-        self._work = os.path.join(scratch, f"foldc-work-{os.urandom(8).hex()}")
-        # How Hadoop's commands name the work folder.
-        self._place = self._work if self._is_local else os.path.basename(self._work)
-        self._has_twin = False
-        self._linked: set[str] = set()
-        os.mkdir(self._work)
-        shutil.copyfile(program, os.path.join(scratch, CACHED_PROGRAM))
+        self._roots = sorted({root[0] for root in map(URI_ROOT.match, places) if root})
+        self._scratch = hadoop.scratch
+        self._runs = count(1)
+        self._is_local = hadoop.settings.get("mapreduce.framework.name", "local") == "local"
+        self.cores = usable_cores() if self._is_local else None
+        self.description = f"on Hadoop, with {'its local job runner' if self._is_local else 'YARN'}"
+        shutil.copyfile(program, os.path.join(self._scratch, CACHED_PROGRAM))
+        with open(os.path.join(self._scratch, CACHED_STARTER), "w", encoding="utf-8") as file:
+            file.write(_STARTER)
         self._modules = self._pack_modules()
+        self._work = self._scratch
+        if not self._is_local:
+            # Without a file system of its own, a cluster has the user's home on every node.
+            is_shared = hadoop.settings.get("fs.defaultFS", "file:").startswith("file:")
+            home = f"file://{os.path.expanduser('~')}" if is_shared else "."
+            self._work = files.remote.qualified(f"{home}/foldc-work-{os.urandom(8).hex()}")
+            files.remote.make_folder(self._work, "700")
 
     def _pack_modules(self) -> dict[str, str]:
         """Zips the user's Python files under their whole paths, so that they lie to each other as they do here."""
@@ -109,106 +110,77 @@ class StreamingEngine:
                 zip.write(file)
         return {module: CACHED_MODULES + path for module, path in paths.items()}
 
-    def _fs(self, *arguments: str) -> None:
-        self._hadoop.run(FS_SHELL, ["-D", "fs.permissions.umask-mode=077", *arguments])
+    def shared(self, path: str) -> str:
+        if self._is_local:
+            return path
+        # Hadoop cannot spell every local name.
+        os.symlink(path, link := os.path.join(self._scratch, name := f"input-{os.urandom(8).hex()}"))
+        self._files.remote.upload(link, f"{self._work}/{name}")
+        return f"{self._work}/{name}"
 
-    def _upload(self, folder: str) -> None:
-        if not self._has_twin:
-            self._has_twin = True
-            self._fs("-mkdir", "-p", self._place)
-        self._fs("-put", "-d", f"{self._place}/{folder}", self._place)
+    def _properties(self, job: StreamingJob, assignment: Assignment) -> dict[str, object]:
+        pipeline = self._context.pipeline
+        if self.cores:
+            properties = local_runner_properties(self._scratch, self.cores) | {"fs.defaultFS": "file:///"}
+        else:
+            properties = memory_properties(self._hadoop.settings)
+            # The job gets a token for each, where the cluster asks for them.
+            properties["mapreduce.job.hdfs-servers"] = ",".join([*self._roots, self._work])
+        purpose = {"run": "", "survey": " (checking its input)", "finish": " (writing an output)"}[assignment.purpose]
+        properties["mapreduce.job.name"] = f"{pipeline.source}, job {assignment.number}{purpose}: {job.title}"[:200]
+        properties |= {"stream.tmpdir": self._scratch, **self._options.properties}
+        return properties | pinned_properties(job, assignment, all(function.pure for function in pipeline.functions))
 
-    def _link_inputs(self, submission: Submission) -> tuple[list[str], dict[str, object]]:
-        """Gives files plain names, since Hadoop takes some for globs or hides them, and decompresses by extension.
-
-        The result is the folders that hold them, and what a mapper must know of each name.
-        """
-        import hashlib
-
-        digest = hashlib.sha256(repr([file[:2] for file in submission.files]).encode()).hexdigest()
-        folder = f"input-{digest[:16]}"
-        names = [f"file-{n}{'.gz' if compression_of(file.path) else ''}" for n, file in enumerate(submission.files)]
-        if names and folder not in self._linked:
-            self._linked.add(folder)
-            os.mkdir(os.path.join(self._work, folder))
-            for name, file in zip(names, submission.files, strict=True):
-                os.symlink(file.path, os.path.join(self._work, folder, name))
-            if not self._is_local:
-                self._upload(folder)
-        known = zip(names, submission.files, strict=True)
-        return [folder] * bool(names), {name: [file.keeps_rejects, *file.lines] for name, file in known if file.lines}
-
-    def _properties(self, submission: Submission) -> dict[str, object]:
-        job, pipeline = submission.job, self._context.pipeline
-        split, reducers = task_sizes(submission, self._options, usable_cores() if self._is_local else None)
-        properties = local_runner_properties(self._scratch, usable_cores()) if self._is_local else {}
-        properties |= split_properties(split) if split else {}
-        properties["mapreduce.job.name"] = f"{pipeline.source}, job {submission.number}: {job.title}"[:200]
-        properties |= {"mapreduce.job.reduces": reducers, "stream.tmpdir": self._scratch}
-        if not all(function.pure for function in pipeline.functions):
-            properties |= {"mapreduce.map.speculative": "false", "mapreduce.reduce.speculative": "false"}
-        properties |= self._options.properties
-        # The rows depend on the rest.
-        if heads := [file.head_size for file in submission.files]:
-            given = str(properties.get(_MINIMUM_SPLIT, "1"))
-            properties[_MINIMUM_SPLIT] = max(int(given) if given.isdecimal() else 1, *heads)
-        if not job.reducer or str(properties["mapreduce.job.reduces"]).strip() == "0":
-            properties["mapreduce.job.reduces"] = reducers
-        properties["mapreduce.output.fileoutputformat.compress"] = "false"
-        if job.reducer:
-            properties["stream.num.map.output.key.fields"] = job.key_fields
-            properties["mapreduce.partition.keypartitioner.options"] = f"-k1,{job.partition_fields}"
-        return properties
-
-    def _arguments(self, submission: Submission, inputs: list[str]) -> Iterator[str]:
+    def _arguments(self, job: StreamingJob, assignment: Assignment, folder: str) -> Iterator[str]:
         """For a working directory inside the scratch folder."""
-        number, job = submission.number, submission.job
-        for name, value in self._properties(submission).items():
+        for name, value in self._properties(job, assignment).items():
             yield from ("-D", f"{name}={value}")
-        tables = [os.path.basename(self._context.tables[name]) for name in job.tables]
-        yield from ("-files", ",".join(f"../{name}" for name in (CACHED_PROGRAM, CACHED_SETUP, *tables)))
+        cached = [os.path.join(self._scratch, name) for name in (CACHED_PROGRAM, CACHED_STARTER, CACHED_SETUP)]
+        cached += [self._context.tables[name] for name in job.tables]
+        yield from ("-files", ",".join(cached if self._is_local else [*cached, self._hadoop.compiled("Files")]))
         if self._modules:
             yield from ("-archives", f"../{CACHED_MODULES}.zip#{CACHED_MODULES}")
-        place = f"../{os.path.basename(self._work)}" if self._is_local else self._place
-        for folder in (*inputs, *(f"job-{earlier}" for earlier in submission.earlier)):
-            yield from ("-input", f"{place}/{folder}")
-        yield from ("-output", f"{place}/job-{number}")
+        # One line for each map task, which reads its splits itself.
+        uri = folder if is_uri(folder) else f"file://{folder}"
+        yield from ("-inputformat", "org.apache.hadoop.mapred.lib.NLineInputFormat", "-input", f"{uri}-tasks")
+        yield from ("-output", uri)
         python = self._options.task_python or (f'"{sys.executable}"' if self._is_local else "python3")
-        task = f"{python} {CACHED_PROGRAM} --task-setup {CACHED_SETUP} --task {number}"
+        task = f"{python} {CACHED_STARTER} --task-setup {CACHED_SETUP} --task {assignment.number}"
         yield from ("-mapper", f"{task}.map")
-        if job.reducer:
+        if assignment.reducers:
             yield from ("-reducer", f"{task}.reduce")
-            if job.key_fields > job.partition_fields:
-                yield from ("-partitioner", "org.apache.hadoop.mapred.lib.KeyFieldBasedPartitioner")
+            by_whole_key = job.key_fields == job.partition_fields
+            yield from (
+                "-partitioner",
+                f"org.apache.hadoop.mapred.lib.{'Hash' if by_whole_key else 'KeyFieldBased'}Partitioner",
+            )
 
-    def run(self, submission: Submission) -> JobResult:
-        inputs, files = self._link_inputs(submission)
-        setup = {
-            "settings": self._settings,
-            "modules": self._modules,
-            "tables": {name: os.path.basename(self._context.tables[name]) for name in submission.job.tables},
-            "files": files,
-            "work": self._place,
-            "is_local": self._is_local,
-        }
-        with open(os.path.join(self._scratch, CACHED_SETUP), "w", encoding="utf-8") as file:
-            json.dump(setup, file)
+    def run(self, job: StreamingJob, assignment: Assignment) -> str:
+        folder = f"{self._work}/job-{(run := next(self._runs))}"
+        tables = {name: os.path.basename(self._context.tables[name]) for name in job.tables}
+        command = self._hadoop.files_command() if self._is_local and self._roots else None
+        with open(os.path.join(self._scratch, CACHED_SETUP), "wb") as file:
+            pickle.dump(
+                TaskSetup(assignment, self._settings, self._modules, tables, f"{folder}-failures", command), file
+            )
         # The local job runner links the distributed cache into its working directory.
-        folder = os.path.join(self._scratch, f"run-{submission.number}")
-        os.mkdir(folder)
-        status, log = self._submit([*self._hadoop.streaming_command(), *self._arguments(submission, inputs)], folder)
+        os.mkdir(here := os.path.join(self._scratch, f"run-{run}"))
+        with open(tasks := os.path.join(here, "tasks"), "w", encoding="utf-8") as lines:
+            lines.write("task\n" * len(assignment.maps))
+        self._files.move(tasks, f"{folder}-tasks")
+        words, variables = self._hadoop.streaming_command(self._is_local)
+        status, log = self._submit(Command([*words, *self._arguments(job, assignment, folder)], variables), here)
         if status:
-            self._explain_failure(submission.number, log)
-        records = logged_counter(log, "Reduce output records" if submission.job.reducer else "Map output records")
-        return JobResult(records, logged_counter(log, "Bytes Written"))
+            raise self._failure(assignment.number, f"{folder}-failures", log)
+        return folder
 
-    def _submit(self, command: list[str], folder: str) -> tuple[int, list[str]]:
+    def _submit(self, command: Command, folder: str) -> tuple[int, list[str]]:
         log: deque[str] = deque(maxlen=_LOG_LINES)
-        job = None
         with subprocess.Popen(
-            command,
+            command.words,
             cwd=folder,
-            stdin=subprocess.DEVNULL,
+            env=os.environ | command.variables,
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             errors="replace",
@@ -218,36 +190,37 @@ class StreamingEngine:
             try:
                 for line in client.stdout:
                     log.append(line.rstrip("\n"))
-                    job = job or re.search(r"\bjob_\d+_\d+", line)
                     if self._options.verbose:
                         print(log[-1], file=sys.stderr)
+                client.wait()
             except BaseException:
-                # The group holds the tasks of the local job runner.
-                os.killpg(client.pid, signal.SIGKILL)
-                # A job on a cluster outlives its client.
-                if job:
-                    with suppress(JobError):
-                        self._hadoop.run("org.apache.hadoop.mapred.JobClient", ["-kill", job[0]])
+                # On a cluster, the end of its input makes the client kill the job. Else its group holds the tasks.
+                with suppress(subprocess.TimeoutExpired):
+                    client.communicate(timeout=0 if self._is_local else _KILL_WAIT_SECONDS)
+                with suppress(ProcessLookupError):
+                    os.killpg(client.pid, signal.SIGKILL)
                 raise
         return client.returncode, list(log)
 
-    def _explain_failure(self, number: int, log: list[str]) -> None:
-        if not self._is_local:
-            with suppress(JobError):  # No task left a reason.
-                self._fs("-get", f"{self._place}/failure-{number}-*", self._place)
-        if saved := sorted(glob.glob(f"failure-{number}-*", root_dir=self._work)):
-            raise_failure(saved_failure(os.path.join(self._work, name)) for name in saved)
-        raise JobError(f"Hadoop could not run job {number} (--verbose shows its whole log):\n{log_excerpt(log)}")
-
-    def output_files(self, number: int) -> list[str]:
-        folder = os.path.join(self._work, f"job-{number}")
-        if not os.path.isdir(folder):
-            self._fs("-get", f"{self._place}/job-{number}", self._place)
-        return [os.path.join(folder, name) for name in sorted(glob.glob("part-*", root_dir=folder))]
+    def _failure(self, number: int, failures: str, log: list[str]) -> JobError:
+        saved = []
+        for entry in self._files.listing(failures) if is_uri(failures) or os.path.isdir(failures) else ():
+            # An attempt may have been killed while it wrote its reason.
+            if entry.size:
+                with self._files.open(f"{failures}/{entry.name}", entry.size) as reason:
+                    saved.append(reason.read())
+        if saved:
+            return TasksFailed(saved)
+        python, text = self._options.task_python or "python3", "\n".join(log)
+        if re.search(rf"subprocess failed with code {_OLD_PYTHON}\b", text):
+            return JobError(f"a node's `{python}` is older than Python 3.11; name a newer one with --task-python")
+        if "Cannot run program" in text:
+            return JobError(f"a node cannot start `{python}`; name its Python 3.11 or later with --task-python")
+        return JobError(f"Hadoop could not run job {number} (--verbose shows its whole log):\n{log_excerpt(log)}")
 
     def close(self) -> None:
-        if self._has_twin:
+        if is_uri(self._work):
             try:
-                self._fs("-rm", "-r", "-f", "-skipTrash", self._place)
-            except JobError:
-                print(f"warning: could not remove {self._place} from your home on the cluster", file=sys.stderr)
+                self._files.remote.remove_tree(self._work)
+            except OSError:
+                print(f"warning: could not remove {self._work}", file=sys.stderr)

@@ -2,32 +2,35 @@
 
 from __future__ import annotations
 
-import json
 import os
+import pickle
 import shutil
-import subprocess
 import sys
 import tempfile
+import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from typing import IO, Any
+from contextlib import closing, suppress
+from typing import IO
 
 from foldc.model.errors import JobError, UsageError
-from foldc.model.specs import Pipeline
+from foldc.model.specs import Input, Pipeline
+from foldc.runtime.engines.hadoop.assignment import AssignedTask
 from foldc.runtime.engines.hadoop.declarations import Scan, StreamingJob, Workflow
-from foldc.runtime.engines.hadoop.engine import COUNTER_GROUP, failure_of
-from foldc.runtime.engines.hadoop.inputs import DriverInputs, file_batches, rejecting
-from foldc.runtime.engines.hadoop.installation import FS_SHELL, java_command
+from foldc.runtime.engines.hadoop.engine import COUNTER_GROUP, TASK_ERRORS, failure_of
+from foldc.runtime.engines.hadoop.files import Command, Files
+from foldc.runtime.engines.hadoop.inputs import DriverInput
+from foldc.runtime.engines.hadoop.installation import java_command
 from foldc.runtime.engines.hadoop.records import RecordFormat, as_block, stored_blocks
-from foldc.runtime.engines.hadoop.running import BadSplit, TaskFailure, TaskRunner
-from foldc.runtime.engines.hadoop.scanning import LineFile
+from foldc.runtime.engines.hadoop.running import TaskRunner
+from foldc.runtime.engines.hadoop.streaming import TaskSetup
 from foldc.runtime.engines.hadoop.tables import build_table
 from foldc.runtime.engines.hadoop.task import TaskContext
 from foldc.runtime.engines.hadoop.writers import Emit
-from foldc.runtime.formats.csv_layout import CsvLayout
 from foldc.runtime.program.options import RunOptions
 from foldc.runtime.program.parameters import bind_parameters
-from foldc.runtime.storage.paths import Paths
+from foldc.runtime.program.paths import Paths
+from foldc.runtime.storage.files import InputFile, file_at
 
 
 def task_names(workflow: Workflow) -> list[str]:
@@ -50,49 +53,63 @@ def _on_standard_streams(work: Callable[[IO[bytes], Emit], Mapping[str, int]]) -
         print(f"reporter:counter:{COUNTER_GROUP},{phase},{rows}", file=sys.stderr)
 
 
+def _beat(seconds: float) -> None:
+    """Hadoop kills a task that it has not heard from for mapreduce.task.timeout."""
+    while True:
+        os.write(2, b"reporter:status:working\n")
+        time.sleep(seconds)
+
+
+def _in_container() -> Command:
+    """Its environment has Hadoop's jars and the job's credentials, and job.xml has the job's settings."""
+    jars = os.pathsep.join([".", os.environ.get("CLASSPATH", "")])
+    options = ["-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", jars]
+    return Command([java_command(), *options, "Files", "-conf", "job.xml"], {})
+
+
+def _property(name: str) -> str:
+    return os.environ.get(name.replace(".", "_"), "")
+
+
 def run_hadoop_task(pipeline: Pipeline, workflow: Workflow, name: str, setup_path: str) -> None:
     """A task that Hadoop started. `setup_path` and all that it names came in the distributed cache."""
-    with open(setup_path, encoding="utf-8") as file:
-        setup = json.load(file)
+    timeout = int(_property("mapreduce.task.timeout") or 0) / 1000
+    threading.Thread(target=_beat, args=(min(timeout / 5, 10) or 10,), daemon=True).start()
+    with open(setup_path, "rb") as file:
+        setup: TaskSetup = pickle.load(file)
     number, _, side = name.partition(".")
-    functions = tuple(each._replace(module=setup["modules"][each.module]) for each in pipeline.functions)
-    values = bind_parameters(pipeline, setup["settings"])
-    context = TaskContext(pipeline._replace(functions=functions), values, os.getcwd(), setup["tables"])
+    functions = tuple(each._replace(module=setup.modules[each.module]) for each in pipeline.functions)
+    values = bind_parameters(pipeline, setup.settings)
+    context = TaskContext(pipeline._replace(functions=functions), values, os.getcwd(), setup.tables)
+    files = Files(lambda: setup.files_command or _in_container())
+    job, name = workflow.jobs[int(number) - 1], f"{side}-{_property('mapreduce.task.partition')}"
+    # Hadoop writes `file:/a` for a local folder.
+    folder = _property("mapreduce.task.output.dir").removeprefix("file:")
 
     def work(stream: IO[bytes], emit: Emit) -> Mapping[str, int]:
-        runner = TaskRunner(context, workflow.jobs[int(number) - 1], emit)
-        if side == "reduce":
-            return runner.reduce(stream)
-        known = setup["files"].get(os.environ["mapreduce_map_input_file"].rpartition("/")[2])  # noqa: SIM112
-        if known is None:
-            return runner.map_records(stream)
-        keeps_rejects, input, path, layout = known
-        start = int(os.environ["mapreduce_map_input_start"])  # noqa: SIM112
-        return runner.map_lines(LineFile(input, path, layout and CsvLayout(*layout)), start, stream, keeps_rejects)
+        if side == "map":
+            stream.read()
+        task = AssignedTask(context, job, setup.assignment, files, emit, name)
+        return task.perform(stream if side == "reduce" else None, folder, os.getcwd())
 
-    try:
-        _on_standard_streams(work)
-    except (JobError, BadSplit, OSError) as error:
-        failure = failure_of(error)
-        with suppress(OSError):
-            _leave_failure(failure, number, setup)
-        raise JobError(f"{failure.row.file}: {failure.row.reason}" if failure.row else failure.message) from None
+    with closing(files):
+        try:
+            _on_standard_streams(work)
+        except TASK_ERRORS as error:
+            # Hadoop tells the driver only that a task failed.
+            with suppress(OSError):
+                with open(attempt := _property("mapreduce.task.attempt.id"), "wb") as reason:
+                    pickle.dump(failure_of(error), reason)
+                files.move(attempt, f"{setup.failures}/{attempt}")
+            raise JobError(failure_of(error).message) from None
 
 
-def _leave_failure(failure: TaskFailure, number: str, setup: Mapping[str, Any]) -> None:
-    """Hadoop tells the driver only that a task failed, so the reason goes into the work folder."""
-    path = f"{setup['work']}/failure-{number}-{os.environ.get('mapreduce_task_attempt_id')}"  # noqa: SIM112
-    if setup["is_local"]:
-        with open(path, "w", encoding="utf-8") as file:
-            json.dump(failure, file)
-    else:
-        # A container's environment has Hadoop's jars and the job's credentials, and job.xml has its settings.
-        home = os.environ.get("mapreduce_job_working_dir", ".")  # noqa: SIM112
-        settings = tempfile.mkdtemp(dir=".")
-        shutil.copyfile("job.xml", os.path.join(settings, "core-site.xml"))
-        jars = os.pathsep.join([settings, os.environ.get("CLASSPATH", "")])
-        command = [java_command(), "-Xmx256m", "-cp", jars, FS_SHELL, "-put", "-", f"{home}/{path}"]
-        subprocess.run(command, input=json.dumps(failure).encode(), check=False)
+def _no_hadoop() -> Command:
+    raise UsageError("a task that is run by hand reads only local files")
+
+
+def _input_by_hand(spec: Input, files: Sequence[InputFile], scratch: str) -> DriverInput:
+    return DriverInput(spec, files, Files(_no_hadoop), lambda _: False, scratch)
 
 
 def _chosen_scan(job: StreamingJob, name: str | None) -> Scan | None:
@@ -115,10 +132,10 @@ def _context_by_hand(
         source = table.source
         if isinstance(source, Scan):
             needed = pipeline._replace(inputs=tuple(spec for spec in pipeline.inputs if spec.name == source.input))
-            inputs = DriverInputs(needed, Paths(needed, values, options).inputs, scratch, lambda _: None)
-            batches = inputs.batches(source.input, source.kept)
+            files = Paths(needed, values, options).inputs[source.input]
+            batches = _input_by_hand(needed.inputs[0], files, scratch).batches(source.kept)
         elif records:
-            batches = map(RecordFormat(source).batch, stored_blocks(records, source.tag))
+            batches = map(RecordFormat(source).batch, stored_blocks((open(path, "rb") for path in records), source.tag))  # noqa: SIM115
         else:
             raise UsageError(f"{table.title} comes from an earlier job; give that job's output with --records")
         build_table(context, table, batches, tables[table.name])
@@ -137,12 +154,12 @@ def run_task_by_hand(
         with tempfile.TemporaryDirectory(prefix="foldc-task-") as scratch:
             runner = TaskRunner(_context_by_hand(pipeline, workflow, job, options, records, scratch), job, emit)
             if scan is None:
-                return runner.reduce(stream) if side == "reduce" else runner.map_records(stream)
+                return runner.reduce(stream) if side == "reduce" else runner.map(runner.record_batches(stream))
             spec = next(spec for spec in pipeline.inputs if spec.name == scan.input)
             path = os.path.join(tempfile.mkdtemp(dir=scratch), "stdin")
             with open(path, "wb") as copy:
                 shutil.copyfileobj(stream, copy)
-            batches = file_batches(spec, path, scan.kept, rejecting(spec, runner.finished_in_mapper))
+            batches = _input_by_hand(spec, [file_at(path)], scratch).batches(scan.kept)
             try:
                 return runner.map((scan.channel.name, batch) for batch in batches)
             except JobError as error:

@@ -15,7 +15,6 @@ from foldc.model.types import TEXT, Type
 from foldc.runtime.engines.hadoop.declarations import Channel, Delivery, KeyField
 from foldc.runtime.engines.hadoop.keys import encode_keys
 from foldc.runtime.engines.hadoop.records import RecordFormat, encode_values
-from foldc.runtime.formats.rejects import BadRow
 from foldc.runtime.formats.writing import csv_line_writer, row_line_writer
 
 BATCH_ROWS = 500
@@ -72,7 +71,7 @@ def _bin_field(*texts: str | None) -> str:
 
 
 def parquet_row_format(delivery: Delivery) -> RecordFormat:
-    """The driver writes Parquet, so its rows reach it as records inside records."""
+    """Rows for a Parquet file are records inside records."""
     return RecordFormat(Channel(delivery.output, "", delivery.channel.values))
 
 
@@ -130,13 +129,3 @@ class FirstRecords:
 
     def flush(self) -> None:
         self._emit(sorted(self._lines)[: self._limit])
-
-
-def rejects_tag(input: str) -> str:
-    return f"rejects {json.dumps(input)}"
-
-
-def rejected_record(input: str, start: int, row: BadRow) -> str:
-    """It sorts by file and line. The row's line counts from the split that begins at byte `start`."""
-    (file,) = encode_keys(KeyField(TEXT), [row.file.encode(errors="backslashreplace").decode()])
-    return f"{rejects_tag(input)}\t{file}\t{start:020}\t{row.line:020}\t{json.dumps([start, *row])}"

@@ -15,7 +15,6 @@ from __future__ import annotations
 
 import codecs
 import io
-import json
 import os
 import pickle
 import signal
@@ -29,6 +28,7 @@ from foldc.model.specs import Input
 from foldc.model.text_values import format_json
 from foldc.model.types import TEXT, Type
 from foldc.runtime.engines.file_system.ranges import ranged_stream
+from foldc.runtime.engines.outcomes import bad_row_text
 from foldc.runtime.formats.csv_layout import CsvLayout
 from foldc.runtime.formats.endings import footer_start
 from foldc.runtime.formats.rejects import BadRow
@@ -144,7 +144,7 @@ class _Answers:
             self._scanner.send(b"r", exact_row(row + self._source, self._types))
 
     def _reject(self, row: BadRow) -> None:
-        self._scanner.send(b"b", json.dumps(row[1:]).encode())
+        self._scanner.send(b"b", bad_row_text(row).encode())
 
 
 def serve() -> None:

@@ -6,26 +6,22 @@ that the statement left unread checked too. Only then are the rows known to be r
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from functools import partial, reduce
+from functools import reduce
 from typing import IO, TYPE_CHECKING, NamedTuple
 
-from foldc.model.errors import JobError
 from foldc.model.specs import Input
+from foldc.runtime.engines.outcomes import FileOutcomes, Way, refuse_faults, rejected_rows
 from foldc.runtime.engines.spark.exact_process import scanned_columns
 from foldc.runtime.engines.spark.read_parquet import ParquetFile, parquet_file, parquet_rows, unsound_files
-from foldc.runtime.engines.spark.scan import Outcome, Scanner, Split, Way, way_to_read
+from foldc.runtime.engines.spark.scan import Scanner, Split, way_to_read
 from foldc.runtime.engines.spark.sql_text import spark_name, spark_type
 from foldc.runtime.engines.spark.storage import SparkFiles
-from foldc.runtime.formats.csv_rows import CsvReader
-from foldc.runtime.formats.endings import check_closing_row
 from foldc.runtime.formats.records import RecordReader
-from foldc.runtime.formats.rejects import BadRow, check_reject_count, refuse_row
+from foldc.runtime.formats.rejects import BadRow
 from foldc.runtime.formats.rows import read_head
-from foldc.runtime.formats.text import input_lines
+from foldc.runtime.formats.text import open_input_text, without_bom
 from foldc.runtime.storage.files import InputFile
 
 if TYPE_CHECKING:
@@ -66,13 +62,10 @@ class SparkInput:
         self._parquet = {file: head for file, head in heads.items() if isinstance(head, ParquetFile)}
         self._readers = {file: head for file, head in heads.items() if isinstance(head, RecordReader)}
         self.splits: dict[InputFile, list[Split]] = {file: [] for file in files}
-        self._outcomes: dict[int, Outcome] = {}
+        self.outcomes: list[FileOutcomes] = []
         for file in files:
             if file not in self._parquet:
                 self._read_as(file, way_to_read(spec, file) if file in self._readers else "exact")
-
-    def _lines(self, file: InputFile) -> Iterator[str]:
-        return input_lines(_OnDriver(file, self._storage), self.spec.encoding, self.spec.compression)
 
     def _head(self, file: InputFile) -> RecordReader | ParquetFile | None:
         """Raises JobError for a header or schema that does not fit the declared columns."""
@@ -80,8 +73,8 @@ class SparkInput:
             return parquet_file(self.spec, _OnDriver(file, self._storage))
         if self.spec.format == "json":
             return None
-        with closing(self._lines(file)) as lines:  # type: ignore[type-var]
-            return read_head(self.spec, file.path, lines)[0]
+        with open_input_text(_OnDriver(file, self._storage), self.spec.encoding, self.spec.compression) as text:
+            return read_head(self.spec, file.path, without_bom(text))[0]
 
     def _read_as(self, file: InputFile, way: Way) -> None:
         self.splits[file] = self._scanner.splits(file, self._readers.get(file), way)
@@ -112,53 +105,25 @@ class SparkInput:
         """Raises JobError for the input's first fault. True if rows that were read before may have been wrong."""
         was_misread = not self.is_checked and self.check_parquet(in_full=False)
         while not self.is_checked:
-            self._outcomes = self._scanner.outcomes(self._all_splits())
+            known = self._scanner.outcomes(self._all_splits())
+            self.outcomes = [
+                FileOutcomes(
+                    _OnDriver(file, self._storage), self._readers.get(file), [known[each.number] for each in splits]
+                )
+                for file, splits in self.splits.items()
+            ]
             self.is_checked = True
-            for file in self.splits:
-                if way := self._way_needed(file):
+            for file, outcomes in zip(self.splits, self.outcomes, strict=True):
+                if way := outcomes.way_needed():
                     self._read_as(file, way)
                     was_misread = True
             if self.is_checked:
-                self._refuse_faults()
+                refuse_faults(self.spec, self.outcomes, self._open_rejects)
         return was_misread
 
-    def outcomes_of(self, file: InputFile) -> Iterator[tuple[int, Outcome]]:
-        """Each after the number of lines before its split."""
-        before = 0
-        for split in self.splits[file]:
-            yield before, self._outcomes[split.number]
-            before += self._outcomes[split.number].lines
-
-    def _way_needed(self, file: InputFile) -> Way | None:
-        """What a split says counts only if each before it ended where the next began."""
-        troubled = [each for _, each in self.outcomes_of(file) if each.needs or each.bad_row or each.failure]
-        # If the footer began in an earlier split, what looked like a bad row there may be part of it.
-        return "exact" if any(each.needs == "exact" for each in troubled) else troubled[0].needs if troubled else None
-
-    def _refuse_faults(self) -> None:
-        good = bad = 0
-        for file in self.splits:
-            last = ""
-            for before, outcome in self.outcomes_of(file):
-                if outcome.failure:
-                    raise JobError(outcome.failure)
-                if outcome.bad_row:
-                    refuse_row(_bad_row(file, before, outcome.bad_row))
-                good, bad, last = good + outcome.rows, bad + outcome.rejected, outcome.last or last
-            if isinstance(reader := self._readers.get(file), CsvReader):
-                check_closing_row(reader, [last], partial(self._lines, file))
-        if bad:
-            check_reject_count(self.spec, good, bad, next(self.bad_rows()))
+    def _open_rejects(self, name: str) -> IO[bytes]:
+        return self._storage.open_shared(f"{self._rejects}/{name}")
 
     def bad_rows(self) -> Iterator[BadRow]:
         """Those that were set aside, in order."""
-        for file in self.splits:
-            for before, outcome in self.outcomes_of(file):
-                if outcome.rejects:
-                    with self._storage.open_shared(f"{self._rejects}/{outcome.rejects}") as lines:
-                        yield from (_bad_row(file, before, line) for line in lines)
-
-
-def _bad_row(file: InputFile, lines_before: int, message: str | bytes) -> BadRow:
-    line, *rest = json.loads(message)
-    return BadRow(file.path, lines_before + line, *rest)
+        return rejected_rows(self.outcomes, self._open_rejects)

@@ -7,9 +7,10 @@ import pickle
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from itertools import count
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from foldc.model.specs import Input
+from foldc.runtime.engines.outcomes import Outcome, Way
 from foldc.runtime.engines.spark.exact_process import ScannedFile, exact_row, is_utf8, scanned_columns
 from foldc.runtime.engines.spark.java_functions import java_package
 from foldc.runtime.engines.spark.scan_settings import input_settings, layout_settings
@@ -32,10 +33,6 @@ _CLASSES += ["BadInput", "Exact", "Split", "SplitReader", "Tasks", "Source"]
 # Spark broadcasts what it takes for small, so a compressed file must not pass for that.
 _USUAL_COMPRESSION = 8
 
-# The scanner reads a file's stored bytes in splits or whole, or else its text as Python has decoded it.
-# Last, the exact reader can do all the work.
-Way = Literal["splits", "whole", "decoded", "exact"]
-
 
 class Split(NamedTuple):
     number: int
@@ -44,25 +41,6 @@ class Split(NamedTuple):
     end: int
     size: int
     file: dict[str, Any]
-
-
-class Outcome(NamedTuple):
-    """What a task says of a split that it has read as far as it could."""
-
-    split: int
-    lines: int
-    rows: int
-    rejected: int
-    # The records that went to the exact reader.
-    doubts: int
-    # The name of the file that holds its bad rows.
-    rejects: str = ""
-    # The last line of its last record.
-    last: str = ""
-    # Why it stopped, if early: a bad row, any other fault, or the `Way` in which the file must be read instead.
-    bad_row: str = ""
-    failure: str = ""
-    needs: Way | None = None
 
 
 def way_to_read(spec: Input, file: InputFile) -> Way:

@@ -1,0 +1,159 @@
+"""One task of a job, whichever engine started it.
+
+A mapper reads its splits itself. Only shuffles and stores go to a task's standard output. All else, and last a note
+for the driver, goes to side files in the folder that becomes the job's output if this attempt counts.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import pickle
+import tempfile
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from functools import partial
+from typing import IO, Literal, NamedTuple
+
+from foldc.runtime.engines.hadoop.collecting import RemoteOutput, Written, write_remote_output
+from foldc.runtime.engines.hadoop.declarations import Channel, StreamingJob
+from foldc.runtime.engines.hadoop.files import Files
+from foldc.runtime.engines.hadoop.records import Batch, as_block, open_records
+from foldc.runtime.engines.hadoop.running import TaskRunner
+from foldc.runtime.engines.hadoop.scanning import SplitReader, Trouble
+from foldc.runtime.engines.hadoop.splitting import Split, split_bytes
+from foldc.runtime.engines.hadoop.task import TaskContext
+from foldc.runtime.engines.hadoop.writers import Emit, limit_of
+from foldc.runtime.engines.outcomes import Outcome
+
+NOTE = "note"
+
+
+class Assignment(NamedTuple):
+    """What the tasks of one Hadoop job are to do for the job with this number."""
+
+    number: int
+    # A survey only checks the inputs. To finish is to write the outputs from records that the job left.
+    purpose: Literal["run", "survey", "finish"]
+    maps: Sequence[Sequence[Split]]
+    reducers: int = 0
+    # The outputs that the tasks write themselves.
+    outputs: Mapping[str, RemoteOutput] = {}
+    # The tags of the stores that lookup tables are made from.
+    tables: frozenset[str] = frozenset()
+
+
+class Note(NamedTuple):
+    counters: dict[str, int]
+    outcomes: list[Outcome]
+    written: dict[str, Written]
+    # Records on its standard output and input, and the rows and bytes of the stores among the first.
+    sent: int
+    received: int
+    stored_rows: int
+    stored_bytes: int
+
+
+def side_suffix(tag: str) -> str:
+    """How the name of a side file with these records ends."""
+    return "." + hashlib.sha256(tag.encode()).hexdigest()[:16]
+
+
+class AssignedTask:
+    def __init__(
+        self, context: TaskContext, job: StreamingJob, assignment: Assignment, files: Files, emit: Emit, name: str
+    ) -> None:
+        """`name` is `map-N` or `reduce-N`."""
+        self._context = context
+        self._job = job
+        self._assignment = assignment
+        self._files = files
+        self._emit = emit
+        self._name = name
+        self._runner = TaskRunner(context, job, self._send, self._route)
+        self._stack = ExitStack()
+        self._sides: dict[str, IO[str]] = {}
+        self._outcomes: list[Outcome] = []
+        self._sent = self._stored_rows = self._stored_bytes = 0
+
+    def perform(self, shuffled: IO[bytes] | None, folder: str, scratch: str) -> dict[str, int]:
+        """A reducer is given its records. Raises JobError, OSError or Trouble."""
+        with tempfile.TemporaryDirectory(dir=scratch) as self._spool:
+            with self._stack:
+                counters = self._runner.reduce(shuffled) if shuffled else self._map()
+            written = dict(self._write_outputs())
+            counts = (self._sent, self._runner.received, self._stored_rows, self._stored_bytes)
+            with open(self._side_path(NOTE), "wb") as file:
+                pickle.dump(Note(counters, self._outcomes, written, *counts), file)
+            for name in os.listdir(self._spool):
+                self._files.move(os.path.join(self._spool, name), f"{folder}/{name}")
+        return counters
+
+    def _send(self, lines: list[str]) -> None:
+        self._sent += len(lines)
+        self._emit(lines)
+
+    def _side_path(self, tag: str) -> str:
+        # Hadoop and foldc both take a name that starts with `_` for no data.
+        return os.path.join(self._spool, f"_{self._name}{side_suffix(tag)}")
+
+    def _set_aside(self, tag: str, lines: list[str]) -> None:
+        if tag not in self._sides:
+            self._sides[tag] = self._stack.enter_context(open_records(self._side_path(tag), "w"))
+        self._sides[tag].write(as_block(lines))
+
+    def _route(self, channel: Channel, own: Emit) -> Emit:
+        def store(lines: list[str]) -> None:
+            self._stored_rows += len(lines)
+            self._stored_bytes += len(as_block(lines).encode(errors="surrogateescape"))
+            if channel.tag in self._assignment.tables:
+                self._set_aside(channel.tag, lines)
+            own(lines)
+
+        return store if channel in self._job.stores else partial(self._set_aside, channel.tag)
+
+    def _splits(self) -> Sequence[Split]:
+        return self._assignment.maps[int(self._name.partition("-")[2])]
+
+    def _map(self) -> dict[str, int]:
+        if self._assignment.purpose == "run":
+            return self._runner.map(batch for split in self._splits() for batch in self._batches(split))
+        for split in self._splits() if self._assignment.purpose == "survey" else ():
+            try:
+                deque(self._batches(split), maxlen=0)
+            except Trouble as trouble:
+                self._outcomes.append(trouble.outcome)
+        return {}
+
+    def _batches(self, split: Split) -> Iterator[tuple[str, Batch]]:
+        if split.file.input is None:
+            with self._files.open(split.file.place, split.file.size) as stored:
+                if stream := split_bytes(stored, split, None):
+                    yield from self._runner.record_batches(stream)
+            return
+        spec = next(spec for spec in self._context.pipeline.inputs if spec.name == split.file.input)
+        scan, tag = next(scan for scan in self._job.scans if scan.input == spec.name), f"rejects {split.number}"
+        reject = None if spec.rejects is None else lambda text: self._set_aside(tag, [text])
+        reader = SplitReader(spec, split, self._files, reject)
+        yield from ((scan.channel.name, batch) for batch in reader.batches(scan.kept))
+        if rejects := self._sides.pop(tag, None):
+            rejects.close()
+        self._outcomes.append(reader.outcome._replace(rejects=os.path.basename(rejects.name) if rejects else ""))
+
+    def _write_outputs(self) -> Iterator[tuple[str, Written]]:
+        outputs = {output.name: output for output in self._context.pipeline.outputs}
+        for delivery in self._job.deliveries:
+            own, remote = self._side_path(delivery.channel.tag), self._assignment.outputs.get(delivery.output)
+            places = [own] if os.path.exists(own) else []
+            if self._assignment.purpose == "finish":
+                places = [split.file.place for split in self._splits()]
+            if remote and places:
+                limit, output = limit_of(delivery, self._context.values), outputs[delivery.output]
+                records = map(self._files.open, places)
+                yield (
+                    output.name,
+                    write_remote_output(delivery, limit, output, records, remote, self._files, self._spool),
+                )
+                if places == [own]:
+                    os.unlink(own)
