@@ -116,10 +116,8 @@ def test_tasks_read_and_write_at_uris(jar, tmp_path):
     notes = "".join(f'{n % 3},{n},"one\ntwo"\n' for n in range(90))
     first = f"""rows = read csv("in.csv", rejects = "{lake}/bad.csv") {{ day: int, n: int, note: text }}
         rows -> write csv("{lake}/days [1]", replace = "bins") bin by day
-        rows -> write jsonl("{lake}/sorted.jsonl.gz") order by n desc limit 2"""
+        rows -> write jsonl("{lake}/sorted.jsonl.gz") order by n desc limit 20"""
     program = compiled(save(tmp_path, first, {"in.csv": f"day,n,note\n{notes}x\n"}), tmp_path)
-    # So that the sorted file is written as a large one is, by a task.
-    program.write_text(program.read_text().replace("LARGEST_FOR_THE_DRIVER = 16", "LARGEST_FOR_THE_DRIVER = 0"))
     ended = submit(jar, program, *mount, split=700)
     assert ended.returncode == 0 and ended.stderr.count("completed successfully") == 2, ended.stderr
     second = f"""top = read jsonl("{lake}/sorted.jsonl.gz") {{ n: int }} -> reduce {{ top = sum(n) }}
@@ -127,7 +125,7 @@ def test_tasks_read_and_write_at_uris(jar, tmp_path):
         read csv("{lake}/days [1]") {{ day: int from folder, n: int, note: text }} -> map {{ filter day > 0 }}
           -> reduce by day {{ total = sum(n) }} -> map {{ lookup top; lookup bad }} -> print order by day"""
     ended = submit(jar, compiled(save(tmp_path, second), tmp_path), *mount, split=1000)
-    assert ended.stdout == "day,total,top,line\n1,1335,177,182\n2,1365,177,182\n", ended.stderr
+    assert ended.stdout == "day,total,top,line\n1,1335,1590,182\n2,1365,1590,182\n", ended.stderr
 
 
 def test_a_slow_task_is_heard_from(jar, tmp_path):

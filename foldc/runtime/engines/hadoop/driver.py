@@ -37,8 +37,6 @@ _SMALLEST_SPLIT = 16 << 20
 _SPLIT_ON_A_CLUSTER = 128 << 20
 _BYTES_PER_REDUCER = 64 << 20
 _MOST_REDUCERS = 999
-# Up to this many bytes of an output's records, the driver is quicker than one more job.
-LARGEST_FOR_THE_DRIVER = 16 << 20
 
 
 class _Result(NamedTuple):
@@ -210,7 +208,10 @@ class Driver:
         output = next(output for output in self._context.pipeline.outputs if output.name == delivery.output)
         staged, remote = self._staging.outputs[output.name], self._remote(delivery)
         left = result.side_files(delivery.channel.tag)
-        if remote and sum(file.size for file in left) > LARGEST_FOR_THE_DRIVER:
+        # For less than a small split, the driver is quicker than one more job.
+        if remote and sum(file.size for file in left) > min(
+            self._options.split_size or _SMALLEST_SPLIT, _SMALLEST_SPLIT
+        ):
             finishing = Assignment(number, "finish", [[Split(0, file) for file in left]], outputs={output.name: remote})
             result = self._submit(job, finishing)
         if by_tasks := [note.written[output.name] for note in result.notes if output.name in note.written]:
