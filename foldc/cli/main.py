@@ -18,7 +18,7 @@ COMMANDS = {
     "test": "run pipelines on small files, and compare their rows with those expected",
     "lint": "check pipelines without running them",
     "fmt": "lay out pipelines in the standard way",
-    "init": "write a starting pipeline for a data file",
+    "init": "write a starting pipeline for a data file, folder or glob",
     "lsp": "serve errors, completion and hovers to an editor",
 }
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from foldc.check import Checked
 from foldc.model.specs import Input, Output
 from foldc.plan.nodes import Node, Plan, Sink, Source, tables_of
-from foldc.runtime.formats.json_rows import field_parser
+from foldc.runtime.formats.json_values import field_parser
 from foldc.runtime.formats.writing import write_file
 from foldc.testing.cases import CaseError, refuse_unknown
 from foldc.testing.fixtures import read_fixture
