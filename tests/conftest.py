@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 import pytest
 
 from foldc.runtime.engines.spark.java_builtins import JAVA_BUILTINS, define_java_builtins
+from foldc.runtime.engines.spark.session import RESULT_SETTINGS
 from tests.needs import LACKING, need
 
 
@@ -44,9 +45,7 @@ def spark(tmp_path_factory):
         "spark.local.dir": str(scratch / "local"),
         "spark.sql.warehouse.dir": str(scratch / "warehouse"),
         "spark.sql.shuffle.partitions": "2",
-        "spark.sql.ansi.enabled": "true",
-        "spark.sql.session.timeZone": "UTC",
-        "spark.sql.decimalOperations.allowPrecisionLoss": "false",
+        **RESULT_SETTINGS,
     }
     session = SparkSession.builder.master("local[2]").appName("foldc tests").config(map=settings).getOrCreate()
     session.sparkContext.setLogLevel("OFF")
