@@ -96,12 +96,12 @@ def read_outputs(plan, folder, printed):
 
 
 def as_read_back(plan, outputs):
-    """Rows less what files do not keep: the order between bins, and CSV rows of nulls, which readers skip."""
+    """Rows less what files do not keep: the order between bins, and the first of a CSV row of null texts."""
     kept = {}
     for sink in plan.sinks:
         spec, rows = sink.spec, outputs[sink.spec.name]
-        if spec.format in ("csv", "print"):
-            rows = [row for row in rows if any(value is not None for value in row)]
+        if spec.format in ("csv", "print") and all(type.kind == "text" for _, type in spec.columns):
+            rows = [row if any(value is not None for value in row) else ("", *row[1:]) for row in rows]
         places = [place for place, (name, _) in enumerate(spec.columns) if name in spec.bins]
         kept[spec.name] = sorted(rows, key=lambda row: key_of([row[place] for place in places]))
     return kept
