@@ -46,10 +46,11 @@ INLINE Value view_of(Builder *builder, Text text) {
 }
 
 // Appends the scalars at these places. An engine may convert a null's value too, so that is zero.
-static void append_scalars(Builder *builder, const Value *values, const Byte *states, const uint32_t *places, long count) {
-    static const Byte sizes[] = {[TEXT] = 16, [INT] = 8, [FLOAT] = 8, [DECIMAL] = 16, [BOOL] = 1, [DATE] = 4, [TIMESTAMP] = 8};
-    const long size = sizes[builder->kind];
+static void append_scalars(Builder *builder, const Value *values, const Byte *states, const uint32_t *places,
+                           long count) {
     const bool is_text = builder->kind == TEXT;
+    const long size = is_text || builder->kind == DECIMAL ? 16
+        : builder->kind == BOOL ? 1 : builder->kind == DATE ? 4 : 8;
     Byte *validity = extended(&builder->validity, count), *out = extended(&builder->values, count * size);
     builder->length += count;
     for (long number = 0; number < count; number++, out += size) {
@@ -84,8 +85,10 @@ static void append_values(Builder *builder, const Column *column, const uint32_t
 static long pack_bits(Buffer *buffer) {
     long ones = 0;
     memset(room_for(buffer, 8), 0, 8);
-    for (size_t place = 0; place < buffer->size; place += 8)
-        ones += __builtin_popcount(buffer->start[place / 8] = word_at(buffer->start + place) * 0x0102040810204080 >> 56);
+    for (size_t place = 0; place < buffer->size; place += 8) {
+        buffer->start[place / 8] = word_at(buffer->start + place) * 0x0102040810204080 >> 56;
+        ones += __builtin_popcount(buffer->start[place / 8]);
+    }
     return ones;
 }
 

@@ -56,7 +56,8 @@ static void end_groups(Work *work, long grouping, long count) {
     const Plan *plan = work->plan;
     Builder *builders = work->batch.children;
     for (long given = 0; given < plan->given_count; given++)
-        if (builders[given].length == work->batch.length) append_constant(&builders[given], IS_NULL, (Value){0, 0}, count);
+        if (builders[given].length == work->batch.length)
+            append_constant(&builders[given], IS_NULL, (Value){0, 0}, count);
     if (plan->grouping_count > 1)
         append_constant(&builders[plan->given_count + plan->total_count], PRESENT, (Value){grouping, 0}, count);
     count_rows(&work->batch, count);
@@ -71,7 +72,8 @@ static void hand_on_groups(Work *work, long number) {
     const uint64_t *group = (uint64_t *)table->groups.start, *words[CHUNK_ROWS];
     for (long left = table->count; left;) {
         long count = left < CHUNK_ROWS ? left : CHUNK_ROWS;
-        for (long place = 0; place < count; place++) words[place] = group + 1, group += 1 + 2 * plan->total_count + *group;
+        for (long place = 0; place < count; place++)
+            words[place] = group + 1, group += 1 + 2 * plan->total_count + *group;
         for (long total = 0; total < plan->total_count; total++) {
             for (long place = 0; place < count; words[place++] += 2) {
                 room->values[place] = (Value){words[place][0], words[place][1]};
@@ -80,8 +82,8 @@ static void hand_on_groups(Work *work, long number) {
             append_scalars(&builders[plan->given_count + total], room->values, room->states, work->in_order, count);
         }
         for (const long *key = grouping->keys; key < grouping->keys + grouping->key_count; key++) {
-            for (long place = 0; place < count; place++)
-                words[place] = decode_key(words[place], builders[*key].kind, &room->values[place], &room->states[place]);
+            for (long place = 0, kind = builders[*key].kind; place < count; place++)
+                words[place] = decode_key(words[place], kind, &room->values[place], &room->states[place]);
             append_scalars(&builders[*key], room->values, room->states, work->in_order, count);
         }
         end_groups(work, number, count);
@@ -96,8 +98,10 @@ static void pass_rows(Work *work, long number, const Column *columns, const uint
     const Grouping *grouping = &plan->groupings[number];
     Builder *builders = work->batch.children;
     Computed *room = &work->computed[plan->given_count];
-    for (const long *key = grouping->keys; key < grouping->keys + grouping->key_count; key++)
-        append_scalars(&builders[*key], work->given[*key].values, work->given[*key].states, work->given[*key].places, count);
+    for (const long *key = grouping->keys; key < grouping->keys + grouping->key_count; key++) {
+        const Vector *vector = &work->given[*key];
+        append_scalars(&builders[*key], vector->values, vector->states, vector->places, count);
+    }
     for (long place = 0; place < plan->total_count; place++) {
         const Total *total = &plan->totals[place];
         const Column *column = &columns[total->column];
@@ -122,8 +126,10 @@ static void combine_rows(Work *work, long number, const Column *columns, const u
     for (long place = 0; place < plan->total_count; place++) {
         const Total *total = &plan->totals[place];
         uint64_t *totals = (uint64_t *)table->groups.start + 1 + 2 * place;
-        if (total->column) update_totals(totals, work->keys.groups, total->function, vector_of(&columns[total->column], rows), count);
-        else for (long row = 0; row < count; row++) totals[work->keys.groups[row]]++;
+        if (total->column)
+            update_totals(totals, work->keys.groups, total->function, vector_of(&columns[total->column], rows), count);
+        else
+            for (long row = 0; row < count; row++) totals[work->keys.groups[row]]++;
     }
     if (is_due(table, plan)) hand_on_groups(work, number);
 }
@@ -158,7 +164,8 @@ static void give_rows(Work *work, const Column *columns, const uint32_t *rows, l
     if (!plan->grouping_count) count_rows(&work->batch, count);
     bool must_pass = could_overflow(plan, columns, rows, count);
     for (long number = 0; number < plan->grouping_count; number++)
-        (must_pass || work->tables[number].rows_to_pass > 0 ? pass_rows : combine_rows)(work, number, columns, rows, count);
+        if (must_pass || work->tables[number].rows_to_pass > 0) pass_rows(work, number, columns, rows, count);
+        else combine_rows(work, number, columns, rows, count);
 }
 
 static void do_work(Work *work, const Column *columns, uint32_t *rows, long count) {

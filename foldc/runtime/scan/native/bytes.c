@@ -134,7 +134,10 @@ INLINE const Byte *find_any(const Byte *at, const Byte *end, Byte a, Byte b, Byt
     return end;
 }
 
-INLINE const Byte *find_either(const Byte *at, const Byte *end, Byte a, Byte b) { return find_any(at, end, a, b, b, b, b); }
+INLINE const Byte *find_either(const Byte *at, const Byte *end, Byte a, Byte b) {
+    return find_any(at, end, a, b, b, b, b);
+}
+
 INLINE const Byte *find_break(const Byte *at, const Byte *end) { return find_either(at, end, '\n', '\r'); }
 
 // Steps over the LF, CRLF or CR at which `at` stands, if it is not the end.
@@ -153,21 +156,44 @@ static bool contains(Text text, Text part) {
     return false;
 }
 
+// Whether any of these bytes cannot follow the three before it in UTF-8. As signed bytes, -128 to -65 go on with a
+// character, and -64 to -1 start one.
+INLINE bool breaks_utf8(const Byte *at) {
+    Lanes bytes = lanes_at(at), last = lanes_at(at - 1);
+    Lanes must_go_on = lanes_equal(last & -64, 0xC0) | lanes_equal(lanes_at(at - 2) & -32, 0xE0)
+        | lanes_equal(lanes_at(at - 3) & -16, 0xF0);
+    Lanes wrong = must_go_on ^ (Lanes)(bytes < -64);
+    wrong |= lanes_equal(bytes & -2, 0xC0) | ((Lanes)(bytes > (signed char)0xF4) & bytes);
+    Lanes below_a0 = (Lanes)(bytes < (signed char)0xA0), below_90 = (Lanes)(bytes < (signed char)0x90);
+    wrong |= (lanes_equal(last, 0xE0) & below_a0) | (lanes_equal(last, 0xED) & ~below_a0);
+    wrong |= (lanes_equal(last, 0xF0) & below_90) | (lanes_equal(last, 0xF4) & ~below_90);
+    return lane_bits(wrong);
+}
+
+// The end of the character that starts here, or NULL if it is not UTF-8.
+static const Byte *after_character(const Byte *at, const Byte *end) {
+    Byte first = *at;
+    if (first < 0x80) return at + 1;
+    Byte lowest = first == 0xE0 ? 0xA0 : first == 0xF0 ? 0x90 : 0x80;
+    Byte highest = first == 0xED ? 0x9F : first == 0xF4 ? 0x8F : 0xBF;
+    long length = 2 + (first >= 0xE0) + (first >= 0xF0);
+    if (first < 0xC2 || first > 0xF4 || end - at < length || at[1] < lowest || at[1] > highest) return NULL;
+    for (long later = 2; later < length; later++)
+        if ((at[later] & 0xC0) != 0x80) return NULL;
+    return at + length;
+}
+
 // The first byte that is no part of a UTF-8 character, or else the end.
-static const Byte *find_invalid(const Byte *at, const Byte *end) {
-    while (at < end) {
-        for (at += __builtin_ctzll(lane_bits(lanes_at(at)) | 1ull << LANES); at < end && *at >= 0x80;) {
-            Byte first = *at;
-            Byte lowest = first == 0xE0 ? 0xA0 : first == 0xF0 ? 0x90 : 0x80;
-            Byte highest = first == 0xED ? 0x9F : first == 0xF4 ? 0x8F : 0xBF;
-            long length = 2 + (first >= 0xE0) + (first >= 0xF0);
-            if (first < 0xC2 || first > 0xF4 || end - at < length || at[1] < lowest || at[1] > highest) return at;
-            for (long later = 2; later < length; later++)
-                if ((at[later] & 0xC0) != 0x80) return at;
-            at += length;
-        }
+static const Byte *find_invalid(const Byte *start, const Byte *end) {
+    const Byte *at = start, *next;
+    while (at < end && at < start + 3 && (next = after_character(at, end))) at = next;
+    if (at >= start + 3) {
+        while (end - at >= LANES && !breaks_utf8(at)) at += LANES;
+        // The last character so far may be unfinished.
+        while ((*--at & 0xC0) == 0x80) {}
     }
-    return end;
+    while (at < end && (next = after_character(at, end))) at = next;
+    return at;
 }
 
 // The number of line breaks, of which a CRLF is one. It also tells whether all is ASCII, which costs nothing more.
@@ -175,7 +201,8 @@ static long count_breaks(Text text, bool *is_ascii) {
     Lanes seen = {0};
     long count = 0;
     for (; length_of(text) > LANES; text.at += LANES) {
-        Lanes lanes = lanes_at(text.at), lone_return = lanes_equal(lanes, '\r') & ~lanes_equal(lanes_at(text.at + 1), '\n');
+        Lanes lanes = lanes_at(text.at);
+        Lanes lone_return = lanes_equal(lanes, '\r') & ~lanes_equal(lanes_at(text.at + 1), '\n');
         seen |= lanes;
         count += __builtin_popcountll(lane_bits(lanes_equal(lanes, '\n') | lone_return));
     }

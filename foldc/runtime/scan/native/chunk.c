@@ -10,7 +10,7 @@ typedef struct Column {
     Value *values;
     Byte *states;
     long count, room;
-    // For a record: the field that came after each one in the last JSON object, or first.
+    // In the last JSON object: the field that came after this one and, for a record, its field that came first.
     struct Column *likely_next, *likely_first;
 } Column;
 
@@ -98,8 +98,8 @@ static int read_unusual(const Declared *declared, const Spelling *spelling, Text
 
 // The kind of a column whose usual form has a quick reader, or else -1.
 INLINE long plain_kind(const Declared *declared) {
-    bool is_plain_time = (declared->kind == DATE || declared->kind == TIMESTAMP) && !*declared->time_format && !declared->epoch_unit;
-    return declared->kind == INT || is_plain_time ? declared->kind : -1;
+    bool is_time = declared->kind == DATE || declared->kind == TIMESTAMP;
+    return declared->kind == INT || (is_time && !*declared->time_format && !declared->epoch_unit) ? declared->kind : -1;
 }
 
 INLINE bool read_plain(long kind, Text text, Value *value) {

@@ -46,7 +46,8 @@ INLINE void read_column(Chunk *chunk, Column *column, long position, const Recor
                         const long kind) {
     const uint32_t *marks = (uint32_t *)records->marks.start + position;
     const long gap = length_of(chunk->layout->separator), rows = chunk->rows;
-    const bool is_spaced = position && chunk->layout->has_space_after_separator, is_bare = !records->has_quotes_or_escapes;
+    const bool is_spaced = position && chunk->layout->has_space_after_separator;
+    const bool is_bare = !records->has_quotes_or_escapes;
     const Byte *base = records->base, quote = chunk->layout->quote;
     const bool may_escape = !is_bare && chunk->layout->escape != '\n';
     // A bit for the length of each spelling of null, modulo 64.
@@ -80,8 +81,8 @@ static void find_rows(Chunk *chunk, const Records *records, const Byte *at, uint
         Text record = {at, after_break(at + length, chunk->block.end)};
         at = record.end;
         if (records->kinds[number] == COMMENT || length == (last - first) * gap) continue;
-        // With spaces too, a row of separators alone is blank.
-        bool fits = records->kinds[number] == PROPER && last - first + 1 == layout->width && length > (last - first) * widest_gap;
+        bool may_be_blank = length <= (last - first) * widest_gap;
+        bool fits = records->kinds[number] == PROPER && last - first + 1 == layout->width && !may_be_blank;
         if (fits && layout->ends_with_separator) {
             Text rest = {records->base + marks[last - 1] + gap, records->base + marks[last]};
             fits = at_end(&rest) || (layout->has_space_after_separator && take(&rest, ' ') && at_end(&rest));

@@ -58,13 +58,15 @@ INLINE const Byte *after_regular_records(const Layout *layout, Text text, const 
     uint64_t was_inside = 0, was_closing = 0, was_boundary = 1, was_break = 1, was_return = 0, was_escape = 0;
     for (const Byte *at = text.at; at < text.end && !(last_break && last_break >= enough); at += 64) {
         if (records && records->count > CHUNK_ROWS - 64) break;
-        uint64_t quotes = quote == '\n' ? 0 : bits_of(at, quote), returns = bits_of(at, '\r'), feeds = bits_of(at, '\n');
+        uint64_t quotes = quote == '\n' ? 0 : bits_of(at, quote);
+        uint64_t returns = bits_of(at, '\r'), feeds = bits_of(at, '\n');
         uint64_t escaped = escape == '\n' ? 0 : escaped_bits(bits_of(at, escape), &was_escape);
         uint64_t boundaries = (bits_of(at, separator) | returns | feeds) & ~escaped, marks = boundaries;
         uint64_t irregular = (escaped & returns) | (text.end - at < 64 ? -1ull << (text.end - at) : 0);
         if (quotes | was_inside | was_closing | escaped) {
             quotes &= ~escaped;
-            uint64_t inside = running_parity(quotes) ^ was_inside, opening = quotes & inside, closing = quotes & ~inside;
+            uint64_t inside = running_parity(quotes) ^ was_inside;
+            uint64_t opening = quotes & inside, closing = quotes & ~inside;
             uint64_t after_closing = closing << 1 | was_closing;
             irregular |= opening & ~(boundaries << 1 | was_boundary | after_closing);
             irregular |= after_closing & ~(boundaries | opening);
@@ -85,7 +87,8 @@ INLINE const Byte *after_regular_records(const Layout *layout, Text text, const 
         last_break = breaks ? at + 63 - __builtin_clzll(breaks) : last_break;
         if (irregular) break;
     }
-    if (records) records->marks.size = (records->count ? records->marks_through[records->count - 1] : 0) * sizeof(uint32_t);
+    if (records)
+        records->marks.size = (records->count ? records->marks_through[records->count - 1] : 0) * sizeof(uint32_t);
     return last_break ? after_break(last_break, text.end) : text.at;
 }
 

@@ -118,7 +118,7 @@ static uint32_t add_group(Table *table, const Plan *plan, const uint64_t *key, u
 
 // Finds or starts the group of each row. It asks for the memory of later rows, so that the waits for it overlap.
 static void find_groups(Table *table, const Plan *plan, Keys *keys, long count) {
-    const long key_offset = 1 + 2 * plan->total_count, ahead = 12;
+    const long key_offset = 1 + 2 * plan->total_count, ahead = 16;
     const uint64_t *const groups = (uint64_t *)table->groups.start, *const words = (uint64_t *)keys->words.start;
     const uint32_t mask = table->mask;
     const bool is_large = table->groups.size > 1 << 16;
@@ -129,7 +129,7 @@ static void find_groups(Table *table, const Plan *plan, Keys *keys, long count) 
         if (is_large && number + ahead < count) {
             uint32_t later = keys->hashes[number + ahead];
             const uint64_t *group = groups + slots[(later + (slots[later & mask].hash != later)) & mask].group;
-            __builtin_prefetch(group), __builtin_prefetch(group + key_offset + (length > 8 ? 6 : (long)length - 2));
+            __builtin_prefetch((Byte *)((uintptr_t)group - 8)), __builtin_prefetch(group + 6);
         }
         // The first two slots are told apart without a branch.
         uint32_t place = hash + ((slots[hash & mask].hash != hash) & (slots[hash & mask].group != 0));
@@ -157,7 +157,8 @@ static void update_totals(uint64_t *totals, const uint32_t *groups, long functio
             continue;
         }
         int64_t value = vector.values[vector.places[number]].low;
-        if (total[1] == UNSEEN || (function == MIN && value < (int64_t)*total) || (function == MAX && value > (int64_t)*total)) {
+        bool is_beyond = function == MIN ? value < (int64_t)*total : function == MAX && value > (int64_t)*total;
+        if (total[1] == UNSEEN || is_beyond) {
             total[0] = value, total[1] = value >> 63;
         } else if (function == SUM && vector.kind == FLOAT) {
             union { uint64_t bits; double value; } sum = {*total}, added = {value};

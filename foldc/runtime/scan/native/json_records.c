@@ -27,7 +27,8 @@ static const Byte *after_element(const Byte *at, const Byte *end) {
     return NULL;
 }
 
-// Fills the chunk from elements that are each followed by a comma, and gives where it stopped. A zero follows the block.
+// Fills the chunk from elements that are each followed by a comma, and gives where it stopped.
+// A zero follows the block.
 static const Byte *read_json_elements(Chunk *chunk, const Byte *at) {
     Json json = json_reader(chunk, true);
     for (const Byte *end = chunk->block.end; at < end && chunk->rows < CHUNK_ROWS;) {

@@ -24,7 +24,8 @@ static bool holds_any(const Test *test, Text text) {
     for (const Value *part = test->values; part < test->values + test->value_count; part++) {
         if ((long)part->high > length_of(text)) continue;
         const Byte *start = test->operator == ENDS_WITH_ANY ? text.end - part->high : text.at;
-        if (test->operator == CONTAINS_ANY ? contains(text, text_of(*part)) : same_bytes(start, (Byte *)part->low, part->high))
+        if (test->operator == CONTAINS_ANY ? contains(text, text_of(*part))
+                                           : same_bytes(start, (Byte *)part->low, part->high))
             return true;
     }
     return false;
@@ -40,9 +41,10 @@ static long apply_test(const Test *test, const Column *column, uint32_t *rows, l
         uint32_t row = rows[kept] = rows[number];
         if (column->states[row] != PRESENT) continue;
         const Value *value = &column->values[row];
+        int64_t low = value->low;
         if (operator == IN || operator == NOT_IN) kept += is_among(test, is_text, *value) == (operator == IN);
-        else if (operator == BELOW || operator == AT_LEAST) kept += ((int64_t)value->low < bound) == (operator == BELOW);
-        else if (operator == ABOVE || operator == AT_MOST) kept += ((int64_t)value->low > bound) == (operator == ABOVE);
+        else if (operator == BELOW || operator == AT_LEAST) kept += (low < bound) == (operator == BELOW);
+        else if (operator == ABOVE || operator == AT_MOST) kept += (low > bound) == (operator == ABOVE);
         else kept += operator == NOT_NULL || holds_any(test, text_of(*value));
     }
     return kept;
@@ -54,14 +56,15 @@ INLINE Vector vector_of(const Column *column, const uint32_t *rows) {
 }
 
 // Applies the function of a given column, other than SPLIT, to the rows. The values keep their rows' places.
-static Vector computed_vector(const Given *given, const Column *column, const uint32_t *rows, long count, Computed *room) {
+static Vector computed_vector(const Given *given, const Column *column, const uint32_t *rows, long count,
+                              Computed *room) {
     for (long number = 0; number < count; number++) {
         uint32_t row = rows[number];
         if (column->states[row] != PRESENT) continue;
         Value value = column->values[row];
         if (given->function == CUT) {
             // Counted from the year 1, no time is negative.
-            uint64_t micros = value.low + 719162 * MICROS_IN_DAY;
+            uint64_t micros = value.low + DAYS_BEFORE_1970 * MICROS_IN_DAY;
             room->values[row].low = value.low - micros % given->unit;
         } else {
             room->values[row].low = given->function == CONTAINS ? contains(text_of(value), given->argument)

@@ -120,7 +120,8 @@ static bool read_decimal(Text text, Byte mark, long precision, long scale, Wide 
     uint64_t low_digits = 0;
     int exponent;
     long whole = take_digits(&text, &low_digits), places = take(&text, mark) ? take_digits(&text, &low_digits) : 0;
-    if (!(whole + places) || whole + places > 100 || !take_exponent(&text, 3, &exponent) || !at_end(&text)) return false;
+    if (!(whole + places) || whole + places > 100) return false;
+    if (!take_exponent(&text, 3, &exponent) || !at_end(&text)) return false;
     long zeros = scale + exponent - places, length = whole + places + zeros;
     Wide size = low_digits;
     if (zeros < 0 || length > precision || whole + places > 19) {

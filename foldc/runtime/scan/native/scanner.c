@@ -60,7 +60,9 @@ long whole_records(const Layout *layout, const Byte *bytes, long size, long want
     return at - bytes;
 }
 
-static int by_start(const void *one, const void *other) { return ((Doubt *)one)->start > ((Doubt *)other)->start ? 1 : -1; }
+static int by_start(const void *one, const void *other) {
+    return ((Doubt *)one)->start > ((Doubt *)other)->start ? 1 : -1;
+}
 
 // Lists the rows that are sure, and doubts the others. `invalid` is the next byte that is not UTF-8.
 static long sure_rows(Chunk *chunk, const Byte **invalid, uint32_t *rows) {
@@ -74,12 +76,20 @@ static long sure_rows(Chunk *chunk, const Byte **invalid, uint32_t *rows) {
     return count;
 }
 
+static bool passes_watched_tests(const Chunk *chunk, const uint32_t *rows, long count) {
+    uint32_t kept[CHUNK_ROWS];
+    for (const Test *test = chunk->plan->watched; test < chunk->plan->watched + chunk->plan->watched_count; test++)
+        if (apply_test(test, &chunk->columns[test->column], memcpy(kept, rows, count * sizeof *rows), count) < count)
+            return false;
+    return true;
+}
+
 // Checks the records of a block, and works on those that it can vouch for. The byte after the block is overwritten.
 bool scanner_read(Scanner *scanner, const Layout *layout, Byte *bytes, long size, Outcome *outcome) {
     FAILING_WITHOUT_MEMORY;
     Chunk *chunk = &scanner->chunk;
     const Byte *end = bytes + size;
-    uint32_t rows[CHUNK_ROWS], copy[CHUNK_ROWS];
+    uint32_t rows[CHUNK_ROWS];
     bool is_ascii;
     bytes[size] = layout->format == JSON_ARRAY ? 0 : '\n';
     chunk->layout = layout, chunk->block = (Text){bytes, end}, chunk->doubts.size = chunk->spare.size = 0;
@@ -94,9 +104,7 @@ bool scanner_read(Scanner *scanner, const Layout *layout, Byte *bytes, long size
         fill_absent(chunk);
         long count = sure_rows(chunk, &invalid, rows);
         outcome->rows += count;
-        // A test that drops a row does so for good, so each takes a copy.
-        for (const Test *test = chunk->plan->watched; test < chunk->plan->watched + chunk->plan->watched_count; test++)
-            outcome->fails_a_watched_test |= apply_test(test, &chunk->columns[test->column], memcpy(copy, rows, sizeof rows), count) < count;
+        outcome->fails_a_watched_test |= !passes_watched_tests(chunk, rows, count);
         do_work(&scanner->work, chunk->columns, rows, count);
     }
     Doubt *doubts = (Doubt *)chunk->doubts.start;

@@ -2,7 +2,7 @@
 
 typedef struct { int year, month, day, hour, minute, second, micros, minutes_ahead; } Moment;
 
-static const int64_t MICROS_IN_DAY = 86400000000;
+static const int64_t MICROS_IN_DAY = 86400000000, DAYS_BEFORE_1970 = 719162, DAYS_UNTIL_10000 = 2932897;
 
 static bool take_fraction(Text *text, int most, int *micros) {
     const Byte *start = text->at;
@@ -86,7 +86,9 @@ INLINE bool take_clock(Text *text, Moment *moment) {
     return take_offset(text, &moment->minutes_ahead);
 }
 
-INLINE bool is_in_calendar(int64_t micros) { return micros >= -719162 * MICROS_IN_DAY && micros < 2932897 * MICROS_IN_DAY; }
+INLINE bool is_in_calendar(int64_t micros) {
+    return micros >= -DAYS_BEFORE_1970 * MICROS_IN_DAY && micros < DAYS_UNTIL_10000 * MICROS_IN_DAY;
+}
 
 // Gives days and microseconds since 1970: the first as written, the second in UTC.
 INLINE bool count_time(const Moment *moment, int64_t *days, int64_t *micros) {
@@ -96,8 +98,8 @@ INLINE bool count_time(const Moment *moment, int64_t *days, int64_t *micros) {
     if (moment->hour > 23 || moment->minute > 59 || moment->second > 59) return false;
     bool is_leap = (year % 4 == 0) & ((year % 100 != 0) | (year % 400 == 0));
     if (moment->day < 1 || moment->day > before[month] - before[month - 1] + (is_leap & (month == 2))) return false;
-    int64_t since_year_1 = past * 365 + past / 4 - past / 100 + past / 400 + before[month - 1] + (is_leap & (month > 2));
-    *days = since_year_1 + moment->day - 1 - 719162;
+    int64_t before_year = past * 365 + past / 4 - past / 100 + past / 400;
+    *days = before_year + before[month - 1] + (is_leap & (month > 2)) + moment->day - 1 - DAYS_BEFORE_1970;
     int64_t seconds = (moment->hour * 60 + moment->minute - moment->minutes_ahead) * 60 + moment->second;
     *micros = *days * MICROS_IN_DAY + seconds * 1000000 + moment->micros;
     return is_in_calendar(*micros);
@@ -106,7 +108,8 @@ INLINE bool count_time(const Moment *moment, int64_t *days, int64_t *micros) {
 // Just `2026-03-01`, or with a clock just `2026-03-01 09:30:00`, perhaps with T and Z. It looks at three words.
 INLINE bool read_plain_time(Text text, bool has_clock, int64_t *days_or_micros) {
     text.end -= has_clock && length_of(text) == 20 && text.at[19] == 'Z';
-    if (has_clock ? length_of(text) != 19 || (text.at[10] != ' ' && text.at[10] != 'T') : length_of(text) != 10) return false;
+    if (length_of(text) != (has_clock ? 19 : 10)) return false;
+    if (has_clock && text.at[10] != ' ' && text.at[10] != 'T') return false;
     uint64_t year = word_at(text.at) ^ word_at((const Byte *)"0000-00-");
     uint64_t day = (word_at(text.at + 8) & 0xFFFF) ^ 0x3030;
     uint64_t clock = has_clock ? word_at(text.at + 11) ^ word_at((const Byte *)"00:00:00") : 0;
