@@ -25,6 +25,7 @@ from foldc.runtime.storage.files import InputFile
 
 BATCH_BYTES = 2**20
 EXACT_BATCH_ROWS = 4096
+MOST_WAITING_THREADS = 16
 # How many bytes of text a compressed byte is taken for.
 USUAL_COMPRESSION = 5
 
@@ -88,6 +89,8 @@ class Pass:
         assert self._batches
         try:
             self._read()
+        except MemoryError:
+            self.ledger.add_fault((-1, 0), JobError(f"out of memory while reading {self.work.spec.path}"))
         except BaseException as error:
             self.ledger.add_fault((-1, 0), error)
         finally:
@@ -165,7 +168,9 @@ class NativePass(Pass):
 
     def __init__(self, library: ctypes.CDLL, plan: NativePlan, threads: int, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self.thread_count = threads
+        # On a store, opening a file waits for a round trip.
+        waiting = sum(not file.is_local and file.size < BATCH_BYTES for file in self.files)
+        self.thread_count = max(threads, min(waiting, MOST_WAITING_THREADS))
         self._library = library
         self._plan = plan
         self._lock = threading.Lock()

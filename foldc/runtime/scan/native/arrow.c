@@ -39,6 +39,8 @@ INLINE Value view_of(Builder *builder, Text text) {
         const Byte *kept = ones_then_zeros + 12 - length;
         return (Value){length | (word_at(text.at) & word_at(kept)) << 32, word_at(text.at + 4) & word_at(kept + 4)};
     }
+    // A view's offset has 31 bits.
+    if (builder->texts.size + length > INT32_MAX) longjmp(*on_no_memory, 1);
     Value view = {length | word_at(text.at) << 32, (uint64_t)builder->texts.size << 32};
     Byte *copy = extended(&builder->texts, length);
     for (uint64_t done = 0; done < length; done += LANES) memcpy(copy + done, text.at + done, LANES);
