@@ -19,7 +19,7 @@ from benchmarks.timing import WORKLOADS, compiled, print_heading, print_row
 from foldc.runtime.engines.hadoop.engine import usable_cores
 from foldc.runtime.engines.hadoop.installation import Installation
 from foldc.runtime.engines.hadoop.options import HadoopOptions
-from foldc.runtime.engines.hadoop.streaming import local_runner_properties, split_properties
+from foldc.runtime.engines.hadoop.properties import local_runner_properties
 
 HERE = Path(__file__).resolve().parent
 FETCH = HERE.parent.parent / "scripts" / "fetch_hadoop.sh"
@@ -70,19 +70,20 @@ def contestants(data: Path, scratch: Path) -> dict[str, list[str]]:
     """Each command writes `out` in its working directory."""
     jar = subprocess.run([FETCH], stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
     cores, ems, pipeline = usable_cores(), data / "ems.csv", WORKLOADS / "telecom" / "pipeline.fold"
-    settings = local_runner_properties(str(scratch), cores) | split_properties(ems.stat().st_size // cores + 1)
+    sizes = ("mapreduce.input.fileinputformat.split.minsize", "fs.local.block.size")
+    settings = local_runner_properties(str(scratch), cores) | dict.fromkeys(sizes, ems.stat().st_size // cores + 1)
     generic = [f"-D{name}={value}" for name, value in (settings | {"mapreduce.job.reduces": cores}).items()]
     options = [f"--set=data={data}", "--set=out=out", f"--streaming-jar={jar}", f"--reducers={cores}", "--verbose"]
 
-    hadoop = Installation(jar, HadoopOptions(), str(scratch))
-    java, _, jars, _ = hadoop.command("")
+    streaming = Installation(jar, HadoopOptions(), str(scratch)).streaming_command(is_local=True).words
+    java, _, jars, _ = streaming
     subprocess.run(["javac", "-cp", jars, "-d", scratch / "classes", HERE / "TelecomChain.java"], check=True)
     by_hand = f'"{sys.executable}" by_hand.py'
     return {
         FOLDED: [*compiled(pipeline, scratch / "folded_job.py", "--target=hadoop"), *options],
         "foldc --no-fold": [*compiled(pipeline, scratch / "unfolded_job.py", "--target=hadoop", "--no-fold"), *options],
         "Streaming, by hand": [
-            *(*hadoop.streaming_command(), *generic, "-files", f"{HERE / 'by_hand.py'},{data / 'services.csv'}"),
+            *(*streaming, *generic, "-files", f"{HERE / 'by_hand.py'},{data / 'services.csv'}"),
             *("-input", str(ems), "-output", "out", "-mapper", f"{by_hand} map", "-reducer", f"{by_hand} reduce"),
         ],
         "Java ChainMapper and ChainReducer": [

@@ -1,6 +1,6 @@
 """`python -m benchmarks.spark DATA [WORKLOAD...]`: foldc's Spark programs against hand-written PySpark.
 
-All run in one local session with the same settings, after a run on a slice of the data has warmed up the JVM.
+All run in one local session with the same settings, after a run on a little data has warmed up the JVM.
 They must write the same rows.
 """
 
@@ -11,18 +11,18 @@ import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from pyspark.sql import SparkSession
 
+from benchmarks.data import generate
 from benchmarks.spark import by_hand
 from benchmarks.timing import WORKLOADS, compiled, print_heading, print_row, rows_digest
 from foldc.runtime.engines.spark.session import RESULT_SETTINGS, start_spark
 
 DIRECT, FOLDED, UNFOLDED = "direct", "foldc", "foldc --no-fold"
-WARM_UP_LINES = 100_000
+WARM_UP_SCALE = 0.02
 
 # Takes the folder of the data, and the one to write in.
 Variant = Callable[[Path, Path], object]
@@ -93,14 +93,6 @@ def race(meter: Meter, variants: dict[str, Variant], data: Path, out: Path, runs
     return {name: min(found) for name, found in costs.items()}
 
 
-def write_slice(data: Path, folder: Path) -> Path:
-    folder.mkdir()
-    for file in filter(Path.is_file, data.iterdir()):
-        with file.open("rb") as whole, (folder / file.name).open("wb") as part:
-            part.writelines(islice(whole, WARM_UP_LINES))
-    return folder
-
-
 def main() -> None:
     workloads = sorted(path.name for path in WORKLOADS.iterdir())
     parser = argparse.ArgumentParser(prog="python -m benchmarks.spark", description=__doc__)
@@ -109,6 +101,7 @@ def main() -> None:
         "workloads", nargs="*", metavar="WORKLOAD", help=f"any of {', '.join(workloads)} (default: all)"
     )
     parser.add_argument("--runs", type=int, default=2, metavar="N", help="show the best of N runs (default: 2)")
+    parser.add_argument("--no-fold", action="store_true", help="also run each pipeline as it is written")
     arguments = parser.parse_args()
     if unknown := set(arguments.workloads) - set(workloads):
         parser.error(f"no workload is called {min(unknown)}")
@@ -119,13 +112,14 @@ def main() -> None:
     print_heading("workload", "program", "seconds", "speed against direct", "task CPU seconds", "shuffled MB")
     with tempfile.TemporaryDirectory(prefix="foldc-benchmark-") as name:
         folder = Path(name)
-        small = write_slice(data, folder / "slice")
+        generate(small := folder / "small", WARM_UP_SCALE)
         for workload in arguments.workloads or workloads:
             variants = {
                 DIRECT: partial(getattr(by_hand, workload), spark),
                 FOLDED: emitted(spark, workload, folder / f"{workload}_job.py"),
-                UNFOLDED: emitted(spark, workload, folder / f"{workload}_unfolded_job.py", "--no-fold"),
             }
+            if arguments.no_fold:
+                variants[UNFOLDED] = emitted(spark, workload, folder / f"{workload}_unfolded_job.py", "--no-fold")
             for variant in variants.values():
                 meter.cost(partial(variant, small, Path(tempfile.mkdtemp(dir=folder))))
             costs = race(meter, variants, data, folder / "out", arguments.runs)

@@ -20,9 +20,9 @@ def _serviced_ports(spark: SparkSession, data: Path) -> DataFrame:
     return ems.join(F.broadcast(services), ["device", "port"])
 
 
-def _clicks(spark: SparkSession, data: Path) -> DataFrame:
+def _clicks(spark: SparkSession, data: Path, name: str = "clicks.csv") -> DataFrame:
     columns = "id long, user string, time timestamp, page string, country string, millis long"
-    return spark.read.csv(f"{data}/clicks.csv", schema=columns, header=True)
+    return spark.read.csv(f"{data}/{name}", schema=columns, header=True)
 
 
 def _write_file(rows: DataFrame, file: Path) -> None:
@@ -84,3 +84,23 @@ def reports(spark: SparkSession, data: Path, out: Path) -> None:
     _write_file(slow.groupBy("country").agg(F.count("*"), F.sum("millis")), out / "countries.csv")
     _write_file(slow.groupBy("country", "hour").count(), out / "hours.csv")
     slow.unpersist()
+
+
+def archive(spark: SparkSession, data: Path, out: Path) -> None:
+    pages = _clicks(spark, data, "clicks.csv.gz").groupBy("country", "page").agg(F.count("*"), F.sum("millis"))
+    _write_file(pages, out / "pages.csv")
+
+
+def events(spark: SparkSession, data: Path, out: Path) -> None:
+    columns = "type string, repo struct<language: string>, payload struct<size: long>, time timestamp"
+    pushes = spark.read.json(f"{data}/events", schema=columns).where("type = 'push'")
+    days = pushes.groupBy(F.to_date("time"), "repo.language").agg(F.count("*"), F.sum("payload.size"))
+    _write_file(days, out / "pushes.csv")
+
+
+def reviews(spark: SparkSession, data: Path, out: Path) -> None:
+    """It drops the bad rows, where foldc also writes them out."""
+    columns = "id long, product string, stars long, day date, body string"
+    rows = spark.read.csv(f"{data}/reviews.csv", columns, header=True, multiLine=True, escape='"', mode="DROPMALFORMED")
+    products = rows.groupBy("product").agg(F.count("*"), F.sum("stars"), F.count_if(F.col("body").contains("refund")))
+    _write_file(products, out / "products.csv")
