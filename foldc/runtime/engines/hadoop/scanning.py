@@ -63,7 +63,8 @@ def _column_reader(spec: Input, type: Type) -> Callable[[list[str]], Sequence[An
         return lambda fields: [None if field in nulls else field for field in fields] if has_nulls(fields) else fields
     exact = field_parser(spec, type)
     grammar, plain = _plain_spelling(spec, type) or ("(?!)", exact)
-    all_plain = re.compile(f"(?:{grammar}\n)*+").fullmatch
+    # A possessive repeat of a group would go wrong before Python 3.11.5.
+    all_plain = re.compile(f"(?>(?:{grammar}\n)*)").fullmatch
 
     def read(fields: list[str]) -> Sequence[Any]:
         present = [field for field in fields if field not in nulls] if has_nulls(fields) else fields
