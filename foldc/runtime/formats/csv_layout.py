@@ -64,10 +64,6 @@ def header_key(name: str) -> str:
     return name.strip().casefold()
 
 
-def is_blank_row(text: str, separator: str, width: int) -> bool:
-    return CsvDialect(separator, "").is_blank(text, width)
-
-
 def numbered_keys(keys: list[str]) -> list[str]:
     """The second of a name is `name_2`, and so on, unless the header has that name too."""
     seen: Counter[str] = Counter()

@@ -13,7 +13,7 @@ from foldc.runtime.formats.csv_records import CsvDialect, csv_dialect
 from foldc.runtime.formats.endings import has_total_label
 from foldc.runtime.formats.json_values import field_parser
 from foldc.runtime.formats.records import Record, RecordReader, Row
-from foldc.runtime.formats.rejects import BadRow, Reject, RowFault, shown_value
+from foldc.runtime.formats.rejects import BadRow, RowFault, shown_value
 from foldc.runtime.formats.text import check_decoded, is_decoded
 
 
@@ -109,12 +109,3 @@ class CsvReader(RecordReader):
         if not self.spec.escape and "\\" + self.layout.separator in text:
             advice = 'if a backslash escapes separators in this file, read it with escape = "\\\\"'
         return ABSENT, f"too many fields: {count} where {expected}; {advice}"
-
-
-class CsvRowReader:
-    def __init__(self, spec: Input, layout: CsvLayout) -> None:
-        self._spec, self._layout = spec, layout
-        self.dialect = csv_dialect(spec, layout.separator, layout.spaced)
-
-    def rows(self, name: str, lines: Iterable[str], reject: Reject, start: int) -> Iterator[Row]:
-        return CsvReader(self._spec, name, self._layout).rows(lines, reject, start)

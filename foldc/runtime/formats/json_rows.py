@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from itertools import chain
 from typing import Any
@@ -11,12 +11,15 @@ from typing import Any
 from foldc.model.errors import JobError
 from foldc.model.specs import Input
 from foldc.runtime.formats.absent import optional_columns
-from foldc.runtime.formats.json_values import JSON_DECODER, decode_json, json_converter, members_converter
-from foldc.runtime.formats.json_values import JsonNumber as JsonNumber
-from foldc.runtime.formats.json_values import JsonObject as JsonObject
-from foldc.runtime.formats.json_values import field_parser as field_parser
+from foldc.runtime.formats.json_values import (
+    JSON_DECODER,
+    JsonObject,
+    decode_json,
+    json_converter,
+    members_converter,
+)
 from foldc.runtime.formats.records import RecordReader, Row
-from foldc.runtime.formats.rejects import BadRow, Reject, RowFault
+from foldc.runtime.formats.rejects import BadRow, RowFault
 from foldc.runtime.formats.text import check_decoded
 
 _KEY = re.compile(r'\s*[{,]\s*("(?:[^"\\]++|\\.)*+")\s*:\s*')
@@ -89,7 +92,3 @@ def refuse_array(name: str, lines: Iterator[str]) -> Iterator[str]:
                 raise JobError(f"{name} holds one JSON array, not an object on each line; read it with `read json`")
             break
     return chain(head, lines)
-
-
-def jsonl_rows(spec: Input, name: str, lines: Iterable[str], reject: Reject, start: int = 1) -> Iterator[Row]:
-    return JsonReader(spec, name).rows(lines, reject, start)

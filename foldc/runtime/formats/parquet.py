@@ -98,18 +98,8 @@ def stored_of_arrow(field: Any) -> Stored:
     return stored._replace(label=str(field.type))
 
 
-def parquet_fields(spec: Input, path: Any, schema: Any) -> list[Any]:
-    """The Arrow field that holds each declared column, or None. Fails if the schema does not fit them."""
-    columns = matched_columns(spec, str(path), [stored_of_arrow(field) for field in schema])
-    return [column and schema.field(column.name) for column in columns]
-
-
-def _plain_values(array: Any) -> Any:
-    """The array with lists for maps, and counts for times, which Python reads without zones or pandas."""
-    return array.cast(_plain_type(array.type))
-
-
 def _plain_type(type: Any) -> Any:
+    """The type with lists for maps, and counts for times, which Python reads without zones or pandas."""
     import pyarrow
     from pyarrow import types
 
@@ -158,7 +148,7 @@ def _widener(stored: Stored, declared: Type) -> Callable[[Any], Any] | None:
 def _column_values(path: str, name: str, array: Any, convert: Callable[[Any], Any]) -> list[Any]:
     try:
         with _parquet_errors(f"{path}, column {name},"):
-            plain = _plain_values(array)
+            plain = array.cast(_plain_type(array.type))
         return list(map(convert, plain.to_pylist()))
     except OverflowError:
         raise bad_value(path, name, "time") from None
@@ -190,8 +180,8 @@ def check_pages(spec: Input, file: AnyFile) -> None:
     """Names the file and column of any damage, for an engine whose own error does not. It builds no rows."""
     path = stored_file(file).path
     with open_parquet(file) as parquet:
-        fields = parquet_fields(spec, path, parquet.schema_arrow)
-        _check_pages(parquet, path, [field.name for field in fields if field is not None])
+        columns = matched_columns(spec, path, [stored_of_arrow(field) for field in parquet.schema_arrow])
+        _check_pages(parquet, path, [column.name for column in columns if column])
 
 
 def parquet_rows(spec: Input, file: AnyFile) -> Iterator[tuple[Any, ...]]:

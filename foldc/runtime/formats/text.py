@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
 from typing import IO
 
-from foldc.runtime.formats.rejects import BadRow, Reject, RowFault
-from foldc.runtime.formats.streams import AnyFile, stored_file
-from foldc.runtime.formats.streams import open_input_bytes as open_input_bytes
-from foldc.runtime.formats.streams import reading_errors as reading_errors
+from foldc.runtime.formats.rejects import RowFault
+from foldc.runtime.formats.streams import AnyFile, open_input_bytes, reading_errors, stored_file
 
 # In characters. Without a limit, one unclosed quote would pull the rest of a file into memory.
 LONGEST_RECORD = 2**27
@@ -49,14 +47,3 @@ def check_decoded(text: str, encoding: str) -> None:
         example = "utf-16" if "\0" in text else "cp1252"
         advice = f'name the encoding of the file, as in encoding = "{example}"'
         raise RowFault("", f"byte 0x{ord(match[0]) & 0xFF:02x} is not valid {encoding}; {advice}")
-
-
-def line_rows(name: str, encoding: str, lines: Iterable[str], reject: Reject, start: int = 1) -> Iterator[tuple[str]]:
-    for number, line in enumerate(lines, start):
-        text = line.rstrip("\r\n")
-        try:
-            check_decoded(text, encoding)
-        except RowFault as fault:
-            reject(BadRow(name, number, fault.column, fault.reason, text))
-        else:
-            yield (text,)
