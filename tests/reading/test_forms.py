@@ -6,9 +6,11 @@ import io
 import json
 import lzma
 import random
+import re
 import zipfile
 from datetime import date, datetime
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
@@ -333,3 +335,9 @@ def test_one_record_at_a_time_gives_what_a_whole_file_does(options):
             single += [row] if row else []
             place += taken
         assert single == whole
+
+
+def test_the_readers_repeat_no_group_possessively():
+    """Python before 3.11.5, which Debian 12 has, matches that wrongly."""
+    files = Path(totals.__file__).parent.glob("*.py")
+    assert [file.name for file in files if re.search(r"\)[*+?]\+", file.read_text("utf-8"))] == []

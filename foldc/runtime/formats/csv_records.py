@@ -37,8 +37,9 @@ class CsvDialect:
         s, q, e = map(re.escape, (self.separator, self.quote, self.escape))
         first = re.escape(self.separator[0])
         escaped = f"|{e}(?:\r\n|.)" if e else ""
-        quoted = f"{' ?' * self.spaced}{q}(?:[^{q}{e}]++|{q}{q}{escaped})*+{q}|" if q else ""
-        bare = f"(?:[^{q}{e}{first}\r\n]++|(?!{s}){first}{escaped})*+"
+        # Atomic groups, since Python before 3.11.5 matches a possessive repeat of a group wrongly.
+        quoted = f"{' ?' * self.spaced}{q}(?>(?:[^{q}{e}]++|{q}{q}{escaped})*){q}|" if q else ""
+        bare = f"(?>(?:[^{q}{e}{first}\r\n]++|(?!{s}){first}{escaped})*)"
         return re.compile(rf"{s}({quoted}{bare})(?={s}|\Z)|.+", re.DOTALL)
 
     @cached_property

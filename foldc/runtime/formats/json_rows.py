@@ -22,7 +22,7 @@ from foldc.runtime.formats.records import RecordReader, Row
 from foldc.runtime.formats.rejects import BadRow, RowFault
 from foldc.runtime.formats.text import check_decoded
 
-_KEY = re.compile(r'\s*[{,]\s*("(?:[^"\\]++|\\.)*+")\s*:\s*')
+_KEY = re.compile(r'\s*[{,]\s*("(?>(?:[^"\\]++|\\.)*)")\s*:\s*')
 
 
 @lru_cache(maxsize=64)
