@@ -4,13 +4,15 @@ from typing import Any
 
 from foldc.check.expressions import Expressions
 from foldc.check.rows import BROKEN, Rows
-from foldc.check.scope import Scope
-from foldc.check.types import resolve_type, special_kind
+from foldc.check.scope import Alias, Scope
+from foldc.check.types import TYPE_NAMES, resolve_type, special_kind
 from foldc.model.specs import Input
 from foldc.model.text_values import format_value
 from foldc.model.types import TEXT, Type
 from foldc.plan.expressions import Call, Expression, Literal
 from foldc.syntax import tree
+from foldc.syntax.limits import MAX_TYPE_DEPTH
+from foldc.syntax.suggestions import suggest
 
 
 def _written_value(value: Expression) -> Any:
@@ -20,6 +22,36 @@ def _written_value(value: Expression) -> Any:
     if isinstance(value, Call) and value.function.name == "list":
         return [_written_value(item) for item in value.arguments]
     raise ValueError
+
+
+def _fields_of(scope: Scope, name: tree.Name) -> tuple[Scope, tuple[tree.Field, ...]]:
+    """The fields of a named type as they are written, since a column may say more than its type, and their file."""
+    first, draft = name, scope.draft
+    for _ in range(MAX_TYPE_DEPTH):
+        if name.text not in scope.types:
+            break
+        alias = scope.use(scope.types[name.text])
+        if alias is None:
+            return scope, ()
+        scope, written = alias.scope, alias.syntax.type
+        if written.fields:
+            return scope, written.fields
+        name = written.name or name
+    if name is first and name.text not in (*scope.types, *TYPE_NAMES):
+        scope.missing(name, "type", lambda: scope.other_meaning(name.text) or suggest(name.text, scope.types, "types"))
+    else:
+        draft.error(first.span, f"type `{first.text}` lists no columns", "write `type NAME = { COLUMN: TYPE, ... }`")
+    return scope, ()
+
+
+def check_alias(alias: Alias) -> None:
+    """Check a named type that nothing uses, as leniently as any use would."""
+    written = alias.syntax.type
+    if written.fields:
+        read = tree.Read(written.span, tree.Name(written.span, "json"), (), written.fields)
+        DeclaredColumns(alias.scope, read, Rows(), by_position=True)
+    else:
+        resolve_type(alias.scope, written, (alias,))
 
 
 class DeclaredColumns:
@@ -32,6 +64,9 @@ class DeclaredColumns:
         self.json_columns: list[str] = []
         self.from_folder: list[str] = []
         fields = read.fields or ()
+        if read.type:
+            self.scope, fields = _fields_of(scope, read.type)
+            rows.complete = bool(fields)
         if read.format.text == "lines":
             self.columns.append(("line", TEXT))
             rows.put(scope.draft.column("line", TEXT))
@@ -45,10 +80,10 @@ class DeclaredColumns:
 
     def require_some(self) -> None:
         draft, span = self.scope.draft, self.read.span
-        if not any(self.columns):
+        if not any(self.columns) and not self.read.type:
             hint = "list them, as in `{ name: text, amount: int }`; `foldc init FILE` finds them"
             draft.error(span, f"`read {self.read.format.text}` needs its columns", hint)
-        elif self.by_position and len(self.from_folder) == len(self.columns):
+        elif self.by_position and 0 < len(self.from_folder) == len(self.columns):
             draft.error(span, "with `header = false`, the file's own columns must be listed", "`_` skips one")
 
     def into(self, spec: Input) -> Input:
@@ -88,7 +123,7 @@ class DeclaredColumns:
         if special_kind(field.type) == "json" and self.read.format.text in ("json", "jsonl"):
             self.json_columns.append(name)
             return TEXT
-        return resolve_type(self.scope.draft, field.type)
+        return resolve_type(self.scope, field.type)
 
     def _default(self, name: str, written: tree.Expression, type: Type) -> None:
         if value := Expressions(self.scope).of_type(written, type, f"the default of `{name}`"):

@@ -84,11 +84,20 @@ class Draft:
         self.output_names = UniqueNames("_", str.lower)
         self.function_names = UniqueNames("_", str.lower)
 
+        # As `Rows.guards`: of the chain being checked, and of all the pipeline's own chains.
+        self.guards: list[int | Rows] = []
+        self.own_guards: list[int | Rows] = []
+        # The node that the chain's latest assertion looks at.
+        self.asserted: int | None = None
+        self.impure_calls = 0
+        # How many uses of a `fn` are being expanded.
+        self.inlining = 0
         # The stage uses and repeats being expanded, outermost first.
         self.expanding: list[tuple[tree.Use | tree.Repeat, tree.Stage | None]] = []
         # While true, phases are only checked: they will not run, so they need no settings.
         self.rehearsing = False
         self.spent = Cost(0, 0, 0)
+        self._lines: dict[str, list[str]] = {}
         self._node_ids = count(1)
         self._column_ids = count(1)
 
@@ -115,7 +124,7 @@ class Draft:
             return None
 
     def spend(self, span: Span, *, phases: int = 0, parts: int = 0, columns: int = 0) -> None:
-        if phases or columns or self.expanding:
+        if phases or columns or self.expanding or self.inlining:
             self.spent = Cost(self.spent.phases + phases, self.spent.parts + parts, self.spent.columns + columns)
             self.afford(span, self.spent)
 
@@ -123,7 +132,9 @@ class Draft:
         if cost.phases > MAX_PHASES:
             self.give_up(span, f"the pipeline has more than the limit of {MAX_PHASES:,} phases, once expanded")
         if cost.parts > MAX_EXPANDED_PARTS:
-            self.give_up(span, f"stages and repeats expand past the limit of {MAX_EXPANDED_PARTS:,} steps and values")
+            self.give_up(
+                span, f"stages, fns and repeats expand past the limit of {MAX_EXPANDED_PARTS:,} steps and values"
+            )
         if cost.columns > MAX_COLUMN_USES:
             self.give_up(span, f"the phases hold more than the limit of {MAX_COLUMN_USES:,} columns in all")
 
@@ -132,6 +143,11 @@ class Draft:
         before, self.rehearsing = self.rehearsing, True
         yield
         self.rehearsing = before
+
+    def lines_of(self, file: str) -> list[str]:
+        if file not in self._lines:
+            self._lines[file] = self.texts[file].split("\n")
+        return self._lines[file]
 
     def column(self, name: str, type: Type) -> Column:
         return Column(next(self._column_ids), name, type)

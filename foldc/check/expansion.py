@@ -5,16 +5,20 @@ from dataclasses import replace
 from typing import assert_never
 
 from foldc.check import phases
+from foldc.check.aggregates import Group
+from foldc.check.assertions import check_assertion
+from foldc.check.column_parameters import with_columns
 from foldc.check.draft import Cost
 from foldc.check.expressions import Expressions
+from foldc.check.joins import check_join
 from foldc.check.rows import BROKEN, Rows, unknown_rows
-from foldc.check.scope import Bound, Choice, Declared, Scope, Stage
+from foldc.check.scope import Bound, Choice, Declared, Fn, Scope, Stage
 from foldc.check.settings import chosen_stage
 from foldc.check.types import resolve_type, special_kind
 from foldc.model.types import INT, TEXT
-from foldc.plan.expressions import Literal
+from foldc.plan.expressions import Literal, SortKey
 from foldc.syntax import tree
-from foldc.syntax.context import PHASE_WORDS, STEP_WORDS
+from foldc.syntax.context import ASSERTION_WORDS, PHASE_WORDS, STEP_WORDS
 from foldc.syntax.limits import MAX_STAGE_DEPTH
 from foldc.syntax.suggestions import did_you_mean, suggest
 
@@ -37,11 +41,13 @@ def _phase(scope: Scope, rows: Rows, phase: tree.Phase) -> Rows:
         case tree.Window():
             return phases.check_window(scope, rows, phase)
         case tree.Join():
-            return phases.check_join(scope, rows, phase)
+            return check_join(scope, rows, phase)
         case tree.Union():
             return phases.check_union(scope, rows, phase)
         case tree.Barrier():
             return phases.check_barrier(scope, rows, phase)
+        case tree.Assertion():
+            return check_assertion(scope, rows, phase)
         case tree.Repeat():
             return _repeat(scope, rows, phase)
         case tree.Use():
@@ -111,7 +117,7 @@ def _stage_named(scope: Scope, name: tree.Name) -> Stage | None:
             return "an output cannot be part of a stage or a `repeat`"
         if name.text in STEP_WORDS:
             return f"a step goes inside a phase: `-> map {{ {name.text} ... }}`"
-        close = did_you_mean(name.text, [*scope.stages, *PHASE_WORDS])
+        close = did_you_mean(name.text, [*scope.stages, *PHASE_WORDS, *ASSERTION_WORDS])
         return close or scope.other_meaning(name.text) or suggest(name.text, scope.stages, "stages")
 
     scope.missing(name, "stage", hint)
@@ -130,9 +136,11 @@ def _use(scope: Scope, rows: Rows, use: tree.Use) -> Rows:
             cycle = " -> ".join(each.name.text for each in (*under_way[start:], outer))
             draft.error(use.span, f"stage `{outer.name.text}` uses itself: {cycle}", "to loop, use `repeat`")
             return unknown_rows()
-    inner = _with_arguments(scope, use, stage)
+    inner, columns = _with_arguments(scope, use, stage)
+    if None in columns.values():
+        return unknown_rows()
     _enter(scope, use, stage.syntax)
-    result = check_phases(inner, rows, stage.syntax.phases)
+    result = check_phases(inner, rows, with_columns(draft, stage.syntax, columns))
     draft.expanding.pop()
     if not draft.rehearsing:
         draft.named.setdefault(stage.syntax.name.text, result.node)
@@ -140,7 +148,8 @@ def _use(scope: Scope, rows: Rows, use: tree.Use) -> Rows:
     return result
 
 
-def _with_arguments(scope: Scope, use: tree.Use, stage: Stage) -> Scope:
+def _with_arguments(scope: Scope, use: tree.Use, stage: Stage) -> tuple[Scope, dict[str, tree.Name | None]]:
+    """The scope of the body, and the name given for each `column` parameter."""
     draft, title = scope.draft, f"`{stage.syntax.name.text}`"
     draft.used.add(stage.syntax.name.span)
     names = [parameter.name.text for parameter in stage.syntax.parameters]
@@ -161,28 +170,31 @@ def _with_arguments(scope: Scope, use: tree.Use, stage: Stage) -> Scope:
             given[name] = argument.value
             continue
         has_errors = True
-    inner = stage.scope.inner()
+    inner, columns = stage.scope.inner(), {}
     for parameter in stage.syntax.parameters:
         name = parameter.name.text
         if name not in given and not parameter.default and not has_errors:
             draft.error(use.span, f"stage {title} needs a value for `{name}`", f"write `{use.name.text}({name} = ...)`")
-        _bind(inner, parameter, given.get(name, parameter.default), scope if name in given else stage.scope)
-    return inner
+        value = given.get(name, parameter.default)
+        _bind(inner, parameter, value, scope if name in given else stage.scope)
+        if special_kind(parameter.type) == "column":
+            columns[name] = value if isinstance(value, tree.Name) else None
+    return inner, columns
 
 
 def _bind(inner: Scope, parameter: tree.Parameter, value: tree.Expression | None, outer: Scope) -> None:
     """Give a stage's parameter the value that was written in the scope `outer`."""
     name, kind = parameter.name, special_kind(parameter.type)
     inner.draft.spend(parameter.span, parts=1)
-    if kind in ("dataset", "stage") and value and not isinstance(value, tree.Name):
+    if kind in ("dataset", "stage", "column") and value and not isinstance(value, tree.Name):
         inner.draft.error(value.span, f"`{name.text}` must be the name of a {kind}")
     if kind == "dataset":
         inner.datasets[name.text] = Declared(name.span, outer.dataset(value) if isinstance(value, tree.Name) else None)
     elif kind == "stage":
         stage = _stage_named(outer, value) if isinstance(value, tree.Name) else None
         inner.stages[name.text] = Declared(name.span, stage)
-    else:
-        type = TEXT if kind == "path" else resolve_type(inner.draft, parameter.type)
+    elif kind != "column":
+        type = TEXT if kind == "path" else resolve_type(inner, parameter.type)
         fits = type and value and Expressions(outer).of_type(value, type, f"`{name.text}`")
         inner.values[name.text] = Declared(name.span, Bound(value, outer, type) if type and value and fits else None)
 
@@ -196,5 +208,23 @@ def check_declaration(stage: Stage) -> None:
         for parameter in syntax.parameters:
             stage.scope.declare(seen, parameter.name, None)
             _bind(inner, parameter, parameter.default, stage.scope)
+        columns = {each.name.text: each.name for each in syntax.parameters if special_kind(each.type) == "column"}
         if syntax.name.span not in draft.used:
-            check_phases(inner, unknown_rows(), syntax.phases)
+            check_phases(inner, unknown_rows(), with_columns(draft, syntax, columns))
+
+
+def check_fn(fn: Fn) -> None:
+    """Check what does not depend on a use: the parameters, and the names in the body if nothing uses it."""
+    draft, syntax, inner = fn.scope.draft, fn.syntax, fn.scope.inner()
+    seen: dict[str, Declared[None]] = {}
+    with draft.rehearsal():
+        for parameter in syntax.parameters:
+            fn.scope.declare(seen, parameter.name, None)
+            inner.values[parameter.name.text] = Declared(parameter.name.span, None)
+            if special_kind(parameter.type) != "column":
+                resolve_type(fn.scope, parameter.type)
+        if syntax.name.span not in draft.used:
+            rows, anything = unknown_rows(), (SortKey(Literal(None, BROKEN)),)
+            Expressions(inner, rows, Group("", rows, is_window=True, order=anything), inside=(syntax,)).check(
+                syntax.value
+            )

@@ -2,17 +2,20 @@
 
 import os
 import re
+from collections.abc import MutableMapping
 from pathlib import Path, PurePosixPath
+from typing import Any
 
+from foldc.check.columns import check_alias
 from foldc.check.draft import Draft
 from foldc.check.ends import check_read, check_sink
-from foldc.check.expansion import check_declaration, check_phases
+from foldc.check.expansion import check_declaration, check_fn, check_phases
 from foldc.check.expressions import Expressions
-from foldc.check.scope import Choice, Function, Scope, Stage
+from foldc.check.scope import Alias, Choice, Declared, Fn, Function, Scope, Stage
 from foldc.check.settings import check_stage_default, chosen_stage
 from foldc.check.signatures import PythonModule
 from foldc.check.templates import params_in, within
-from foldc.check.types import resolve_type, special_kind
+from foldc.check.types import PARAMETER_KINDS, TYPE_NAMES, resolve_type, special_kind
 from foldc.model.specs import Parameter
 from foldc.model.text_values import format_value
 from foldc.model.types import TEXT
@@ -25,6 +28,15 @@ from foldc.syntax.suggestions import suggest
 from foldc.syntax.tokens import normalized
 
 
+def _has_named_type(param: tree.Parameter) -> bool:
+    return param.type.name is not None and param.type.name.text not in (*TYPE_NAMES, *PARAMETER_KINDS)
+
+
+def _tables(scope: Scope) -> tuple[MutableMapping[str, Any], ...]:
+    """Those whose names can be imported."""
+    return scope.stages, scope.datasets, scope.types, scope.functions
+
+
 class Files:
     def __init__(self, draft: Draft) -> None:
         self.draft = draft
@@ -33,6 +45,8 @@ class Files:
         self.modules: dict[str, PythonModule | None] = {}
         self.importing: dict[str, Path] = {}
         self.stages: list[Stage] = []
+        self.fns: list[Fn] = []
+        self.aliases: list[Alias] = []
 
     def check(self, text: str, path: Path, folder: PurePosixPath) -> Scope:
         """Check a pipeline or, while importing, a library: one whose outputs are left out."""
@@ -44,19 +58,30 @@ class Files:
         scope = self.scopes[real] = Scope(draft, syntax, folder)
         draft.host.enters(path, scope)
         self.importing[real] = path
-        # Params go first, so that the pipeline's own come before those of its libraries.
         for statement in syntax.statements:
-            if isinstance(statement, tree.Parameter):
-                self._param(scope, statement)
+            if isinstance(statement, tree.Alias):
+                self._alias(scope, statement)
+        # Params go first, so that the pipeline's own come before those of its libraries, unless their types are there.
+        params = [statement for statement in syntax.statements if isinstance(statement, tree.Parameter)]
+        waiting = [param for param in params if _has_named_type(param)]
+        for param in params:
+            if not _has_named_type(param):
+                self._param(scope, param)
+        of_importers = set(draft.parameters)
         for statement in syntax.statements:
             if isinstance(statement, tree.Import):
                 self._import(scope, statement, path)
             elif isinstance(statement, tree.Stage):
                 self._stage(scope, statement)
+            elif isinstance(statement, tree.Fn):
+                self.fns.append(Fn(statement, scope))
+                scope.declare(scope.functions, statement.name, self.fns[-1])
             elif isinstance(statement, tree.Chain):
                 names = (getattr(phase, "name", None) for phase in statement.phases)
                 draft.written_names.update(name.text for name in names if name)
                 draft.dataset_names.update([statement.name.text.lower()] if statement.name else [])
+        for param in waiting:
+            self._param(scope, param, overrides=param.name.text not in of_importers)
         del self.importing[real]
         for declared in scope.stages.values():
             if isinstance(declared.meaning, Choice) and declared.meaning.scope is scope:
@@ -64,12 +89,27 @@ class Files:
                 if declared.meaning.syntax.name.text in draft.settings and not is_library:
                     chosen_stage(declared.meaning)
         for statement in syntax.statements:
-            if isinstance(statement, tree.Chain) and (statement.name or not is_library):
-                self._chain(scope, statement)
+            if isinstance(statement, tree.Chain) and (statement.name or not (is_library and statement.sink)):
+                self._chain(scope, statement, is_library)
         if not is_library:
-            for stage in self.stages:
-                check_declaration(stage)
+            self._check_declarations()
         return scope
+
+    def _check_declarations(self) -> None:
+        for stage in self.stages:
+            check_declaration(stage)
+        for fn in self.fns:
+            check_fn(fn)
+        for alias in self.aliases:
+            if alias.syntax.name.span not in self.draft.used:
+                check_alias(alias)
+
+    def _alias(self, scope: Scope, syntax: tree.Alias) -> None:
+        if syntax.name.text in (*TYPE_NAMES, *PARAMETER_KINDS):
+            self.draft.error(syntax.name.span, f"there is already a type `{syntax.name.text}`")
+            return
+        self.aliases.append(Alias(syntax, scope))
+        scope.declare(scope.types, syntax.name, self.aliases[-1])
 
     def _stage(self, scope: Scope, syntax: tree.Stage) -> None:
         if syntax.name.text in PHASE_WORDS:
@@ -78,7 +118,7 @@ class Files:
         self.draft.written_names.add(syntax.name.text)
         scope.declare(scope.stages, syntax.name, self.stages[-1])
 
-    def _param(self, scope: Scope, syntax: tree.Parameter) -> None:
+    def _param(self, scope: Scope, syntax: tree.Parameter, overrides: bool = False) -> None:
         draft, name, kind = self.draft, syntax.name.text, special_kind(syntax.type)
         if not re.fullmatch(r"\w+", name):
             draft.error(syntax.name.span, "the name of a param holds only letters, digits and `_`")
@@ -87,8 +127,8 @@ class Files:
         if kind == "stage":
             scope.declare(scope.stages, syntax.name, Choice(syntax, scope))
             return
-        type = TEXT if kind == "path" else None if kind == "dataset" else resolve_type(draft, syntax.type)
-        if kind == "dataset" or (type and type.kind in ("list", "record")):
+        type = TEXT if kind == "path" else None if kind in PARAMETER_KINDS else resolve_type(scope, syntax.type)
+        if kind in ("dataset", "column") or (type and type.kind in ("list", "record")):
             draft.error(syntax.type.span, "a param is a single value, a `path` or a `stage`")
             type = None
         parameter = type and Parameter(name, type, kind == "path")
@@ -96,6 +136,7 @@ class Files:
             parameter = parameter._replace(default=self._default(scope, syntax.default, parameter))
         if parameter and name not in scope.values:
             first = draft.parameters.setdefault(name, parameter)
+            draft.parameters[name] = parameter if overrides and name not in draft.compiled_in else first
             if first[:3] != parameter[:3]:
                 draft.error(syntax.span, f"param `{name}` has another type in a file that is part of this pipeline")
         scope.declare(scope.values, syntax.name, parameter)
@@ -115,23 +156,29 @@ class Files:
             self.draft.error(written.span, "the default of a param cannot use another param", hint)
         return within(scope.folder.as_posix(), text)
 
-    def _chain(self, scope: Scope, chain: tree.Chain) -> None:
+    def _chain(self, scope: Scope, chain: tree.Chain, is_library: bool) -> None:
         draft, name = self.draft, chain.name
-        if not name and not chain.sink and not scope.syntax.errors:
-            hint = "end it with `-> write ...` or `-> print`, or name it with `NAME =`"
-            draft.error((chain.phases or [chain.start])[-1].span, "this chain leads nowhere", hint)
+        draft.guards, draft.asserted = [], None
         if name and chain.sink:
             hint = f"put it in a statement of its own: `{name.text} -> ...`"
             draft.error(chain.sink.span, "a named dataset cannot end in an output", hint)
         start = chain.start
         rows = check_read(scope, start, chain) if isinstance(start, tree.Read) else scope.dataset(start)
-        rows = check_phases(scope, rows, chain.phases)
+        first, rows = rows, check_phases(scope, rows, chain.phases)
+        leads_nowhere = not name and not chain.sink and draft.asserted != rows.node
+        if leads_nowhere and not is_library and not scope.syntax.errors:
+            hint = "end it with `-> write ...`, `-> print` or `-> assert`, or name it with `NAME =`"
+            draft.error((chain.phases or [chain.start])[-1].span, "this chain leads nowhere", hint)
         if chain.sink:
             check_sink(scope, rows, chain.sink)
         if name:
             rows = rows.copy()
-            rows.name = name.text
+            rows.name, rows.guards = name.text, draft.guards
             scope.declare(scope.datasets, name, rows)
+        if not is_library:
+            draft.own_guards += draft.guards
+        elif not name:
+            first.guards += draft.guards
 
     def _import(self, scope: Scope, statement: tree.Import, importer: Path) -> None:
         draft, written = self.draft, statement.path.value
@@ -151,25 +198,29 @@ class Files:
             draft.error(statement.path.span, f"cannot read {path}: {error.strerror}")
         for imported in statement.names:
             name = imported.name
-            if path.suffix != ".fold":
+            if is_python:
                 signature = draft.attempt(name.span, module.signature, name.text) if module else None
                 function = Function(relative.as_posix(), signature, imported.pure) if signature else None
                 scope.declare(scope.functions, name, function)
-            if not is_python:
-                scope.declare(scope.stages, name, self._imported_stage(library, imported, path) if library else None)
+            elif not (library and self._import_name(scope, library, imported, path)):
+                for table in _tables(scope):  # Whatever it was meant to be, its uses are not reported again.
+                    table.setdefault(name.text, Declared(name.span, None))
 
-    def _imported_stage(self, library: Scope, imported: tree.Imported, path: Path) -> Stage | None:
+    def _import_name(self, scope: Scope, library: Scope, imported: tree.Imported, path: Path) -> bool:
         name = imported.name
+        names: list[str] = []
         if imported.pure:
             self.draft.error(imported.span, "only a Python function can be `pure`")
-        declared = library.stages.get(name.text)
-        if declared and not isinstance(declared.meaning, Choice):
-            return declared.meaning
-        if name.text not in library.syntax.unparsed_words:
-            is_other = declared or library.other_meaning(name.text)
-            hint = "only stages can be imported" if is_other else suggest(name.text, library.stages, "stages")
-            self.draft.error(name.span, f"{path} has no stage `{name.text}`", hint)
-        return None
+        for ours, theirs in zip(_tables(scope), _tables(library), strict=True):
+            offered = {key: each for key, each in theirs.items() if not isinstance(each.meaning, Choice)}
+            names += offered
+            if name.text in offered:
+                scope.declare(ours, name, offered[name.text].meaning)
+        if name.text not in names and name.text not in library.syntax.unparsed_words:
+            is_param = library.other_meaning(name.text)
+            hint = "a param cannot be imported; declare it here too" if is_param else suggest(name.text, names, "names")
+            self.draft.error(name.span, f"{path} has no stage, dataset, type or fn `{name.text}`", hint)
+        return name.text in names
 
     def _module(self, written: tree.String, path: Path) -> PythonModule | None:
         real = os.path.realpath(path)
@@ -182,7 +233,7 @@ class Files:
         if real in self.importing:
             cycle = [*list(self.importing.values())[list(self.importing).index(real) :], path]
             message = "files import each other: " + " -> ".join(file.name for file in cycle)
-            draft.error(written.span, message, "move the stages that they share to a file of their own")
+            draft.error(written.span, message, "move what they share to a file of their own")
             return None
         if len(self.importing) > MAX_IMPORT_DEPTH:
             draft.give_up(written.span, f"imports are nested deeper than the limit of {MAX_IMPORT_DEPTH}")

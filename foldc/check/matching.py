@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
-from foldc.check.expressions import present, reference
-from foldc.check.rows import Rows
+from foldc.check.expressions import reference
+from foldc.check.rows import Rows, present
 from foldc.check.scope import Scope
 from foldc.plan.expressions import Column, Expression
 from foldc.plan.nodes import Table
@@ -26,12 +26,18 @@ class Match(NamedTuple):
     # The dataset's columns that are not keys.
     values: tuple[Column, ...]
     has_errors: bool
+    pairs: Sequence[tree.Pair]
 
 
 def match_keys(scope: Scope, rows: Rows, dataset: tree.Name, pairs: Sequence[tree.Pair]) -> Match:
     other = scope.dataset(dataset)
     keys: list[list[Expression]] = []
     for pair in pairs:
+        left, right = pair.left.text, pair.right.text
+        if not (rows.get(left) and other.get(right)) and rows.get(right) and other.get(left):
+            message = f"these keys are in the wrong order: `{left}` is a column of `{dataset.text}`"
+            scope.draft.error(pair.span, message, f"the key of these rows goes first: `{right} = {left}`")
+            continue
         mine, theirs = scope.column(rows, pair.left), scope.column(other, pair.right, dataset)
         if both := present([reference(mine), reference(theirs)]):
             try:
@@ -46,12 +52,21 @@ def match_keys(scope: Scope, rows: Rows, dataset: tree.Name, pairs: Sequence[tre
     key_names = {pair.right.text for pair in pairs}
     values = tuple(column for column in other.columns if column.name not in key_names)
     mine_keys, their_keys = tuple(key[0] for key in keys), tuple(key[1] for key in keys)
-    return Match(dataset, other, mine_keys, their_keys, values, has_errors=len(keys) < len(pairs))
+    return Match(dataset, other, mine_keys, their_keys, values, len(keys) < len(pairs), pairs)
+
+
+def _why_gone(match: Match, pair: tree.Pair) -> tuple[str, str]:
+    reason = f"it is a key of `{match.dataset.text}` on line {pair.span.line}, and keys are not added"
+    return f"no column `{pair.right.text}`: {reason}", f"use `{pair.left.text}`, which it was matched with"
 
 
 def add_values(scope: Scope, rows: Rows, match: Match) -> tuple[tuple[Column, Column], ...]:
     """Add the dataset's other columns to `rows`. Gives each new column with the one that fills it."""
-    rows.complete &= match.rows.complete
+    rows.complete &= match.rows.complete and not match.has_errors
+    rows.absent = {
+        **rows.absent,
+        **{pair.right.text: _why_gone(match, pair) for pair in match.pairs if pair.left != pair.right},
+    }
     clashes = [column.name for column in match.values if rows.alike(column.name)]
     # After a misspelt key, the column that was meant would clash.
     if clashes and not match.has_errors:

@@ -1,12 +1,13 @@
 """The phases that become one node each."""
 
-from foldc.check.expressions import Expressions, Group, present, reference
-from foldc.check.matching import add_values, match_keys, on_miss
-from foldc.check.rows import BROKEN, Rows
+from foldc.check.aggregates import Group
+from foldc.check.expressions import Expressions, reference
+from foldc.check.joins import check_exists_where
+from foldc.check.rows import BROKEN, Rows, present
 from foldc.check.scope import Scope
 from foldc.check.steps import Steps, define
 from foldc.plan.expressions import Ref
-from foldc.plan.nodes import Barrier, Join, Map, Reduce, Union, Window
+from foldc.plan.nodes import Barrier, Map, Reduce, Union, Window
 from foldc.plan.operations import Mismatch, unify
 from foldc.plan.steps import Compute, Origin
 from foldc.syntax import tree
@@ -14,10 +15,26 @@ from foldc.syntax.suggestions import quoted
 
 
 def check_map(scope: Scope, rows: Rows, phase: tree.Map) -> Rows:
-    origin = scope.draft.origin(phase.name, "map", phase.span)
-    body = Steps(scope, rows, origin.phase)
-    body.check(phase.steps)
-    return scope.draft.add(Map, origin, (rows.node,), body.rows, steps=tuple(body.steps), phases=(origin.phase,))
+    """An `exists` with a condition is a node of its own, between the steps before it and those after."""
+    draft = scope.draft
+    origin = draft.origin(phase.name, "map", phase.span)
+    name, written = origin.phase, list(phase.steps)
+    while True:
+        joins = (place for place, step in enumerate(written) if isinstance(step, tree.Exists) and step.condition)
+        end = next(joins, len(written))
+        body = Steps(scope, rows, origin.phase)
+        body.check(written[:end])
+        rows = body.rows
+        if end or end == len(written):
+            rows = draft.add(Map, origin, (rows.node,), rows, steps=tuple(body.steps), phases=(origin.phase,))
+        if end < len(written) and isinstance(step := written[end], tree.Exists):
+            rows = check_exists_where(scope, rows, step, draft.origin(None, "exists", step.span))
+        if not (written := written[end + 1 :]):
+            break
+        origin = draft.origin(phase.name, "map", phase.span) if end else origin
+    if not draft.rehearsing:
+        draft.named[name] = rows.node
+    return rows
 
 
 def _plain_key(key: tree.Assignment) -> bool:
@@ -59,42 +76,15 @@ def check_window(scope: Scope, rows: Rows, phase: tree.Window) -> Rows:
     draft = scope.draft
     origin = draft.origin(phase.name, "window", phase.span)
     draft.spend(phase.span, parts=len(phase.keys) + len(phase.order))
-    body = Steps(scope, rows, origin.phase, in_window=True)
+    order = scope.sort_keys(rows, phase.order)
+    body = Steps(scope, rows, origin.phase, window_order=order)
     for key in phase.keys:
         if not _plain_key(key):
             draft.error(key.span, "the keys of a window are columns", "compute this in a `map` first")
             body.rows.complete = False
     keys = tuple(scope.columns(rows, [key.name for key in phase.keys if _plain_key(key)]))
-    order = scope.sort_keys(rows, phase.order)
     body.check(phase.steps)
     return draft.add(Window, origin, (rows.node,), body.rows, keys=keys, order=order, steps=tuple(body.steps))
-
-
-def check_join(scope: Scope, rows: Rows, phase: tree.Join) -> Rows:
-    draft = scope.draft
-    origin = draft.origin(phase.name, "join", phase.span)
-    draft.spend(phase.span, parts=len(phase.matches))
-    match = match_keys(scope, rows, phase.dataset, phase.matches)
-    if not phase.matches:
-        draft.error(phase.span, "a `join` needs keys", "add `on KEY`; to add a one-row dataset, use `lookup`")
-        match = match._replace(has_errors=True)
-    elif not phase.miss:
-        hint = "add `else drop` (inner), `else null` (left outer) or `else both` (full outer)"
-        draft.error(phase.span, "a `join` must say what becomes of rows with no match", hint)
-    miss = on_miss(scope, phase.miss, ("drop", "null", "both"))
-    if phase.miss and phase.miss.text == "both" and not match.has_errors:
-        # A row with no left side puts its keys in the left key columns.
-        scope.columns(rows, [pair.left for pair in phase.matches])
-        for pair, key in zip(phase.matches, match.mine, strict=True):
-            if not isinstance(key, Ref):
-                message = f"with `else both`, key `{pair.left.text}` must be {key.type} to hold the other side's values"
-                draft.error(pair.span, message, "convert it first, with `set`")
-    joined = rows.copy()
-    added = add_values(scope, joined, match)
-    inputs = (rows.node, match.rows.node)
-    return draft.add(
-        Join, origin, inputs, joined, left_keys=match.mine, right_keys=match.theirs, added=added, miss=miss
-    )
 
 
 def column_difference(ours: Rows, theirs: Rows) -> str | None:

@@ -16,6 +16,7 @@ from foldc.check.templates import params_in
 from foldc.model.errors import UsageError
 from foldc.plan.dataflow import expressions_in, with_ties
 from foldc.plan.expressions import Param, PythonCall, walk
+from foldc.plan.file_choice import with_file_filters
 from foldc.plan.nodes import Node, Plan, Sink, Source, Window, tables_of
 from foldc.source import RECURSION_LIMIT, CompileError
 from foldc.syntax.sources import read_source
@@ -26,7 +27,7 @@ _NO_SETTINGS: Mapping[str, str] = MappingProxyType({})
 
 @dataclass(frozen=True)
 class Checked:
-    # As written, with only the nodes that lead to an output.
+    # As written, with only the nodes that lead to an output or an assertion.
     plan: Plan
     # The names of the pipeline's own file, and the draft that the plan was cut from.
     scope: Scope
@@ -40,7 +41,7 @@ class Checked:
     def everything(self) -> Plan:
         """The plan with the datasets that no output uses. A window that only those need has its own ties."""
         datasets = [declared.meaning.node for declared in self.scope.datasets.values() if declared.meaning]
-        return _plan(self.scope, self.plan.file, [*(sink.id for sink in self.plan.sinks), *datasets])
+        return _plan(self.scope, self.plan.file, [*(node.id for node in self.plan.nodes), *datasets])
 
     @cached_property
     def named(self) -> dict[str, int]:
@@ -56,6 +57,16 @@ def _leading_to(draft: Draft, ends: Iterable[int]) -> tuple[Node, ...]:
             wanted.update(node.inputs, tables_of(node))
             kept.append(node)
     return tuple(reversed(kept))
+
+
+def _assertions(draft: Draft) -> set[int]:
+    """The sinks of the pipeline's own assertions, and of those on each dataset that it takes from a library."""
+    reached, pending = set(), list(draft.own_guards)
+    while pending:
+        if (guard := pending.pop()) not in reached:
+            reached.add(guard)
+            pending += () if isinstance(guard, int) else guard.guards
+    return {guard for guard in reached if isinstance(guard, int)}
 
 
 def _plan(scope: Scope, path: Path, ends: Iterable[int]) -> Plan:
@@ -78,7 +89,7 @@ def _plan(scope: Scope, path: Path, ends: Iterable[int]) -> Plan:
         tuple(function for function in draft.functions.values() if function in functions),
         tuple(draft.compiled_in.items()),
     )
-    return with_ties(plan) if any(isinstance(node, Window) for node in nodes) else plan
+    return with_file_filters(with_ties(plan) if any(isinstance(node, Window) for node in nodes) else plan)
 
 
 def _refuse_unknown_settings(scope: Scope, plan: Plan) -> None:
@@ -106,7 +117,8 @@ def check_text(text: str, path: Path, settings: Mapping[str, str] = _NO_SETTINGS
         raise CompileError(errors, draft.texts)
     if draft.misuse:
         raise draft.misuse
-    plan = _plan(scope, path, (node.id for node in draft.nodes.values() if isinstance(node, Sink)))
+    outputs = (node.id for node in draft.nodes.values() if isinstance(node, Sink) and not node.spec.assertion)
+    plan = _plan(scope, path, [*outputs, *_assertions(draft)])
     _refuse_unknown_settings(scope, plan)
     return Checked(plan, scope)
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 from foldc.model.types import NULL
-from foldc.plan.expressions import Column
+from foldc.plan.expressions import Column, Expression
 
 # The type of a column whose definition had an error. Its uses are not reported again.
 BROKEN = NULL
@@ -18,6 +18,10 @@ class Rows:
         self.complete = complete
         # The dataset that these rows are, if they have been given a name.
         self.name: str | None = None
+        # For a dataset: the sinks of the assertions that run if it is used, and the datasets that it uses.
+        self.guards: list[int | Rows] = []
+        # Names that someone could expect to find here, with the reason and the hint for each.
+        self.absent: Mapping[str, tuple[str, str]] = {}
         self._by_key = {column.name.lower(): column for column in columns}
 
     @property
@@ -30,7 +34,7 @@ class Rows:
 
     def copy(self, node: int | None = None) -> Rows:
         rows = Rows(self.node if node is None else node, complete=self.complete)
-        rows._by_key = self._by_key.copy()
+        rows._by_key, rows.absent = self._by_key.copy(), self.absent
         return rows
 
     def get(self, name: str) -> Column | None:
@@ -50,6 +54,12 @@ class Rows:
 
     def reset(self, columns: Iterable[Column]) -> None:
         self._by_key = {column.name.lower(): column for column in columns}
+
+
+def present(values: Sequence[Expression | None]) -> list[Expression] | None:
+    """The values, unless one of them had an error."""
+    found = [value for value in values if value is not None]
+    return found if len(found) == len(values) else None
 
 
 def unknown_rows() -> Rows:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import ChainMap
 from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from copy import copy
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Generic, NamedTuple, TypeVar
 
@@ -35,6 +36,33 @@ class Bound(NamedTuple):
     type: Type
 
 
+@dataclass
+class Passed:
+    """The argument of a `fn`. It is checked at each use, which may be inside an aggregate."""
+
+    value: tree.Expression
+    scope: Scope
+    # None takes any type.
+    type: Type | None
+    # The fns whose bodies it is written in.
+    inside: tuple[tree.Fn, ...]
+    uses: int = 0
+    is_impure: bool = False
+
+
+@dataclass
+class Alias:
+    syntax: tree.Alias
+    scope: Scope
+    # Empty until it is first used. Then it holds the type, or None after an error.
+    resolved: tuple[Type | None, ...] = ()
+
+
+class Fn(NamedTuple):
+    syntax: tree.Fn
+    scope: Scope
+
+
 class Stage(NamedTuple):
     syntax: tree.Stage
     scope: Scope
@@ -59,10 +87,11 @@ class Scope:
         self.syntax = syntax
         # The file's folder, relative to the pipeline's.
         self.folder = folder
-        self.values: MutableMapping[str, Declared[Parameter | Bound]] = {}
+        self.values: MutableMapping[str, Declared[Parameter | Bound | Passed]] = {}
         self.datasets: MutableMapping[str, Declared[Rows]] = {}
         self.stages: MutableMapping[str, Declared[Stage | Choice]] = {}
-        self.functions: dict[str, Declared[Function]] = {}
+        self.functions: dict[str, Declared[Function | Fn]] = {}
+        self.types: dict[str, Declared[Alias]] = {}
 
     def inner(self) -> Scope:
         scope = copy(self)
@@ -88,13 +117,17 @@ class Scope:
 
     def other_meaning(self, name: str) -> str | None:
         tables: dict[str, Mapping[str, object]] = {
-            "param": self.values, "dataset": self.datasets, "stage": self.stages, "Python function": self.functions
+            "param": self.values, "dataset": self.datasets, "stage": self.stages, "function": self.functions,
+            "type": self.types,
         }  # fmt: skip
         return next((f"`{name}` is a {kind}" for kind, table in tables.items() if name in table), None)
 
     def dataset(self, name: tree.Name) -> Rows:
         if declared := self.datasets.get(name.text):
-            return self.use(declared) or unknown_rows()
+            rows = self.use(declared) or unknown_rows()
+            if not self.draft.rehearsing:
+                self.draft.guards.append(rows)
+            return rows
         for statement in self.syntax.statements:
             if isinstance(statement, tree.Chain) and statement.name and statement.name.text == name.text:
                 self.draft.error(
@@ -113,7 +146,9 @@ class Scope:
         self.draft.host.reaches(name, rows)
         if column := rows.get(name.text):
             return column
-        if rows.complete:
+        if name.text in rows.absent:
+            self.draft.error(name.span, *rows.absent[name.text])
+        elif rows.complete:
             message = f"no column `{name.text}`" + (f" in `{dataset.text}`" if dataset else "")
             self.draft.error(name.span, message, suggest(name.text, rows.names, "columns"))
         return self.draft.column(name.text, BROKEN)

@@ -1,11 +1,11 @@
 """The types of Python functions, read from their annotations. The user's code is never run."""
 
 import ast
-import re
 import warnings
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from foldc.check.types import DECIMAL_RULE, TOO_LARGE, is_too_large, is_valid_decimal
+from foldc.check.script_block import script_dependencies
+from foldc.check.types import DECIMAL_RULE, TOO_LARGE, is_too_large, type_from_text
 from foldc.model.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, Type, decimal_type, list_type, record_type
 from foldc.plan.operations import Mismatch
 from foldc.syntax.limits import MAX_TYPE_DEPTH
@@ -16,13 +16,19 @@ PLAIN_DECIMAL = decimal_type(38, 9)
 
 _SCALARS = {"int": INT, "float": FLOAT, "str": TEXT, "bool": BOOL, "date": DATE, "datetime": TIMESTAMP}
 _LISTS = {"list", "List", "Sequence", "Iterable", "Iterator", "Generator", "Collection"}
-_SUPPORTED = "use int, float, str, bool, date, datetime, Decimal, list[T], T | None or a NamedTuple class of that file"
+_SUPPORTED = "use int, float, str, bool, date, datetime, Decimal, list[T], T | None or a record class of that file"
+_NUMPY = {"float64": FLOAT, "int64": INT, "bool_": BOOL, "bool": BOOL, "str_": TEXT}
+_NUMPY_RULE = 'use NDArray of np.float64, np.int64, np.bool_ or np.str_, or Annotated[pyarrow.Array, "TYPE"]'
+_MOST_ANCESTORS = 8
+_LIBRARIES = {"numpy": ("numpy", "pyarrow"), "arrow": ("pyarrow",)}
 
 
 class Annotation(NamedTuple):
     type: Type
     optional: bool = False
     any_decimal: bool = False
+    # For a batch of values, the kind of array that holds them.
+    array: Literal["numpy", "arrow"] | None = None
 
 
 class Signature(NamedTuple):
@@ -32,6 +38,7 @@ class Signature(NamedTuple):
     # How many of the parameters have no default.
     required: int
     result: Type
+    requirements: tuple[str, ...]
 
 
 def _is_none(node: ast.expr | None) -> bool:
@@ -49,6 +56,7 @@ class PythonModule:
             raise Mismatch(f"{file}:{error.lineno or 1} is not valid Python: {error.msg}", None) from None
         except (ValueError, RecursionError, MemoryError) as error:
             raise Mismatch(f"{file} cannot be read as Python: {error}", None) from None
+        self.requirements = script_dependencies(source, file)
         # The last top-level binding of each name. For `from a import b as c`, it is the name `b`.
         self.bindings: dict[str, ast.AST | str] = {}
         self._records: dict[str, Type] = {}
@@ -74,7 +82,7 @@ class PythonModule:
             raise Mismatch(f"{where} has a keyword-only parameter with no default", "arguments go by position")
         positional = [*arguments.posonlyargs, *arguments.args]
         required = len(positional) - len(arguments.defaults)
-        parameters = []
+        parameters: list[Annotation] = []
         for position, (argument, default) in enumerate(
             zip(positional, [None] * required + arguments.defaults, strict=True)
         ):
@@ -84,9 +92,19 @@ class PythonModule:
                 if position < required:
                     raise
                 break  # It keeps its default, as do those after it.
-            parameters.append(annotation._replace(optional=annotation.optional or _is_none(default)))
+            if position >= required and parameters and parameters[0].array and not annotation.array:
+                break  # A setting of a batch function, which keeps its default.
+            # A NumPy array has no null.
+            optional = (annotation.optional or _is_none(default)) and annotation.array != "numpy"
+            parameters.append(annotation._replace(optional=optional))
         result = self._checked(function.returns, f"the result of {where}")
-        return Signature(self.syntax, function, tuple(parameters), required, result.type)
+        arrays = [each.array for each in (*parameters, result)]
+        if any(arrays) and not (all(arrays) and required):
+            hint = "a batch function takes one array or more, and returns one"
+            raise Mismatch(f"{where} mixes arrays and single values", hint)
+        libraries = [name for array in arrays if array for name in _LIBRARIES[array]]
+        requirements = tuple(dict.fromkeys((*self.requirements, *libraries)))
+        return Signature(self.syntax, function, tuple(parameters), required, result.type, requirements)
 
     def _checked(self, node: ast.expr | None, what: str) -> Annotation:
         if node is None:
@@ -150,28 +168,71 @@ class PythonModule:
             return self._union(items, depth)
         is_any_length = len(items) == 2 and isinstance(items[1], ast.Constant) and items[1].value is ...
         if name in _LISTS or (name in ("tuple", "Tuple") and is_any_length):
-            return Annotation(list_type(self._annotation(items[0], depth + 1).type))
+            return Annotation(list_type(self._inner_type(items[0], depth)))
+        if name in ("Required", "NotRequired", "ReadOnly"):
+            return self._annotation(items[0], depth + 1)
+        if name == "NDArray":
+            return self._numpy_array(items[0])
         if name != "Annotated":
             return None
+        if array := self._arrow_array(items):
+            return array
         annotation = self._annotation(items[0], depth + 1)
         for note in items[1:]:
             if annotation.any_decimal and isinstance(note, ast.Constant) and str(note.value).startswith("decimal"):
-                digits = re.fullmatch(r"decimal\( *([0-9]{1,2}) *, *([0-9]{1,2}) *\)", str(note.value))
-                if not digits or not is_valid_decimal(int(digits[1]), int(digits[2])):
+                if not (type := type_from_text(str(note.value))):
                     raise Mismatch("has a decimal with no valid precision and scale", DECIMAL_RULE)
-                return Annotation(decimal_type(int(digits[1]), int(digits[2])), annotation.optional)
+                return Annotation(type, annotation.optional)
         return annotation
 
-    def _record(self, definition: ast.ClassDef, depth: int) -> Annotation | None:
-        if "NamedTuple" not in map(self._library_name, definition.bases):
+    def _inner_type(self, node: ast.expr, depth: int) -> Type:
+        annotation = self._annotation(node, depth + 1)
+        if annotation.array:
+            raise Mismatch("has an array inside a list or record", None)
+        return annotation.type
+
+    def _numpy_array(self, item: ast.expr) -> Annotation:
+        if (name := self._library_name(item)) not in _NUMPY:
+            raise Mismatch(f"is an array of `{ast.unparse(item)[:60]}`, which a pipeline cannot hold", _NUMPY_RULE)
+        return Annotation(_NUMPY[name], array="numpy")
+
+    def _arrow_array(self, items: list[ast.expr]) -> Annotation | None:
+        match items[0]:
+            case ast.BinOp(array, ast.BitOr(), ast.Constant(None)):
+                optional = True
+            case array:
+                optional = False
+        if self._library_name(array) != "Array":
             return None
+        notes = [note.value for note in items[1:] if isinstance(note, ast.Constant) and isinstance(note.value, str)]
+        if not (type := next(filter(None, map(type_from_text, notes)), None)):
+            raise Mismatch("is an Arrow array that names no type", 'write `Annotated[pyarrow.Array, "text"]`, say')
+        return Annotation(type, optional, array="arrow")
+
+    def _fields(self, definition: ast.ClassDef, depth: int) -> dict[str, ast.expr] | None:
+        """The annotations of a NamedTuple, a TypedDict or a dataclass, with those that it inherits in this file."""
+        if depth > _MOST_ANCESTORS:
+            return None
+        decorators = [each.func if isinstance(each, ast.Call) else each for each in definition.decorator_list]
+        marks = {*map(self._library_name, definition.bases), *map(self._library_name, decorators)}
+        bases = [self.bindings.get(base.id) for base in reversed(definition.bases) if isinstance(base, ast.Name)]
+        inherited = [self._fields(base, depth + 1) for base in bases if isinstance(base, ast.ClassDef)]
+        if marks.isdisjoint(("NamedTuple", "TypedDict", "dataclass")) and not any(inherited):
+            return None
+        fields = {name: annotation for each in inherited for name, annotation in (each or {}).items()}
+        for line in definition.body:
+            if isinstance(line, ast.AnnAssign) and isinstance(line.target, ast.Name):
+                kind = line.annotation.value if isinstance(line.annotation, ast.Subscript) else line.annotation
+                if self._library_name(kind) not in ("ClassVar", "KW_ONLY"):
+                    fields[line.target.id] = line.annotation
+        return fields
+
+    def _record(self, definition: ast.ClassDef, depth: int) -> Annotation | None:
         if definition.name not in self._records:
-            fields = [
-                (line.target.id, self._annotation(line.annotation, depth + 1).type)
-                for line in definition.body
-                if isinstance(line, ast.AnnAssign) and isinstance(line.target, ast.Name)
-            ]
-            if not fields or len({name.lower() for name, _ in fields}) < len(fields):
+            if (written := self._fields(definition, 0)) is None:
+                return None
+            if not written or len({name.lower() for name in written}) < len(written):
                 raise Mismatch(f"is a `{definition.name}`, which needs fields that differ by more than case", None)
+            fields = [(name, self._inner_type(annotation, depth)) for name, annotation in written.items()]
             self._records[definition.name] = record_type(*fields)
         return Annotation(self._records[definition.name])

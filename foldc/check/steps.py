@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import assert_never
 
-from foldc.check.expressions import Expressions, Group
+from foldc.check.aggregates import Group
+from foldc.check.expressions import Expressions
 from foldc.check.matching import add_values, match_keys, on_miss, table_for
 from foldc.check.rows import BROKEN, Rows
 from foldc.check.scope import Scope
 from foldc.functions.regex import check_pattern
 from foldc.model.types import BOOL, TEXT
-from foldc.plan.expressions import Column, Literal, Ref
+from foldc.plan.expressions import Column, Literal, Ref, SortKey
+from foldc.plan.operations import apply
 from foldc.plan.steps import Compute, Exists, Explode, Filter, Lookup, Miss, Origin, Parse, Step, Take
 from foldc.syntax import tree
 
@@ -32,11 +34,13 @@ def define(expressions: Expressions, assignment: tree.Assignment, phase: str) ->
 class Steps:
     """Checks steps in order. `rows` are the columns after those checked so far."""
 
-    def __init__(self, scope: Scope, rows: Rows, phase: str, *, in_window: bool = False) -> None:
+    def __init__(
+        self, scope: Scope, rows: Rows, phase: str, *, window_order: tuple[SortKey, ...] | None = None
+    ) -> None:
         self.scope = scope
         self.phase = phase
         self.rows = rows.copy()
-        self.group = Group(phase, self.rows, is_window=True) if in_window else None
+        self.group = None if window_order is None else Group(phase, self.rows, is_window=True, order=window_order)
         self.expressions = Expressions(scope, self.rows, self.group)
         self.steps: list[Step] = []
 
@@ -151,5 +155,6 @@ class Steps:
             self.scope.draft.error(step.items.span, f"`explode` needs a list, not {items.type}", hint)
         column = self.scope.draft.column(step.name.text, (items and items.type.item) or BROKEN)
         self.scope.add(self.rows, column, step.name.span)
-        if items:
-            self._emit(Explode(origin, column, items))
+        keeps_empty = on_miss(self.scope, step.miss, ("null", "drop")) == "null"
+        if items and items.type.item:
+            self._emit(Explode(origin, column, apply("or null", [items]) if keeps_empty else items))

@@ -1,7 +1,10 @@
-"""Aggregates and window functions
+"""Aggregates
 
 Aggregates skip nulls. Over no values, counts are 0, `collect` is `[]`, and the rest are null. In a window, an
-aggregate covers all the rows of the key.
+aggregate covers all the rows of the key, or [those that `over` says](language.md#moving-aggregates).
+
+`min_by(x, key)` and `max_by(x, key)` give `x` in the row with the least or the greatest key that is not null. Among
+ties they give the least `x`. The key is not a list or record.
 """
 
 from __future__ import annotations
@@ -18,23 +21,36 @@ from foldc.functions.formatting_sql import positive_zero_sql
 from foldc.functions.limits import EXACT_DECIMALS, fit_decimal, fit_int
 from foldc.functions.ordering import ascending_key, comparable_sql, spark_sortable, spark_sorted
 from foldc.functions.site import Site, is_nested
-from foldc.functions.states import Count, CountOfTruths, DifferentValues, Extreme, Mean, SortedValues, Spread, Total
+from foldc.functions.states import (
+    Count,
+    CountOfTruths,
+    DifferentValues,
+    Extreme,
+    Interpolated,
+    Mean,
+    SortedValues,
+    Spread,
+    Total,
+)
 from foldc.model.errors import JobError
 from foldc.model.types import BOOL, FLOAT, INT, MAX_PRECISION, Type, decimal_type, list_type
 
+# A float that a few steps of arithmetic have given is right in this many digits.
+_SAFE_DIGITS = 13
 
-def _same_type(argument: Type | None) -> Type | None:
+
+def same_type(argument: Type | None) -> Type | None:
     return argument
 
 
-def _total_type(argument: Type | None) -> Type | None:
+def total_type(argument: Type | None) -> Type | None:
     if argument and argument.kind == "decimal":
         return decimal_type(MAX_PRECISION, argument.scale)
     return argument if argument in (INT, FLOAT) else None
 
 
 def _statistic_type(argument: Type | None) -> Type | None:
-    return FLOAT if _total_type(argument) else None
+    return FLOAT if total_type(argument) else None
 
 
 @aggregator(
@@ -98,13 +114,8 @@ def _float_total_sql(site: Site) -> str:
     return f"CASE WHEN NOT {site.finite(total)} THEN coalesce({special}, {failure}) ELSE {total} END"
 
 
-def _total_sql(site: Site) -> str:
+def total_sql(site: Site) -> str:
     return _float_total_sql(site) if site.types[0] == FLOAT else f"RESULT({_exact_total_sql(site)})"
-
-
-def _running_total_sql(site: Site) -> str:
-    # Each total on the way is a result here, so Spark may well fail when one overflows.
-    return "AGGREGATE(sum($0))" if site.dialect == "spark" and site.types[0] == INT else _total_sql(site)
 
 
 def float_total(values: list[float]) -> float:
@@ -119,7 +130,7 @@ def exact_total(values: list[Any]) -> Any:
     return sum(values) if isinstance(values[0], int) else reduce(EXACT_DECIMALS.add, values)
 
 
-@aggregator("sum(x: number) -> number", _total_type, sql=_total_sql, state=Total())
+@aggregator("sum(x: number) -> number", total_type, sql=total_sql, state=Total())
 def sum_values(values: list[Any], type: Type) -> Any:
     """The total: exact for ints and decimals. A total of decimals has 38 digits."""
     if not values:
@@ -139,13 +150,13 @@ def _extreme(function: str) -> Callable[[Site], str]:
     return sql
 
 
-@aggregator("min(x: T) -> T", _same_type, sql=_extreme("min"), state=Extreme("min", "<"))
+@aggregator("min(x: T) -> T", same_type, sql=_extreme("min"), state=Extreme("min", "<"))
 def smallest_value(values: list[Any], type: Type) -> Any:
     """The value that sorts first."""
     return min(values, key=ascending_key, default=None)
 
 
-@aggregator("max(x: T) -> T", _same_type, sql=_extreme("max"), state=Extreme("max", ">"))
+@aggregator("max(x: T) -> T", same_type, sql=_extreme("max"), state=Extreme("max", ">"))
 def largest_value(values: list[Any], type: Type) -> Any:
     """The value that sorts last."""
     return max(values, key=ascending_key, default=None)
@@ -186,6 +197,50 @@ def median_value(values: list[Any], type: Type) -> float | None:
     ordered = sorted(map(float, values), key=ascending_key)
     low, high = ordered[(len(ordered) - 1) // 2], ordered[len(ordered) // 2]
     return low if low == high else low / 2 + high / 2
+
+
+def _exact_digits(type: Type, share: float) -> int | None:
+    """The most decimal places that a quantile of ints or decimals can have. Rounding to them undoes a float's error."""
+    digits = type.scale - int(Decimal(repr(share)).as_tuple().exponent)
+    return digits if type != FLOAT and digits <= _SAFE_DIGITS else None
+
+
+def _quantile_sql(site: Site) -> str:
+    number, share = float_sql(site, "$0", site.types[0]), f"CAST('{site.literals[1]!r}' AS DOUBLE)"
+    if site.dialect == "duckdb":
+        value = f"AGGREGATE(quantile_cont({number}, {share}))"
+    else:
+        # Spark's own percentile makes NaN of an infinity.
+        position = f"(array_size(_sorted) - 1) * {share}"
+        low, high = (f"get(_sorted, CAST({way}({position}) AS INT))" for way in ("floor", "ceil"))
+        part = f"({position} - floor({position}))"
+        between = f"CASE WHEN {low} = {high} THEN {low} ELSE {low} * (1 - {part}) + {high} * {part} END"
+        value = site.let("_sorted", f"sort_array(AGGREGATE(collect_list({number})))", between)
+    if (digits := _exact_digits(site.types[0], site.literals[1])) is None:
+        return value
+    rounded = f"floor(_value * 1e{digits} + 0.5) / 1e{digits}"
+    return site.let(
+        "_value", value, f"CASE WHEN abs(_value) < 1e{_SAFE_DIGITS - digits} THEN {rounded} ELSE _value END"
+    )
+
+
+@aggregator(
+    "quantile(x: number, share: literal float) -> float", _statistic_type, sql=_quantile_sql, state=Interpolated()
+)
+def quantile_value(values: list[Any], type: Type, share: float) -> float | None:
+    """The value that far along the sorted values, from 0 to 1. Between two it is interpolated, as in `median`."""
+    if not values:
+        return None
+    ordered, position = sorted(map(float, values), key=ascending_key), (len(values) - 1) * share
+    low, high, part = ordered[math.floor(position)], ordered[math.ceil(position)], position % 1
+    value = low if low == high else low * (1 - part) + high * part
+    if isinstance(values[0], float):
+        return value
+    scale = -int(Decimal(values[0]).as_tuple().exponent)
+    digits = _exact_digits(decimal_type(MAX_PRECISION, scale), share)
+    if digits is None or abs(value) >= 10 ** (_SAFE_DIGITS - digits):
+        return value
+    return math.floor(value * 10.0**digits + 0.5) / 10.0**digits
 
 
 def _deviation_sql(site: Site) -> str:
@@ -240,48 +295,3 @@ def _spark_collect(site: Site) -> str:
 def collect_values(values: list[Any], type: Type) -> list[Any]:
     """The values as a list. Ties, or a missing `order by`, are ordered by `x`."""
     return list(values)
-
-
-@aggregator("previous(x: T) -> T", _same_type, sql="AGGREGATE(lag($0))", needs_window=True)
-def previous_values(values: list[Any], type: Type) -> list[Any]:
-    """The value in the row before, or null in the first row."""
-    return [None, *values][:-1]
-
-
-@aggregator("next(x: T) -> T", _same_type, sql="AGGREGATE(lead($0))", needs_window=True)
-def next_values(values: list[Any], type: Type) -> list[Any]:
-    """The value in the row after, or null in the last row."""
-    return [*values, None][1:]
-
-
-def _position(function: str) -> dict[str, Any]:
-    return {
-        "result": lambda argument: None if argument else INT,
-        "duckdb": f"AGGREGATE({function}())",
-        "spark": f"RESULT(AGGREGATE({function}()))",
-        "needs_window": True,
-    }
-
-
-@aggregator("row_number() -> int", **_position("row_number"))
-def row_numbers(values: list[Any], type: Type) -> list[int]:
-    """The row's place in its key, from 1."""
-    return list(range(1, len(values) + 1))
-
-
-@aggregator("rank() -> int", **_position("rank"))
-def ranks_of(values: list[Any], type: Type) -> list[int]:
-    """Like `row_number`, but rows that tie on `order by` share the first one's number."""
-    first: dict[Any, int] = {}
-    return [first.setdefault(ascending_key(value), number) for number, value in enumerate(values, 1)]
-
-
-@aggregator("running_sum(x: number) -> number", _total_type, sql=_running_total_sql, state=Total(), needs_window=True)
-def running_sums(values: list[Any], type: Type) -> list[Any]:
-    """The sum of this row's value and those before it. Null until the first value that is not null."""
-    totals, total = [], None
-    for value in values:
-        if value is not None:
-            total = sum_values([value] if total is None else [total, value], type)
-        totals.append(total)
-    return totals

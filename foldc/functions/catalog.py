@@ -1,10 +1,37 @@
 """All built-ins, by name. A new module of functions is added to `SECTIONS`."""
 
-from foldc.functions import aggregates, arithmetic, comparisons, conversions, lists, mathematics, patterns, texts, times
+from foldc.functions import (
+    aggregates,
+    arithmetic,
+    comparisons,
+    conversions,
+    internal,
+    json_paths,
+    lists,
+    mathematics,
+    patterns,
+    texts,
+    times,
+    windows,
+    zones,
+)
 from foldc.functions.definition import DECLARED, DECLARED_AGGREGATORS, Builtin
 
 # In the order of the manual, where each module's docstring opens a section. Overloads are tried in this order too.
-SECTIONS = (arithmetic, comparisons, conversions, mathematics, texts, patterns, times, lists, aggregates)
+SECTIONS = (
+    arithmetic,
+    comparisons,
+    conversions,
+    mathematics,
+    texts,
+    patterns,
+    json_paths,
+    times,
+    zones,
+    lists,
+    aggregates,
+    windows,
+)
 
 # How the operators are written. The other built-ins are called by name.
 OPERATORS = {
@@ -21,7 +48,7 @@ OPERATORS = {
 
 
 def _by_name() -> dict[str, list[Builtin]]:
-    place = {module.__name__: number for number, module in enumerate(SECTIONS)}
+    place = {module.__name__: number for number, module in enumerate((*SECTIONS, internal))}
     found: dict[str, list[Builtin]] = {}
     for overload in sorted(DECLARED, key=lambda overload: place[overload.python.__module__]):
         found.setdefault(overload.name, []).append(overload)

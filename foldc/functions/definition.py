@@ -103,13 +103,14 @@ class Aggregator(NamedTuple):
 
     An aggregate's meaning takes the values that are not null and the result's type. A window function's
     takes one value for each row of the key, in order, and the result's type, and gives one for each row.
+    The literals that are written after the argument come last.
     """
 
     name: str
     # The result's type for an argument's type, or for no argument; None if it cannot take that.
     result: Callable[[Type | None], Type | None]
     signature: str
-    python: Callable[[list[Any], Type], Any]
+    python: Callable[..., Any]
     duckdb: Template
     spark: Template
     needs_window: bool

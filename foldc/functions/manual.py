@@ -56,7 +56,7 @@ def _rows(section: ModuleType) -> list[tuple[list[str], str]]:
         if overload.python.__module__ == section.__name__ and not overload.internal:
             entries.append((overload.name, overload.python.__doc__ or entries[-1][1], _form(overload)))
     entries += [
-        (each.name, f"{each.python.__doc__}{' Only in a window.' * each.needs_window}", each.signature)
+        (each.name, str(each.python.__doc__), each.signature)
         for each in AGGREGATORS.values()
         if each.python.__module__ == section.__name__
     ]

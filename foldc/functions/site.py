@@ -82,6 +82,14 @@ class Site:
         """Whole division that rounds towards zero."""
         return f"{dividend} {self.pick('//', 'DIV')} {divisor}"
 
+    def microseconds(self, time: str) -> str:
+        """Of a date or timestamp, since the start of 1970."""
+        return self.pick(f"epoch_us({time})", f"unix_micros(CAST({time} AS TIMESTAMP))")
+
+    def from_hex(self, digits: str) -> str:
+        """The int that up to 15 hexadecimal digits stand for."""
+        return self.pick(f"CAST('0x' || {digits} AS BIGINT)", f"CAST(conv({digits}, 16, 10) AS BIGINT)")
+
     def trimmed(self, text: str) -> str:
         return f"{self.pick('trim', 'btrim')}({text}, {quoted(ASCII_SPACE)})"
 

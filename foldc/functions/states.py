@@ -25,6 +25,7 @@ class Writer(Protocol):
     # The type in which the argument is held, and that of the result. A result of None is left as the state has it.
     type: Type
     result: Type | None
+    constants: tuple[int | float, ...]
 
     def use(self, name: str) -> str:
         """Imports a function."""
@@ -60,6 +61,8 @@ class State:
     is_total = False
     # Whether the last digits of a float result depend on the order of the values.
     rounds = False
+    # Whether an engine holds all of a group's values at once.
+    keeps_values = True
 
     def update(self, code: Writer, slots: Sequence[str], value: str) -> None:
         code.line(f"{slots[0]}.append({value})")
@@ -70,14 +73,20 @@ class State:
 
     def finish(self, code: Writer, slots: Sequence[str], meaning: str) -> str:
         assert code.result is not None
-        return f"{code.use(meaning)}({slots[0]}, {code.constant(code.result)})"
+        return f"{code.use(meaning)}({', '.join([slots[0], code.constant(code.result), *map(repr, code.constants)])})"
+
+
+class Interpolated(State):
+    rounds = True
 
 
 class Spread(State):
+    keeps_values = False
     rounds = True
 
 
 class Count(State):
+    keeps_values = False
     start = ("0",)
     parts = (Part("count", "sum"),)
     is_never_null = True
@@ -95,6 +104,7 @@ class CountOfTruths(Count):
 
 
 class Total(State):
+    keeps_values = False
     start = ("None",)
     parts = (Part("sum", "sum"),)
     is_total = True
@@ -116,6 +126,7 @@ class Total(State):
 
 
 class Mean(State):
+    keeps_values = False
     start = ("None", "0")
     parts = (*Total.parts, *Count.parts)
     rounds = True
@@ -133,6 +144,7 @@ class Mean(State):
 
 
 class Extreme(State):
+    keeps_values = False
     start = ("None",)
     ignores_repeats = True
 
@@ -151,6 +163,7 @@ class Extreme(State):
 
 
 class DifferentValues(State):
+    keeps_values = False
     start = ("set()",)
     ignores_repeats = True
     is_never_null = True

@@ -7,6 +7,7 @@ from typing import Any
 from foldc.functions.definition import builtin
 from foldc.functions.formatting_sql import json_sql, positive_zero_sql, text_sql
 from foldc.functions.site import Site, quoted
+from foldc.model.errors import JobError
 from foldc.model.text_values import ASCII_SPACE, format_json, format_value
 from foldc.model.types import Type
 
@@ -240,3 +241,25 @@ def sha256_of_text(text: str) -> str:
     import hashlib
 
     return hashlib.sha256(text.encode()).hexdigest()
+
+
+@builtin("md5(text: text) -> text", sql="md5($0)")
+def md5_of_text(text: str) -> str:
+    """The MD5 of the text's UTF-8, as 32 hexadecimal digits."""
+    import hashlib
+
+    return hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()
+
+
+def _bucket_sql(site: Site) -> str:
+    number = f"{site.from_hex('substr(md5($0), 1, 15)')} % $1"
+    failure = site.unless_null("FAIL('bucket needs an n of 1 or more, not ', $1)", "$0")
+    return number if site.literals.get(1, 0) > 0 else f"CASE WHEN $1 > 0 THEN {number} ELSE {failure} END"
+
+
+@builtin("bucket(text: text, n: int) -> int", sql=_bucket_sql, fails=lambda site: site.literals.get(1, 0) < 1)
+def bucket_of_text(text: str, n: int) -> int:
+    """A number from 0 to `n - 1` that never changes, for sampling: the first 15 digits of `md5(text)`, modulo `n`."""
+    if n < 1:
+        raise JobError(f"bucket needs an n of 1 or more, not {n}")
+    return int(md5_of_text(text)[:15], 16) % n

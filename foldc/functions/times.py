@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from datetime import date, datetime, timedelta
+from functools import partial
 from typing import Any, TypeVar
 
 from foldc.functions.definition import builtin
@@ -208,13 +209,9 @@ def days_from_to(a: date, b: date) -> int:
     return b.toordinal() - a.toordinal()
 
 
-def _microseconds(site: Site, time: str) -> str:
-    return site.pick(f"epoch_us({time})", f"unix_micros(CAST({time} AS TIMESTAMP))")
-
-
 @builtin(
     "seconds_between(a: timestamp, b: timestamp) -> int",
-    sql=lambda site: site.quotient(f"({_microseconds(site, '$1')} - {_microseconds(site, '$0')})", "1000000"),
+    sql=lambda site: site.quotient(f"({site.microseconds('$1')} - {site.microseconds('$0')})", "1000000"),
 )
 def seconds_from_to(a: datetime, b: datetime) -> int:
     """`b - a` in whole seconds, without the fraction."""
@@ -232,14 +229,35 @@ def seconds_since_epoch(time: datetime) -> int:
     return (time - UNIX_EPOCH) // timedelta(seconds=1)
 
 
-def _from_epoch_sql(site: Site) -> str:
-    first, last = (seconds_since_epoch(time) for time in (datetime.min, datetime.max))
-    time = site.pick("make_timestamp($0 * 1000000)", "RESULT(timestamp_seconds($0))")
-    failure = "FAIL('overflow: 1970-01-01 00:00:00 plus ', $0, ' seconds is outside the years 1 to 9999')"
+def _from_epoch_sql(unit: str, site: Site) -> str:
+    size = timedelta(**{unit: 1})
+    first, last = ((time - UNIX_EPOCH) // size for time in (datetime.min, datetime.max))
+    micros = f"$0 * {size // timedelta(microseconds=1)}"
+    time = site.pick(f"make_timestamp({micros})", f"RESULT(timestamp_micros({micros}))")
+    failure = f"FAIL('overflow: 1970-01-01 00:00:00 plus ', $0, ' {unit} is outside the years 1 to 9999')"
     return f"CASE WHEN $0 BETWEEN {first} AND {last} THEN {time} ELSE {failure} END"
 
 
-@builtin("from_epoch_seconds(seconds: int) -> timestamp", sql=_from_epoch_sql, fails=True)
+@builtin("from_epoch_seconds(seconds: int) -> timestamp", sql=partial(_from_epoch_sql, "seconds"), fails=True)
 def time_from_epoch(seconds: int) -> datetime:
     """The timestamp that many seconds after the start of 1970."""
     return add_seconds_to(UNIX_EPOCH, seconds)
+
+
+@builtin(
+    "epoch_millis(time: timestamp) -> int",
+    duckdb="epoch_us(date_trunc('millisecond', $0)) // 1000",
+    spark="unix_millis(CAST($0 AS TIMESTAMP))",
+)
+def millis_since_epoch(time: datetime) -> int:
+    """The milliseconds since the start of 1970, rounded down."""
+    return (time - UNIX_EPOCH) // timedelta(milliseconds=1)
+
+
+@builtin("from_epoch_millis(millis: int) -> timestamp", sql=partial(_from_epoch_sql, "milliseconds"), fails=True)
+def time_from_epoch_millis(millis: int) -> datetime:
+    """The timestamp that many milliseconds after the start of 1970."""
+    try:
+        return UNIX_EPOCH + timedelta(milliseconds=millis)
+    except OverflowError:
+        raise time_overflow(UNIX_EPOCH, millis, "milliseconds") from None

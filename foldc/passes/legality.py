@@ -8,7 +8,7 @@ from foldc.passes.notes import Obstacle
 from foldc.plan.dataflow import expressions_in
 from foldc.plan.describe import describe_expression
 from foldc.plan.expressions import Column, PythonCall, Ref, can_fail, columns_in, impure_call
-from foldc.plan.nodes import Barrier, Join, Map, Node, Reduce, Sink, Source, Table, Union, Window
+from foldc.plan.nodes import Barrier, ConditionalJoin, Join, Map, Node, Reduce, Sink, Source, Table, Union, Window
 from foldc.plan.partial import MAX_SUMMED_PRECISION, can_split
 from foldc.plan.steps import Aggregate, Exists, Explode, Filter, Lookup, Parse, Step, Take, defined_by, expressions_of
 
@@ -88,6 +88,14 @@ def why_not_cross_phase(test: Effects[Step], node: Node) -> Obstacle | None:
             if not join_sides(test, node):
                 return Obstacle(f"it tests columns that exist, or may become null, only after {name}")
             return None
+        case ConditionalJoin():
+            if test.can_fail and node.miss not in ("null", "both"):
+                return _unguarded(name)
+            if join_sides(test, node):
+                return None
+            if node.as_of:
+                return Obstacle(f"in the table of {name}, it would change which row is the nearest")
+            return Obstacle(f"it tests columns that exist, or may become null, only after {name}")
         case Union():
             return None
         case Source() | Map() | Table() | Sink():
@@ -96,10 +104,13 @@ def why_not_cross_phase(test: Effects[Step], node: Node) -> Obstacle | None:
             assert_never(node)
 
 
-def join_sides(test: Effects[Step], join: Join) -> tuple[int, ...]:
+def join_sides(test: Effects[Step], join: Join | ConditionalJoin) -> tuple[int, ...]:
     """The inputs of a join, 0 for left and 1 for right, that must all take a filter that leaves its output."""
     keys = {key.column for key in join.left_keys if isinstance(key, Ref)}
     added = {column for column, _ in join.added}
+    if isinstance(join, ConditionalJoin) and join.as_of:
+        # Every row of the table is checked, and may be the one that hides another.
+        return (0,) if test.reads.isdisjoint(added) else ()
     if test.reads <= keys and not (test.can_fail and join.miss == "null"):
         return (0, 1)
     if test.reads.isdisjoint(added) and join.miss != "both":

@@ -13,7 +13,7 @@ from foldc.passes.notes import Log
 from foldc.plan.dataflow import Columns, is_needed, needed_before, needed_from_inputs
 from foldc.plan.editing import Draft
 from foldc.plan.expressions import columns_in, impure_call
-from foldc.plan.nodes import Barrier, Join, Map, Node, Reduce, Sink, Table, Union, Window
+from foldc.plan.nodes import Barrier, ConditionalJoin, Join, Map, Node, Reduce, Sink, Table, Union, Window
 from foldc.plan.steps import Compute, Lookup, Parse, S, defined_by, expressions_of
 
 
@@ -44,6 +44,9 @@ def _pruned(node: Node, wanted: Columns, log: Log) -> Node:
             return replace(node, aggregates=aggregates, results=results)
         case Join():
             return replace(node, added=tuple(pair for pair in node.added if pair[0] in wanted))
+        case ConditionalJoin(as_of=False):
+            needed = wanted | columns_in(node.condition)
+            return replace(node, added=tuple(pair for pair in node.added if pair[0] in needed))
         case Union():
             return replace(node, merged=tuple(pair for pair in node.merged if pair[0] in wanted))
         case _:

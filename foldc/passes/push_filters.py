@@ -13,7 +13,7 @@ from foldc.passes.legality import SHARED, Effects, effects_of, join_sides, why_n
 from foldc.passes.notes import Log, Obstacle
 from foldc.plan.editing import Draft
 from foldc.plan.expressions import And, Column, Expression, Ref, impure_call, python_calls, substitute, walk
-from foldc.plan.nodes import Join, Map, Node, Reduce, Source, Union, Window
+from foldc.plan.nodes import ConditionalJoin, Join, Map, Node, Reduce, Source, Union, Window
 from foldc.plan.steps import Compute, Exists, Filter, MapStep, expressions_of
 
 # A filter may repeat the work of the `set`s that it reads, up to this many operators and operands.
@@ -131,7 +131,7 @@ def _push_through(draft: Draft, test: Filter, node: Node) -> list[int]:
         first += [key for key in node.keys if not is_plain_key(key)]
         draft.put(replace(node, keys=tuple(map(plain_key, node.keys))))
         sides = {0: {}}
-    elif isinstance(node, Join):
+    elif isinstance(node, Join | ConditionalJoin):
         pairs = zip(node.left_keys, node.right_keys, strict=True)
         right = {ours.column: theirs for ours, theirs in pairs if isinstance(ours, Ref)}
         right |= {ours: Ref(theirs) for ours, theirs in node.added}

@@ -84,12 +84,12 @@ def evaluate_aggregate(aggregate: Aggregate, values: Sequence[Any], order: Seque
 
         values = [values[row] for row in sorted(range(len(values)), key=place)]
     present = [value for value in values if value is not None or aggregate.argument is None]
-    return AGGREGATORS[aggregate.function].python(present, aggregate.column.type)
+    return AGGREGATORS[aggregate.function].python(present, aggregate.column.type, *aggregate.constants)
 
 
 def evaluate_window(aggregate: Aggregate, values: Sequence[Any], order: Sequence[Sequence[Any]] = ()) -> list[Any]:
-    """The result for each row of a key, in order. For `rank()` a row's value is the list of its `order by` values."""
+    """The result for each row of a key, in order. For a rank, a row's value is the list of its `order by` values."""
     definition = AGGREGATORS[aggregate.function]
     if definition.needs_window:
-        return list(definition.python(list(values), aggregate.column.type))
+        return list(definition.python(list(values), aggregate.column.type, *aggregate.constants))
     return [evaluate_aggregate(aggregate, values, order)] * len(values)

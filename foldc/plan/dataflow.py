@@ -5,7 +5,21 @@ from dataclasses import replace
 from typing import assert_never
 
 from foldc.plan.expressions import Column, Expression, Ref, columns_in, impure_call
-from foldc.plan.nodes import Barrier, Join, Map, Node, Plan, Reduce, Sink, Source, Table, Union, Window
+from foldc.plan.nodes import (
+    Barrier,
+    ConditionalJoin,
+    Join,
+    Map,
+    Node,
+    Plan,
+    Reduce,
+    Sink,
+    Source,
+    Table,
+    Union,
+    Window,
+    tables_of,
+)
 from foldc.plan.steps import Aggregate, Compute, Lookup, Parse, Step, defined_by, expressions_of
 
 # An ordered set, so that the same input always compiles to the same bytes.
@@ -18,7 +32,7 @@ def steps_of(node: Node) -> tuple[Step, ...]:
             return node.steps
         case Reduce():
             return (*node.keys, *node.aggregates, *node.results)
-        case Source() | Join() | Union() | Barrier() | Table() | Sink():
+        case Source() | Join() | ConditionalJoin() | Union() | Barrier() | Table() | Sink():
             return ()
         case _:
             assert_never(node)
@@ -33,6 +47,8 @@ def expressions_in(node: Node) -> list[Expression]:
             found += [key.value for key in node.order] + ([node.limit] if node.limit else [])
         case Join():
             found += [*node.left_keys, *node.right_keys]
+        case ConditionalJoin():
+            found += [*node.left_keys, *node.right_keys, node.condition]
         case Union():
             found += [value for _, values in node.merged for value in values]
         case Table():
@@ -44,7 +60,7 @@ def introduced_by(node: Node) -> list[Column]:
     match node:
         case Source():
             return list(node.fields)
-        case Join():
+        case Join() | ConditionalJoin():
             return [column for column, _ in node.added]
         case Union():
             return [column for column, _ in node.merged]
@@ -92,8 +108,10 @@ def needed_from_inputs(node: Node, wanted: Iterable[Column], *, skip_unused: boo
         case Window():
             sorted_by = (*map(Ref, node.keys), *(key.value for key in node.order), *map(Ref, node.ties))
             return [needed_before(node.steps, needed) | columns_in(*sorted_by)]
-        case Join():
+        case Join() | ConditionalJoin():
             added = dict(node.added)
+            if isinstance(node, ConditionalJoin):
+                needed |= columns_in(node.condition) | dict.fromkeys(added if node.as_of else ())
             left = {column: None for column in needed if column not in added}
             right = {theirs: None for ours, theirs in node.added if ours in needed or not skip_unused}
             return [left | columns_in(*node.left_keys), right | columns_in(*node.right_keys)]
@@ -118,13 +136,21 @@ def live_columns(plan: Plan) -> dict[int, Columns]:
 
 
 def with_ties(plan: Plan) -> Plan:
-    """Fix each window's tie-breaks, so that no pass can change the order of its rows."""
-    live = live_columns(plan)
+    """Fix each window's tie-breaks, so that no pass can change the order of its rows.
+
+    What only an assertion reads comes last, so that adding one changes no output.
+    """
+    feeding = {sink.id for sink in plan.sinks}
+    for node in reversed(plan.nodes):
+        if node.id in feeding:
+            feeding.update(node.inputs, tables_of(node))
+    for_outputs = replace(plan, nodes=tuple(node for node in plan.nodes if node.id in feeding))
+    lives = [*([live_columns(for_outputs)] if plan.assertions else []), live_columns(plan)]
 
     def tied(window: Window) -> Window:
-        (needed,) = needed_from_inputs(window, live[window.id])
         decided = {*window.keys, *(key.value.column for key in window.order if isinstance(key.value, Ref))}
-        arriving = plan.by_id[window.inputs[0]].columns
-        return replace(window, ties=tuple(column for column in arriving if column in needed and column not in decided))
+        arriving = [column for column in plan.by_id[window.inputs[0]].columns if column not in decided]
+        needs = [needed_from_inputs(window, live[window.id])[0] for live in lives if window.id in live]
+        return replace(window, ties=tuple({column: None for each in needs for column in arriving if column in each}))
 
     return replace(plan, nodes=tuple(tied(node) if isinstance(node, Window) else node for node in plan.nodes))

@@ -19,7 +19,8 @@ from foldc.plan.expressions import (
     Ref,
     SortKey,
 )
-from foldc.plan.nodes import Barrier, Join, Map, Node, Plan, Reduce, Sink, Source, Table, Union, Window
+from foldc.plan.file_choice import describe_file_choice
+from foldc.plan.nodes import Barrier, ConditionalJoin, Join, Map, Node, Plan, Reduce, Sink, Source, Table, Union, Window
 from foldc.plan.steps import Aggregate, Compute, Exists, Explode, Filter, Lookup, Origin, Parse, Step, Take
 
 _IF, _OR, _AND, _NOT, _COMPARISON, _SUM, _PRODUCT, _SIGN, _ATOM = range(9)
@@ -84,6 +85,8 @@ def _call(call: Call) -> tuple[str, int]:
             return f"{operand(0)} between {operand(1)} and {operand(2)}", _COMPARISON
         case "index":
             return f"{operand(0, _ATOM)}[{operand(1, _IF)}]", _ATOM
+        case "shown row":
+            return "the row as text", _ATOM
         case "list":
             return f"[{_listed(arguments)}]", _ATOM
         case "field" if isinstance(arguments[-1], Literal):
@@ -108,15 +111,27 @@ def describe_step(step: Step, plan: Plan | None = None) -> str:
         case Parse():
             groups = ", ".join(_name(column) for column, _ in step.groups)
             return f"parse {describe_expression(step.text)}{_clause('into', groups)} else {step.miss}"
+        case Explode(items=Call(function, (items,))) if function.name == "or null":
+            return f"explode {_name(step.column)} = {describe_expression(items)} else null"
         case Explode():
             return f"explode {_name(step.column)} = {describe_expression(step.items)}"
         case Aggregate():
-            argument = describe_expression(step.argument) if step.argument else ""
-            return f"{_name(step.column)} = {step.function}({argument}{_order(step.order)})"
+            return f"{_name(step.column)} = {_aggregate(step)}"
         case Take():
             return f"take {describe_expression(step.count)}"
         case _:
             assert_never(step)
+
+
+def _aggregate(step: Aggregate) -> str:
+    match step.argument:
+        case Call(pair, (Call(order, (key,)), value)) if (pair.name, order.name) == ("pair", "reversed order"):
+            return f"max_by({_listed([value, key])})"
+        case Call(pair, (key, value)) if pair.name == "pair":
+            return f"min_by({_listed([value, key])})"
+    arguments = [*([describe_expression(step.argument)] if step.argument else []), *map(str, step.constants)]
+    frame = f" over {step.frame.size} {step.frame.unit}" if step.frame else ""
+    return f"{step.function}({', '.join(arguments)}{_order(step.order)}){frame}"
 
 
 def describe_origin(origin: Origin, noun: str = "phase") -> str:
@@ -135,7 +150,7 @@ def describe_node(node: Node, plan: Plan) -> tuple[str, list[str]]:
     name = node.origin.phase
     match node:
         case Source():
-            return f"read {node.spec.format} {node.spec.path}", []
+            return f"read {node.spec.format} {node.spec.path}", describe_file_choice(node.spec)
         case Map():
             return f"map {' + '.join(node.phases)}", [describe_step(step, plan) for step in node.steps]
         case Reduce():
@@ -149,12 +164,19 @@ def describe_node(node: Node, plan: Plan) -> tuple[str, list[str]]:
             return f"window {name}{_clause('by', keys)}{_order(node.order)}", list(map(describe_step, node.steps))
         case Join():
             return f"join {name} on {_listed(node.left_keys)} else {node.miss}", []
+        case ConditionalJoin():
+            word = {"semi": "exists", "anti": "not exists"}.get(node.miss, "join")
+            condition = f"{'asof' if node.as_of else 'where'} {describe_expression(node.condition)}"
+            miss = f" else {node.miss}" if word == "join" else ""
+            return f"{word} {name}{_clause('on', _listed(node.left_keys))} {condition}{miss}", []
         case Union():
             return f"union {name}", []
         case Barrier():
             return f"barrier {name}", []
         case Table():
             return f"table {name}{_clause('on', _listed(node.keys))}", []
+        case Sink(spec=spec) if spec.assertion:
+            return f"{spec.assertion.word} {spec.assertion.phase}", [check.text for check in spec.assertion.checks]
         case Sink():
             target = "print" if node.spec.format == "print" else f"write {node.spec.format} {node.spec.path}"
             limit = describe_expression(node.limit) if node.limit else ""

@@ -7,7 +7,21 @@ from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from heapq import heappop, heappush
 
-from foldc.plan.nodes import Barrier, Join, Map, Node, Plan, Reduce, Sink, Source, Table, Union, Window, tables_of
+from foldc.plan.nodes import (
+    Barrier,
+    ConditionalJoin,
+    Join,
+    Map,
+    Node,
+    Plan,
+    Reduce,
+    Sink,
+    Source,
+    Table,
+    Union,
+    Window,
+    tables_of,
+)
 
 
 @dataclass(frozen=True)
@@ -48,7 +62,7 @@ def phases_of(node: Node) -> tuple[str, ...]:
 
 def is_reducer(node: Node) -> bool:
     """Whether a node needs all the rows of a key in one place."""
-    return isinstance(node, Window | Join) or (isinstance(node, Reduce) and not node.partial)
+    return isinstance(node, Window | Join | ConditionalJoin) or (isinstance(node, Reduce) and not node.partial)
 
 
 def is_shuffle(node: Node) -> bool:

@@ -95,6 +95,24 @@ class Join(_Node):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class ConditionalJoin(_Node):
+    """A join, or an `exists`, in which a match has equal keys and also makes a condition true.
+
+    The condition sees the left columns and the `added` ones, and only in pairs whose keys are equal.
+    `semi` keeps the left rows that have a match and `anti` the others; neither hands on an added column.
+    """
+
+    left_keys: tuple[Expression, ...]
+    right_keys: tuple[Expression, ...]
+    added: tuple[tuple[Column, Column], ...]
+    miss: Literal["drop", "null", "both", "semi", "anti"]
+    condition: Expression
+    # The condition compares a left value with a right one, and only the match whose value is nearest counts.
+    # The right input may not hold the same keys and value twice with different `added` columns.
+    as_of: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Union(_Node):
     # Each new column, with its value in the rows of each input.
     merged: tuple[tuple[Column, tuple[Expression, ...]], ...]
@@ -132,7 +150,7 @@ class Sink(_Node):
     limit: Expression | None = None
 
 
-Node = Source | Map | Reduce | Window | Join | Union | Barrier | Table | Sink
+Node = Source | Map | Reduce | Window | Join | ConditionalJoin | Union | Barrier | Table | Sink
 
 
 def tables_of(node: Node) -> tuple[int, ...]:
@@ -170,4 +188,10 @@ class Plan:
 
     @property
     def sinks(self) -> list[Sink]:
-        return [node for node in self.nodes if isinstance(node, Sink)]
+        """Those that are outputs."""
+        return [node for node in self.nodes if isinstance(node, Sink) and not node.spec.assertion]
+
+    @property
+    def assertions(self) -> list[Sink]:
+        """The sinks that take the findings of `assert` and `warn` phases."""
+        return [node for node in self.nodes if isinstance(node, Sink) and node.spec.assertion]

@@ -24,13 +24,13 @@ from foldc.plan.coercion import (
     settled_type,
     unify,
 )
-from foldc.plan.expressions import And, Call, Coalesce, Expression, If, Literal, Or
+from foldc.plan.expressions import And, Call, Coalesce, Column, Expression, If, Literal, Or, Ref
 from foldc.plan.literals import Mismatch, exact_arithmetic, number_literal
 
 __all__ = [
     "AGGREGATES", "FUNCTION_NAMES", "WINDOW_FUNCTIONS", "Mismatch", "aggregate_type", "apply", "convert", "evaluate",
-    "evaluate_aggregate", "evaluate_window", "field", "number_literal", "positive_zero", "python_form",
-    "python_template", "settle", "unify",
+    "evaluate_aggregate", "evaluate_window", "field", "number_literal", "pair", "positive_zero", "python_form",
+    "python_template", "settle", "shown_row", "unify",
 ]  # fmt: skip
 
 AGGREGATES = tuple(name for name, definition in AGGREGATORS.items() if not definition.needs_window)
@@ -77,6 +77,19 @@ def field(record: Expression, name: str) -> Expression:
     if name not in names:
         raise Mismatch(f"the record has no field `{name}`", _suggestion(name, names) or f"it has {', '.join(names)}")
     return apply("field", [record, Literal(name, TEXT)])
+
+
+def pair(key: Expression, *values: Expression) -> Expression:
+    """A record of `key`, `value`, `value1` and so on, which is null if the key is."""
+    return build_call(BUILTINS["pair"][0], [key, *values], NULL)
+
+
+def shown_row(columns: Sequence[Column]) -> Expression:
+    """The columns as text for a message: `id = 2, name = "ann"`."""
+    parts: list[Expression] = [Literal("", TEXT)]
+    for place, column in enumerate(columns):
+        parts += [Literal(f"{', ' * bool(place)}{column.name} = ", TEXT), apply("json", [Ref(column)])]
+    return apply("shown row", [apply("concat", parts)])
 
 
 def positive_zero(expression: Expression) -> Expression:

@@ -13,6 +13,10 @@ from foldc.plan.expressions import Column, Expression, SortKey
 from foldc.source import Span
 
 Miss = Literal["drop", "null", "fail"]
+# In microseconds.
+TIME_UNITS = {"days": 86_400_000_000, "hours": 3_600_000_000, "minutes": 60_000_000, "seconds": 1_000_000}
+# The window functions that look only at the written `order by`, and not at the order among rows that tie.
+RANKS = ("rank", "dense_rank")
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,10 +81,22 @@ class Explode:
 
 
 @dataclass(frozen=True, slots=True)
+class Frame:
+    """The rows that a moving aggregate covers: the last `size`, or those of the last `size` units of time."""
+
+    size: int
+    unit: str
+
+    @property
+    def microseconds(self) -> int | None:
+        return self.size * TIME_UNITS[self.unit] if self.unit in TIME_UNITS else None
+
+
+@dataclass(frozen=True, slots=True)
 class Aggregate:
     """An aggregate of a reduce or, as a step of a window, an aggregate or window function.
 
-    `count`, `row_number` and `rank` may have no argument, and only `collect` has an `order`.
+    `count`, `row_number` and the ranks may have no argument, and only `collect` has an `order`.
     A `sum` is exact, and fails if the total does not fit the type of `column`.
     """
 
@@ -89,6 +105,9 @@ class Aggregate:
     function: str
     argument: Expression | None = None
     order: tuple[SortKey, ...] = ()
+    # What is written after the argument, such as the share of a `quantile`.
+    constants: tuple[int | float, ...] = ()
+    frame: Frame | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ from foldc.model.errors import JobError
 
 
 class CheckFailed(JobError):
-    """A bad input row, or a lookup table with a duplicate key. Every folded plan fails too."""
+    """A bad input row, an assertion, or a table with a duplicate key. Every folded plan fails too."""
 
 
 class Missed(JobError):

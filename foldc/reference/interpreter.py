@@ -15,6 +15,7 @@ from foldc.reference.phases import Phases
 from foldc.runtime.calls.binding import bind
 from foldc.runtime.calls.modules import UserModules
 from foldc.runtime.formats.rows import read_rows
+from foldc.runtime.program.assertions import CheckReport, failures_text, reports_of
 from foldc.runtime.program.options import RunOptions
 from foldc.runtime.program.parameters import bind_parameters
 from foldc.runtime.program.paths import Paths
@@ -32,6 +33,7 @@ class RowCount(NamedTuple):
 class Result:
     # By the name of the output, with values in the order of its columns.
     outputs: dict[str, list[Record]] = field(default_factory=dict)
+    checks: list[CheckReport] = field(default_factory=list)
     # By the id of the node.
     counts: dict[int, RowCount] = field(default_factory=dict)
 
@@ -94,7 +96,13 @@ class Interpreter:
             rows = held[node.id] = phases.run(node, inputs)
             result.counts[node.id] = RowCount(sum(map(len, inputs)) + self._rejected[node.id], len(rows))
             if isinstance(node, Sink):
-                result.outputs[node.spec.name] = [tuple(row[column] for column in node.columns) for row in rows]
+                records = [tuple(row[column] for column in node.columns) for row in rows]
+                if node.spec.assertion:
+                    result.checks += reports_of(node.spec.assertion, records)
+                else:
+                    result.outputs[node.spec.name] = records
+                if refusal := failures_text(result.checks, "assert"):
+                    raise CheckFailed(refusal)
             waiting.subtract(node.inputs)
             for finished in (node.id, *node.inputs):
                 if not waiting[finished]:

@@ -2,19 +2,34 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from datetime import timedelta
+from functools import cache, partial
 from typing import Any, assert_never
 
 from foldc.functions.ordering import sort_key
 from foldc.functions.regex import translate_pattern
 from foldc.model.errors import JobError
 from foldc.model.text_values import format_json
-from foldc.plan.expressions import Column, Expression, Ref, SortKey
-from foldc.plan.nodes import Barrier, Join, Map, Node, Reduce, Sink, Source, Table, Union, Window
+from foldc.plan.expressions import Column, Expression, SortKey
+from foldc.plan.nodes import Barrier, ConditionalJoin, Join, Map, Node, Reduce, Sink, Source, Table, Union, Window
 from foldc.plan.operations import evaluate_aggregate, evaluate_window
-from foldc.plan.steps import Aggregate, Compute, Exists, Explode, Filter, Lookup, MapStep, Origin, Parse, Take
+from foldc.plan.steps import (
+    RANKS,
+    Aggregate,
+    Compute,
+    Exists,
+    Explode,
+    Filter,
+    Frame,
+    Lookup,
+    MapStep,
+    Origin,
+    Parse,
+    Take,
+)
 from foldc.reference.evaluation import Evaluator, Row
 from foldc.reference.failures import CheckFailed, Missed
+from foldc.reference.joins import joined
 from foldc.reference.keys import Key, grouped, key_of
 
 # A row, after its values of the `order by`.
@@ -42,8 +57,8 @@ class Phases:
                 return self._reduce(node, inputs[0])
             case Window():
                 return self._window(node, inputs[0])
-            case Join():
-                return self._join(node, *inputs)
+            case Join() | ConditionalJoin():
+                return joined(self._evaluator, node, *inputs)
             case Union():
                 return (
                     {column: self._value(values[side], row, node.origin) for column, values in node.merged}
@@ -146,28 +161,16 @@ class Phases:
     def _over(self, step: Aggregate, placed: Sequence[Placed]) -> Sequence[Any]:
         """A window function's value in each row of one key."""
         values, order = self._operands(step, [row for _, row in placed])
-        if step.function == "rank":
+        if step.frame:
+            frames = [[values[row] for row in rows] for rows in _frames(step.frame, placed)]
+            return [
+                self._evaluator.attempt(partial(evaluate_aggregate, step, each), step.column.type, step.origin)
+                for each in frames
+            ]
+        if step.function in RANKS:
             values = [place for place, _ in placed]
         results = self._evaluator.attempt(lambda: evaluate_window(step, values, order), step.column.type, step.origin)
         return results if isinstance(results, list) else [results] * len(placed)
-
-    def _join(self, node: Join, left: Sequence[Row], right: Sequence[Row]) -> Iterator[Row]:
-        keyed = [(self._values(node.right_keys, row, node.origin), row) for row in right]
-        by_key = grouped((pair for pair in keyed if None not in pair[0]), lambda pair: pair[0])
-        matched = set()
-        for row in left:
-            key = key_of(self._values(node.left_keys, row, node.origin))
-            if key in by_key:
-                matched.add(key)
-                yield from (row | {ours: theirs[column] for ours, column in node.added} for _, theirs in by_key[key])
-            elif node.miss != "drop":
-                yield row | {ours: None for ours, _ in node.added}
-        for values, theirs in keyed if node.miss == "both" else []:
-            if key_of(values) not in matched:
-                keys = {
-                    key.column: value for key, value in zip(node.left_keys, values, strict=True) if isinstance(key, Ref)
-                }
-                yield dict.fromkeys(node.columns) | keys | {ours: theirs[column] for ours, column in node.added}
 
     def _table(self, node: Table, rows: Sequence[Row]) -> dict[Key, Row]:
         name = f"{node.origin.span}: lookup table {node.origin.phase}"
@@ -191,6 +194,17 @@ class Phases:
         if count < 0:
             raise JobError(f"{_place(origin)}: cannot keep {count} rows")
         return count
+
+
+def _frames(frame: Frame, placed: Sequence[Placed]) -> Iterator[Sequence[int]]:
+    """For each row of a key, the rows that a moving aggregate covers."""
+    span, tick = frame.microseconds, timedelta(microseconds=1)
+    for row, ((now, *_), _) in enumerate(placed):
+        if span is None:
+            yield range(max(row + 1 - frame.size, 0), row + 1)
+        else:
+            times = ((other, then) for other, ((then, *_), _) in enumerate(placed) if None not in (now, then))
+            yield [other for other, then in times if 0 <= (now - then) // tick < span]
 
 
 @cache

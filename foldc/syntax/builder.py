@@ -82,6 +82,8 @@ class TreeBuilder:
     results = _clause_rule("results")
     matches = _clause_rule("matches")
     miss = _clause_rule("miss")
+    where = _clause_rule("where")
+    checks = _clause_rule("checks")
     steps = _clause_rule("steps")
 
     membership = _operation_rule("in")
@@ -121,6 +123,12 @@ class TreeBuilder:
     def imported(self, parts: Parts) -> tree.Imported:
         return tree.Imported(_span(parts), parts[-1], len(parts) == 2)
 
+    def alias(self, parts: Parts) -> tree.Alias:
+        return tree.Alias(_span(parts), parts[1], parts[3])
+
+    def fn(self, parts: Parts) -> tree.Fn:
+        return tree.Fn(_span(parts), parts[1], _nodes(parts[2:-1]), parts[-1])
+
     def map_stage(self, parts: Parts) -> tree.Stage:
         phase = tree.Map(_span(parts), parts[1], parts[-1].items)
         return tree.Stage(phase.span, parts[1], _nodes(parts[2:]), (phase,))
@@ -136,7 +144,8 @@ class TreeBuilder:
         return tree.Chain(_span(parts), None, parts[0], _nodes(parts[1:-1] if sink else parts[1:]), sink)
 
     def read(self, parts: Parts) -> tree.Read:
-        return tree.Read(_span(parts), parts[1], parts[2].items, parts[3].items if len(parts) > 3 else None)
+        fields = parts[3].items if _first(parts[3:], _Clause) else None
+        return tree.Read(_span(parts), parts[1], parts[2].items, fields, _first(parts[3:], Name))
 
     def argument(self, parts: Parts) -> tree.Argument:
         return tree.Argument(_span(parts), parts[0] if len(parts) > 1 else None, parts[-1])
@@ -173,8 +182,18 @@ class TreeBuilder:
         return tree.Window(_span(parts), _first(parts, Name), keys, order, parts[-1].items)
 
     def join(self, parts: Parts) -> tree.Join:
-        *name, dataset = _nodes(parts)
-        return tree.Join(_span(parts), _first(name, Name), dataset, _clause(parts, "matches"), _single(parts, "miss"))
+        *name, dataset = (part for part in parts if isinstance(part, Name))
+        matches, miss, condition = _clause(parts, "matches"), _single(parts, "miss"), _single(parts, "where")
+        return tree.Join(_span(parts), _first(name, Name), dataset, matches, miss, condition, _first(parts, tree.AsOf))
+
+    def asof(self, parts: Parts) -> tree.AsOf:
+        return tree.AsOf(_span(parts), parts[1], parts[2].text, parts[3])
+
+    def assertion(self, parts: Parts) -> tree.Assertion:
+        return tree.Assertion(_span(parts), parts[0].text, _first(parts, Name), parts[-1].items)
+
+    def unique(self, parts: Parts) -> tree.Unique:
+        return tree.Unique(_span(parts), _nodes(parts))
 
     def union(self, parts: Parts) -> tree.Union:
         return tree.Union(_span(parts), parts[1])
@@ -200,7 +219,8 @@ class TreeBuilder:
         return tree.Filter(_span(parts), parts[1])
 
     def exists(self, parts: Parts) -> tree.Exists:
-        return tree.Exists(_span(parts), parts[-2], parts[-1].items, _has(parts, "not"))
+        (dataset,), matches = _nodes(parts), _clause(parts, "matches")
+        return tree.Exists(_span(parts), dataset, matches, _has(parts, "not"), _single(parts, "where"))
 
     def set(self, parts: Parts) -> tree.Set:
         return tree.Set(_span(parts), _nodes(parts))
@@ -221,7 +241,7 @@ class TreeBuilder:
         return tree.Parse(_span(parts), parts[1], parts[3], _single(parts, "miss"))
 
     def explode(self, parts: Parts) -> tree.Explode:
-        return tree.Explode(_span(parts), parts[1].name, parts[1].value)
+        return tree.Explode(_span(parts), parts[1].name, parts[1].value, _single(parts, "miss"))
 
     def take(self, parts: Parts) -> tree.Take:
         return tree.Take(_span(parts), parts[1])
@@ -243,8 +263,13 @@ class TreeBuilder:
         return tree.Constant(parts[0].span, {"true": True, "false": False}.get(parts[0].text))
 
     def call(self, parts: Parts) -> tree.Call:
-        span, arguments, order = _span(parts), _nodes(parts[1:]), _clause(parts, "order")
-        return tree.Call(span, parts[0], arguments, order, _depth(span, [*arguments, *(key.value for key in order)]))
+        span, order, frame = _span(parts), _clause(parts, "order"), _first(parts[-1:], tree.Frame)
+        arguments = _nodes(parts[1:-1])
+        depth = _depth(span, [*arguments, *(key.value for key in order)])
+        return tree.Call(span, parts[0], arguments, order, depth, frame)
+
+    def frame(self, parts: Parts) -> tree.Frame:
+        return tree.Frame(_span(parts), parts[1], parts[2])
 
     def group(self, parts: Parts) -> Any:
         return parts[1]._replace(span=_span(parts))

@@ -13,13 +13,17 @@ from foldc.syntax.tree import Token
 LOOKAHEAD = 3
 STEP_WORDS = frozenset({"filter", "set", "select", "drop", "rename", "lookup", "parse", "explode", "take"})
 PHASE_WORDS = frozenset({"map", "reduce", "window", "join", "union", "repeat", "barrier", "write", "print"})
-STATEMENT_WORDS = frozenset({"param", "import", "map", "chain", "read"})
+STATEMENT_WORDS = frozenset({"param", "import", "map", "chain", "read", "type", "fn"})
+# These start a phase only before a body, so a stage may have such a name.
+ASSERTION_WORDS = frozenset({"assert", "warn"})
 OPERATORS = frozenset({"+", "-", "*", "/", "//", "%", "==", "!=", "<", "<=", ">", ">="})
 
 _INFIX_WORDS = frozenset({"and", "or", "in", "is", "between", "then", "else", "asc", "desc"})
+_TESTS = (("is", "null"), ("is", "not"), ("in", "["), ("not", "in"), ("not", "between"))
 _CONTINUES_BEFORE = frozenset({"and", "or", "then", "else", "by", "on", "with", "from", "bin", "order", "limit"})
+_CONTINUES_BEFORE |= {"where", "asof"}
 _CONTINUES_AFTER = OPERATORS | {"->", "=", ":", ",", "{", "and", "or", "not", "in", "is", "between", "if", "then"}
-_CONTINUES_AFTER |= {"else", "by", "on", "with"}
+_CONTINUES_AFTER |= {"else", "by", "on", "with", "where", "asof"}
 
 
 def _is_name(token: Token) -> bool:
@@ -59,6 +63,14 @@ def is_keyword(ahead: Sequence[Token], accepted: Container[str]) -> bool:
             return following.type == "STRING"
         case "pure":
             return _is_name(following) and ahead[2].type != "STRING"
+        case "assert" | "warn":
+            return following.text == "{" or (_is_name(following) and ahead[2].text == "{")
+        case "unique":
+            return _is_name(following) and not following.starts_line and following.text not in {*_INFIX_WORDS, "not"}
+        case "where" | "asof":
+            # After `join NAME` or a comma, it may be the dataset or a key.
+            ends_here = following.text in ("on", "where", "asof") or (following.starts_line and starts_step(ahead[1:]))
+            return _starts_value(following) and not ends_here
         case "by" | "on":
             return True
         case _:
@@ -81,13 +93,21 @@ def starts_step(ahead: Sequence[Token]) -> bool:
     return ahead[0].text in STEP_WORDS and not ahead[1].starts_line and _starts_value(ahead[1])
 
 
+def _is_used_as_a_name(ahead: Sequence[Token], in_braces: bool) -> bool:
+    """Whether a word that could go on with the line before starts a column, a result, a statement or a check."""
+    word, following = ahead[0].text, ahead[1].text
+    if following in (":", "=", "->") or (in_braces and word in ("order", "bin", "limit") and following != "by"):
+        return True
+    return in_braces and (following in OPERATORS - {"-"} or (following, ahead[2].text) in _TESTS)
+
+
 def breaks_line(taken: Sequence[Token], ahead: Sequence[Token], accepted: Container[str], in_braces: bool) -> bool:
     """Whether the line end between the statement's tokens so far and those ahead ends a step or a statement."""
     last, first = taken[-1], ahead[0]
     if last.type == "BREAK" or first.text in ("->", "{", "}"):
         return False
     may_go_on = first.text in _CONTINUES_BEFORE and terminal_names()[first.text] in accepted
-    if may_go_on and ahead[1].text not in (":", "=", "->"):
+    if may_go_on and not _is_used_as_a_name(ahead, in_braces):
         return False
     if last.type == "NAME" or last.text not in _CONTINUES_AFTER:
         return True

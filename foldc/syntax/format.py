@@ -153,7 +153,7 @@ class _Formatter:
             return self.listing(items)
         words = {_word(item) for item in items}
         heading = [*self.listing(items[:-1]), " "]
-        if words & {"map", "window"}:
+        if words & {"map", "window", "assert", "warn"}:
             steps = self.paragraphs(_between(body.items, ";"), self.listing)
             return heading + self.bracket(body, _joined(steps, Gap()), must_break=len(steps) > 1)
         if words & {"chain", "repeat"} and body.items:
@@ -167,7 +167,7 @@ class _Formatter:
         parts = _between(items, ",")
         # What follows a trailing comma belongs with what is before it.
         for position in range(len(parts) - 1, 0, -1):
-            if _word(parts[position][0]) in ("else", "order", "limit", "from"):
+            if _word(parts[position][0]) in ("else", "order", "limit", "from", "where", "asof"):
                 parts[position - 1] += parts.pop(position)
         laid = _with_commas([self.value(part) for part in parts])
         if len(laid) < 2:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from foldc.syntax.context import OPERATORS, PHASE_WORDS, STATEMENT_WORDS, STEP_WORDS
+from foldc.syntax.context import ASSERTION_WORDS, OPERATORS, PHASE_WORDS, STATEMENT_WORDS, STEP_WORDS
 from foldc.syntax.errors import ParseError
 from foldc.syntax.grammar import terminal_names
 from foldc.syntax.suggestions import did_you_mean, listed, quoted
@@ -10,7 +10,7 @@ from foldc.syntax.tokens import CLOSERS, END, OPENERS, STRAY
 from foldc.syntax.tree import Token
 
 _FOREIGN = {
-    "&&": "and", "&": "and", "||": "or", "!": "not", "<>": "!=", "===": "==", "|>": "->", "=>": "->", "|": "->",
+    "&&": "and", "&": "and", "!": "not", "<>": "!=", "===": "==", "|>": "->", "=>": "->", "|": "->",
     "“": '"', "”": '"', "‘": "'", "’": "'",
 }  # fmt: skip
 _FOREIGN_WORDS = {
@@ -34,6 +34,12 @@ _FORMS = {
         "read": 'read csv("PATH") { COLUMN: TYPE, ... }',
         "write": 'write csv("PATH") bin by COLUMN order by COLUMN limit N',
         "print": "print order by COLUMN limit N",
+        "type": "type NAME = { COLUMN: TYPE, ... }",
+        "fn": "fn NAME(PARAMETER: TYPE) = VALUE",
+        "assert": "assert { CONDITION; unique COLUMN; exists DATASET on KEY }",
+        "warn": "warn { CONDITION; unique COLUMN; exists DATASET on KEY }",
+        "asof": "join DATASET on KEY asof MINE >= THEIRS else null",
+        "over": "sum(VALUE) over N rows",
         "chain": "chain NAME(PARAMETER: TYPE) { PHASE -> PHASE }",
         "map": "map { STEP; STEP }",
         "reduce": "reduce by KEY { NAME = AGGREGATE, ... }",
@@ -62,9 +68,9 @@ def _describe_expected(accepted: set[str], words: set[str]) -> str:
     kinds = [description for kind, description in _KINDS.items() if kind in accepted]
     groups = []
     if {"NAME", "NUMBER"} <= accepted:
-        groups, words, kinds = ["a value"], words - _VALUE_WORDS - {"order"}, kinds[3:]
+        groups, words, kinds = ["a value"], words - _VALUE_WORDS - {"order", "unique"}, kinds[3:]
     elif "+" in words or ("and" in words and "or" in words):
-        groups, words = ["an operator"], words - _OPERATOR_WORDS - {"("}
+        groups, words = ["an operator"], words - _OPERATOR_WORDS - {"(", "over"}
     elif "filter" in words:
         return "a step"
     elif "reduce" in words:
@@ -90,6 +96,8 @@ def _stray(token: Token) -> ParseError:
         return ParseError(token.span, "this string has no closing quote", r"write `\n` for a line break")
     shown = f"`{text}`" if text.isprintable() else f"character U+{ord(text):04X}"
     hint = f"write `{_FOREIGN[text]}`" if text in _FOREIGN else "a name in backticks may hold any character"
+    if text == "||":
+        hint = "join texts with `concat(a, b)`, and conditions with `or`"
     return ParseError(token.span, f"unexpected {shown}", hint)
 
 
@@ -109,10 +117,14 @@ def _misread_word(taken: Sequence[Token]) -> str | None:
             return f"a step goes inside a phase: `-> map {{ {last.text} ... }}`"
         if last.text in ("order", "bin", "limit"):
             return f"`{last.text}` follows an output, with no `->` before it"
-        return _FOREIGN_WORDS.get(last.text) or did_you_mean(last.text, PHASE_WORDS)
+        return _FOREIGN_WORDS.get(last.text) or did_you_mean(last.text, PHASE_WORDS | ASSERTION_WORDS)
     if last.starts_line and last.text in STEP_WORDS:
         return "the line before this one is unfinished"
     return _MISPLACED.get(last.text)
+
+
+def _in_keys(taken: Sequence[Token]) -> bool:
+    return next((each.text for each in reversed(taken) if each.type != "NAME" and each.text not in ",="), "") == "on"
 
 
 def _foreign_syntax(token: Token, taken: Sequence[Token], words: set[str], opener: Token | None) -> str | None:
@@ -120,6 +132,10 @@ def _foreign_syntax(token: Token, taken: Sequence[Token], words: set[str], opene
     text, last = token.text, taken[-1].text if taken else ""
     if text == "=" and "==" in words:
         return "write `==` to compare"
+    if text in OPERATORS and "=" in words and _in_keys(taken):
+        return (
+            "a key is written `MINE = THEIRS`" if text == "==" else "keys are equal; other conditions go after `where`"
+        )
     if text == "==" and "=" in words:
         return "write `=` to give a name"
     if text == "*" and last in ("(", "*"):
@@ -163,7 +179,7 @@ def _hint(token: Token, taken: Sequence[Token], words: set[str], opener: Token |
         return "no bracket is open here"
     if "filter" in words:
         return f"the steps are {quoted(sorted(STEP_WORDS))}"
-    if "else" in words and "+" in words and not words & {"then", ")", "}"}:
+    if "else" in words and "+" in words and not words & {"then", ")", "}", "->"}:
         return "an `if` needs an `else`, even `else null`"
     if taken and taken[-1].type == token.type == "NAME" and ":" not in words and not token.starts_line:
         return "a comma may be missing, or backticks around a name with spaces"

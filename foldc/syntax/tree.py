@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from foldc.source import Diagnostic, Span
 
@@ -37,12 +37,21 @@ class Operation(NamedTuple):
     depth: int
 
 
+class Frame(NamedTuple):
+    """`over 7 days`."""
+
+    span: Span
+    size: Number | Name
+    unit: Name
+
+
 class Call(NamedTuple):
     span: Span
     function: Name
     arguments: tuple[Expression, ...]
     order: tuple[SortKey, ...]
     depth: int
+    frame: Frame | None = None
 
 
 class Member(NamedTuple):
@@ -108,6 +117,7 @@ class Exists(NamedTuple):
     dataset: Name
     matches: tuple[Pair, ...]
     negated: bool
+    condition: Expression | None = None
 
 
 class Set(NamedTuple):
@@ -148,6 +158,7 @@ class Explode(NamedTuple):
     span: Span
     name: Name
     items: Expression
+    miss: Name | None = None
 
 
 class Take(NamedTuple):
@@ -180,12 +191,21 @@ class Window(NamedTuple):
     steps: tuple[Step, ...]
 
 
+class AsOf(NamedTuple):
+    span: Span
+    mine: Name
+    operator: str
+    theirs: Name
+
+
 class Join(NamedTuple):
     span: Span
     name: Name | None
     dataset: Name
     matches: tuple[Pair, ...]
     miss: Name | None
+    condition: Expression | None = None
+    as_of: AsOf | None = None
 
 
 class Union(NamedTuple):
@@ -204,6 +224,21 @@ class Barrier(NamedTuple):
     name: Name | None
 
 
+class Unique(NamedTuple):
+    span: Span
+    names: tuple[Name, ...]
+
+
+Check = Unique | Exists | Expression
+
+
+class Assertion(NamedTuple):
+    span: Span
+    word: Literal["assert", "warn"]
+    name: Name | None
+    checks: tuple[Check, ...]
+
+
 class Use(NamedTuple):
     """A use of a stage."""
 
@@ -212,14 +247,16 @@ class Use(NamedTuple):
     arguments: tuple[Argument, ...]
 
 
-Phase = Map | Reduce | Window | Join | Union | Repeat | Barrier | Use
+Phase = Map | Reduce | Window | Join | Union | Repeat | Barrier | Assertion | Use
 
 
 class Read(NamedTuple):
     span: Span
     format: Name
     arguments: tuple[Argument, ...]
+    # The columns, or the name of a type that lists them.
     fields: tuple[Field, ...] | None
+    type: Name | None = None
 
 
 class Sink(NamedTuple):
@@ -251,6 +288,19 @@ class Import(NamedTuple):
     path: String
 
 
+class Alias(NamedTuple):
+    span: Span
+    name: Name
+    type: TypeName
+
+
+class Fn(NamedTuple):
+    span: Span
+    name: Name
+    parameters: tuple[Parameter, ...]
+    value: Expression
+
+
 class Stage(NamedTuple):
     span: Span
     name: Name
@@ -269,7 +319,7 @@ class Chain(NamedTuple):
     sink: Sink | None
 
 
-Statement = Parameter | Import | Stage | Chain
+Statement = Parameter | Import | Alias | Fn | Stage | Chain
 
 
 class Token(NamedTuple):

@@ -3,6 +3,7 @@
 from importlib import import_module
 
 from foldc.model.errors import JobError
+from foldc.plan.as_of import with_as_of_joins_sorted
 from foldc.plan.nodes import Plan
 from foldc.targets.program import Program, pipeline_of
 
@@ -12,9 +13,9 @@ TARGETS = ("duckdb", "spark", "hadoop")
 
 def generate(plan: Plan, target: str = TARGETS[0], *, base: str = ".", through_files: bool = False) -> Program:
     """`base` is the pipeline's folder, as seen from the folder that the program will be in."""
-    if not plan.sinks:
+    if not plan.sinks and not plan.assertions:
         raise JobError(f"{plan.file} has no output; end a chain with `write` or `print`")
     # Imported by name, so that a command pays only for the target that it uses.
     module = import_module(f"{__name__}.{target}")
-    program: Program = module.generate(plan, pipeline_of(plan, base, through_files))
+    program: Program = module.generate(with_as_of_joins_sorted(plan), pipeline_of(plan, base, through_files))
     return program

@@ -120,7 +120,7 @@ def test_the_pipelines_default_wins_over_a_librarys(check):
     [
         ({}, "there is no file a.fold"),
         ({"a.fold": "map ss {}"}, "did you mean `ss`?"),
-        ({"a.fold": 's = read lines("x")'}, "only stages"),
+        ({"a.fold": "param s: int = 1"}, "a param cannot be imported"),
         ({"a.fold": "\nmap s { = }"}, "a.fold:2:9: expected a step"),
         ({"a.fold": "map s { filter exists t on k }"}, "a.fold:1:23: no dataset `t`"),
         ({"a.fold": 'import s from "b.fold"', "b.fold": 'import s from "a.fold"'}, "a.fold -> b.fold -> a.fold"),

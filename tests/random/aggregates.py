@@ -15,6 +15,9 @@ _SPLITTABLE = [
     ("mean($decimal)", "rough"),
     ("mean($big)", "rough"),
     ("sum($big // 4)", "big"),
+    ("min_by($int, $scalar)", "int"),
+    ("max_by($text, $scalar)", "text"),
+    ("max_by($real, $scalar)", "real"),
     ("max($int) - min($int)", "int"),
     ("if count($int1) > 0 then sum($int1) / count($int1) else 0.0", "real"),
 ]
@@ -24,6 +27,9 @@ _WHOLE = [
     ("median($int)", "float"),
     ("median($float)", "float"),
     ("median($money)", "rough"),
+    ("quantile($int, 0.95)", "real"),
+    ("quantile($money, 0.3)", "real"),
+    ("quantile($float, 0.25)", "real"),
     ("stddev($int)", "rough"),
     ("stddev($float)", "rough"),
     ("collect($int)", "ints"),
@@ -42,6 +48,10 @@ _POSITIONAL = [
     ("running_sum($money)", "decimal"),
     ("$int1 - coalesce(previous($int1), 0)", "int"),
     ("previous(row_number())", "int"),
+    ("dense_rank()", "nonzero"),
+    ("previous($int, 2)", "int"),
+    ("next($text, 3)", "text"),
+    ("next($int, 0)", "int"),
 ]
 
 
@@ -52,7 +62,7 @@ def aggregate(script, columns, *, splittable=False, in_window=False):
     if script.is_risky or script.chance(0.3):
         choices = choices + _OVERFLOWING * 2
     for name in script.some(expressions.names("scalar"), 2, 2):
-        functions = ["min", "max", *["previous", "next"] * 2 * in_window]
+        functions = ["min", "max", *["previous", "next", "fill_forward"] * 2 * in_window]
         choices = choices + [(f"{function}({quoted(name)})", columns[name]) for function in functions]
     while True:
         template, sort = script.random.choice(choices)

@@ -4,7 +4,7 @@ from tests.random import steps
 from tests.random.aggregates import aggregate, aggregate_lines
 from tests.random.expressions import Expressions, listing, quoted
 from tests.random.script import block
-from tests.random.sorts import NESTED, TYPES, UNGUARDED
+from tests.random.sorts import NESTED, TYPES, UNGUARDED, is_a
 from tests.random.tables import table_for
 
 
@@ -131,6 +131,8 @@ class Chain:
         has_print = any("-> print" in statement for statement in script.statements)
         format = script.weighted({"csv": 3, "jsonl": 3, "parquet": 3, "print": 0 if has_print else 0.7})
         binnable = [name for name, sort in self.columns.items() if sort not in (*NESTED, "rough")]
+        if format == "parquet":  # Its bins take only the texts that every reader gives back.
+            binnable = [name for name in binnable if not is_a(self.columns[name], "text")]
         bins = script.some(binnable, 1, 2) if format != "print" and script.chance(0.12) else []
         path = f"out/{script.new_name('o')}" + ("" if bins or script.chance(0.15) else f".{format}")
         sink = "print" if format == "print" else f'write {format}("{path}")'

@@ -22,13 +22,13 @@ _TEMPLATES = {
         days_between($date, $date) % 5 ; if abs($float1) < 999 then int($float1) else 0 ; int($decimal) % 5
         if $bool then 1 else 0
         find($text, $text) ; second($instant) ; null_if($int, $int) ; int($bool) ; round($decimal) % 5
-        floor($money) % 5
+        floor($money) % 5 ; bucket($text, 4) ; tens($int) // 10 ; widths($text)
         if abs($real1) < 99 then ceil($real1) else null ; if abs($real1) < 99 then round($real1) else null
         parity($big) ; last_taken($ints) ; cents($money) ; pair($text).n ; seen(SITE, $int)
     """,
     "big": """
         $big // 2 ; least($big, $big) ; try_int($digits) ; days_between($era, $era)
-        epoch_seconds($instant) ; seconds_between($instant, $instant) ; round($int, -1)
+        epoch_seconds($instant) ; epoch_millis($instant) ; seconds_between($instant, $instant) ; round($int, -1)
         if $big1 < 100 then $big1 + 1 else 0 ; if $big1 > 0 then -$big1 else $big1
     """,
     "float": """
@@ -57,6 +57,7 @@ _TEMPLATES = {
         join_text($texts, "-") ; $texts[#int] ; $record.s ; format_time($timestamp, "%Y-%m")
         format_time($date, "%d/%m")
         pad_left($text, 3) ; pad_right($text, 2, "é") ; sha256($text) ; substring($text, $int) ; text($any)
+        md5($text) ; json_text(text($texts), "[1]") ; json_text(text($record), "s") ; try_json_text($digits, "")
         null_if($text, $text) ; substring($text, $int, 2)
         initial($text) ; initial($text) ; label($text, $int) ; sign($real) ; pair($text).s
     """,
@@ -80,6 +81,7 @@ _TEMPLATES = {
     "timestamp": """
         timestamp($date) ; truncate($timestamp, "hour") ; add_days($timestamp, #int) ; add_seconds($timestamp, $int)
         from_epoch_seconds($int) ; add_months($timestamp, $int) ; truncate($timestamp, "week")
+        from_epoch_millis($int) ; to_zone($timestamp, "America/New_York") ; from_zone($timestamp, "Europe/Berlin")
     """,
     "instant": "timestamp($era) ; greatest($instant, $instant) ; try_timestamp(text($instant))",
     "ints": "[$int, $int] ; [$int] ; sort($ints) ; distinct($ints) ; slice($ints, $int) ; concat($ints, $ints)",

@@ -1,9 +1,16 @@
 """The Python functions that random pipelines import. This file is copied beside each pipeline."""
 
+from __future__ import annotations
+
 import os
 from datetime import date
 from decimal import Decimal
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pyarrow
+    from numpy.typing import NDArray
 
 
 class Pair(NamedTuple):
@@ -54,6 +61,17 @@ def pair(text: str) -> Pair:
 def last_taken(numbers: list[int]) -> int | None:
     """Changes its argument, which no other step may notice."""
     return numbers.pop() if numbers else None
+
+
+def tens(numbers: NDArray[np.int64]) -> NDArray[np.int64]:
+    numbers *= 10
+    return numbers
+
+
+def widths(texts: Annotated[pyarrow.Array | None, "text"]) -> Annotated[pyarrow.Array, "int"]:
+    import pyarrow
+
+    return pyarrow.array([len(text or "") for text in texts.to_pylist()], "int8")
 
 
 def seen(site: int, value: int | None) -> int | None:

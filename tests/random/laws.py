@@ -25,7 +25,7 @@ from foldc.reference.phases import Phases
 from foldc.source import CompileError
 from foldc.verify.comparison import compare_outputs
 from tests.random.case import PIPELINE
-from tests.random.runners import RUNNERS, as_read_back
+from tests.random.runners import RUNNERS, as_read_back, verdicts
 
 DOES_NOT_COMPILE = "the pipeline does not compile"
 
@@ -82,8 +82,13 @@ def _fold_lawfully(written, disabled, passes):
     return folded
 
 
+def _as_written(written, options):
+    result = interpret(written, options.settings)
+    return result.outputs | verdicts(result.checks)
+
+
 def _compare_runs(written, folded, folder, options, runner):
-    expected, expected_calls = _observed(folder, lambda: interpret(written, options.settings).outputs)
+    expected, expected_calls = _observed(folder, lambda: _as_written(written, options))
     actual, actual_calls = _observed(folder, lambda: runner(folded, folder, options))
     if isinstance(expected, JobError):
         if not isinstance(actual, JobError):
@@ -92,6 +97,8 @@ def _compare_runs(written, folded, folder, options, runner):
     if isinstance(actual, JobError):
         raise Fault(f"the program fails ({_gist(actual)})", actual)
     _check_rows("the rows differ", written, expected, actual)
+    if (found := expected.pop("")) != actual.get("", found):
+        raise Fault("the checks differ", f"expected {found}, got {actual['']}")
     if expected_calls != actual_calls:
         detail = f"missing {dict(expected_calls - actual_calls)}, extra {dict(actual_calls - expected_calls)}"
         raise Fault("an impure function is not called once for each row", detail)

@@ -3,6 +3,7 @@
 import re
 
 from tests.random import steps
+from tests.random.analytics import ANALYTICS
 from tests.random.chains import Chain
 from tests.random.expressions import Expressions, listing, quoted
 from tests.random.script import block
@@ -293,4 +294,5 @@ MOTIFS = {
     repeat: 0.7,
     stage: 1,
     chosen_stage: 0.4,
+    **ANALYTICS,
 }

@@ -6,8 +6,9 @@ from unittest.mock import patch
 
 from foldc.passes import PASSES
 from foldc.plan.expressions import Call, Or, columns_in, python_calls
-from foldc.plan.nodes import Map, Window
+from foldc.plan.nodes import ConditionalJoin, Map, Window
 from foldc.plan.steps import Filter, Lookup, expressions_of
+from tests.random.analytics import join_as_of
 from tests.random.join_motifs import filter_after_outer_join, lookup_after_join, selective_side
 from tests.random.scan_motifs import read_twice, scanned_reports
 
@@ -41,6 +42,14 @@ def _patched(name, change):
         return spoiled
 
     return spoil
+
+
+def _with_join_sides(change):
+    return lambda rewrite: _patched("legality.join_sides", change)(_patched("push_filters.join_sides", change)(rewrite))
+
+
+def _as_if_not_as_of(sides, test, join):
+    return sides(test, replace(join, as_of=False) if isinstance(join, ConditionalJoin) else join)
 
 
 def _then(corrupt):
@@ -154,9 +163,10 @@ MUTANTS = [
     Mutant(
         "push-filters",
         "takes an outer join for an inner one",
-        _patched("push_filters.join_sides", lambda sides, test, join: sides(test, replace(join, miss="drop"))),
+        _with_join_sides(lambda sides, test, join: sides(test, replace(join, miss="drop"))),
         filter_after_outer_join,
     ),
+    Mutant("push-filters", "filters the table of an as-of join", _with_join_sides(_as_if_not_as_of), join_as_of),
     Mutant(
         "push-filters",
         "moves a division ahead of its guard",

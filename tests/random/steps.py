@@ -156,7 +156,7 @@ def explode_step(script, columns):
     items = Expressions(script, columns).of(sort)
     name = script.new_column(columns)
     columns[name] = sort.removesuffix("s")
-    return [f"explode {quoted(name)} = {items}"]
+    return [f"explode {quoted(name)} = {items}{' else null' * script.chance(0.3)}"]
 
 
 _STEPS = {

@@ -55,6 +55,20 @@ TIME_TEXTS = [
     "2026-03-01T09:30:00.000001+2300", "2026131", "infinity", "epoch", "today", "2026", "", "é%", "É%", "May 5 7.25",
     "2026-03-01\n",
 ]  # fmt: skip
+JSON_TEXTS = [
+    "", "a", " 1 ", "null", '"x"', "[null]", "[true]", '{"a": null}', '{"a": 1, "a": 2}', '{"A": 1}', '{"0": 1}', "[,]",
+    '{"a": [1.10, 1e2, 1E400, -0, -0.0, 1e21, 1e20, 1.5e-7, 0.000001, 5e-324, 1e-400, 0.1234567890123456789]}',
+    '{"a": [123456789012345678901234567890, -9223372036854775809, {"b": 2.50}]}', '{"a": [NaN, -inf, Infinity, nan]}',
+    r'{"a": {"x" : "\u00e9\/\u001f\u007f\b\ud83d\ude00\\u001f", "x": [], "y": {} ,}}', r'{"c.\"d": "\u0000\n"}',
+    r'{"a": "\ud83d"}', r'{"b": "\ude00", "a": 1}', '{"a": "\t"}', '{"a": 01}', '{"a": 1.}', '{"a": 1} x', "[1 ,,]",
+    '{"a": True}', "{'a': 1}", '\ufeff{"a": 1}', '{"a": ["nan,]", "😀",]}', '{"a": "\\x"}', "{,}", "[+1]", '{"a" 1}',
+]  # fmt: skip
+ZONES = ["UTC", "America/New_York", "Asia/Kolkata", "Australia/Lord_Howe", "Pacific/Apia", "EST", "europe/oslo", ""]
+# Where those zones skip or repeat a time.
+CLOCK_CHANGES = [
+    datetime(2026, 11, 1, 1, 30), datetime(2026, 11, 1, 2), datetime(2026, 11, 1, 6), datetime(2026, 3, 8, 7),
+    datetime(2026, 4, 5, 1, 45), datetime(2026, 10, 4, 2, 15), datetime(2011, 12, 30, 12), datetime(2500, 7, 1),
+]  # fmt: skip
 VALUES = {
     "text": TEXTS,
     "int": [0, 1, -1, 2, -2, 3, 7, -7, 15, -25, 1000, 2**31 - 1, -(2**31), 2**32, 2**53 + 1, 2**62, INT_MAX, INT_MIN],
@@ -97,6 +111,7 @@ LITERALS = {
     "digits": [0, 2, -1, 22, -19],
     "unit": ["year", "quarter", "month", "week", "day", "hour", "minute", "second"],
     "width": [0, 3],
+    "path": ["", "a", "a[1]", "a[-1].b", '["c.\\"d"]', "[0]"],
     "fill": ["😀"],
     "name": [name for name, _ in RECORD.fields],
 }
@@ -150,6 +165,8 @@ def _argument_lists(overload):
         for given, wanted in itertools.product(_types_for(slots[0].kind, None), DECIMALS):
             yield [Ref(Column(0, "c0", given)), Literal(wanted.precision, INT), Literal(wanted.scale, INT)]
         return
+    if overload.name.endswith("_zone"):
+        yield from ([Ref(Column(0, "c0", TIMESTAMP)), Literal(zone, TEXT)] for zone in ZONES[1:5])
     for variable in _variables_for(overload):
         choices = [
             [Literal(value, SCALARS[slot.kind]) for value in _literals_for(overload, slot)]
@@ -190,5 +207,8 @@ def rows_for(name, columns, most):
     texts = TIME_TEXTS if reads in ("date", "timestamp") else NUMBER_TEXTS
     is_cast = reads in SCALARS.keys() - {"text"} | {"decimal"}
     pools = [[None, *texts] if is_cast and column.type == TEXT else values_of(column.type) for column in columns]
+    special = {"json_text": {TEXT: JSON_TEXTS}, "to_zone": {TEXT: ZONES, TIMESTAMP: CLOCK_CHANGES}}
+    special = special.get(reads.replace("from_zone", "to_zone"), {})
+    pools = [pool + special.get(column.type, []) for pool, column in zip(pools, columns, strict=True)]
     rows = list(itertools.product(*pools))
     return rows if len(rows) <= most else random.Random(0).sample(rows, most)

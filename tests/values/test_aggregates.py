@@ -13,7 +13,7 @@ from foldc.model.errors import JobError
 from foldc.model.types import BOOL, FLOAT, INT, INT_MAX, INT_MIN, TEXT, decimal_type, list_type
 from foldc.plan.expressions import Column, Ref, SortKey
 from foldc.plan.operations import Mismatch, aggregate_type, evaluate_aggregate, evaluate_window
-from foldc.plan.steps import Aggregate, Origin
+from foldc.plan.steps import RANKS, Aggregate, Origin
 from foldc.source import Span
 from foldc.targets.sql.values import aggregate_sql, order_sql, to_sql
 from tests.values.engines import arrow_table, same
@@ -27,7 +27,8 @@ GROUP = Column(-1, "g", INT)
 
 def aggregate_of(name, column, order=(), result=None):
     result = Column(-2, "result", result or aggregate_type(name, column and column.type))
-    return Aggregate(Origin("totals", Span("p.fold", 3, 1, 3, 2)), result, name, column and Ref(column), order)
+    origin, constants = Origin("totals", Span("p.fold", 3, 1, 3, 2)), (0.75,) * (name == "quantile")
+    return Aggregate(origin, result, name, column and Ref(column), order, constants)
 
 
 def sql_of(aggregate, dialect, window=None):
@@ -59,6 +60,8 @@ STATED = [
     ("mean", INT, [], None),
     ("median", MONEY, [Decimal("0.25"), Decimal("0.50")], 0.375),
     ("median", INT, [5, None, 1, 2], 2.0),
+    ("quantile", INT, [100, None, 300], 250.0),
+    ("quantile", MONEY, [Decimal("0.10"), Decimal("0.20"), Decimal("0.70")], 0.45),
     ("stddev", INT, [1, 3, 5], 2.0),
     ("stddev", INT, [1], None),
     ("stddev", FLOAT, [1.0, INF], NAN),
@@ -92,11 +95,13 @@ def test_stated_values_on_engine(engine):
         ("running_sum", [None, 1, None, 3], [None, 1, 1, 4]),
         ("row_number", [0, 0], [1, 2]),
         ("rank", [[5], [5], [NAN], [float("nan")], [None]], [1, 1, 3, 3, 5]),
+        ("dense_rank", [[5], [5], [7]], [1, 1, 2]),
+        ("fill_forward", [None, 1, None, 3], [None, 1, 1, 3]),
         ("max", [1, 2], [2, 2]),
     ],
 )
 def test_stated_window_values(name, values, expected):
-    argument = None if name in ("row_number", "rank") else Column(0, "x", INT)
+    argument = None if name in ("row_number", *RANKS) else Column(0, "x", INT)
     assert evaluate_window(aggregate_of(name, argument), values) == expected
 
 
@@ -154,7 +159,7 @@ def test_engine_agrees(engine, in_window):
     given = arrow_table([*COLUMNS, GROUP], [[*row, number] for number, rows in enumerate(groups) for row in rows])
 
     def window_of(aggregate):
-        if aggregate.function == "running_sum":
+        if aggregate.function in ("running_sum", "fill_forward"):
             return "running"
         return in_window and ("ordered" if AGGREGATORS[aggregate.function].needs_window else "whole")
 
@@ -173,7 +178,7 @@ def test_engine_agrees(engine, in_window):
         else:
             expected = [_expected(aggregate, rows, evaluate_aggregate) for rows in groups]
         pairs = zip(found, expected, strict=True)
-        wrong = [pair for pair in pairs if not same(*pair, approximate=aggregate.function == "stddev")]
+        wrong = [pair for pair in pairs if not same(*pair, approximate=aggregate.function in ("stddev", "quantile"))]
         faults += [f"{aggregate.function}({aggregate.argument.type}) gives {a!r}, not {b!r}" for a, b in wrong[:1]]
     assert not faults, "\n".join(faults)
 

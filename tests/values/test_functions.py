@@ -106,6 +106,18 @@ STATED = [
     ("seconds_between", MOMENT, datetime(2026, 8, 30, 21, 5, 11), 1),
     ("seconds_between", datetime(2026, 8, 30, 21, 5, 11), MOMENT, -1),
     ("epoch_seconds", datetime(1969, 12, 31, 23, 59, 59, 500000), -1),
+    ("epoch_millis", datetime(1969, 12, 31, 23, 59, 59, 999500), -1),
+    ("from_epoch_millis", 1500, datetime(1970, 1, 1, 0, 0, 1, 500000)),
+    ("to_zone", datetime(2026, 7, 1, 2), "America/New_York", datetime(2026, 6, 30, 22)),
+    ("from_zone", datetime(2026, 11, 1, 1, 30), "America/New_York", datetime(2026, 11, 1, 5, 30)),
+    ("from_zone", datetime(2026, 3, 8, 2, 30), "America/New_York", datetime(2026, 3, 8, 7, 30)),
+    ("md5", "abc", "900150983cd24fb0d6963f7d28e17f72"), ("bucket", "abc", 1000, 0x900150983CD24FB % 1000),
+    ("json_text", '{"a": [0, {"b": "é"}]}', "a[1].b", "é"), ("json_text", '{"a": [1.50, null]}', "a", "[1.5,null]"),
+    ("json_text", '{"a": null}', "a", None), ("json_text", "[1]", "a", None), ("try_json_text", "{", "", None),
+    ("or null", [1], [1]), ("shown row", "x" * 401, "x" * 400 + "..."),
+    ("pair", 1, 2, {"key": 1, "value": 2}), ("reversed order", 0, -1), ("reversed order", D("1.5"), D("-1.5")),
+    ("reversed order", True, False), ("reversed order", date(1970, 1, 2), -86_400_000_000),
+    ("reversed order", NAN, {"is_number": False, "negated": 0.0}), ("reversed order", "a", "9EZ"),
     ("from_epoch_seconds", 86400, datetime(1970, 1, 2)),
     ("list", 1, None, 2.5, [1.0, None, 2.5]), ("index", [7, 8], 0, 7), ("index", [7, 8], -1, 8),
     ("index", [7], -2, None),
@@ -131,7 +143,9 @@ FAILING = [
     ("sqrt", -1, "not defined"), ("ln", 0, "not defined"), ("log10", -1, "not defined"), ("exp", 710, "overflow"),
     ("pow", 0, -1, "not defined"), ("pow", -8, 0.5, "not defined"), ("pow", 10, 400, "does not fit"),
     ("add_days", date.max, 1, "9999-12-31 plus 1 days"), ("add_months", DAY, INT_MIN, "outside the years"),
-    ("from_epoch_seconds", INT_MAX, "outside the years"),
+    ("from_epoch_seconds", INT_MAX, "outside the years"), ("from_epoch_millis", INT_MIN, "outside the years"),
+    ("to_zone", datetime.max, "Asia/Tokyo", "outside the years"), ("bucket", "a", 0, "1 or more"),
+    ("json_text", "{", "a", "is not JSON"), ("fail with", "why", "why"),
 ]  # fmt: skip
 
 
@@ -182,7 +196,7 @@ def test_stated_failure(case):
 
 
 def test_every_meaning_has_a_stated_value():
-    calls = [call_on(name, values) for name, *values, _ in STATED]
+    calls = [call_on(name, values) for name, *values, _ in STATED + FAILING]
     tested = {call.function.python.__name__ for call in calls if isinstance(call, Call)}
     defined = {overload.python.__name__ for overloads in BUILTINS.values() for overload in overloads}
     # A conversion to the same type never becomes a call.

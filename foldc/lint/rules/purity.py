@@ -2,6 +2,7 @@ import ast
 import re
 from collections.abc import Iterator
 
+from foldc.check.scope import Function
 from foldc.check.signatures import Signature
 from foldc.lint.rule import Subject, rule
 from foldc.source import Diagnostic
@@ -78,7 +79,7 @@ def pure_with_effects(subject: Subject) -> Iterator[Diagnostic]:
     ```
     """
     for name, (span, function) in subject.checked.scope.functions.items():
-        if function and function.pure and (effect := _first_effect(function.signature)):
+        if isinstance(function, Function) and function.pure and (effect := _first_effect(function.signature)):
             kind, used, line = effect
             message = f"`{name}` is imported as pure, but uses {kind}: `{used}` at {function.module}:{line}"
             yield Diagnostic(span, message, "import it without `pure`, or pass in what it needs as an argument")

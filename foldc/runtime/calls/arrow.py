@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from foldc.model.arrow_types import arrow_type
 from foldc.model.specs import PythonFunction
+from foldc.runtime.arrow.arrays import pyarrow_array
 from foldc.runtime.calls.values import holds_kind, without_negative_zero
 
 # A call site forgets what it has seen when that takes about this much memory.
@@ -15,6 +17,8 @@ MEMO_BYTES = 64_000_000
 MEMO_ENTRY_BYTES = 200
 # Arrow finds distinct values faster, but its compute module takes as long to import as this many rows take here.
 ROWS_BEFORE_ENCODING = 100_000
+# `pyarrow.array` is faster, but imports pandas wherever that is installed, which takes as long as this many values.
+VALUES_BEFORE_PANDAS = 1_000_000
 
 
 class ArrowCalls:
@@ -30,6 +34,7 @@ class ArrowCalls:
         self._memo: dict[Any, Any] = {}
         self._memo_bytes = 0
         self._rows_seen = 0
+        self._values_built = 0
         self._memo_lock = threading.Lock()
 
     def __call__(self, guard: Any, *columns: Any) -> Any:
@@ -47,18 +52,24 @@ class ArrowCalls:
         positions = pyarrow.compute.cumulative_sum(guard.cast("int32"), start=-1, skip_nulls=True)
         return results.take(pyarrow.compute.if_else(guard, positions, None))
 
-    def _results(self, columns: Sequence[Any], count: int) -> Any:
+    def _array(self, values: list[Any]) -> Any:
         import pyarrow
 
+        self._values_built += len(values)
+        if self._values_built < VALUES_BEFORE_PANDAS and "pandas" not in sys.modules:
+            return pyarrow_array(values, self.function.result)
+        return pyarrow.array(values, arrow_type(self.function.result))
+
+    def _results(self, columns: Sequence[Any], count: int) -> Any:
         indices = None
         if self._cached and len(columns) == 1 and self._plain_keys and self._rows_seen > ROWS_BEFORE_ENCODING:
             encoded = columns[0].dictionary_encode(null_encoding="encode")
             columns, indices = [encoded.dictionary], encoded.indices
         rows = list(zip(*(column.to_pylist() for column in columns), strict=True)) if columns else [()] * count
         if not self._cached:
-            return pyarrow.array(self._caller(rows), arrow_type(self.function.result))
+            return self._array(self._caller(rows))
         values, calls = self._remembered(rows)
-        results = pyarrow.array(values, arrow_type(self.function.result))
+        results = self._array(values)
         if calls:
             # Python's objects take a few times the room of Arrow's.
             self._memo_bytes += calls * (MEMO_ENTRY_BYTES + 3 * sum(c.nbytes for c in (*columns, results)) // len(rows))

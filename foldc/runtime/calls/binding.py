@@ -16,12 +16,13 @@ def module_path(function: PythonFunction, base: str) -> str:
     return os.path.realpath(os.path.join(base, function.module))
 
 
-def _user_traceback(error: BaseException) -> str:
+def user_traceback(error: BaseException) -> str:
     """The traceback without the frames that led from foldc to the user's code."""
     import traceback
 
     ours = {each.__code__.co_filename for each in (bind, result_converter, UserModules.load)}
     shown = traceback.TracebackException.from_exception(error)
+    ours.add(os.path.join(os.path.dirname(bind.__code__.co_filename), "batches.py"))
     shown.stack[:] = [
         frame for frame in shown.stack if frame.filename not in ours and not frame.filename.startswith("<frozen ")
     ]
@@ -35,14 +36,14 @@ def _annotations(annotated: Any) -> dict[str, Any]:
         return {}
 
 
-def _load_function(function: PythonFunction, base: str, modules: UserModules) -> Callable[..., Any]:
+def load_function(function: PythonFunction, base: str, modules: UserModules) -> Callable[..., Any]:
     path = module_path(function, base)
     if not os.path.isfile(path):
         raise JobError(f"{path} does not exist, but `{function.attribute}` is imported from it")
     try:
         loaded: Callable[..., Any] | None = getattr(modules.load(path), function.attribute, None)
     except (Exception, SystemExit) as error:
-        raise JobError(f"importing {function.module} failed\n{_user_traceback(error)}") from None
+        raise JobError(f"importing {function.module} failed\n{user_traceback(error)}") from None
     if not callable(loaded):
         raise JobError(f"{path} has no function `{function.attribute}`; compile the pipeline again")
     return loaded
@@ -70,7 +71,11 @@ def bind(
     Functions bound with the same `modules` share their modules' state, as those of one run should.
     """
     modules = modules or UserModules()
-    loaded = _load_function(function, base, modules)
+    if function.arrays:
+        from foldc.runtime.calls.batches import OverRows
+
+        return OverRows(function, base, where, modules)
+    loaded = load_function(function, base, modules)
     required = [index for index, optional in enumerate(function.optional) if not optional]
     converters = _argument_converters(function, loaded)
     checked = result_converter(function.result)
@@ -95,7 +100,7 @@ def bind(
         except WrongResult as error:
             raise failure(arguments, f"should return {function.result}, but {error}") from None
         except (Exception, SystemExit) as error:
-            raise failure(arguments, f"raised {error.__class__.__name__}\n{_user_traceback(error)}") from None
+            raise failure(arguments, f"raised {error.__class__.__name__}\n{user_traceback(error)}") from None
 
     call.__dict__["modules"] = modules  # The function may import from its folder when it is called.
     return call

@@ -19,6 +19,7 @@ from foldc.runtime.calls.binding import bind, module_path
 from foldc.runtime.calls.modules import UserModules
 from foldc.runtime.calls.sources import may_keep_state
 from foldc.runtime.carried import mounting_code
+from foldc.runtime.machine import usable_cores
 
 # Workers start after this much CPU time in one function, unless its calls cost no more than sending them would.
 POOL_AFTER_SECONDS = 0.25
@@ -108,7 +109,7 @@ class CallPool:
     """What the Python functions of one run share: their modules, and up to `size` workers."""
 
     def __init__(self, base: str, size: int | None = None) -> None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        cores = usable_cores()
         self.base = base
         self.size = min(size or cores, cores)
         self.modules = UserModules()

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Set
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from functools import partial
-from typing import Any, assert_never, get_args
+from typing import Any, assert_never, get_args, is_typeddict
 
 from foldc.model.text_values import parse_decimal
 from foldc.model.types import INT_MAX, INT_MIN, Type
@@ -47,9 +47,18 @@ def holds_kind(type: Type, kind: str) -> bool:
     return type.kind == kind or any(holds_kind(each, kind) for each in inner)
 
 
+def _field_names(record: Any) -> list[str] | None:
+    """Those of a NamedTuple, a dataclass or a TypedDict."""
+    if hasattr(record, "__dataclass_fields__"):
+        import dataclasses
+
+        return [field.name for field in dataclasses.fields(record)]
+    return list(record.__annotations__) if is_typeddict(record) else getattr(record, "_fields", None)
+
+
 def _annotated_record(hint: Any) -> Any:
-    """The first NamedTuple class in an annotation such as `list[Point | None]`."""
-    if hasattr(hint, "_fields"):
+    """The first record class in an annotation such as `list[Point | None]`."""
+    if _field_names(hint):
         return hint
     return next(filter(None, map(_annotated_record, get_args(hint))), None)
 
@@ -65,13 +74,14 @@ def argument_converter(type: Type, hint: Any, hints_of: Callable[[Any], Mapping[
     if type.kind == "record":
         names = [name for name, _ in type.fields]
         record: Any = _annotated_record(hint)
-        if record is None or sorted(record._fields) != sorted(names):
+        by_name = record is not None and sorted(_field_names(record) or ()) == sorted(names)
+        if not by_name:
             record = partial(namedtuple, rename=True)("Record", names)
-        else:
-            names = list(record._fields)
-        hints, types = hints_of(record), dict(type.fields)
-        fields = [(name, argument_converter(types[name], hints.get(name), hints_of)) for name in names]
-        return lambda value: None if value is None else record(*[convert(value[name]) for name, convert in fields])
+        hints = hints_of(record)
+        fields = [(name, argument_converter(field, hints.get(name), hints_of)) for name, field in type.fields]
+        if by_name:
+            return lambda value: None if value is None else record(**{name: to(value[name]) for name, to in fields})
+        return lambda value: None if value is None else record(*[to(value[name]) for name, to in fields])
     return without_negative_zero
 
 
@@ -149,9 +159,14 @@ def _record_result(fields: Mapping[str, Callable[[Any], Any]], value: Any) -> di
     given = value
     if isinstance(value, tuple) and len(value) == len(fields):
         given = dict(zip(getattr(value, "_fields", fields), value, strict=True))
-    if not isinstance(given, dict) or given.keys() != fields.keys():
+    elif hasattr(value, "__dataclass_fields__"):
+        given = {name: getattr(value, name) for name in _field_names(value) or ()}
+    # A TypedDict may leave out a key.
+    if not isinstance(given, dict) or not (
+        given.keys() <= fields.keys() if given is value else given.keys() == fields.keys()
+    ):
         raise WrongResult(value, f"is not a record of {', '.join(fields)}")
-    return {name: None if given[name] is None else check(given[name]) for name, check in fields.items()}
+    return {name: None if (field := given.get(name)) is None else check(field) for name, check in fields.items()}
 
 
 def result_converter(type: Type) -> Callable[[Any], Any]:

@@ -30,7 +30,10 @@ def generate(plan: Plan, pipeline: Pipeline) -> Program:
     tables = tuple(writer.table(node) for node in plan.nodes if isinstance(node, Table))
     docstring = f"{plan.file.name} on Hadoop Streaming. --help lists the options."
     imports, workflow = tuple(dict.fromkeys((*_IMPORTS, *sorted(writer.imports)))), Workflow(jobs, tables)
-    return Program(docstring, _dependencies(pipeline), imports, pipeline, writer.functions, workflow, "run_on_hadoop")
+    zones = ["tzdata"] * any("foldc.functions.zones" in line for line in imports)
+    return Program(
+        docstring, (*_dependencies(pipeline), *zones), imports, pipeline, writer.functions, workflow, "run_on_hadoop"
+    )
 
 
 def _dependencies(pipeline: Pipeline) -> tuple[str, ...]:

@@ -52,6 +52,7 @@ class _Writer:
         argument = step.argument
         is_whole = state_of(step).is_total and isinstance(argument, Ref) and argument.column in scope.whole
         self.type = INT if is_whole or argument is None else argument.type
+        self.constants = step.constants
         self.result = None if step.column in scope.whole else step.column.type
 
     def use(self, name: str) -> str:

@@ -8,9 +8,9 @@ from foldc.model.types import BOOL, INT, Type
 from foldc.plan.dataflow import needed_from_inputs
 from foldc.plan.editing import next_column_id
 from foldc.plan.expressions import Column, Expression, Literal, Param, Ref, SortKey, columns_in
-from foldc.plan.nodes import Join, Node, Plan, Reduce, Sink, Source, Table, Window
+from foldc.plan.nodes import ConditionalJoin, Join, Node, Plan, Reduce, Sink, Source, Table, Window
 from foldc.plan.partial import state_of
-from foldc.plan.steps import Aggregate, expressions_of
+from foldc.plan.steps import RANKS, Aggregate, expressions_of
 from foldc.runtime.engines.hadoop.declarations import Channel, Delivery, KeyField, Scan
 from foldc.runtime.engines.hadoop.keys import key_decoder
 from foldc.targets.hadoop.names import Names
@@ -24,7 +24,7 @@ class Layout(NamedTuple):
     sent: tuple[tuple[Column | Expression, ...], ...]
     # What the reducer takes each field for. None is a key that gives back no column.
     received: tuple[Column | None, ...]
-    # For a window with `rank()`: the fields that are equal in rows that tie.
+    # For a window with a rank: the fields that are equal in rows that tie.
     ranked_by: tuple[Column, ...] = ()
     # For a reduce without keys: a field that is false in the row that each mapper sends at its end.
     is_row: Column | None = None
@@ -78,9 +78,9 @@ class Channels:
         limit = sink.limit.name if isinstance(sink.limit, Param) else getattr(sink.limit, "value", None)
         return Delivery(sink.spec.name, channel, limit)
 
-    def layout(self, node: Reduce | Window | Join, partition: Sequence[Column] = ()) -> Layout:
+    def layout(self, node: Reduce | Window | Join | ConditionalJoin, partition: Sequence[Column] = ()) -> Layout:
         """`partition` has those of a reduce's or window's keys that choose the reducer."""
-        if isinstance(node, Join):
+        if isinstance(node, Join | ConditionalJoin):
             return self._join_layout(node)
         keys = [SortKey(Ref(key)) for key in dict.fromkeys((*partition, *group_keys(node)))]
         if isinstance(node, Window):
@@ -110,7 +110,7 @@ class Channels:
         (needed,) = needed_from_inputs(node, node.columns)
         ties = [SortKey(Ref(column)) for column in node.ties]
         layout = self._keyed(node, [*keys, *node.order, *ties], partition, needed)
-        if not any(isinstance(step, Aggregate) and step.function == "rank" for step in node.steps):
+        if not any(isinstance(step, Aggregate) and step.function in RANKS for step in node.steps):
             return layout
         start, end = len(keys), len(keys) + len(node.order)
         ranked_by = tuple(column or self.new_column("sort_key", BOOL) for column in layout.received[start:end])
@@ -118,11 +118,13 @@ class Channels:
             received=(*layout.received[:start], *ranked_by, *layout.received[end:]), ranked_by=ranked_by
         )
 
-    def _join_layout(self, node: Join) -> Layout:
+    def _join_layout(self, node: Join | ConditionalJoin) -> Layout:
         """Both sides have one shape, as `joined_rows` says."""
-        added = dict(node.added)
+        added, tested = dict(node.added), columns_in(node.condition) if isinstance(node, ConditionalJoin) else {}
         keys = [*map(SortKey, node.left_keys), SortKey(Literal(True, BOOL))]
-        left = self._keyed(node, keys, len(node.left_keys), (each for each in node.columns if each not in added))
+        left = self._keyed(
+            node, keys, len(node.left_keys), (each for each in (*node.columns, *tested) if each not in added)
+        )
         pairs = zip(node.left_keys, node.right_keys, strict=True)
         fills = {ours.column: theirs for ours, theirs in pairs if isinstance(ours, Ref) and node.miss == "both"}
         left_values = [column for column in left.received[len(keys) :] if column]

@@ -14,15 +14,18 @@ _HIDDEN |= {"copyright", "exit", "quit"}
 
 # All else that generated code may call, by the module that defines it.
 _HELPERS = {
+    "collections": "deque",
     "datetime": "date datetime",
     "decimal": "Decimal",
     "foldc.functions.arithmetic": "add_floats",
     "foldc.functions.limits": "EXACT_DECIMALS fit_decimal fit_int",
+    "foldc.functions.moving": "MovingAggregate",
     "foldc.functions.ordering": "ascending_key sort_key",
     "foldc.functions.patterns": "compiled_regex",
     "foldc.runtime.engines.hadoop.declarations": "KeyField",
     "foldc.runtime.engines.hadoop.grouping": "MAPPER_GROUPS by_key collected joined_rows sorted_in_memory",
     "foldc.runtime.engines.hadoop.keys": "key_encoder",
+    "foldc.runtime.engines.hadoop.matching": "matched_rows",
     "foldc.runtime.engines.hadoop.task": "missed",
     "foldc.runtime.engines.hadoop.writers": "row_count",
     "foldc.model.types": "BOOL DATE FLOAT INT TEXT TIMESTAMP decimal_type list_type record_type",

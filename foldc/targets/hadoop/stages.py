@@ -4,11 +4,13 @@ from collections import defaultdict
 from dataclasses import replace
 from itertools import count
 
+from foldc.plan.dataflow import needed_from_inputs
 from foldc.plan.expressions import Ref
 from foldc.plan.jobs import Job, is_reducer, is_shuffle, phases_of
-from foldc.plan.nodes import Join, Map, Node, Reduce, Source, Window
+from foldc.plan.nodes import ConditionalJoin, Join, Map, Node, Reduce, Source, Window
 from foldc.plan.partial import split_aggregates
-from foldc.plan.steps import Compute
+from foldc.plan.steps import Compute, MapStep
+from foldc.targets.hadoop.batches import Hoister
 from foldc.targets.hadoop.channels import Channels, Layout, group_keys
 
 # Hadoop fails a job that has more than 120 counters, and has about 60 of its own.
@@ -28,9 +30,21 @@ class Stages:
         self._new_ids = count(-1, -1)
         # Each consumer in this job, with which of its inputs the node is.
         self.consumers: dict[int, list[tuple[Node, int]]] = defaultdict(list)
+        # The steps that call a batch function, by the node that they are in.
+        self.batch_calls: dict[int, list[Compute]] = defaultdict(list)
+        # Rows cannot wait for a batch while a reducer goes on to its next key.
+        reuses = any(is_reducer(node) and not is_shuffle(node) for node in job.nodes)
         for node in job.nodes:
+            if any(each.arrays for each in channels.plan.functions) and not (
+                reuses and job.reduce_side.intersection(node.inputs)
+            ):
+                node = self._with_batches(node)
             self._add(self._with_combiner(node) if isinstance(node, Reduce) and node.combined else node)
-        self.shuffles = [node for node in self.nodes if isinstance(node, Reduce | Window | Join) and is_shuffle(node)]
+        self.shuffles = [
+            node
+            for node in self.nodes
+            if isinstance(node, Reduce | Window | Join | ConditionalJoin) and is_shuffle(node)
+        ]
         self.reusing = self._reusing()
         self.layouts = {node.id: self._layout(node) for node in self.shuffles}
         last = {phase: node.id for node in self.nodes for phase in phases_of(node)}
@@ -46,6 +60,38 @@ class Stages:
             self.consumers[source].append((node, side))
         if isinstance(node, Reduce):
             self.channels.note_whole_sums(node)
+
+    def _with_batches(self, node: Node) -> Node:
+        hoister = Hoister(self.channels.new_column)
+        if isinstance(node, Map):
+            steps: list[MapStep] = []
+            for step in node.steps:
+                known, step = len(hoister.calls), hoister.without_calls(step)
+                steps += [*hoister.calls[known:], step]
+            self.batch_calls[node.id] = hoister.calls
+            return replace(node, steps=tuple(steps))
+        if not isinstance(node, Reduce):
+            return node
+        keys, aggregates = (
+            tuple(map(hoister.without_calls, node.keys)),
+            tuple(map(hoister.without_calls, node.aggregates)),
+        )
+        if not hoister.calls:
+            return node
+        node = replace(node, keys=keys, aggregates=aggregates)
+        (columns,), id = needed_from_inputs(node, node.columns), next(self._new_ids)
+        self.batch_calls[id] = hoister.calls
+        self._add(
+            Map(
+                id=id,
+                origin=node.origin,
+                inputs=node.inputs,
+                columns=tuple(columns),
+                steps=tuple(hoister.calls),
+                phases=(),
+            )
+        )
+        return replace(node, inputs=(id,))
 
     def _with_combiner(self, node: Reduce) -> Reduce:
         """Adds the mapper's half of the reduce, and gives the reducer's half."""
@@ -84,8 +130,8 @@ class Stages:
                     found[shuffle_of[node.id]].append(node)
         return found
 
-    def _layout(self, node: Reduce | Window | Join) -> Layout:
-        if isinstance(node, Join):
+    def _layout(self, node: Reduce | Window | Join | ConditionalJoin) -> Layout:
+        if isinstance(node, Join | ConditionalJoin):
             return self.channels.layout(node)
         later = [set(group_keys(each)) for each in self.reusing[node.id]]
         return self.channels.layout(node, [key for key in group_keys(node) if all(key in keys for keys in later)])

@@ -11,12 +11,14 @@ from foldc.plan.dataflow import needed_before
 from foldc.plan.describe import describe_node, describe_step
 from foldc.plan.expressions import Column, Expression, Ref
 from foldc.plan.jobs import is_shuffle
-from foldc.plan.nodes import Barrier, Join, Map, Node, Reduce, Sink, Source, Table, Union, Window
-from foldc.plan.steps import Explode
+from foldc.plan.nodes import Barrier, ConditionalJoin, Join, Map, Node, Reduce, Sink, Source, Table, Union, Window
+from foldc.plan.steps import Compute, Explode
 from foldc.runtime.engines.hadoop.declarations import Channel
+from foldc.targets.hadoop.batches import write_batch_call
 from foldc.targets.hadoop.channels import group_keys
 from foldc.targets.hadoop.code import Flow, Scope, targets_code, tuple_code
 from foldc.targets.hadoop.groups import flush_name, write_hashed_reduce, write_sorted_reduce
+from foldc.targets.hadoop.joins import write_join
 from foldc.targets.hadoop.stages import Stages
 from foldc.targets.hadoop.steps import write_map_step, write_row_step
 from foldc.targets.hadoop.values import value_code
@@ -40,6 +42,8 @@ class TaskWriter:
         for node, (flow, rows) in zip(stages.inputs, self._each_input(channels), strict=True):
             self._after(flow.loop(f"for {targets_code(scope.variables(node.columns))} in {rows}:"), node)
         for node in stages.nodes:
+            if not (isinstance(node, Map) and node.tail):
+                self._finish_batches(node)
             if isinstance(node, Reduce) and node.partial:
                 scope.body.line(f"{flush_name(scope, node.id, node.origin.phase)}()")
         for layout in stages.layouts.values():
@@ -58,18 +62,24 @@ class TaskWriter:
             if later := stages.reusing[node.id]:
                 outer, rows = self._each_key(flow, rows, layout.channel.partition, "partition")
             self._after(self._reducer(outer, node, rows), node)
-            for each in later:
-                outer.block.line(f"{flush_name(self._scope, each.id, each.origin.phase)}()")
+            for reusing in later:
+                outer.block.line(f"{flush_name(self._scope, reusing.id, reusing.origin.phase)}()")
+        for each in stages.nodes:
+            if isinstance(each, Map) and each.tail:
+                self._finish_batches(each)
 
-    def _reducer(self, flow: Flow, node: Reduce | Window | Join, rows: str) -> Flow:
+    def _batch_flush(self, step: Compute) -> str:
+        return self._scope.names.of((step.column, "flush"), f"flush_{step.column.name}")
+
+    def _finish_batches(self, node: Node) -> None:
+        for step in self._stages.batch_calls[node.id]:
+            self._scope.body.line(f"{self._batch_flush(step)}()")
+
+    def _reducer(self, flow: Flow, node: Reduce | Window | Join | ConditionalJoin, rows: str) -> Flow:
         """Gives the flow of the rows that a node makes of its shuffle's."""
         layout = self._stages.layouts[node.id]
-        if isinstance(node, Join):
-            arguments = f"{rows}, keys={len(node.left_keys)}, added={len(dict(node.added))}, miss={node.miss!r}"
-            targets = targets_code(self._scope.variables(layout.received))
-            flow = flow.loop(f"for {targets} in {self._scope.use('joined_rows')}({arguments}):")
-            flow.count_rows(node.origin.phase)
-            return flow
+        if isinstance(node, Join | ConditionalJoin):
+            return write_join(flow, node, layout, rows, self._channels)
         flow, group = self._each_key(flow, rows, len(group_keys(node)), "group")
         if isinstance(node, Reduce):
             return write_sorted_reduce(flow, node, layout, group)
@@ -133,7 +143,7 @@ class TaskWriter:
                 self._send(flow, self._writer(self._channels.delivery(node).channel), row, node)
             case Union():
                 self._union(flow, node, side)
-            case Reduce() | Window() | Join() if is_shuffle(node):
+            case Reduce() | Window() | Join() | ConditionalJoin() if is_shuffle(node):
                 layout = self._stages.layouts[node.id]
                 for step in node.keys if isinstance(node, Reduce) else ():
                     write_row_step(flow, step)
@@ -143,7 +153,7 @@ class TaskWriter:
                 self._after(write_hashed_reduce(flow, node), node)
             case Window():
                 self._window_in_memory(flow, node)
-            case Source() | Table() | Join():
+            case Source() | Table() | Join() | ConditionalJoin():
                 raise AssertionError(f"{node.origin.phase} cannot take rows inside a task")
             case _:
                 assert_never(node)
@@ -163,7 +173,11 @@ class TaskWriter:
             if isinstance(step, Explode) and flow.loops >= _MOST_LOOPS:
                 flow = flow.call_inner(step.origin.phase, needed_before(node.steps[place:], node.columns))
             flow.block.comment(f"{step.origin.phase}: {describe_step(step, self._channels.plan)}")
-            flow = write_map_step(flow, step, self._channels)
+            if isinstance(step, Compute) and step in self._stages.batch_calls[node.id]:
+                carried = [each for each in needed_before(node.steps[place + 1 :], node.columns) if each != step.column]
+                flow = write_batch_call(flow, step, carried, self._batch_flush(step))
+            else:
+                flow = write_map_step(flow, step, self._channels)
             for phase in ending.get(place, ()):
                 flow.report(phase)
         self._after(flow, node)

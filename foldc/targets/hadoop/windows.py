@@ -3,21 +3,25 @@
 from dataclasses import replace
 from typing import assert_never
 
+from foldc.functions.catalog import AGGREGATORS
+from foldc.model.types import BOOL
 from foldc.plan.dataflow import needed_before
 from foldc.plan.describe import describe_step
-from foldc.plan.expressions import Column, Literal
+from foldc.plan.expressions import Column, Literal, columns_in
 from foldc.plan.nodes import Window
-from foldc.plan.steps import Aggregate, Compute, Filter, Take
+from foldc.plan.steps import RANKS, Aggregate, Compute, Filter, Take
 from foldc.targets.hadoop.aggregates import in_variables
 from foldc.targets.hadoop.channels import Layout
 from foldc.targets.hadoop.code import Flow, targets_code, tuple_code
 from foldc.targets.hadoop.steps import write_row_step
-from foldc.targets.hadoop.values import value_code
+from foldc.targets.hadoop.values import constant, in_variable, value_code
+
+_LOOKING_BACK = ("previous", "fill_forward", "running_sum", "row_number", *RANKS)
 
 
 def write_window(flow: Flow, node: Window, layout: Layout, group: str) -> Flow:
     """`flow` runs once for each key, whose rows are in `group`. Gives the flow of the rows that are left."""
-    writer = _WindowWriter(flow, layout, group)
+    writer = _WindowWriter(flow, node, layout, group)
     for place, step in enumerate(node.steps):
         writer.row.block.comment(describe_step(step))
         match step:
@@ -25,10 +29,10 @@ def write_window(flow: Flow, node: Window, layout: Layout, group: str) -> Flow:
                 write_row_step(writer.row, step)
             case Take():
                 writer.take(step)
-            case Aggregate() if step.function in ("previous", "row_number", "rank", "running_sum"):
+            case Aggregate() if step.function in _LOOKING_BACK or (step.frame and not step.frame.microseconds):
                 writer.look_back(step)
             case Aggregate():
-                later = needed_before(node.steps[place + 1 :], (*node.columns, *layout.ranked_by))
+                later = needed_before(node.steps[place + 1 :], (*node.columns, *layout.ranked_by, *writer.timed_by))
                 writer.look_ahead(step, [column for column in later if column != step.column])
             case _:
                 assert_never(step)
@@ -36,7 +40,9 @@ def write_window(flow: Flow, node: Window, layout: Layout, group: str) -> Flow:
 
 
 class _WindowWriter:
-    def __init__(self, flow: Flow, layout: Layout, group: str) -> None:
+    def __init__(self, flow: Flow, node: Window, layout: Layout, group: str) -> None:
+        has_times = any(isinstance(step, Aggregate) and step.frame and step.frame.microseconds for step in node.steps)
+        self.timed_by = list(columns_in(node.order[0].value)) if has_times else []
         self._key = flow
         self._scope = flow.scope
         self._layout = layout
@@ -58,35 +64,68 @@ class _WindowWriter:
         self.row.drop_if(f"not {left}", step.origin)
         self.row.block.line(f"{left} -= 1")
 
+    def _moving(self, step: Aggregate) -> str:
+        types = (
+            constant(self._scope, type) for type in (step.argument.type if step.argument else BOOL, step.column.type)
+        )
+        start = f"{self._scope.use('MovingAggregate')}({step.function!r}, {', '.join(types)})"
+        return self._state(f"{step.column.name}_frame", start)
+
+    def _argument(self, step: Aggregate) -> str:
+        return value_code(self.row, step.argument) if step.argument else "True"
+
     def look_back(self, step: Aggregate) -> None:
         name, block = self._scope.variable(step.column), self.row.block
-        if step.function == "running_sum":
+        if step.frame:
+            block.line(f"{name} = {self._moving(step)}.after({self._argument(step)}, {step.frame.size})", step.origin)
+        elif step.function == "running_sum":
             total = in_variables(self._scope, step, self._setup)
             total.update(self.row)
             total.finish(self._scope, block)
-        elif step.argument:
-            held = self._state(f"{name}_held", "None")
-            block.line(f"{name}, {held} = {held}, {value_code(self.row, step.argument)}", step.origin)
+        elif step.argument is None:
+            self._number(step, name)
+        elif step.function == "fill_forward":
+            held, value = self._state(f"{name}_held", "None"), in_variable(self.row, step.argument, "item", step.origin)
+            block.line(f"{name} = {held} = {held} if {value} is None else {value}")
+        elif step.constants:
+            size = step.constants[0] + 1
+            held = self._state(f"{name}_held", f"{self._scope.use('deque')}(maxlen={size})")
+            block.line(f"{held}.append({self._argument(step)})", step.origin)
+            block.line(f"{name} = {held}[0] if len({held}) == {size} else None")
         else:
-            self._setup.line(f"{name} = 0")
-            self.row.present |= {name}
-            if step.function == "row_number":
-                block.line(f"{name} += 1")
-                return
-            number, last = self._state("rows_seen", "0"), self._state("last_place", "None")
-            place = tuple_code(self._scope.variables(self._layout.ranked_by))
-            block.line(f"{number} += 1")
-            block.under(f"if {place} != {last}:").line(f"{name}, {last} = {number}, {place}")
+            held = self._state(f"{name}_held", "None")
+            block.line(f"{name}, {held} = {held}, {self._argument(step)}", step.origin)
+
+    def _number(self, step: Aggregate, name: str) -> None:
+        block = self.row.block
+        self._setup.line(f"{name} = 0")
+        self.row.present |= {name}
+        if step.function == "row_number":
+            block.line(f"{name} += 1")
+            return
+        last, place = self._state("last_place", "None"), tuple_code(self._scope.variables(self._layout.ranked_by))
+        number = f"{name} + 1"
+        if step.function == "rank":
+            block.line(f"{(number := self._state('rows_seen', '0'))} += 1")
+        block.under(f"if {place} != {last}:").line(f"{name}, {last} = {number}, {place}")
 
     def look_ahead(self, step: Aggregate, carried: list[Column]) -> None:
         """Ends the current loop, and starts another over the rows that it held."""
         scope, names = self._scope, self._scope.variables(carried)
         rows = held = self._state("held_rows", "[]")
         targets = targets_code(names)
-        if step.function == "next" and step.argument:
+        if step.frame or step.function == "next":
             values = self._state(f"{step.column.name}_values", "[]")
-            self.row.block.line(f"{values}.append({value_code(self.row, step.argument)})", step.origin)
-            targets, rows = f"{tuple_code(names)}, {scope.variable(step.column)}", f"zip({held}, [*{values}[1:], None])"
+            self.row.block.line(f"{values}.append({self._argument(step)})", step.origin)
+            if step.frame:
+                times = self._state("times", "[]")
+                self.row.block.line(f"{times}.append({scope.variable(self.timed_by[0])})")
+                results = f"{self._moving(step)}.over_time({values}, {times}, {step.frame.microseconds})"
+            else:
+                meaning = scope.use(AGGREGATORS["next"].python.__name__)
+                results = f"{meaning}({', '.join([values, 'None', *map(str, step.constants)])})"
+            self._key.block.line(f"{values} = {results}", step.origin)
+            targets, rows = f"{tuple_code(names)}, {scope.variable(step.column)}", f"zip({held}, {values})"
         else:
             whole = in_variables(scope, step, self._setup)
             whole.update(self.row)

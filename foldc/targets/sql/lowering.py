@@ -10,10 +10,11 @@ from foldc.passes.scans.values import declared_names
 from foldc.plan.dataflow import needed_from_inputs
 from foldc.plan.editing import next_column_id
 from foldc.plan.jobs import Job, group_into_jobs
-from foldc.plan.nodes import Barrier, Join, Map, Node, Plan, Reduce, Sink, Source, Table, Union, Window
+from foldc.plan.nodes import Barrier, ConditionalJoin, Join, Map, Node, Plan, Reduce, Sink, Source, Table, Union, Window
 from foldc.plan.steps import Exists, Lookup, defined_by
 from foldc.plan.tables import has_unique_keys, uses_of
 from foldc.targets.sql.codes import lower_with_codes, text_keys_after
+from foldc.targets.sql.conditional_joins import lower_conditional_join
 from foldc.targets.sql.expressions import Context, Scalars
 from foldc.targets.sql.grouping_sets import groupable, lower_together
 from foldc.targets.sql.names import Names
@@ -98,6 +99,8 @@ class _Lowering:
                 lower_window(context, query, node)
             case Join():
                 lower_join(context, query, others[0], node)
+            case ConditionalJoin():
+                return lower_conditional_join(context, query, others[0], node)
             case Union():
                 return lower_union(context, [query, *others], node)
             case Barrier() | Table() | Sink():

@@ -66,9 +66,7 @@ def lower_reduce(context: Context, query: Query, node: Reduce) -> None:
     query.label = node.origin.phase
     codes, query.codes = query.codes, {}
     keys = [codes.get(key.column, key.column) for key in node.keys]
-    holding = sum(
-        not (state.parts or state.ignores_repeats or state.rounds) for state in map(state_of, node.aggregates)
-    )
+    holding = sum(state_of(step).keeps_values for step in node.aggregates)
     group_by(query, keys, aggregates, holding=holding if keys and context.dialect.needs_portions else 0)
     for text, code in codes.items():
         query.define(text, exp.cast(query.read(code), "text"))

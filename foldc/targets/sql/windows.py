@@ -1,20 +1,27 @@
 """Windows as SQL."""
 
+from dataclasses import replace
+
 from sqlglot import exp
 
+from foldc.functions.site import Site
 from foldc.model.types import INT, TEXT
 from foldc.plan.expressions import Column, Expression, Literal, Ref
 from foldc.plan.nodes import Window
 from foldc.plan.operations import apply
-from foldc.plan.steps import Aggregate, Origin, Take
+from foldc.plan.steps import RANKS, Aggregate, Origin, Take
 from foldc.targets.sql.expressions import Context, Scalars
 from foldc.targets.sql.names import function
 from foldc.targets.sql.query import Query
 from foldc.targets.sql.shuffles import Operands, sort_keys
 from foldc.targets.sql.statements import Refuse
 from foldc.targets.sql.steps import keep_where, lower_step
+from foldc.targets.sql.templates import Filler
 
-_IN_ROW_ORDER = ("previous", "next", "row_number", "running_sum")
+_RUNNING = ("running_sum", "fill_forward")
+_IN_ROW_ORDER = ("previous", "next", "row_number", *_RUNNING)
+# In microseconds. No two timestamps are further apart.
+_ALL_TIME = 4 * 10**17
 
 
 def lower_window(context: Context, query: Query, node: Window) -> None:
@@ -47,17 +54,37 @@ class _Window:
         self.order = [*self.written, *((tie, False) for tie in node.ties)]
         # The row numbers of the first sort. Later sorts use them, so that equal rows keep their places too.
         self.position: Column | None = None
+        # The first sort key as a number, for frames of time.
+        self.ticks: Column | None = None
 
     def aggregate(self, step: Aggregate) -> None:
+        if step.frame and step.frame.microseconds:
+            self._over_time(step, step.frame.microseconds)
+            return
         operands = Operands(self.context, self.query, step)
         self.query.ready(*operands.columns, *self.keys, *(key for key, _ in self.order))
-        if step.function == "rank":
+        if step.function in RANKS:
             operands.define(lambda raw: self._over(raw, self.written))
-        elif step.function in _IN_ROW_ORDER:
+        elif step.frame or step.function in _IN_ROW_ORDER:
             order = self._row_order()
-            operands.define(lambda raw: self._over(raw, order, running=step.function == "running_sum"))
+            reach = str(step.frame.size - 1) if step.frame else "UNBOUNDED" if step.function in _RUNNING else None
+            operands.define(lambda raw: self._over(raw, order, reach))
         else:
             operands.define(lambda raw: self._over(raw, None))
+
+    def _over_time(self, step: Aggregate, span: int) -> None:
+        query, dialect, (time, _) = self.query, self.context.dialect.name, self.written[0]
+        if self.ticks is None:
+            query.ready(time)
+            self.ticks = self.context.new_column("microseconds", INT)
+            template = Site((), {}, dialect=dialect).microseconds("$0")
+            query.define(self.ticks, Filler(dialect, [query.read(time)]).fill(template))
+        # A row with no time is in no frame, but SQL would give it all the rows that have none.
+        value = Ref(Scalars(self.context, query, step.origin).column(step.argument or Ref(time), step.column.name))
+        timed = apply("if", [apply("is null", [Ref(time)]), Literal(None, value.type), value])
+        operands, order = Operands(self.context, query, replace(step, argument=timed)), [(self.ticks, False)]
+        query.ready(*operands.columns, *self.keys, self.ticks)
+        operands.define(lambda raw: self._over(raw, order, str(min(span, _ALL_TIME) - 1), "RANGE"))
 
     def take(self, step: Take) -> None:
         scalars = Scalars(self.context, self.query, step.origin)
@@ -82,8 +109,9 @@ class _Window:
         return self.order if is_first_sort else [(self.position, False)]
 
     def _over(
-        self, raw: exp.Expression, order: list[tuple[Column, bool]] | None, *, running: bool = False
+        self, raw: exp.Expression, order: list[tuple[Column, bool]] | None, reach: str | None = None, unit: str = "ROWS"
     ) -> exp.Expression:
+        """`reach` is how far back the frame goes, if there is one."""
         keys = sort_keys(self.query, order or [], self.context.dialect.name)
         if order == []:
             # Spark numbers rows only in some order, even when any will do.
@@ -92,16 +120,14 @@ class _Window:
             this=raw,
             partition_by=[self.query.read(key) for key in self.keys],
             order=exp.Order(expressions=keys) if keys else None,
-            spec=exp.WindowSpec(kind="ROWS", start="UNBOUNDED", start_side="PRECEDING", end="CURRENT ROW")
-            if running
-            else None,
+            spec=exp.WindowSpec(kind=unit, start=reach, start_side="PRECEDING", end="CURRENT ROW") if reach else None,
         )
 
 
 def top_rows(scalars: Scalars, order: list[tuple[Column, bool]], limit: exp.Expression | None) -> None:
     """Order the open SELECT, and keep only its first rows if there is a limit."""
     query = scalars.query
-    if limit and order and query.is_delicate:
+    if limit and order:
         # An engine turns the best rows so far into a condition on the first key.
         first, descending = order[0]
         order = [(scalars.fenced(Ref(first), first.name), descending), *order[1:]]

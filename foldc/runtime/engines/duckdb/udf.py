@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from collections.abc import Callable
 from typing import Any
 
 import duckdb
@@ -21,7 +22,13 @@ class CallSite:
         self.function = function
         # DuckDB would pass on only a mangled copy of it.
         self.failure: JobError | None = None
-        self._calls = ArrowCalls(function, BatchCaller(pool, function, where), cached)
+        self._calls: Callable[..., Any]
+        if function.arrays:
+            from foldc.runtime.calls.batches import BatchFunction
+
+            self._calls = BatchFunction(function, pool.base, where, pool.modules, pool.lock)
+        else:
+            self._calls = ArrowCalls(function, BatchCaller(pool, function, where), cached)
 
     def register(self, db: duckdb.DuckDBPyConnection, name: str) -> None:
         from duckdb.func import ARROW, SPECIAL

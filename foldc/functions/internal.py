@@ -1,0 +1,110 @@
+"""Built-ins that only the compiler calls, to write a construct in terms of simpler ones."""
+
+from __future__ import annotations
+
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+from foldc.functions.arithmetic import SPARK_NEGATED
+from foldc.functions.definition import builtin
+from foldc.functions.site import Site, quoted
+from foldc.model.errors import JobError
+from foldc.model.types import BOOL, FLOAT, Type, record_type
+
+_DIGITS = "0123456789ABCDEF"
+_LONGEST_ROW = 400
+
+
+def _or_null_sql(site: Site) -> str:
+    return f"CASE WHEN {site.pick('len', 'array_size')}($0) > 0 THEN $0 ELSE RESULT({site.list_of('NULL')}) END"
+
+
+@builtin("or null(items: list<T>) -> list<T>", sql=_or_null_sql, strict=False, internal=True)
+def items_or_null(items: list[Any] | None) -> list[Any]:
+    return items or [None]
+
+
+@builtin(
+    "shown row(text: text) -> text",
+    sql=f"CASE WHEN length($0) > {_LONGEST_ROW} THEN substr($0, 1, {_LONGEST_ROW}) || '...' ELSE $0 END",
+    internal=True,
+)
+def shown_row(text: str) -> str:
+    return text[:_LONGEST_ROW] + "..." * (len(text) > _LONGEST_ROW)
+
+
+@builtin("fail with(message: text) -> bool", sql="RESULT(FAIL($0))", fails=True, internal=True)
+def fail_with(message: str) -> bool:
+    raise JobError(message)
+
+
+def _field_names(values: int) -> list[str]:
+    return ["key", *(f"value{place or ''}" for place in range(values))]
+
+
+def _pair_type(site: Site) -> Type:
+    return record_type(*zip(_field_names(len(site.types) - 1), site.types, strict=True))
+
+
+def _pair_sql(site: Site) -> str:
+    fields = (f"{quoted(name)}, ${place}" for place, (name, _) in enumerate(_pair_type(site).fields))
+    return site.unless_null(f"RESULT(RECORD({', '.join(fields)}))", "$0")
+
+
+@builtin("pair(key: T, values: T...) -> record", sql=_pair_sql, result=_pair_type, strict=False, internal=True)
+def keyed_values(key: Any, *values: Any) -> dict[str, Any] | None:
+    return None if key is None else dict(zip(_field_names(len(values)), (key, *values), strict=True))
+
+
+# Each overload of `reversed order` gives a value that sorts the other way round.
+
+
+@builtin("reversed order(x: int) -> int", sql="-1 - $0", inline="~{0}", internal=True)
+def reversed_int(x: int) -> int:
+    return ~x
+
+
+@builtin("reversed order(x: D) -> D", duckdb="-$0", spark=SPARK_NEGATED, internal=True)
+def reversed_decimal(x: Decimal) -> Decimal:
+    return x.copy_negate() if x else x
+
+
+@builtin("reversed order(x: bool) -> bool", sql="NOT $0", internal=True)
+def reversed_bool(x: bool) -> bool:
+    return not x
+
+
+@builtin(
+    "reversed order(x: date) -> int",
+    "reversed order(x: timestamp) -> int",
+    sql=lambda site: f"-{site.microseconds('$0')}",
+    internal=True,
+)
+def reversed_time(x: date) -> int:
+    moment = x if isinstance(x, datetime) else datetime(x.year, x.month, x.day)
+    return (datetime(1970, 1, 1) - moment) // timedelta(microseconds=1)
+
+
+def _reversed_float_sql(site: Site) -> str:
+    negated = "CASE WHEN isnan($0) THEN CAST(0 AS DOUBLE) ELSE 0 - $0 END"
+    return site.unless_null(
+        f"RESULT(RECORD({quoted('is_number')}, NOT isnan($0), {quoted('negated')}, {negated}))", "$0"
+    )
+
+
+@builtin(
+    "reversed order(x: float) -> record",
+    sql=_reversed_float_sql,
+    result=lambda site: record_type(("is_number", BOOL), ("negated", FLOAT)),
+    internal=True,
+)
+def reversed_float(x: float) -> dict[str, Any]:
+    return {"is_number": x == x, "negated": 0.0 - x if x == x else 0.0}
+
+
+@builtin(
+    "reversed order(x: text) -> text", sql=f"translate(hex($0), '{_DIGITS}', '{_DIGITS[::-1]}') || 'Z'", internal=True
+)
+def reversed_text(x: str) -> str:
+    return x.encode().hex().translate(str.maketrans(_DIGITS.lower(), _DIGITS[::-1])) + "Z"

@@ -1,0 +1,91 @@
+"""Window functions
+
+These work only in a window.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import accumulate
+from typing import Any
+
+from foldc.functions.aggregates import same_type, sum_values, total_sql, total_type
+from foldc.functions.definition import aggregator
+from foldc.functions.ordering import ascending_key
+from foldc.functions.site import Site
+from foldc.functions.states import Total
+from foldc.model.types import INT, Type
+
+
+def _shifted(function: str) -> Callable[[Site], str]:
+    return lambda site: f"AGGREGATE({function}($0{f', {site.literals[1]}' if site.literals else ''}))"
+
+
+@aggregator("previous(x: T), previous(x: T, n: literal int) -> T", same_type, sql=_shifted("lag"), needs_window=True)
+def previous_values(values: list[Any], type: Type, distance: int = 1) -> list[Any]:
+    """The value in the row before, or `n` rows before. Null if there is no such row."""
+    return [*[None] * min(distance, len(values)), *values][: len(values)]
+
+
+@aggregator("next(x: T), next(x: T, n: literal int) -> T", same_type, sql=_shifted("lead"), needs_window=True)
+def next_values(values: list[Any], type: Type, distance: int = 1) -> list[Any]:
+    """The value in the row after, or `n` rows after. Null if there is no such row."""
+    return [*values[distance:], *[None] * min(distance, len(values))]
+
+
+@aggregator(
+    "fill_forward(x: T) -> T",
+    same_type,
+    # The space lets sqlglot know the function, without which it would drop IGNORE NULLS.
+    duckdb="AGGREGATE(last_value ($0 IGNORE NULLS))",
+    spark="AGGREGATE(last($0, true))",
+    needs_window=True,
+)
+def filled_values(values: list[Any], type: Type) -> list[Any]:
+    """The last value so far that is not null, this row's included."""
+    return list(accumulate(values, lambda before, value: before if value is None else value))
+
+
+def _position(function: str) -> dict[str, Any]:
+    return {
+        "result": lambda argument: None if argument else INT,
+        "duckdb": f"AGGREGATE({function}())",
+        "spark": f"RESULT(AGGREGATE({function}()))",
+        "needs_window": True,
+    }
+
+
+@aggregator("row_number() -> int", **_position("row_number"))
+def row_numbers(values: list[Any], type: Type) -> list[int]:
+    """The row's place in its key, from 1."""
+    return list(range(1, len(values) + 1))
+
+
+@aggregator("rank() -> int", **_position("rank"))
+def ranks_of(values: list[Any], type: Type) -> list[int]:
+    """Like `row_number`, but rows that tie on `order by` share the first one's number."""
+    first: dict[Any, int] = {}
+    return [first.setdefault(ascending_key(value), number) for number, value in enumerate(values, 1)]
+
+
+@aggregator("dense_rank() -> int", **_position("dense_rank"))
+def dense_ranks_of(values: list[Any], type: Type) -> list[int]:
+    """Like `rank`, but with no gap after rows that tie."""
+    numbers: dict[Any, int] = {}
+    return [numbers.setdefault(ascending_key(value), len(numbers) + 1) for value in values]
+
+
+def _running_total_sql(site: Site) -> str:
+    # Each total on the way is a result here, so Spark may well fail when one overflows.
+    return "AGGREGATE(sum($0))" if site.dialect == "spark" and site.types[0] == INT else total_sql(site)
+
+
+@aggregator("running_sum(x: number) -> number", total_type, sql=_running_total_sql, state=Total(), needs_window=True)
+def running_sums(values: list[Any], type: Type) -> list[Any]:
+    """The sum of this row's value and those before it. Null until the first value that is not null."""
+    totals, total = [], None
+    for value in values:
+        if value is not None:
+            total = sum_values([value] if total is None else [total, value], type)
+        totals.append(total)
+    return totals

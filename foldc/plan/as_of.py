@@ -1,0 +1,106 @@
+"""An as-of join as one sort of both sides, in which each left row takes the last right row before it.
+
+Every target runs it in this form. The same pass over the rows finds a value that the right side holds twice.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import count
+
+from foldc.model.types import BOOL, TEXT, Type
+from foldc.plan.describe import describe_expression
+from foldc.plan.editing import next_column_id
+from foldc.plan.expressions import Call, Column, Expression, Literal, Ref, SortKey, substitute
+from foldc.plan.nodes import ConditionalJoin, Node, Plan, Union, Window
+from foldc.plan.operations import apply, field, pair
+from foldc.plan.steps import Aggregate, Compute, Filter, WindowStep
+
+
+def with_as_of_joins_sorted(plan: Plan) -> Plan:
+    if not any(isinstance(node, ConditionalJoin) and node.as_of for node in plan.nodes):
+        return plan
+    node_ids, column_ids = count(max(plan.by_id) + 1), count(next_column_id(plan))
+
+    def nodes() -> Iterator[Node]:
+        for node in plan.nodes:
+            if isinstance(node, ConditionalJoin) and node.as_of:
+                yield from _sorted(node, next(node_ids), lambda name, type: Column(next(column_ids), name, type))
+            else:
+                yield node
+
+    return replace(plan, nodes=tuple(nodes()))
+
+
+def _is_present(value: Expression) -> Expression:
+    return apply("not", [apply("is null", [value])])
+
+
+def _when(condition: Expression, value: Expression) -> Expression:
+    return apply("if", [condition, value, Literal(None, value.type)])
+
+
+def _sorted(join: ConditionalJoin, union_id: int, new_column: Callable[[str, Type], Column]) -> tuple[Union, Window]:
+    assert isinstance(join.condition, Call)
+    origin, operator, (mine, written) = join.origin, join.condition.function.name, join.condition.arguments
+    added = {ours: Ref(theirs) for ours, theirs in join.added}
+    theirs = substitute(written, added)
+    # The right row as one value, which is null for a row that can match nothing.
+    others = {ours: value for ours, value in added.items() if value != theirs}
+    whole = pair(theirs, *others.values())
+    if join.right_keys:
+        whole = _when(apply("and", [_is_present(key) for key in join.right_keys]), whole)
+    keys = [new_column("key", key.type) for key in join.left_keys]
+    carried = [column for column in join.columns if column not in added]
+    at = mine.column if isinstance(mine, Ref) else new_column("at", mine.type)
+    is_left, row = new_column("is_left", BOOL), new_column("right_row", whole.type)
+    merged: dict[Column, tuple[Expression, ...]] = {
+        **dict(zip(keys, zip(join.left_keys, join.right_keys, strict=True), strict=True)),
+        **{column: (Ref(column), Literal(None, column.type)) for column in carried},
+        at: (mine, theirs),
+        is_left: (Literal(True, BOOL), Literal(False, BOOL)),
+        row: (Literal(None, row.type), whole),
+    }
+    union = Union(
+        id=union_id,
+        origin=origin,
+        inputs=join.inputs,
+        columns=tuple(merged),
+        merged=tuple(merged.items()),
+        streamed=True,
+    )
+    before, nearest = new_column("row_before", row.type), new_column("nearest", row.type)
+    # A left row without a value sorts after all the right rows.
+    is_matched = apply("and", [_is_present(Ref(at)), _is_present(Ref(nearest))])
+    is_kept = Ref(is_left) if join.miss == "null" else apply("and", [Ref(is_left), is_matched])
+    shown = [*zip(join.right_keys, keys, strict=True), (theirs, at)]
+    steps: list[WindowStep] = [Aggregate(origin, nearest, "fill_forward", Ref(row))]
+    if others:
+        steps.append(Aggregate(origin, before, "previous", Ref(row)))
+        is_repeat = apply("==", [field(Ref(before), "key"), Ref(at)])
+        differs = apply("if", [is_repeat, apply("!=", [Ref(before), Ref(row)]), Literal(False, BOOL)])
+        is_kept = apply("if", [differs, _refusal(shown), is_kept])
+    steps.append(Filter(origin, is_kept))
+    names = dict(zip(others, (name for name, _ in row.type.fields[1:]), strict=True))
+    for column in (column for column in join.columns if column in added):
+        steps.append(
+            Compute(origin, column, _when(_is_present(Ref(at)), field(Ref(nearest), names.get(column, "key"))))
+        )
+    # Among equal values, right rows come first if they match.
+    order = (SortKey(Ref(at), descending="<" in operator), SortKey(Ref(is_left), descending="=" not in operator))
+    return union, Window(
+        id=join.id,
+        origin=origin,
+        inputs=(union_id,),
+        columns=join.columns,
+        keys=tuple(keys),
+        order=order,
+        steps=tuple(steps),
+    )
+
+
+def _refusal(shown: list[tuple[Expression, Column]]) -> Expression:
+    parts: list[Expression] = [Literal("the table of the as-of join holds ", TEXT)]
+    for place, (written, column) in enumerate(shown):
+        parts += [Literal(f"{', ' * bool(place)}{describe_expression(written)} = ", TEXT), apply("json", [Ref(column)])]
+    ending = Literal(" more than once, with different values; keep one of them first, with a window and `take 1`", TEXT)
+    return apply("fail with", [apply("concat", [*parts, ending])])
