@@ -65,7 +65,7 @@ def add_values(scope: Scope, rows: Rows, match: Match) -> tuple[tuple[Column, Co
     rows.complete &= match.rows.complete and not match.has_errors
     rows.absent = {
         **rows.absent,
-        **{pair.right.text: _why_gone(match, pair) for pair in match.pairs if pair.left != pair.right},
+        **{pair.right.text: _why_gone(match, pair) for pair in match.pairs if pair.left.text != pair.right.text},
     }
     clashes = [column.name for column in match.values if rows.alike(column.name)]
     # After a misspelt key, the column that was meant would clash.

@@ -29,7 +29,7 @@ def _index_sql(site: Site) -> str:
     if position is not None:
         position = max(-_FURTHEST_INDEX, min(position, _FURTHEST_INDEX))
         return f"{element}($0, {position + (position >= 0)})"
-    from_one = f"CASE WHEN $1 < 0 THEN $1 WHEN $1 <= {_FURTHEST_INDEX} THEN $1 + 1 END"
+    from_one = f"CASE WHEN $1 BETWEEN -{_FURTHEST_INDEX} AND {_FURTHEST_INDEX} THEN $1 + CAST($1 >= 0 AS INT) END"
     return f"{element}($0, TRY_CAST({from_one} AS INT))"
 
 
