@@ -1,5 +1,9 @@
 import os
 import random
+import signal
+import socket
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -238,3 +242,13 @@ def test_an_output_may_not_feed_its_own_input(store):
     inputs, outputs = (Input("i", "csv", f"{store.path}/raw", ()),), (Output("o", "csv", f"{store.path}/raw/more", ()),)
     with pytest.raises(JobError, match="overlaps input"):
         Paths(pipeline_of(inputs=inputs, outputs=outputs), {}, RunOptions())
+
+
+def test_a_signal_ends_a_run_whose_store_does_not_answer(store, monkeypatch, tmp_path):
+    (tmp_path / "p.fold").write_text('read csv("s3://lake/in.csv") { n: int } -> print')
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", environment_for(silent.getsockname()[1])["AWS_ENDPOINT_URL"])
+        silent.settimeout(60)
+        with subprocess.Popen([sys.executable, "-m", "foldc", "run", tmp_path / "p.fold"]) as run, silent.accept()[0]:
+            run.terminate()
+            assert run.wait(20) == -signal.SIGTERM

@@ -17,13 +17,24 @@ from foldc.runtime.program.signals import Stopped, stop_signals_deferred, stop_s
 from foldc.runtime.program.terminal import tell
 from foldc.runtime.storage.workspace import close_open_workspaces
 
+# How long a stopped program, once it has cleaned up, lets Python wait for its threads.
+LAST_WAIT_SECONDS = 2.0
+
 
 def _end_by_signal(number: int) -> None:
-    """Tells a shell that the program was stopped, and does not wait for engine threads that may be stuck."""
-    close_open_workspaces()
+    """Has the process end so that a shell sees it was stopped, without waiting for threads that may be stuck."""
+
+    def end() -> None:
+        close_open_workspaces()
+        signal.raise_signal(number)
+        os._exit(128 + number)  # The first process of a container outlives its own signal.
+
     signal.signal(number, signal.SIG_DFL)
-    signal.raise_signal(number)
-    os._exit(128 + number)  # The first process of a container outlives its own signal.
+    atexit.register(end)
+    # Python joins the threads of a pool before it runs what is registered.
+    timer = threading.Timer(LAST_WAIT_SECONDS, end)
+    timer.daemon = True
+    timer.start()
 
 
 def report_failure(path: str | None, seconds: float, status: str, error: str) -> None:
@@ -70,9 +81,9 @@ def run_program(work: Callable[[], RunReport], quiet: bool, report: str | None =
     except BaseException as error:
         seconds = time.perf_counter() - started
         if received:  # Whatever a library has made of Stopped on its way here.
-            atexit.register(_end_by_signal, received[0])
             tell(message := f"stopped by {signal.Signals(received[0]).name}")
             report_failure(report, seconds, "stopped", message)
+            _end_by_signal(received[0])
             return 128 + received[0]
         if not isinstance(error, JobError | UsageError | OSError):
             report_failure(report, seconds, "failed", repr(error))

@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import os
 import threading
+from bisect import bisect
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from itertools import accumulate
 from typing import Any
@@ -17,6 +17,7 @@ import duckdb
 from fsspec import AbstractFileSystem
 
 from foldc.runtime.storage.files import InputFile
+from foldc.runtime.storage.stores.waiting import concurrently
 
 # DuckDB reads a file's footer for each statement, and one file after another. So footers are fetched once, together.
 _KEPT_BYTES = 128 * 2**20
@@ -87,10 +88,10 @@ class _StoredFiles(AbstractFileSystem):  # type: ignore[misc]
 def scannable_uris(db: duckdb.DuckDBPyConnection, files: Sequence[InputFile]) -> dict[str, str]:
     """The path by which DuckDB can open each file, by the file's own path."""
 
-    def tail(file: InputFile, total: int) -> bytes:
-        return _read(file, file.size - _tail_size(file), _tail_size(file)) if total <= _KEPT_BYTES else b""
+    def tail(file: InputFile) -> bytes:
+        return _read(file, file.size - _tail_size(file), _tail_size(file))
 
-    with ThreadPoolExecutor(_FOOTERS_AT_ONCE, "foldc store") as threads:
-        tails = list(threads.map(tail, files, accumulate(map(_tail_size, files))))
+    kept = bisect(list(accumulate(map(_tail_size, files))), _KEPT_BYTES)
+    tails = concurrently(tail, files[:kept], _FOOTERS_AT_ONCE) + [b""] * (len(files) - kept)
     db.register_filesystem(system := _StoredFiles(files, tails))
     return {file.path: f"{system.protocol}://{number}" for number, file in enumerate(files)}

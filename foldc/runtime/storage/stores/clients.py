@@ -14,7 +14,7 @@ from typing import Any
 
 from foldc.model.errors import JobError
 
-# A store that has gone fails the run in about ten seconds, and one that hangs in about two minutes.
+# A store that has gone fails the run within seconds, and one that hangs in about two minutes.
 RETRIES: Any = {
     "max_retries": 8,
     "retry_timeout": timedelta(seconds=90),

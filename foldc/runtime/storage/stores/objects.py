@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Collection, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 from foldc.runtime.storage.files import Entry, InputFile
 from foldc.runtime.storage.stores.clients import client_for, store_errors
 from foldc.runtime.storage.stores.folders import Stored
 from foldc.runtime.storage.stores.stream import BUFFER_BYTES, ObjectStream
+from foldc.runtime.storage.stores.waiting import Waiter, concurrently
+
+T = TypeVar("T")
 
 # S3 takes at most 10,000 pieces for an object, each but the last of at least 5 MiB.
 PIECE_BYTES = 16 * 2**20
@@ -29,10 +31,16 @@ class Bucket:
 
     def __init__(self, root: str) -> None:
         self._root = root
+        self._waiter = Waiter()
         self._client = client_for(root.partition(":")[0].lower() + root[root.index(":") :])
 
     def _key(self, path: str) -> str:
         return path[len(self._root) :].strip("/")
+
+    def _request(self, path: str, call: Callable[[str], T]) -> T:
+        """`call` takes the path's key."""
+        with store_errors(path):
+            return self._waiter.result_of(lambda: call(self._key(path)))
 
     def _files(self, folder: str, metas: Any) -> list[Entry]:
         start = len(key) + 1 if (key := self._key(folder)) else 0
@@ -49,34 +57,31 @@ class Bucket:
         return name.rpartition("/")[2].startswith("_") or self.head(f"{folder}/{name}") is not None
 
     def objects(self, folder: str) -> list[Entry]:
-        with store_errors(folder):
-            metas = self._client.list(self._key(folder)).collect()
-        return self._files(folder, metas)
+        return self._files(folder, self._request(folder, lambda key: self._client.list(key).collect()))
 
     def children(self, folder: str) -> list[Entry]:
-        with store_errors(folder):
-            found = self._client.list_with_delimiter(self._key(folder))
+        found = self._request(folder, self._client.list_with_delimiter)
         folders = [Entry(prefix.rpartition("/")[2], "folder") for prefix in found["common_prefixes"]]
         return folders + self._files(folder, found["objects"])
 
     def has_objects(self, folder: str) -> bool:
-        with store_errors(folder):
-            return any(self._client.list(self._key(folder), chunk_size=1))
+        return self._request(folder, lambda key: any(self._client.list(key, chunk_size=1)))
 
     def head(self, path: str) -> Entry | None:
         try:
-            with store_errors(path):
-                return _entry(path.rpartition("/")[2], self._client.head(self._key(path)))
+            return _entry(path.rpartition("/")[2], self._request(path, self._client.head))
         except FileNotFoundError:
             return None
 
     def read(self, path: str) -> Stored | None:
+        def get(key: str) -> Stored:
+            answer = self._client.get(key)
+            # Google's store takes its own number as a condition, and the others take the ETag.
+            version = f"{answer.meta['e_tag']} {answer.meta['version'] or ''}"
+            return Stored(bytes(answer.bytes()), version)
+
         try:
-            with store_errors(path):
-                answer = self._client.get(self._key(path))
-                # Google's store takes its own number as a condition, and the others take the ETag.
-                version = f"{answer.meta['e_tag']} {answer.meta['version'] or ''}"
-                return Stored(bytes(answer.bytes()), version)
+            return self._request(path, get)
         except FileNotFoundError:
             return None
 
@@ -84,8 +89,7 @@ class Bucket:
         tag, _, number = (version or "").rpartition(" ")
         mode = "create" if version is None else {"e_tag": tag, **({"version": number} if number else {})}
         try:
-            with store_errors(path):
-                self._client.put(self._key(path), content, mode=mode, use_multipart=False)
+            self._request(path, lambda key: self._client.put(key, content, mode=mode, use_multipart=False))
         except (FileExistsError, FileNotFoundError):
             return False
         return True
@@ -93,13 +97,12 @@ class Bucket:
     def fetch(self, file: InputFile, start: int, end: int) -> memoryview:
         """Fails rather than mix two versions of the object."""
         options = {"range": (start, end), "if_match": file.version}
-        with store_errors(file.path):
-            return memoryview(self._client.get(self._key(file.path), options=options).bytes())
+        return self._request(file.path, lambda key: memoryview(self._client.get(key, options=options).bytes()))
 
     def open(self, file: InputFile) -> IO[bytes]:
         if not file.version:
-            with store_errors(file.path):
-                file = InputFile(file.path, *_entry("", self._client.head(self._key(file.path)))[2:4])
+            found = _entry("", self._request(file.path, self._client.head))
+            file = file._replace(size=found.size, version=found.version)
         return io.BufferedReader(ObjectStream(file.size, partial(self.fetch, file)), BUFFER_BYTES)
 
     def upload(self, source: str, path: str) -> Any:
@@ -107,24 +110,25 @@ class Bucket:
         import obstore
 
         piece = max(PIECE_BYTES, -(-os.path.getsize(source) // MOST_PIECES))
-        with open(source, "rb") as file, store_errors(path):
-            writer = obstore.open_writer(self._client, self._key(path), buffer_size=piece, max_concurrency=3)
-            while block := file.read(piece):
-                writer.write(block)
-        return writer
+
+        def send(key: str) -> Any:
+            writer = obstore.open_writer(self._client, key, buffer_size=piece, max_concurrency=3)
+            with open(source, "rb") as file:
+                while block := file.read(piece):
+                    writer.write(block)
+            return writer
+
+        return self._request(path, send)
 
     def finish(self, upload: Any, path: str) -> None:
-        with store_errors(path):
-            upload.close()
+        self._request(path, lambda _: upload.close())
 
     def put(self, sources: Mapping[str, str]) -> None:
-        threads = ThreadPoolExecutor(UPLOADS_AT_ONCE, "foldc store")
-        try:
-            list(threads.map(lambda path: self.finish(self.upload(sources[path], path), path), sources))
-        finally:
-            threads.shutdown(cancel_futures=True)
+        def send(path: str) -> None:
+            self.finish(self.upload(sources[path], path), path)
+
+        self._waiter.result_of(lambda: concurrently(send, sources, UPLOADS_AT_ONCE))
 
     def remove(self, paths: Collection[str]) -> None:
         if paths:
-            with store_errors(self._root):
-                self._client.delete(list(map(self._key, paths)))
+            self._request(self._root, lambda _: self._client.delete(list(map(self._key, paths))))

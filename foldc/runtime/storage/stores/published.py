@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from foldc.model.errors import JobError
@@ -12,6 +11,7 @@ from foldc.runtime.storage.files import Entry
 from foldc.runtime.storage.manifest import parse_manifest
 from foldc.runtime.storage.names import MANIFEST_NAME
 from foldc.runtime.storage.stores.folders import MARKED_PART, STARTED_NAME, Store, folder_mark, has_mark
+from foldc.runtime.storage.stores.waiting import concurrently
 
 _ATTEMPTS = 5
 
@@ -82,8 +82,8 @@ class Published:
             wanted = self._roots_of(folder, entries)
             # A manifest that is read after the listing may be newer than it.
             late = wanted - roots.keys()
-            with ThreadPoolExecutor(16) as threads:  # An input may be a year of daily outputs.
-                roots.update(zip(late, threads.map(partial(_Root, self._store), late), strict=True))
+            # An input may be a year of daily outputs.
+            roots.update(zip(late, concurrently(partial(_Root, self._store), late, 16), strict=True))
             lacking = {name for name in wanted if lacks_parts(roots[name], names)}
             changed = {name for name in lacking - late if self._store.read(roots[name].path) != roots[name].stored}
             if changed & self._roots.keys():

@@ -1,0 +1,52 @@
+"""Keeps a program able to stop while a store does not answer."""
+
+from __future__ import annotations
+
+import errno
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import TypeVar
+
+T = TypeVar("T")
+Item = TypeVar("Item")
+
+# For each request of the cleaning up after a signal.
+LAST_WAIT_SECONDS = 2.0
+
+
+class Waiter:
+    """Python runs signal handlers in the main thread, and not while that is inside a library's call."""
+
+    def __init__(self) -> None:
+        self._seconds: float | None = None
+
+    def result_of(self, call: Callable[[], T]) -> T:
+        if threading.current_thread() is not threading.main_thread():
+            return call()
+        outcome: Future[T] = Future()
+
+        def run() -> None:
+            try:
+                outcome.set_result(call())
+            except BaseException as error:
+                outcome.set_exception(error)
+
+        threading.Thread(target=run, name="foldc store", daemon=True).start()
+        try:
+            wait([outcome], self._seconds)
+        except BaseException:
+            self._seconds = LAST_WAIT_SECONDS
+            raise
+        if not outcome.done():
+            raise OSError(errno.ETIMEDOUT, "the store stopped answering")
+        return outcome.result()
+
+
+def concurrently(call: Callable[[Item], T], items: Iterable[Item], at_once: int) -> list[T]:
+    """The results in order. A failure or a signal does not wait for the calls that are under way."""
+    threads = ThreadPoolExecutor(at_once, "foldc store")
+    try:
+        return list(threads.map(call, items))
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
