@@ -15,6 +15,7 @@ ASCII_CASE_JAVA = package_text(__file__, "java/ascii_case.java")
 FLOAT_TEXT_JAVA = package_text(__file__, "java/float_text.java")
 # The source, result and number of arguments of each. Text is passed as BINARY, which Spark does not decode.
 JAVA_BUILTINS = {
+    "foldc_json_text": (package_text(__file__, "java/json_text.java"), "STRUCT<valid: BOOLEAN, text: STRING>", 2),
     "foldc_split": (SPLIT_JAVA, "ARRAY<STRING>", 2),
     "foldc_ascii_case": (ASCII_CASE_JAVA, "STRING", 2),
     "foldc_float_text": (FLOAT_TEXT_JAVA, "STRING", 1),

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 RESULT_SETTINGS = {
     "spark.sql.ansi.enabled": "true",
+    # Otherwise a moving aggregate adds up its whole frame again for each row.
+    "spark.sql.window.segmentTree.enabled": "true",
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.caseSensitive": "true",
     "spark.sql.decimalOperations.allowPrecisionLoss": "false",

@@ -12,6 +12,7 @@ from foldc.model.errors import JobError
 from foldc.model.specs import PythonFunction
 from foldc.model.types import Type
 from foldc.runtime.calls.arrow import ArrowCalls
+from foldc.runtime.calls.batches import BatchFunction
 from foldc.runtime.calls.binding import bind, module_path
 from foldc.runtime.calls.modules import UserModules
 from foldc.runtime.calls.sources import source_trees
@@ -96,7 +97,9 @@ def call_on_worker(code: UserCode, site: CallSite, *columns: Any) -> Any:
         _WORKER_STATES[code.run] = _WorkerState(code)
     state = _WORKER_STATES[code.run]
     try:
-        if name not in state.sites:
+        if name not in state.sites and function.arrays and takes_batches:
+            state.sites[name] = BatchFunction(function, state.root + code.base, where, state.modules)
+        elif name not in state.sites:
             call = bind(function, state.root + code.base, where, state.modules)
             batches = ArrowCalls(function, lambda rows: [call(*row) for row in rows], cached)
             state.sites[name] = batches if takes_batches else _row_calls(site, call)
