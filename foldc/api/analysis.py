@@ -51,7 +51,9 @@ def _cost(report: RunReport) -> RunCost:
 def _phase(plan: Plan, node: Node, counter: Counting, counts: Mapping[int, int], report: RunReport) -> PhaseRows:
     rows_in = sum(counts[counter.rows_after[source]] for source in node.inputs)
     steps = tuple(_steps(plan, node, counter, counts, rows_in))
-    if isinstance(node, Sink):
+    if isinstance(node, Sink) and node.spec.assertion:
+        rows_out = sum(check.failed for check in report.checks if check.phase == node.spec.assertion.phase)
+    elif isinstance(node, Sink):
         rows_out = next(output.rows for output in report.outputs if output.name == node.spec.name)
     else:
         rows_out = counts[counter.rows_after[node.id]]

@@ -60,7 +60,7 @@ def _entries(
                 yield from _read(unread.pop(source), nodes)
                 last = source
         if node.kind != "read":
-            names = [nodes[source].name for source in node.inputs]
+            names = _input_names(node, nodes)
             yield from _node(node, "" if node.inputs == (last,) else f"from {listed(names)}", file)
         if node.kind == "map" and not node.steps and node.columns != nodes[node.inputs[0]].columns:
             yield Entry("remark", "", f"(hands on {', '.join(node.columns) or 'no column'})")
@@ -69,6 +69,15 @@ def _entries(
             later = list(takers.get(node.id, ()))
             purpose = f"job{'s' * (len(later) > 1)} {listed(later)}" if later else "the check of its keys"
             yield Entry("stored", "store", f"{node.name}, for {purpose}")
+
+
+def _input_names(node: NodeView, nodes: Mapping[int, NodeView]) -> list[str]:
+    """Parts of one phase, moved to both sides of a join, are told apart by the rows that they take."""
+    inputs = [nodes[source] for source in node.inputs]
+    is_ambiguous = len({each.name for each in inputs}) < len(set(node.inputs))
+    return [
+        f"{each.name} of {nodes[each.inputs[0]].name}" if is_ambiguous and each.inputs else each.name for each in inputs
+    ]
 
 
 def _read(read: ReadView, nodes: Mapping[int, NodeView]) -> Iterator[Entry]:

@@ -7,9 +7,23 @@ from typing import Literal, assert_never
 from foldc.plan.dataflow import steps_of
 from foldc.plan.describe import describe_expression, describe_node
 from foldc.plan.jobs import Job, group_into_jobs, is_reducer, is_shuffle, phases_of
-from foldc.plan.nodes import Barrier, Join, Map, Node, Plan, Reduce, Sink, Source, Table, Union, Window, tables_of
+from foldc.plan.nodes import (
+    Barrier,
+    ConditionalJoin,
+    Join,
+    Map,
+    Node,
+    Plan,
+    Reduce,
+    Sink,
+    Source,
+    Table,
+    Union,
+    Window,
+    tables_of,
+)
 
-Kind = Literal["read", "map", "reduce", "window", "join", "union", "barrier", "table", "write"]
+Kind = Literal["read", "map", "reduce", "window", "join", "union", "barrier", "table", "write", "assert"]
 Role = Literal["MAP", "REDUCE"]
 
 
@@ -95,7 +109,7 @@ def kind_of(node: Node) -> Kind:
             return "reduce"
         case Window():
             return "window"
-        case Join():
+        case Join() | ConditionalJoin():
             return "join"
         case Union():
             return "union"
@@ -104,14 +118,14 @@ def kind_of(node: Node) -> Kind:
         case Table():
             return "table"
         case Sink():
-            return "write"
+            return "assert" if node.spec.assertion else "write"
         case _:
             assert_never(node)
 
 
 def name_of(node: Node) -> str:
     """What a node's rows are called: those of merged maps are the rows after the last of them."""
-    if isinstance(node, Source | Sink):
+    if isinstance(node, Source) or (isinstance(node, Sink) and not node.spec.assertion):
         return node.spec.name
     return (phases_of(node) or (node.origin.phase,))[-1]
 

@@ -57,9 +57,14 @@ def run_on_spark(plan, folder, options):
 def _in_process(execute, target, plan, folder, options):
     program = generate(plan, target, through_files=options.through_files).load()
     with redirect_stdout(io.TextIOWrapper(io.BytesIO(), encoding="utf-8", newline="")) as printed:
-        execute(*program, RunOptions(str(folder), options.settings, threads=options.threads))
+        report = execute(*program, RunOptions(str(folder), options.settings, threads=options.threads))
     printed.flush()
-    return read_outputs(plan, folder, printed.buffer.getvalue().decode())
+    return read_outputs(plan, folder, printed.buffer.getvalue().decode()) | verdicts(report.checks)
+
+
+def verdicts(checks):
+    """How many rows failed each check, under a name that no output has."""
+    return {"": sorted((check.phase, check.line, check.failed) for check in checks)}
 
 
 def _standalone(target):

@@ -83,7 +83,7 @@ def aggregate_sql(
         descending=tuple(bool(key.args.get("desc")) for key in order),
         in_window=over(probe) is not probe,
     )
-    site = replace(site, types=site.types + (NULL,) * len(order), literals={})
+    site = replace(site, types=site.types + (NULL,) * len(order), literals=dict(enumerate(aggregate.constants, 1)))
     definition = AGGREGATORS[aggregate.function]
     arguments = [*([argument] if argument else []), *(key.this for key in order)]
     template = site.render(definition.duckdb if dialect == "duckdb" else definition.spark)
