@@ -94,8 +94,8 @@ def with_tables(plan: Plan, names: Collection[str]) -> Plan:
 
 
 def with_outputs(plan: Plan, change: Callable[[Output], Output]) -> Plan:
-    nodes = (replace(node, spec=change(node.spec)) if isinstance(node, Sink) else node for node in plan.nodes)
-    return replace(plan, nodes=tuple(nodes))
+    changed = {sink.id: replace(sink, spec=change(sink.spec)) for sink in plan.sinks}
+    return replace(plan, nodes=tuple(changed.get(node.id, node) for node in plan.nodes))
 
 
 def with_rejects_in(plan: Plan, folder: str) -> Plan:

@@ -50,7 +50,7 @@ class Scratch:
         return self.folder / f"output-{sink.id}.jsonl"
 
     def _redirected(self, node: Node) -> Node:
-        if isinstance(node, Sink):
+        if isinstance(node, Sink) and not node.spec.assertion:
             path = _template(self._output(node))
             return replace(
                 node, spec=Output(node.spec.name, "jsonl", path, node.spec.columns, ordered=node.spec.ordered)

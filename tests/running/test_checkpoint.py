@@ -6,7 +6,7 @@ import pytest
 
 from foldc.model.errors import JobError
 from foldc.runtime.engines.duckdb.program import execute_on_duckdb
-from foldc.runtime.program.command_line import RunOptions
+from foldc.runtime.program.options import RunOptions
 from tests.running.programs import files_in, prepare_sample
 from tests.running.sample_job import JOBS, PIPELINE
 

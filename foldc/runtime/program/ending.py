@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 from foldc.model.errors import JobError, MisplacedReport, UsageError, os_failure
+from foldc.runtime.program.assertions import AssertionFailed, CheckReport, failures_text
 from foldc.runtime.program.early_exit import exits_as_failures
 from foldc.runtime.program.report import RunReport, summary_text
 from foldc.runtime.program.signals import Stopped, stop_signals_deferred, stop_signals_handled
@@ -37,14 +38,16 @@ def _end_by_signal(number: int) -> None:
     timer.start()
 
 
-def report_failure(path: str | None, seconds: float, status: str, error: str) -> None:
+def report_failure(
+    path: str | None, seconds: float, status: str, error: str, checks: tuple[CheckReport, ...] = ()
+) -> None:
     if path is None:
         return
     from foldc.runtime.program.failure_report import write_failure_report
 
     try:
         with stop_signals_deferred():
-            write_failure_report(path, seconds, status, error)
+            write_failure_report(path, seconds, status, error, checks)
     except (JobError, OSError) as reason:
         tell(f"the report was not written: {os_failure(reason) if isinstance(reason, OSError) else reason}")
 
@@ -76,6 +79,8 @@ def run_program(work: Callable[[], RunReport], quiet: bool, report: str | None =
     try:
         with stop_signals_handled(stop), exits_as_failures(exited):
             outcome = work()
+            if warnings := failures_text(outcome.checks, "warn"):
+                tell(warnings)
             if not quiet:
                 tell(summary_text(outcome))
     except BaseException as error:
@@ -94,6 +99,8 @@ def run_program(work: Callable[[], RunReport], quiet: bool, report: str | None =
         message = str(os_failure(error) if isinstance(error, OSError) else error)
         tell(f"error: {message}")
         if not isinstance(error, MisplacedReport):
-            report_failure(report, seconds, "failed", message)
+            report_failure(
+                report, seconds, "failed", message, error.checks if isinstance(error, AssertionFailed) else ()
+            )
         return 2 if isinstance(error, UsageError) else 1
     return 0

@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 
 from foldc.model.errors import JobError
 from foldc.model.wording import shown_path
+from foldc.runtime.program.assertions import CheckReport
 from foldc.runtime.program.report import RunReport, report_json
 from foldc.runtime.storage.files import Destination, file_at, storage_of
 
@@ -20,7 +21,9 @@ def _is_report(path: str) -> bool:
     return False
 
 
-def write_failure_report(path: str, seconds: float, status: str, error: str) -> None:
+def write_failure_report(
+    path: str, seconds: float, status: str, error: str, checks: tuple[CheckReport, ...] = ()
+) -> None:
     """Raises JobError or OSError if it cannot."""
     storage = storage_of(path)
     path = storage.resolved(path)
@@ -30,7 +33,7 @@ def write_failure_report(path: str, seconds: float, status: str, error: str) -> 
     with closing(storage.stage(Destination(path))) as staged:
         staged.start()
         with open(staged.path, "w", encoding="utf-8") as file:
-            file.write(report_json(RunReport(seconds, (), (), ()), status, error))
+            file.write(report_json(RunReport(seconds, (), (), (), checks=checks), status, error))
         staged.prepare()
         staged.swap()
         staged.settle()

@@ -54,7 +54,7 @@ class Paths:
         self.outputs = {
             output.name: self._output_destination(output)
             for output in pipeline.outputs
-            if output.format != "print" or options.redirect is not None
+            if output.format != "print" or (options.redirect is not None and not output.assertion)
         }
         self.rejects = {
             spec.name: self._rejects_destination(spec.name, spec.rejects) for spec in read if spec.rejects is not None

@@ -6,6 +6,7 @@ import json
 from typing import NamedTuple
 
 from foldc.model.wording import counted, shown_path
+from foldc.runtime.program.assertions import CheckReport
 
 REPORT_VERSION = 1
 
@@ -44,6 +45,7 @@ class RunReport(NamedTuple):
     outputs: tuple[WrittenReport, ...]
     rejects: tuple[WrittenReport, ...]
     inputs: tuple[InputReport, ...] = ()
+    checks: tuple[CheckReport, ...] = ()
 
 
 def _input_line(input: InputReport) -> str:
@@ -70,6 +72,9 @@ def summary_text(report: RunReport) -> str:
     if skipped := sum(job.skipped for job in report.jobs):
         totals[0] += f" ({skipped} skipped, from the checkpoint)"
     totals.append(counted(len(report.outputs), "output"))
+    if report.checks:
+        passed = sum(not check.failed for check in report.checks)
+        totals.append(f"{passed:,} of {counted(len(report.checks), 'check')} passed")
     if between := sum(job.bytes_handed_over for job in report.jobs):
         totals.append(f"{counted(between, 'byte')} written between jobs")
     return "\n".join([*lines, f"{', '.join(totals)}, {report.seconds:.2f} s"])
@@ -85,5 +90,6 @@ def report_json(report: RunReport, status: str = "succeeded", error: str | None 
         "jobs": [job._asdict() for job in report.jobs],
         "outputs": [output._asdict() for output in report.outputs],
         "rejects": [rejects._asdict() for rejects in report.rejects],
+        "checks": [check._asdict() for check in report.checks],
     }
     return json.dumps(document, indent=2) + "\n"

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 
 from foldc.model.errors import JobError, os_failure
 from foldc.model.specs import Pipeline
+from foldc.runtime.program.assertions import AssertionFailed, CheckReport, read_reports, refuse_failures
 from foldc.runtime.program.paths import Paths
 from foldc.runtime.program.report import InputReport, RunReport, WrittenReport, report_json
 from foldc.runtime.program.signals import stop_signals_deferred
@@ -42,9 +43,18 @@ class Staging:
             raise
         return self
 
-    def __exit__(self, *_: object) -> None:
-        with stop_signals_deferred():
-            self._stack.close()
+    def __exit__(self, _kind: object = None, error: object = None, _trace: object = None) -> None:
+        try:
+            # An assertion that has already failed is the likely cause of a later failure.
+            if isinstance(error, JobError) and not isinstance(error, AssertionFailed):
+                refuse_failures([check for check in self._checks() if check.failed])
+        finally:
+            with stop_signals_deferred():
+                self._stack.close()
+
+    def _checks(self) -> tuple[CheckReport, ...]:
+        found = ((output.assertion, self.outputs[output.name]) for output in self._pipeline.outputs if output.assertion)
+        return tuple(check for assertion, kept in found for check in read_reports(assertion, kept.path, kept.rows))
 
     def _open(self) -> None:
         scratch = scratch_workspace()
@@ -67,12 +77,16 @@ class Staging:
         staged.start()
         return staged
 
-    def written(self) -> tuple[tuple[WrittenReport, ...], tuple[WrittenReport, ...], tuple[InputReport, ...]]:
-        """The outputs, the rejects and the inputs of a RunReport."""
+    def written(
+        self,
+    ) -> tuple[tuple[WrittenReport, ...], tuple[WrittenReport, ...], tuple[InputReport, ...], tuple[CheckReport, ...]]:
+        """The outputs, the rejects, the inputs and the checks of a RunReport."""
+        outputs = {output.name: self.outputs[output.name] for output in self._pipeline.outputs if not output.assertion}
         return (
-            tuple(WrittenReport(name, staged.target, staged.rows) for name, staged in self.outputs.items()),
+            tuple(WrittenReport(name, staged.target, staged.rows) for name, staged in outputs.items()),
             tuple(WrittenReport(name, staged.target, staged.rows) for name, staged in self.rejects.items()),
             self._paths.input_reports,
+            self._checks(),
         )
 
     def _swap(self, to_place: list[Staged]) -> None:
@@ -95,6 +109,7 @@ class Staging:
 
     def commit(self, report: RunReport) -> None:
         """Puts everything in place or, failing that, takes back all that it can. Then shows what was printed."""
+        refuse_failures(report.checks)
         self._paths.refuse_replaced_inputs()
         for output in self._pipeline.outputs:
             if isinstance(written := self.outputs[output.name], Staged) and written.is_folder:
@@ -109,5 +124,5 @@ class Staging:
         self._swap(to_place)
         for staged in to_place:
             staged.settle()
-        printed = [(output, self.outputs[output.name]) for output in self._pipeline.outputs]
+        printed = [(output, self.outputs[output.name]) for output in self._pipeline.outputs if not output.assertion]
         show_printed([(output, kept.path) for output, kept in printed if isinstance(kept, Printed)])
