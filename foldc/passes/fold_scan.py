@@ -15,6 +15,7 @@ from foldc.passes.notes import Log, Obstacle
 from foldc.passes.scans.groups import Branch, Groups, NotInScan, branches_of
 from foldc.passes.scans.tests import tests_for
 from foldc.passes.scans.values import Values, is_text_input
+from foldc.passes.scans.watching import watches_of, without_watched
 from foldc.plan.editing import Draft
 from foldc.plan.expressions import Expression, columns_in, impure_call
 from foldc.plan.jobs import group_into_jobs
@@ -26,10 +27,15 @@ _NOT_A_TEST = Obstacle("a scan only compares a column or field with fixed values
 
 def fold_scan(draft: Draft, log: Log) -> None:
     sources = list(filter(is_text_input, draft.each(Source)))
-    job_of = {node.id: job.number for job in group_into_jobs(draft.plan) for node in job.nodes} if sources else {}
+    watches = {source.id: watches_of(draft.plan, source) for source in sources}
+    rest = Draft(without_watched(draft.plan, watches))
+    job_of = {node.id: job.number for job in group_into_jobs(rest.plan) for node in job.nodes} if sources else {}
     for source in sources:
-        tested = replace(source, tests=tuple(_tests(draft, log, source)))
-        folded = replace(tested, grouped=_groups(draft, log, tested, job_of))
+        for *_, sink in () if source.watches else (watch.branch for watch in watches[source.id]):
+            message = f"the scan of `{source.origin.phase}` watches the checks of `{sink.origin.phase}`"
+            log.fired(sink.origin.span, f"{message}, whose own job reads no rows unless one fails")
+        tested = replace(source, tests=tuple(_tests(rest, log, source)), watches=bool(watches[source.id]))
+        folded = replace(tested, grouped=_groups(rest, log, tested, job_of))
         if folded != source:
             draft.put(folded)
 

@@ -3,14 +3,18 @@
     read -> map a -> map b -> reduce      becomes      read -> map a + b -> reduce
 
 It leaves a map whose rows also go to another branch: that branch must not see the steps of `b`.
+An assertion that a scan could watch takes a copy of the steps before it, so that it keeps no two maps apart.
 """
 
 from dataclasses import replace
 
 from foldc.passes.legality import BARRIER
 from foldc.passes.notes import Log, Obstacle
+from foldc.passes.scans.watching import watch_for
+from foldc.plan.dataflow import expressions_in
 from foldc.plan.editing import Draft
-from foldc.plan.nodes import Barrier, Map, Union
+from foldc.plan.expressions import python_calls
+from foldc.plan.nodes import Barrier, Map, Source, Union
 
 
 def merge_maps(draft: Draft, log: Log) -> None:
@@ -20,6 +24,11 @@ def merge_maps(draft: Draft, log: Log) -> None:
         if isinstance(before, Barrier) and isinstance(draft.input_of(before), Map):
             log.declined(before.origin.span, subject, BARRIER)
         if not isinstance(before, Map) or before.tail != phase.tail:
+            continue
+        if not draft.is_private(before) and _can_be_watched(draft, phase):
+            draft.put(replace(phase, inputs=before.inputs, steps=before.steps + phase.steps))
+            message = f"`{phase.origin.phase}` repeats `{before.phases[0]}` for the rows that fail, and needs no others"
+            log.fired(phase.origin.span, message)
             continue
         if not draft.is_private(before):
             log.declined(phase.origin.span, subject, Obstacle("other branches take that map's rows too"))
@@ -33,3 +42,11 @@ def merge_maps(draft: Draft, log: Log) -> None:
         if not union.streamed:
             draft.put(replace(union, streamed=True))
             log.fired(union.origin.span, f"`{union.origin.phase}` runs in one job with the maps around it")
+
+
+def _can_be_watched(draft: Draft, phase: Map) -> bool:
+    """Whether it picks the rows that fail an assertion, by tests that could be made on the input itself."""
+    before = draft.input_of(phase)
+    while isinstance(before, Map) and not python_calls(*expressions_in(before)):
+        before = draft.input_of(before)
+    return isinstance(before, Source) and watch_for(draft.plan, before, phase) is not None

@@ -16,11 +16,12 @@ N = TypeVar("N", bound=Node)
 
 
 class Draft:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, first_id: int = 1) -> None:
+        """`first_id` is for a part of a plan, whose new nodes must not take the ids of the rest."""
         self.plan = plan
         self.nodes: dict[int, Node] = dict(plan.by_id)
         self._consumers = {node: [consumer.id for consumer in found] for node, found in plan.consumers.items()}
-        self._node_ids = count(max(self.nodes, default=0) + 1)
+        self._node_ids = count(max(max(self.nodes, default=0) + 1, first_id))
         self._column_ids: Iterator[int] | None = None
         self._changed = False
 

@@ -38,8 +38,12 @@ class Source(_Node):
     tests: tuple[Expression, ...] = ()
     # Set by fold-scan: each branch is maps and then a reduce, and the scan may hand them groups in place of rows.
     grouped: bool = False
+    # Set by fold-scan: the scan tells whether the assertions that `watches_of` finds have anything to report.
+    watches: bool = False
     # Only in the plan that `with_work_in_scans` makes for DuckDB, where `fields` are the columns of the work.
     work: ScanWork | None = None
+    # Likewise: it gives no rows if an earlier scan of the same input has found that all pass its watched tests.
+    unless_passed: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -156,8 +156,10 @@ def assertion(chain):
     """Mostly `warn`, which leaves rows to compare. The filter after it is a trap."""
     script, lines = chain.script, []
     word = script.weighted({"warn": 3, "assert": 1})
+    # A scan can watch the plain ones.
+    kinds = {"plain": 1} if script.chance(0.4) else {"condition": 5, "plain": 1, "unique": 1, "exists": 1, "where": 0.5}
     for _ in range(script.random.randint(1, 3)):
-        kind = script.weighted({"condition": 5, "plain": 3, "unique": 1, "exists": 1, "where": 0.5})
+        kind = script.weighted(kinds)
         if kind == "unique" and (keys := chain.some_keys()):
             lines.append(f"unique {listing(keys)}")
         elif kind == "exists" and (table := table_for(script, chain.columns, unique=False, adds=False)):

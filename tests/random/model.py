@@ -6,6 +6,7 @@ It tests the passes without an engine, and gives a meaning to every flag.
 from dataclasses import replace
 from itertools import count
 
+from foldc.model.scan_work import ScanWork
 from foldc.passes.restrict_keys import with_keys_restricted
 from foldc.plan.editing import next_column_id
 from foldc.plan.expressions import Column, Ref
@@ -68,12 +69,24 @@ def _keys(node):
 
 
 class _Scanning(Interpreter):
+    def __init__(self, *arguments, **options):
+        super().__init__(*arguments, **options)
+        self.all_passed = {}
+
     def read(self, source):
         records = super().read(source)
+        if source.work and source.work.watched:
+            records, watching = list(records), ScanWork((), source.work.watched)
+            self.all_passed[source.spec.name] = len(scanned(source.spec, watching, records, self.parameters)) == len(
+                records
+            )
+        if source.unless_passed and self.all_passed[source.spec.name]:
+            return []
         return scanned(source.spec, source.work, records, self.parameters) if source.work else records
 
 
 def run_on_model(plan, folder, options):
     plan = with_keys_restricted(with_work_in_scans(plan))
     interpreter = _Scanning(plan, options.settings, base=str(folder))
-    return interpreter.run(_SplitPhases(plan, interpreter.evaluator())).outputs
+    result = interpreter.run(_SplitPhases(plan, interpreter.evaluator()))
+    return result.outputs | {"": sorted((check.phase, check.line, check.failed) for check in result.checks)}

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import count
 
 from foldc.model.scan_work import ScanColumn, ScanTest, ScanTotal, ScanWork
 from foldc.model.types import INT
 from foldc.passes.scans.groups import Groups, branches_of, without_tested
 from foldc.passes.scans.tests import tests_for
 from foldc.passes.scans.values import Value, Values, is_text_input
+from foldc.passes.scans.watching import Watch, watches_of, without_watched
 from foldc.plan.dataflow import expressions_in, needed_from_inputs
 from foldc.plan.editing import Draft
 from foldc.plan.expressions import Column, Expression, Literal, Ref
-from foldc.plan.nodes import Barrier, Map, Plan, Reduce, Source
+from foldc.plan.nodes import Barrier, Map, Node, Plan, Reduce, Source
 from foldc.plan.operations import apply
 from foldc.plan.steps import Filter, with_expressions
 from foldc.targets.sql.names import Names
@@ -19,14 +21,32 @@ from foldc.targets.sql.names import Names
 _MARKER = "grouping"
 
 
-def with_work_in_scans(plan: Plan) -> Plan:
+def with_work_in_scans(written: Plan) -> Plan:
+    watches = {source.id: watches_of(written, source) for source in written.sources if source.watches}
+    plan = without_watched(written, watches)
     for id in [source.id for source in plan.sources if is_text_input(source)]:
-        draft = Draft(plan)
+        draft = Draft(plan, first_id=max(written.by_id) + 1)
         source = plan.by_id[id]
         assert isinstance(source, Source)
+        source = replace(source, shared=source.shared and len(plan.consumers[id]) > 1)
         (_give_groups if source.grouped else _give_rows)(draft, source)
         plan = draft.finish()
-    return plan
+    return _with_watched(plan, written, watches) if watches else plan
+
+
+def _with_watched(plan: Plan, written: Plan, watches: dict[int, list[Watch]]) -> Plan:
+    """Each watched branch comes last, with a read of its own."""
+    nodes, ids = dict(plan.by_id), count(max((*plan.by_id, *written.by_id)) + 1)
+    for id, found in watches.items():
+        watching, whole = nodes[id], written.by_id[id]
+        assert isinstance(watching, Source) and isinstance(whole, Source) and watching.work is not None
+        tests = tuple(dict.fromkeys(test for watch in found for test in watch.tests))
+        nodes[id] = replace(watching, work=watching.work._replace(watched=tests))
+        for _, (phase, *rest) in found:
+            again = replace(whole, id=next(ids), shared=False, tests=(), grouped=False, unless_passed=True)
+            branch: list[Node] = [again, replace(phase, inputs=(again.id,)), *rest]
+            nodes |= {node.id: node for node in branch}
+    return replace(plan, nodes=tuple(nodes.values()))
 
 
 def _give_groups(draft: Draft, source: Source) -> None:

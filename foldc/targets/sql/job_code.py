@@ -20,6 +20,7 @@ from foldc.targets.sql.statements import (
     SqlJob,
     Statement,
     Store,
+    UnlessPassed,
     Write,
 )
 
@@ -44,6 +45,9 @@ def _call(statement: Statement, literal: QueryPrinter) -> str:
             return f"run.enumerate({statement.name!r}, {literal(statement.query)})"
         case Scan():
             return f"run.scan({statement.name!r}, {statement.input!r}, {python_literal(statement.work, 4)})"
+        case UnlessPassed(name, input):
+            view = f'CREATE OR REPLACE TEMP VIEW "{name}" AS SELECT * FROM "{input}" WHERE '
+            return f"run.execute({view!r} + str(not run.all_passed({input!r})))"
         case Store(portions=Portions(rows, keys, aggregates)):
             arguments = f"{statement.name!r}, {rows!r}, {keys!r}, {aggregates}, {literal(statement.query)}"
             return f"store_in_portions(run, {arguments})"

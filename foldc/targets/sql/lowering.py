@@ -21,7 +21,7 @@ from foldc.targets.sql.names import Names
 from foldc.targets.sql.outputs import check_table, lower_sink, table_rows
 from foldc.targets.sql.query import Query, Relation
 from foldc.targets.sql.shuffles import lower_join, lower_reduce, lower_union
-from foldc.targets.sql.statements import Dialect, Drop, HandOver, Scan, SqlJob, Store
+from foldc.targets.sql.statements import Dialect, Drop, HandOver, Scan, SqlJob, Store, UnlessPassed
 from foldc.targets.sql.steps import lower_step
 from foldc.targets.sql.windows import lower_window
 
@@ -122,6 +122,9 @@ class _Lowering:
         """With a `taker`, the scan is for that node alone."""
         job, name, work = self.context.job, source.spec.name, source.work
         job.inputs[name] = None
+        if source.unless_passed:
+            job.statements.append(UnlessPassed(view := self.context.relations.new(f"{name}_suspects"), name))
+            return self.context.query(Relation(view, declared_names(source)))
         if work is None:
             return self.context.query(Relation(name, declared_names(source)))
         given = [
@@ -132,7 +135,7 @@ class _Lowering:
         names = dict(zip(source.fields, given, strict=True))
         if taker and (needed := {names[column] for column in needed_from_inputs(taker, ())[0]}):
             work = work._replace(columns=tuple(column for column in work.columns if column.name in needed))
-        tested = (value for test in work.tests for value in test.values)
+        tested = (value for test in (*work.tests, *work.watched) for value in test.values)
         job.parameters.update({value.name: None for value in tested if isinstance(value, ParamValue)})
         view = self.context.relations.new(f"{name}_scan")
         job.statements.append(Scan(view, name, work))

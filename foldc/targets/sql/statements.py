@@ -59,6 +59,14 @@ class Scan:
 
 
 @dataclass(frozen=True)
+class UnlessPassed:
+    """Make `name` a view of an input, which is empty if a scan has found that all its rows pass the watched tests."""
+
+    name: str
+    input: str
+
+
+@dataclass(frozen=True)
 class Portions:
     """The stored rows that a query groups, its keys, and how many of its aggregates hold all their values."""
 
@@ -105,7 +113,7 @@ class Drop:
     name: str
 
 
-Statement = Define | Scan | Enumerate | Store | HandOver | Refuse | Write | Drop
+Statement = Define | Scan | UnlessPassed | Enumerate | Store | HandOver | Refuse | Write | Drop
 
 
 @dataclass

@@ -1,0 +1,1 @@
+SELECT symbol, max(score(price, size)) FROM trades GROUP BY symbol

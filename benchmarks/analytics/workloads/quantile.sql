@@ -1,0 +1,1 @@
+SELECT symbol, quantile_cont(price, 0.75) FROM trades GROUP BY symbol

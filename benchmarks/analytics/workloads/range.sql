@@ -1,0 +1,1 @@
+SELECT country, sum(size) FROM trades LEFT JOIN blocks ON address BETWEEN low AND high GROUP BY country
