@@ -93,9 +93,9 @@ def _node(node: NodeView, origin: str, file: str) -> Iterator[Entry]:
     if node.shuffles:
         yield Entry("shuffle", "", "combine, shuffle" if node.combines else "shuffle")
     line = node.line if node.file == file else None
-    if node.kind == "write":
-        is_print = node.text.startswith("print")
-        yield Entry("data", "print" if is_print else "write", node.text.partition(" ")[2], line)
+    if node.kind in ("write", "assert"):
+        word, _, rest = node.text.partition(" ")
+        yield Entry("data", word, rest, line)
     else:
         yield Entry("reduce" if node.role == "REDUCE" else "map", node.role or "", heading_of(node), line)
     if origin:
