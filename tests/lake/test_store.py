@@ -7,6 +7,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from obstore.exceptions import GenericError
 
 from foldc.model.errors import JobError
 from foldc.model.specs import Input, Output
@@ -166,6 +167,23 @@ def test_a_manifest_whose_answer_was_lost_counts_as_written(store, monkeypatch):
     monkeypatch.setattr(Bucket, "write_if", lambda *arguments: write_if(*arguments) and write_if(*arguments))
     publish(store, OLD)
     assert rows_in(store) == OLD and len(store.files()) == 3
+
+
+@pytest.mark.parametrize("arrived", [False, True])
+def test_a_connection_that_drops_at_the_manifest_is_no_failure(store, monkeypatch, arrived):
+    publish(store, OLD)
+    client, drops = clients.client_for("s3://lake"), [GenericError("error sending request")]
+    put = type(client).put
+
+    def dropping(*arguments, **options):
+        if arrived or not drops:
+            put(*arguments, **options)
+        if drops:
+            raise drops.pop()
+
+    monkeypatch.setattr(type(client), "put", dropping)
+    publish(store, NEW, "all")
+    assert not drops and rows_in(store) == NEW and len(store.files()) == 3
 
 
 def test_a_part_that_is_copied_elsewhere_is_plain_data(store):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import os
 from collections.abc import Callable, Collection, Mapping
@@ -20,6 +21,7 @@ T = TypeVar("T")
 PIECE_BYTES = 16 * 2**20
 MOST_PIECES = 10_000
 UPLOADS_AT_ONCE = 8
+CONDITIONAL_TRIES = 3
 
 
 def _entry(name: str, meta: Any) -> Entry:
@@ -88,11 +90,18 @@ class Bucket:
     def write_if(self, path: str, content: bytes, version: str | None) -> bool:
         tag, _, number = (version or "").rpartition(" ")
         mode = "create" if version is None else {"e_tag": tag, **({"version": number} if number else {})}
-        try:
-            self._request(path, lambda key: self._client.put(key, content, mode=mode, use_multipart=False))
-        except (FileExistsError, FileNotFoundError):
-            return False
-        return True
+        # The library does not send it again after a dropped connection, since the first copy may have arrived.
+        # Then the next is refused, and the caller can tell by reading.
+        for tries_left in reversed(range(CONDITIONAL_TRIES)):
+            try:
+                self._request(path, lambda key: self._client.put(key, content, mode=mode, use_multipart=False))
+                return True
+            except (FileExistsError, FileNotFoundError):
+                break
+            except OSError as error:
+                if error.errno != errno.EIO or not tries_left:
+                    raise
+        return False
 
     def fetch(self, file: InputFile, start: int, end: int) -> memoryview:
         """Fails rather than mix two versions of the object."""

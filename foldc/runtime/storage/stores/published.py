@@ -13,7 +13,7 @@ from foldc.runtime.storage.names import MANIFEST_NAME
 from foldc.runtime.storage.stores.folders import MARKED_PART, STARTED_NAME, Store, folder_mark, has_mark
 from foldc.runtime.storage.stores.waiting import concurrently
 
-_ATTEMPTS = 5
+_ATTEMPTS = 20
 
 
 def _folders_above(path: str) -> list[str]:
