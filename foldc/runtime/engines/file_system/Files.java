@@ -123,7 +123,8 @@ public final class Files {
                 return "";
             case "rename":
                 Path target = new Path(text(first));
-                system.mkdirs(target.getParent());
+                // S3 needs no folder, and would keep an empty object for one.
+                if (!target.toUri().getScheme().startsWith("s3")) system.mkdirs(target.getParent());
                 if (system.exists(target) || !system.rename(path, target)) throw new IOException("cannot rename it to " + target);
                 return "";
             case "replace":

@@ -10,6 +10,10 @@ from foldc.model.errors import JobError
 
 # On a worker, a JobError is raised again as this and its message in JSON, which survives Spark's tracebacks.
 WORKER_FAILURE = "foldc failed on a worker: "
+# Spark's rules that work out expressions of constants.
+CONSTANT_RULES = tuple(
+    f"org.apache.spark.sql.catalyst.optimizer.{rule}" for rule in ("ConstantFolding", "ReorderAssociativeOperator")
+)
 _LOST_JVM = "Spark's driver has died, perhaps for lack of memory; SPARK_DRIVER_MEMORY or --driver-memory gives it more"
 _SPARK_ADVICE = re.compile(r"\.? *(?:Use [`']?try_|If necessary set |SQLSTATE: ).*")
 
@@ -22,7 +26,7 @@ def is_from_constant(error: BaseException) -> bool:
     """Whether Spark failed while planning, on an expression of constants that perhaps no row would reach."""
     cause = _java_exception(error)
     frames = cause.getStackTrace()[:40] if cause and not cause.getCause() else ()
-    return any("ConstantFolding" in frame.getClassName() for frame in frames)
+    return any(frame.getClassName().startswith(CONSTANT_RULES) for frame in frames)
 
 
 def java_messages(error: BaseException) -> list[str]:

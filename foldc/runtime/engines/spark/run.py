@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from foldc.model.errors import JobError
 from foldc.model.specs import Pipeline
 from foldc.model.text_values import format_value
-from foldc.runtime.engines.spark.failures import is_from_constant, is_from_spark, is_unreadable
+from foldc.runtime.engines.spark.failures import CONSTANT_RULES, is_from_constant, is_from_spark, is_unreadable
 from foldc.runtime.engines.spark.java_builtins import define_java_builtins
 from foldc.runtime.engines.spark.keeping import Keeper, Kept
 from foldc.runtime.engines.spark.reader import SparkInput
@@ -162,8 +162,7 @@ class SparkRun:
 
     def _execute_keeping_constants(self, sql: str, action: Callable[[DataFrame], Result]) -> Result:
         """Has Spark work out constant expressions in each row that reaches them. That is slower, so it comes second."""
-        excluded = self.spark.conf.get(EXCLUDED_RULES, "") or ""
-        excluded += ",org.apache.spark.sql.catalyst.optimizer.ConstantFolding"
+        excluded = ",".join([self.spark.conf.get(EXCLUDED_RULES, "") or "", *CONSTANT_RULES])
         self._keeps_constants = True
         try:
             with spark_setting(self.spark, EXCLUDED_RULES, excluded):
