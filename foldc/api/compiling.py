@@ -17,7 +17,8 @@ def program_text(plan: Plan, target: str, settings: Mapping[str, str], home: Pat
     """A program to be kept in the folder `home`. The settings become the defaults of its params."""
     folder = plan.file.parent.resolve()
     plan = _with_defaults(plan, settings, folder)
-    return generate(plan, target, base=os.path.relpath(folder, home), through_files=through_files).standalone()
+    base = os.path.relpath(folder, home)
+    return generate(plan, target, base=base, through_files=through_files, for_checkpoints=True).standalone()
 
 
 def _with_defaults(plan: Plan, settings: Mapping[str, str], folder: Path) -> Plan:

@@ -17,8 +17,13 @@ def execute(plan: Plan, options: RunOptions, *, through_files: bool = False) -> 
     plan = with_tables(plan, options.tables)
     read = {source.spec.name for source in plan.sources}
     tables = {name: table for name, table in options.tables.items() if name in read}
-    program = generate(with_only_what_it_uses(plan, options.settings), through_files=through_files).load()
-    return execute_on_duckdb(*program, options._replace(base=str(plan.file.parent), tables=tables))
+    program = generate(
+        with_only_what_it_uses(plan, options.settings),
+        through_files=through_files,
+        for_checkpoints=options.checkpoint is not None,
+    )
+    options = options._replace(base=str(plan.file.parent), tables=tables)
+    return execute_on_duckdb(*program.load(), options, program.load_by_units())
 
 
 @contextmanager

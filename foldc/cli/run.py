@@ -37,7 +37,7 @@ PROGRAM_OPTIONS = (
     ProgramOption("--report", "FILE", "write the run's counts and times, or its error, as JSON"),
     ProgramOption("--threads", "N", "use N cores (default: all)", ("duckdb",)),
     ProgramOption("--memory", "SIZE", "spill to disk beyond SIZE, such as 500MB", ("duckdb",)),
-    ProgramOption("--checkpoint", "DIR", "keep each job's results, and skip unchanged jobs", ("duckdb",)),
+    ProgramOption("--checkpoint", "DIR", "keep results in DIR, so that a rerun reads only what changed", ("duckdb",)),
     ProgramOption("--master", "URL", "the cluster (default: local[*])", ("spark",)),
     ProgramOption("--streaming-jar", "JAR", "submit with this jar (default: HADOOP_HOME's, or pipes)", ("hadoop",)),
     ProgramOption("--pipes", None, "run as map | sort | reduce, even if HADOOP_HOME is set", ("hadoop",)),
@@ -88,8 +88,11 @@ def _run(arguments: argparse.Namespace) -> int:
 def _run_plan(written: Plan, arguments: argparse.Namespace, options: list[str]) -> int:
     plan = folded_as_asked(written, arguments).plan
     base = str(arguments.pipeline.parent.resolve())
-    text = generate(plan, arguments.target, base=base, through_files=arguments.no_fold).standalone()
-    return run_standalone(text, options)
+    has_checkpoint = bool(getattr(arguments, "--checkpoint"))
+    program = generate(
+        plan, arguments.target, base=base, through_files=arguments.no_fold, for_checkpoints=has_checkpoint
+    )
+    return run_standalone(program.standalone(), options)
 
 
 def _show(arguments: argparse.Namespace, options: list[str]) -> int:

@@ -3,6 +3,7 @@
 A path is a template: `{name}` stands for a param, and `{{` and `}}` for braces.
 """
 
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 from foldc.model.types import Type
@@ -10,6 +11,8 @@ from foldc.model.types import Type
 # The values of `timestamp_format` that count from 1970, and the microseconds in a unit of each.
 EPOCH_FORMATS = {"epoch_seconds": 1_000_000, "epoch_millis": 1_000, "epoch_micros": 1}
 COMPRESSIONS = ("none", "gzip", "zstd", "bz2", "xz", "zip")
+# The column that tells, in a run with a checkpoint, which unit of files a row is from. No pipeline can name it.
+UNIT_COLUMN = "`unit"
 
 
 class Parameter(NamedTuple):
@@ -61,6 +64,8 @@ class Input(NamedTuple):
     file_filter: tuple[Any, ...] = ()
     # The columns by which a filter would choose files, were they `from_folder`.
     could_choose: tuple[str, ...] = ()
+    # Only while a job runs by units: gives UNIT_COLUMN, which is then `from_folder`, for a file's path.
+    unit_of: Callable[[str], int] | None = None
 
     @property
     def file_columns(self) -> tuple[tuple[str, Type] | None, ...]:
@@ -137,3 +142,5 @@ class Pipeline(NamedTuple):
     compiled_in: tuple[tuple[str, str], ...] = ()
     # Whether jobs always hand over through files, as with --no-fold.
     through_files: bool = False
+    # Tells the foldc that compiled it from any other, for a checkpoint.
+    compiler: str = ""

@@ -81,6 +81,13 @@ class _Page:
         if explanation.declined:
             yield from self.section("Declined")
             yield from self.notes(explanation.declined, _YELLOW)
+        for title, notes, style in (
+            ("Reused by a rerun with --checkpoint", explanation.reused, _GREEN),
+            ("Not reused by a rerun", explanation.not_reused, _YELLOW),
+        ):
+            if notes:
+                yield from self.section(title)
+                yield from self.notes(notes, style)
         if explanation.idle:
             yield from self.section("Did not apply")
             widest = max(len(each.rule) for each in explanation.idle)

@@ -6,6 +6,7 @@ from itertools import groupby
 
 from foldc.check import Checked
 from foldc.passes import PASSES, Folded, Note
+from foldc.passes.reruns.notes import rerun_notes
 from foldc.report.measurements import Analysis
 from foldc.report.plan_view import PlanView, view_of
 
@@ -48,6 +49,9 @@ class Findings:
     rewrites: tuple[NoteView, ...]
     declined: tuple[NoteView, ...]
     idle: tuple[IdleRule, ...]
+    # With a checkpoint: what a rerun can reuse, and what stops the rest.
+    reused: tuple[NoteView, ...] = ()
+    not_reused: tuple[NoteView, ...] = ()
     # These two are None unless they were asked for.
     steps: tuple[PassView, ...] | None = None
     analysis: Analysis | None = None
@@ -72,6 +76,7 @@ def explain(
     lines = {file: text.split("\n") for file, text in checked.texts.items()}
     rewrites = tuple(_note(note, lines) for note in folded.notes if note.fired)
     active = {note.rule for note in folded.notes} | {rule for rule, _ in folded.steps}
+    reruns = [] if all(each.name in disabled for each in PASSES) else rerun_notes(folded.plan)
     return Findings(
         pipeline=str(checked.plan.file),
         before=view_of(checked.plan),
@@ -83,6 +88,8 @@ def explain(
             for each in PASSES
             if each.name not in active
         ),
+        reused=tuple(_note(note, lines) for note in reruns if note.fired),
+        not_reused=tuple(_note(note, lines) for note in reruns if not note.fired),
         steps=tuple(_passes(folded, rewrites)) if steps else None,
         analysis=analysis,
     )

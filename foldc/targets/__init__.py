@@ -11,11 +11,21 @@ from foldc.targets.program import Program, pipeline_of
 TARGETS = ("duckdb", "spark", "hadoop")
 
 
-def generate(plan: Plan, target: str = TARGETS[0], *, base: str = ".", through_files: bool = False) -> Program:
-    """`base` is the pipeline's folder, as seen from the folder that the program will be in."""
+def generate(
+    plan: Plan, target: str = TARGETS[0], *, base: str = ".", through_files: bool = False, for_checkpoints: bool = False
+) -> Program:
+    """`base` is the pipeline's folder, as seen from the folder that the program will be in.
+
+    A program that may be given a checkpoint must be made `for_checkpoints`, which takes longer.
+    """
     if not plan.sinks and not plan.assertions:
         raise JobError(f"{plan.file} has no output; end a chain with `write` or `print`")
     # Imported by name, so that a command pays only for the target that it uses.
     module = import_module(f"{__name__}.{target}")
-    program: Program = module.generate(with_as_of_joins_sorted(plan), pipeline_of(plan, base, through_files))
+    plan = with_as_of_joins_sorted(plan)
+    program: Program = module.generate(plan, pipeline_of(plan, base, through_files))
+    if for_checkpoints and target == "duckdb":
+        from foldc.targets.duckdb.reruns import with_reruns
+
+        return with_reruns(program, plan)
     return program

@@ -6,6 +6,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from foldc.model.specs import Pipeline
@@ -41,7 +42,7 @@ if __name__ == "__main__":
     # What has been imported stays, so later collections can pass it by.
     gc.freeze()
     gc.enable()
-    sys.exit({main}(declared_pipeline(), declared_jobs(), __file__, sys.argv[1:]))
+    sys.exit({main}(declared_pipeline(), declared_jobs(), __file__, sys.argv[1:]{more}))
 """
 
 
@@ -59,12 +60,13 @@ class Program:
     jobs: object
     # The imported function that takes the pipeline, the jobs, the program's file and its arguments.
     main: str
+    # Source that defines `jobs_by_units`, which `main` then takes too. It stands last, since most runs do not use it.
+    appendix: str = ""
 
     @property
     def body(self) -> str:
-        return "\n\n".join(
-            [_declaring("declared_pipeline", self.pipeline), *self.functions, _declaring("declared_jobs", self.jobs)]
-        )
+        parts = [declaring("declared_pipeline", self.pipeline), *self.functions, declaring("declared_jobs", self.jobs)]
+        return "\n\n".join(filter(None, [*parts, self.appendix]))
 
     def standalone(self) -> str:
         own = (requirement for function in self.pipeline.functions for requirement in function.requirements)
@@ -72,24 +74,36 @@ class Program:
         files = carried_files([*self.imports, *file_filter_imports(self.pipeline.inputs)])
         package = "runtime_" + hashlib.sha256("\0".join([*files, *files.values()]).encode()).hexdigest()[:12]
         imports = "\n".join(line.replace("from foldc.", f"from {package}.") for line in self.imports)
+        more = ", jobs_by_units" if self.appendix else ""
         texts = "".join(f"{path!r}: {text_block(text)},\n" for path, text in files.items())
         return (
             f'# /// script\n# requires-python = ">=3.11"\n# dependencies = {json.dumps(needed)}\n# ///\n'
             f"{MARK}\n{text_block(self.docstring)}\n\n"
             f"from __future__ import annotations\n\nimport gc\nimport signal\nimport sys\n\n\n{self.body}\n\n"
-            f"# {' The runtime: whole modules, each loaded when it is first used ':-^{_WIDTH}}\n\n"
+            f"{banner('The runtime: whole modules, each loaded when it is first used')}\n"
             f"_FILES = {{\n{texts}}}\n"
-            + _START.format(loader=OWN_PATH, package=package, imports=imports, main=self.main)
+            + _START.format(loader=OWN_PATH, package=package, imports=imports, main=self.main, more=more)
         )
+
+    @cached_property
+    def _names(self) -> dict[str, Any]:
+        names: dict[str, Any] = {"__name__": "foldc_program"}
+        exec("\n".join((*self.imports, self.body)), names)
+        return names
 
     def load(self) -> tuple[Pipeline, Any]:
         """The pipeline and its jobs, on the installed runtime instead of a copy. Nothing is run."""
-        names: dict[str, Any] = {"__name__": "foldc_program"}
-        exec("\n".join((*self.imports, self.body)), names)
-        return self.pipeline, names["declared_jobs"]()
+        return self.pipeline, self._names["declared_jobs"]()
+
+    def load_by_units(self) -> Any:
+        return self._names["jobs_by_units"]() if self.appendix else ()
 
 
-def _declaring(name: str, value: object) -> str:
+def banner(title: str) -> str:
+    return f"# {f' {title} ':-^{_WIDTH}}\n"
+
+
+def declaring(name: str, value: object) -> str:
     return f"def {name}():\n    return {python_literal(value, 4)}\n"
 
 

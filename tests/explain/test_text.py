@@ -51,7 +51,7 @@ def test_every_width_fits_and_loses_nothing(sample):
         text = at_width(explanation, width)
         assert max(map(cell_len, text.splitlines())) <= width
         # A narrow page names a rule once for all its notes.
-        rules = "|".join([*ALL_PASSES, ":"])
+        rules = "|".join([*ALL_PASSES, "reruns", ":"])
         assert letters(re.sub(rules, "", re.sub(r"\s", "", text))) == letters(
             re.sub(rules, "", re.sub(r"\s", "", wide))
         )

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from foldc.model.errors import JobError
-from foldc.model.specs import Input
+from foldc.model.specs import UNIT_COLUMN, Input
 from foldc.model.types import Type
 from foldc.runtime.formats.json_values import field_parser
 from foldc.runtime.formats.rejects import shown_value
@@ -36,6 +36,9 @@ def absent_values(spec: Input, path: str, names: Iterable[str]) -> dict[str, Any
     values = {}
     for name, type in filter(None, spec.columns):
         if name not in wanted:
+            continue
+        if spec.unit_of and name == UNIT_COLUMN:
+            values[name] = spec.unit_of(path)
             continue
         if name not in folders and name not in defaults:
             raise JobError(f"{path} is in no folder named {name}=VALUE, which `{name}: {type} from folder` needs")

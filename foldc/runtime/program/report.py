@@ -27,6 +27,8 @@ class WrittenReport(NamedTuple):
     # Empty for what was printed.
     path: str
     rows: int
+    # Bins that stay as an earlier run wrote them, since their partitions are unchanged. `rows` leaves theirs out.
+    bins_unchanged: int = 0
 
 
 class InputReport(NamedTuple):
@@ -37,6 +39,8 @@ class InputReport(NamedTuple):
     is_chosen: bool = False
     # The columns that its folders hold and by which a filter would choose files, were they `from folder`.
     could_choose: tuple[str, ...] = ()
+    # The files that a checkpoint spared reading. None without one.
+    files_reused: int | None = None
 
 
 class RunReport(NamedTuple):
@@ -50,20 +54,25 @@ class RunReport(NamedTuple):
 
 def _input_line(input: InputReport) -> str:
     line = f"read {input.files_read:,} of {counted(input.files_found, 'file')} of {input.name}"
+    if input.files_reused is not None:
+        line += f", and reused {input.files_reused:,}"
     if input.could_choose:
         columns = " and ".join(f"`{column}`" for column in input.could_choose)
         line += f"; declare {columns} `from folder`, and the filter will choose among them"
     return line
 
 
+def _output_line(output: WrittenReport) -> str:
+    if not output.path:
+        return f"printed {counted(output.rows, 'row')}"
+    unchanged = f", and left {counted(output.bins_unchanged, 'bin')} unchanged" if output.bins_unchanged else ""
+    return f"wrote {counted(output.rows, 'row')} to {shown_path(output.path)}{unchanged}"
+
+
 def summary_text(report: RunReport) -> str:
-    lines = [_input_line(input) for input in report.inputs if input.is_chosen or input.could_choose]
-    lines += [
-        f"wrote {counted(output.rows, 'row')} to {shown_path(output.path)}"
-        if output.path
-        else f"printed {counted(output.rows, 'row')}"
-        for output in report.outputs
-    ]
+    told = (input for input in report.inputs if input.is_chosen or input.could_choose or input.files_reused is not None)
+    lines = list(map(_input_line, told))
+    lines += map(_output_line, report.outputs)
     lines += [
         f"rejected {counted(rejects.rows, 'row')} of {rejects.name} to {shown_path(rejects.path)}"
         for rejects in report.rejects
@@ -80,16 +89,23 @@ def summary_text(report: RunReport) -> str:
     return "\n".join([*lines, f"{', '.join(totals)}, {report.seconds:.2f} s"])
 
 
+def _written_json(written: WrittenReport) -> dict[str, object]:
+    return {name: value for name, value in written._asdict().items() if value or name != "bins_unchanged"}
+
+
 def report_json(report: RunReport, status: str = "succeeded", error: str | None = None) -> str:
     document = {
         "version": REPORT_VERSION,
         "status": status,
         "error": error,
         "seconds": report.seconds,
-        "inputs": [{"name": name, "files_found": found, "files_read": read} for name, found, read, *_ in report.inputs],
+        "inputs": [
+            {"name": name, "files_found": found, "files_read": read, "files_reused": reused or 0}
+            for name, found, read, *_, reused in report.inputs
+        ],
         "jobs": [job._asdict() for job in report.jobs],
-        "outputs": [output._asdict() for output in report.outputs],
-        "rejects": [rejects._asdict() for rejects in report.rejects],
+        "outputs": list(map(_written_json, report.outputs)),
+        "rejects": list(map(_written_json, report.rejects)),
         "checks": [check._asdict() for check in report.checks],
     }
     return json.dumps(document, indent=2) + "\n"

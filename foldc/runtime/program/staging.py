@@ -83,7 +83,10 @@ class Staging:
         """The outputs, the rejects, the inputs and the checks of a RunReport."""
         outputs = {output.name: self.outputs[output.name] for output in self._pipeline.outputs if not output.assertion}
         return (
-            tuple(WrittenReport(name, staged.target, staged.rows) for name, staged in outputs.items()),
+            tuple(
+                WrittenReport(name, staged.target, staged.rows, len(set(map(os.path.dirname, staged.unchanged))))
+                for name, staged in outputs.items()
+            ),
             tuple(WrittenReport(name, staged.target, staged.rows) for name, staged in self.rejects.items()),
             self._paths.input_reports,
             self._checks(),

@@ -39,9 +39,13 @@ class Resources(NamedTuple):
     notify: Callable[[str], None] = lambda reason: None
 
 
+# What becomes of bad rows: a file to write them to, or something that takes the ledger of the first whole pass.
+# The latter must set them aside if the input has `rejects`. With None they fail a scan.
+Rejects = str | Callable[[Ledger], None] | None
+
+
 class TextInput:
-    def __init__(self, spec: Input, files: Sequence[InputFile], rejects: str | None, resources: Resources) -> None:
-        """`rejects` is where to write the bad rows, which otherwise fail a scan."""
+    def __init__(self, spec: Input, files: Sequence[InputFile], rejects: Rejects, resources: Resources) -> None:
         self.spec = spec
         self.files = files
         self.size = sum(likely_size(file, spec.compression) for file in files)
@@ -69,7 +73,8 @@ class TextInput:
     def new_pass(self, work: BoundWork) -> Pass:
         """It reads nothing until its first batch is asked for."""
         threads, scratch, memory, _ = self._resources
-        ledger = Ledger(self.spec, self._rejects is not None, scratch)
+        sets_aside = self.spec.rejects is not None if callable(self._rejects) else self._rejects is not None
+        ledger = Ledger(self.spec, sets_aside, scratch)
         arguments = (work, self.files, ledger, lambda ledger: self._note_end(ledger, work), self._note_failure)
         made: Pass = ExactPass(*arguments)
         if self._library:
@@ -88,11 +93,13 @@ class TextInput:
         with self._lock:
             if work.watched:
                 self.all_passed = self.all_passed is not False and not ledger.fails_a_watched_test
-            if self._rejects is not None and not self.is_checked:
+            if callable(self._rejects) and not self.is_checked:
+                self._rejects(ledger)
+            elif isinstance(self._rejects, str) and not self.is_checked:
                 with RejectsFile(self._rejects) as rejects:
                     for row in ledger.bad_rows():
                         rejects.add(row)
-                check_reject_count(self.spec, ledger.good, ledger.bad, rejects.first)
+                check_reject_count(self.spec, ledger.good.total(), ledger.bad, rejects.first)
             self.is_checked, self.rejected = True, ledger.bad
 
     def check(self) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import marshal
 import threading
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache
 from itertools import accumulate
@@ -23,7 +23,9 @@ class Ledger:
     def __init__(self, spec: Input, sets_aside: bool, folder: str) -> None:
         self.spec = spec
         self.sets_aside = sets_aside
-        self.good = self.bad = 0
+        # By the number of a file.
+        self.good: Counter[int] = Counter()
+        self.bad = 0
         self.fails_a_watched_test = False
         # The earliest so far. No block after it need be read.
         self.fault: tuple[Place, BadRow | BaseException] | None = None
@@ -39,7 +41,7 @@ class Ledger:
             self.add_fault(place, bad[0])
         with self._lock:
             self._lines[place[0]][place[1]] = lines
-            self.good += good
+            self.good[place[0]] += good
             self.bad += len(bad)
             if bad and self.sets_aside:
                 import tempfile

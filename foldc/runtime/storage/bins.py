@@ -40,7 +40,7 @@ def part_columns(output: Output) -> tuple[tuple[str, Type], ...]:
     return others if output.format == "parquet" and others else output.columns
 
 
-def _digest(value: str | LongValue) -> str:
+def bin_digest(value: str | LongValue) -> str:
     if isinstance(value, LongValue):
         return value.sha256[:32]
     return hashlib.sha256(value.encode(errors="surrogateescape")).hexdigest()[:32]
@@ -97,7 +97,7 @@ def _bin_names(
         # Spark refuses a folder named `column=`, and Hive's way out is to call the empty text a null.
         if output.format == "parquet" and not (is_named and value):
             raise _unnameable(output, column, value)
-        names[value] = name if name and is_named else f"{prefix}{DIGEST_MARK}={_digest(value)}"
+        names[value] = name if name and is_named else f"{prefix}{DIGEST_MARK}={bin_digest(value)}"
     return names
 
 
@@ -118,7 +118,7 @@ def bin_of(part: str) -> tuple[tuple[str, str | None], ...]:
         if column.endswith(DIGEST_MARK) or EARLY_DIGEST.fullmatch(value):
             found.append((percent_decoded(column.removesuffix(DIGEST_MARK)), value[-32:]))
         else:
-            found.append((percent_decoded(column), None if value == NULL_BIN else _digest(percent_decoded(value))))
+            found.append((percent_decoded(column), None if value == NULL_BIN else bin_digest(percent_decoded(value))))
     return tuple(found)
 
 

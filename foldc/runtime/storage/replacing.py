@@ -95,17 +95,21 @@ def _rows_in(old: OldFolder, part: str, output: Output) -> int:
         return rows - (output.format == "csv" and output.header)
 
 
-def kept_parts(old: OldFolder | None, output: Output, new: Collection[str]) -> Kept:
-    """The old parts that stay beside the new ones, which are given by their paths in the folder."""
-    if old is None or output.replace == "all":
+def kept_parts(old: OldFolder | None, output: Output, new: Collection[str], unchanged: Collection[str] = ()) -> Kept:
+    """The old parts that stay beside the new ones. Those and the `unchanged` are given by their paths in the folder."""
+    if not all(old and part in old.parts for part in unchanged):
+        raise JobError(f"output {output.name} has lost bins that this run was to leave as they are; try again")
+    if old is None:
         return Kept()
     refuse_other_layout(old, output)
     written = set(map(bin_of, new))
     others = {part: size for part, size in old.parts.items() if "/" in part and bin_of(part) not in written}
+    if output.replace is None and (deleted := [part for part in others if part not in unchanged]):
+        raise _deletion(old.name, output, deleted)
+    if output.replace == "all":
+        others = {part: size for part, size in others.items() if part in unchanged}
     if not others:
         return Kept()
-    if output.replace is None:
-        raise _deletion(old.name, output, others)
     if old.manifest.rows is None or old.parts != old.manifest.files:
         return Kept(others, None)
     try:

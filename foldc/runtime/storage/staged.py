@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from foldc.model.specs import Output
 from foldc.runtime.storage.bins import BinKey
@@ -19,6 +19,10 @@ class Staged(ABC):
     work: str
     # Whether a second `swap` takes back the first.
     can_undo = True
+    # For a folder: old parts that stay as if this run had written them, by their paths in it.
+    unchanged: Collection[str] = ()
+    # The paths of the others that this run wrote, once it has a manifest.
+    new_parts: Collection[str] = ()
 
     def __init__(self, destination: Destination) -> None:
         self.target, self.is_folder = destination
@@ -63,6 +67,7 @@ class Printed:
 
     is_folder = False
     target = ""
+    unchanged = ()
 
     def __init__(self, path: str) -> None:
         self.path = path

@@ -7,8 +7,9 @@ import gc
 import os
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from typing import TYPE_CHECKING
 
 import duckdb
 
@@ -17,7 +18,6 @@ from foldc.model.specs import Pipeline
 from foldc.runtime.engines.duckdb.jobs import Job, JobRunner
 from foldc.runtime.engines.duckdb.run import DuckRun
 from foldc.runtime.engines.duckdb.session import engine_failure, open_session
-from foldc.runtime.program.checkpoint import Checkpoint
 from foldc.runtime.program.ending import run_program
 from foldc.runtime.program.options import RunOptions, argument_parser, byte_size, common_options, positive_count
 from foldc.runtime.program.parameters import bind_parameters
@@ -27,11 +27,14 @@ from foldc.runtime.program.report import RunReport
 from foldc.runtime.program.signals import stop_signals_deferred
 from foldc.runtime.program.staging import Staging
 
+if TYPE_CHECKING:
+    from foldc.runtime.engines.duckdb.reruns.runner import Rerunner
+
 # How long a stopped run waits for its statement to end, which one inside a Python function may never do.
 STOP_WAIT_SECONDS = 2.0
 
 
-def _supervise(run: DuckRun, runner: JobRunner, jobs: Sequence[Job], progress: bool) -> None:
+def _supervise(run: DuckRun, runner: JobRunner | Rerunner, progress: bool) -> None:
     """Runs the jobs on a thread of their own, so that this one can draw progress and answer a signal at once."""
     failures: list[BaseException] = []
     ended = threading.Event()
@@ -39,7 +42,7 @@ def _supervise(run: DuckRun, runner: JobRunner, jobs: Sequence[Job], progress: b
 
     def work() -> None:
         try:
-            runner.run_all(jobs)
+            runner.run_all()
         except BaseException as error:
             failures.append(error)
             run.cancel()
@@ -50,7 +53,7 @@ def _supervise(run: DuckRun, runner: JobRunner, jobs: Sequence[Job], progress: b
             finally:
                 ended.set()
 
-    bar = ProgressBar([job.title for job in jobs])
+    bar = ProgressBar(runner.titles)
     try:
         threading.Thread(target=work, name="foldc jobs", daemon=True).start()
         while not ended.wait(0.2):
@@ -92,8 +95,13 @@ def _refuse_undecodable(paths: Sequence[str | None]) -> None:
             raise JobError(f"cannot write {os.fsencode(path)!r}: DuckDB takes only paths that are UTF-8") from None
 
 
-def execute_on_duckdb(pipeline: Pipeline, jobs: Sequence[Job], options: RunOptions) -> RunReport:
-    """Runs the jobs and puts their outputs in place. Raises JobError or UsageError. Any thread may call it."""
+def execute_on_duckdb(
+    pipeline: Pipeline, jobs: Sequence[Job], options: RunOptions, by_units: Sequence[Job] = ()
+) -> RunReport:
+    """Runs the jobs and puts their outputs in place. Raises JobError or UsageError. Any thread may call it.
+
+    `by_units` are jobs that give the same outputs, for a run with a checkpoint.
+    """
     started = time.perf_counter()
     values = bind_parameters(pipeline, options.settings)
     _refuse_misused_tables(pipeline, options)
@@ -102,19 +110,24 @@ def execute_on_duckdb(pipeline: Pipeline, jobs: Sequence[Job], options: RunOptio
         _refuse_undecodable([*(place.path for place in paths.outputs.values()), options.checkpoint])
         with ExitStack() as stack:
             staging = stack.enter_context(Staging(pipeline, paths, options.report))
-            checkpoint = None
+            shelf = None
             if options.checkpoint is not None:
-                checkpoint = Checkpoint(options.checkpoint, f"{paths.base}/{pipeline.source}")
-                stack.callback(checkpoint.close)
+                from foldc.runtime.engines.duckdb.reruns.runner import Rerunner
+                from foldc.runtime.program.checkpoint.shelves import shelf_at
+
+                shelf = shelf_at(options.checkpoint, staging.scratch)
+                stack.callback(shelf.close)
             with stop_signals_deferred():  # DuckDB turns what a handler raises in a query into a RuntimeError.
                 db = open_session(pipeline.parameters, values, options, staging.scratch)
                 run = DuckRun(db, pipeline, paths, staging, options)
-            runner = JobRunner(run, pipeline, values, paths, staging, checkpoint)
-            _supervise(run, runner, jobs, options.progress)
+            rerunner = shelf and Rerunner(run, pipeline, values, paths, staging, shelf, jobs, by_units)
+            runner = rerunner or JobRunner(run, pipeline, jobs, staging.scratch)
+            _supervise(run, runner, options.progress)
             report = RunReport(time.perf_counter() - started, tuple(runner.reports), *staging.written())
+            report = report._replace(inputs=rerunner.input_reports()) if rerunner else report
             staging.commit(report)
-            if checkpoint:
-                checkpoint.remove_unused()
+            if rerunner:
+                rerunner.settle()
     except OSError as error:
         raise os_failure(error) from error
     except duckdb.Error as error:
@@ -122,12 +135,20 @@ def execute_on_duckdb(pipeline: Pipeline, jobs: Sequence[Job], options: RunOptio
     return report
 
 
-def run_on_duckdb(pipeline: Pipeline, jobs: Sequence[Job], program: str, argv: Sequence[str]) -> int:
+def run_on_duckdb(
+    pipeline: Pipeline,
+    jobs: Sequence[Job],
+    program: str,
+    argv: Sequence[str],
+    by_units: Callable[[], Sequence[Job]] = tuple,
+) -> int:
     """The `main` of an emitted program whose file is `program`. Gives the exit status."""
     parser = argument_parser(pipeline)
     parser.add_argument("--threads", type=positive_count, metavar="N", help="use N cores (default: all)")
     parser.add_argument("--memory", type=byte_size, metavar="SIZE", help="spill to disk beyond SIZE, such as 500MB")
-    parser.add_argument("--checkpoint", metavar="DIR", help="keep each job's results, and skip unchanged jobs")
+    parser.add_argument(
+        "--checkpoint", metavar="DIR", help="keep results in DIR, so that a rerun reads only what changed"
+    )
     arguments = parser.parse_args(argv)
     if not pipeline.functions:
         # Spares the last garbage collection, which only the user's own objects could need.
@@ -137,6 +158,6 @@ def run_on_duckdb(pipeline: Pipeline, jobs: Sequence[Job], program: str, argv: S
         options = common_options(pipeline, program, arguments)._replace(
             threads=arguments.threads, memory=arguments.memory, checkpoint=arguments.checkpoint
         )
-        return execute_on_duckdb(pipeline, jobs, options)
+        return execute_on_duckdb(pipeline, jobs, options, () if options.checkpoint is None else by_units())
 
     return run_program(work, arguments.quiet, arguments.report)

@@ -18,7 +18,7 @@ from foldc.runtime.program.terminal import tell
 from foldc.runtime.storage.files import InputFile, file_at
 
 if TYPE_CHECKING:
-    from foldc.runtime.scan.inputs import TextInput
+    from foldc.runtime.scan.inputs import Rejects, TextInput
 
 # Below this size, it does not matter on which side of a join an input stands.
 SMALL_INPUT_BYTES = 2**20
@@ -44,13 +44,15 @@ class Reader:
         self._memory = memory
         self._numbers = count()
         self._has_told = False
+        self._views: set[str] = set()
+        self._scans: list[str] = []
 
     def _tell_of_no_scanner(self, reason: str) -> None:
         if not self._has_told:
             self._has_told = True
             tell(f"note: large inputs are read far more slowly, since the scanner cannot be built: {reason}")
 
-    def text_input(self, spec: Input, files: Sequence[InputFile], rejects: str | None) -> TextInput:
+    def text_input(self, spec: Input, files: Sequence[InputFile], rejects: Rejects) -> TextInput:
         from foldc.runtime.scan.inputs import Resources, TextInput
 
         threads = self.db.execute("SELECT current_setting('threads')").fetchall()[0][0]
@@ -58,7 +60,7 @@ class Reader:
         self.texts[spec.name] = TextInput(spec, files, rejects, resources)
         return self.texts[spec.name]
 
-    def open(self, spec: Input, files: Sequence[InputFile], rejects: str | None) -> None:
+    def open(self, spec: Input, files: Sequence[InputFile], rejects: Rejects) -> None:
         """Creates a view called `spec.name` with all of the input's columns."""
         if spec.format == "parquet":
             from foldc.runtime.engines.duckdb.parquet_input import parquet_input_query
@@ -99,6 +101,7 @@ class Reader:
         # No name in a pipeline has a backquote.
         scan, table = Scan(input, work, parameters), f"`scan {next(self._numbers)}"
         self.db.register(table, scan)
+        self._scans.append(table)
         query = f"SELECT * FROM {sql_name(table)}"
         if input.size >= SMALL_INPUT_BYTES:
             query += f" UNION ALL {_no_rows(scan.work.fields, input.likely_rows)}"
@@ -106,6 +109,7 @@ class Reader:
 
     def _create_view(self, name: str, query: str) -> None:
         self.db.execute(f"CREATE OR REPLACE TEMP VIEW {sql_name(name)} AS {query}")
+        self._views.add(name)
 
     def execute(self, sql: str) -> list[tuple[Any, ...]]:
         """Runs a statement that may scan the views."""
@@ -126,6 +130,14 @@ class Reader:
         for input in self.texts.values():
             input.check()
         return {name: input.rejected for name, input in self.texts.items()}
+
+    def close_inputs(self) -> None:
+        """So that they can be opened on other files."""
+        while self._views:
+            self.db.execute(f"DROP VIEW {sql_name(self._views.pop())}")
+        while self._scans:
+            self.db.unregister(self._scans.pop())
+        self.texts, self._parquets = {}, []
 
     def progress(self) -> float:
         """How much of the statement under way is done, from 0 to 1, or a negative number. Any thread may ask."""

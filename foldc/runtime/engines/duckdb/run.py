@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import duckdb
@@ -29,8 +29,18 @@ class Handed(NamedTuple):
 
     # Not counted for a stream.
     rows: int = 0
+    # A file that is removed along with it.
     file: str | None = None
     is_stream: bool = False
+    is_view: bool = False
+
+
+def parquet_rows(files: Sequence[str]) -> str:
+    """A query for the rows that `copy` wrote."""
+    # DuckDB's patterns cannot spell a backslash, but it takes one that matches nothing for a plain path.
+    patterns = ", ".join(sql_string(file if "\\" in file else glob.escape(file)) for file in files)
+    # Parquet's statistics leave out NaN.
+    return f"SELECT * FROM read_parquet([{patterns}], hive_partitioning = false, can_have_nan = true)"
 
 
 class DuckRun:
@@ -40,8 +50,11 @@ class DuckRun:
         self.db = db
         self.handed: dict[str, Handed] = {}
         self.opened: set[str] = set()
-        # Gives the file for a dataset's name, when jobs hand over through files.
-        self.handover_file: Callable[[str], str] | None = None
+        # By the name of each dataset that is to be handed over through a file.
+        self.handover_files: Mapping[str, str] = {}
+        # Inputs of which an earlier scan, of the same files, found that all rows pass.
+        self.known_to_pass: Collection[str] = ()
+        self._stored: set[str] = set()
         self._pipeline = pipeline
         self._paths = paths
         self._staging = staging
@@ -67,10 +80,12 @@ class DuckRun:
 
     def all_passed(self, input_name: str) -> bool:
         """Whether a scan has watched all of the input's rows, and none failed a test."""
-        return input_name in self.reader.texts and bool(self.reader.texts[input_name].all_passed)
+        text = self.reader.texts.get(input_name)
+        return input_name in self.known_to_pass or bool(text and text.all_passed)
 
     def store(self, name: str, sql: str) -> int:
         """Keeps the query's rows as a table, and gives their number."""
+        self._stored.add(name)
         return int(self.execute(f"CREATE OR REPLACE TEMP TABLE {sql_name(name)} AS\n{sql}")[0][0])
 
     def enumerate(self, name: str, sql: str) -> None:
@@ -80,9 +95,16 @@ class DuckRun:
     def drop(self, name: str) -> None:
         """Frees a stored or handed-over dataset."""
         handed = self.handed.pop(name, Handed())
-        self.db.execute(f"DROP {'VIEW' if handed.file or handed.is_stream else 'TABLE'} IF EXISTS {sql_name(name)}")
-        if handed.file and self._options.checkpoint is None:
+        self._stored.discard(name)
+        self.db.execute(f"DROP {'VIEW' if handed.is_view else 'TABLE'} IF EXISTS {sql_name(name)}")
+        if handed.file:
             os.unlink(handed.file)
+
+    def clear(self) -> None:
+        """Frees all that jobs have opened, stored and handed over."""
+        for name in {*self.handed, *self._stored}:
+            self.drop(name)
+        self.reader.close_inputs()
 
     def refuse(self, sql: str) -> None:
         """Fails the run with the text in the query's first row, if it has one."""
@@ -91,23 +113,25 @@ class DuckRun:
 
     def hand_over(self, name: str, sql: str, stream: bool = False) -> None:
         """Lets later jobs query the rows as `name`. A stream is computed only when one of them does."""
-        if self.handover_file:
-            file = self.handover_file(name)
-            options = "FORMAT parquet, USE_TMP_FILE false"
-            self.take_over(name, file, self.execute(f"COPY (\n{sql}\n) TO {sql_string(file)} ({options})")[0][0])
+        if file := self.handover_files.get(name):
+            rows = self.copy(sql, file)
+            self.take_over(name, parquet_rows([file]))
+            self.handed[name] = Handed(rows, file if self._options.checkpoint is None else None, is_view=True)
         elif stream:
-            self.execute(f"CREATE OR REPLACE TEMP VIEW {sql_name(name)} AS\n{sql}")
-            self.handed[name] = Handed(is_stream=True)
+            self.take_over(name, sql)
+            self.handed[name] = Handed(is_stream=True, is_view=True)
         else:
             self.handed[name] = Handed(self.store(name, sql))
 
-    def take_over(self, name: str, file: str, rows: int) -> None:
-        # DuckDB's patterns cannot spell a backslash, but it takes one that matches nothing for a plain path.
-        pattern = file if "\\" in file else glob.escape(file)
-        # Parquet's statistics leave out NaN.
-        source = f"read_parquet({sql_string(pattern)}, hive_partitioning = false, can_have_nan = true)"
-        self.db.execute(f"CREATE OR REPLACE TEMP VIEW {sql_name(name)} AS SELECT * FROM {source}")
-        self.handed[name] = Handed(rows, file)
+    def copy(self, sql: str, file: str) -> int:
+        """Writes the query's rows as Parquet, and gives their number."""
+        options = "FORMAT parquet, USE_TMP_FILE false"
+        return int(self.execute(f"COPY (\n{sql}\n) TO {sql_string(file)} ({options})")[0][0])
+
+    def take_over(self, name: str, sql: str) -> None:
+        """Lets a job query the rows as `name`."""
+        self.execute(f"CREATE OR REPLACE TEMP VIEW {sql_name(name)} AS\n{sql}")
+        self.handed[name] = Handed(is_view=True)
 
     def write(self, output_name: str, sql: str) -> None:
         output = next(output for output in self._pipeline.outputs if output.name == output_name)

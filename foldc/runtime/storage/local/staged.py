@@ -131,8 +131,8 @@ class StagedLocally(Staged):
 
     def write_manifest(self, output: Output) -> None:
         new = _file_sizes(self.path)
-        kept = kept_parts(self._old_folder(), output, new)
-        self._kept = kept.parts
+        kept = kept_parts(self._old_folder(), output, new, self.unchanged)
+        self._kept, self.new_parts = kept.parts, new
         for folder, parts in groupby(kept.parts, os.path.dirname):
             self._keep_bin(folder, list(parts))
         with open(os.path.join(self.path, MANIFEST_NAME), "w", encoding="utf-8") as file:

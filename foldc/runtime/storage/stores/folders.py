@@ -126,7 +126,8 @@ class StagedByManifest(Staged):
             path = f"{stem}-{self._run}{extension}"
             self._sources[self._at(path)], sizes[path] = source, size
         self._state = self._checked_state()
-        kept = kept_parts(self._old_folder(self._state), output, sizes)
+        kept = kept_parts(self._old_folder(self._state), output, sizes, self.unchanged)
+        self.new_parts = sizes
         self._unlisted = [path for path in self._state.objects if path != MANIFEST_NAME and path not in kept.parts]
         unmarked = [path for path in self._unlisted if path != STARTED_NAME and not has_mark(path, self._mark)]
         files = [*sizes.items(), *kept.parts.items()]

@@ -1,14 +1,20 @@
+"""Jobs that are skipped or run as a whole."""
+
 import json
-import os
 import shutil
 
 import pytest
 
 from foldc.model.errors import JobError
+from foldc.runtime.engines.duckdb.jobs import Job
 from foldc.runtime.engines.duckdb.program import execute_on_duckdb
 from foldc.runtime.program.options import RunOptions
+from tests.reruns.projects import edit_unnoticeably
 from tests.running.programs import files_in, prepare_sample
-from tests.running.sample_job import JOBS, PIPELINE
+from tests.running.sample_job import JOBS
+from tests.running.sample_job import PIPELINE as IMPURE
+
+PIPELINE = IMPURE._replace(functions=(IMPURE.functions[0]._replace(pure=True),))
 
 
 @pytest.fixture
@@ -27,18 +33,10 @@ def entries(folder):
     return {json.loads(path.read_text())["job"]: path.parent for path in manifests}
 
 
-def edit_unnoticeably(path, old, new):
-    """Keeps the size and the time of change."""
-    before = path.stat()
-    path.write_text(path.read_text().replace(old, new))
-    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-
-
 def test_skipped_jobs_still_give_outputs_rejects_and_print(folder, capsys):
     assert skipped(folder) == [False, False]
     files, printed = files_in(folder / "out"), capsys.readouterr().out
     shutil.rmtree(folder / "out")
-    (folder / "numbers.csv").touch()
     assert skipped(folder) == [True, True]
     assert (files_in(folder / "out"), capsys.readouterr().out) == (files, printed)
     assert skipped(folder, out=str(folder / "other")) == [True, True]
@@ -51,7 +49,7 @@ def test_a_failed_run_resumes_after_its_last_finished_job(folder):
     assert not (folder / "out").exists()
     assert skipped(folder) == [True, False]
     assert (folder / "out/folder/part-0.csv").read_text() == "n,version,bin\n0,1,1\n1,1,2\n2,1,3\n"
-    assert len(list(folder.rglob("job-*"))) == 2
+    assert len(list(folder.rglob("job-*"))) == 3
 
 
 def test_a_change_reruns_its_job_and_those_after_it(folder):
@@ -66,7 +64,7 @@ def test_a_change_reruns_its_job_and_those_after_it(folder):
     assert skipped(folder) == [False, False]
     assert "7,1,8" in (folder / "out/file.csv").read_text()
     assert skipped(folder, PIPELINE._replace(inputs=(PIPELINE.inputs[0]._replace(null=("7",)),))) == [False, False]
-    assert len(list(folder.rglob("job-*"))) == 2
+    assert len(list(folder.rglob("job-*"))) == 3
 
 
 def test_a_new_file_under_a_glob_or_a_compressed_name_is_a_change(folder):
@@ -94,16 +92,17 @@ def test_a_change_in_code_that_the_function_imports_is_seen(folder, use):
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda entry: (entry / "gives-0.parquet").write_bytes(b"PAR1"),
-        lambda entry: (entry / "output-0").unlink(),
+        lambda entry: next(entry.glob("*.parquet")).write_bytes(b"PAR1"),
+        lambda entry: next(file for file in entry.iterdir() if not file.suffix).unlink(),
         lambda entry: (entry / "manifest.json").write_text('{"writer": "fol'),
-        lambda entry: edit_unnoticeably(entry / "manifest.json", '"version": 1', '"version": 2'),
+        lambda entry: edit_unnoticeably(entry / "manifest.json", '"version": 2', '"version": 3'),
+        lambda entry: edit_unnoticeably(entry / "manifest.json", '"rows_written": [3]', '"rows_written": [4]'),
     ],
 )
 def test_a_damaged_entry_is_not_used(folder, damage):
     skipped(folder)
     files = files_in(folder / "out")
-    damage(entries(folder)["label"])
+    damage(entries(folder)["1: label"])
     assert not skipped(folder)[0]
     assert files_in(folder / "out") == files
 
@@ -121,7 +120,33 @@ def test_a_job_whose_input_changed_under_it_is_not_kept(folder):
 
 def test_other_pipelines_and_files_in_the_folder_are_left_alone(folder):
     skipped(folder)
-    notes = entries(folder)["label"].parent / "notes.txt"
+    notes = entries(folder)["1: label"].parent / "notes.txt"
     notes.touch()
     skipped(folder, PIPELINE._replace(source="another.fold"), version="5")
     assert skipped(folder) == [True, True] and notes.exists()
+
+
+def test_what_a_pipeline_has_long_left_behind_is_removed(folder, monkeypatch):
+    skipped(folder, PIPELINE._replace(source="moved.fold"))
+    monkeypatch.setattr("foldc.runtime.program.checkpoint.entries._today", lambda: 10**6)
+    skipped(folder)
+    assert len(list(folder.rglob("job-*"))) == 3
+
+
+def test_an_impure_job_is_kept_only_until_a_run_succeeds(folder):
+    jobs = [*JOBS, Job(lambda run: run.refuse("SELECT 'no'"), "last")]
+    with pytest.raises(JobError, match="no"):
+        skipped(folder, IMPURE, jobs)
+    assert skipped(folder, IMPURE) == [True, True]
+    assert skipped(folder, IMPURE) == [True, False]
+
+
+def test_an_output_that_is_edited_in_place_changes_no_other(folder):
+    skipped(folder)
+    skipped(folder, out=str(folder / "other"))
+    expected = (folder / "out/file.csv").read_text()
+    with open(folder / "out/file.csv", "a") as file:
+        file.write("more\n")
+    assert (folder / "other/file.csv").read_text() == expected
+    assert not skipped(folder)[0]
+    assert (folder / "out/file.csv").read_text() == expected

@@ -1,0 +1,1 @@
+"""A year of events, and what one more day costs with a checkpoint."""

@@ -1,0 +1,27 @@
+"""How a job that runs with a checkpoint takes its inputs: in units, each a file or several that stay together."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from foldc.model.specs import UNIT_COLUMN, Input
+from foldc.model.types import INT
+
+
+class Units(NamedTuple):
+    """The job runs on the units that changed, all at once. Each dataset that it gives has their numbers as `unit`."""
+
+    inputs: tuple[str, ...]
+    # The columns whose values, which the paths of files decide, make a unit. Without any, files are grouped at will.
+    partitions: tuple[str, ...] = ()
+    # Datasets that an earlier job gave by the same units, and that this one takes in place of the files.
+    follows: tuple[str, ...] = ()
+    # For each of the job's outputs, the bin that holds each of the partitions.
+    bins: tuple[tuple[str, ...], ...] = ()
+    # Whether its results are worth keeping only if they are much smaller than what it reads.
+    must_shrink: bool = False
+
+
+def with_unit_column(spec: Input, unit_of: Callable[[str], int] | None = None) -> Input:
+    return spec._replace(
+        columns=(*spec.columns, (UNIT_COLUMN, INT)), from_folder=(*spec.from_folder, UNIT_COLUMN), unit_of=unit_of
+    )
