@@ -16,7 +16,7 @@ from foldc.lsp.mending import CURSOR, MADE_UP
 from foldc.lsp.places import Place, Role, tables
 from foldc.plan.nodes import Join
 from foldc.plan.operations import AGGREGATES, WINDOW_FUNCTIONS
-from foldc.plan.steps import Miss
+from foldc.plan.steps import TIME_UNITS, Miss
 from foldc.syntax import tree
 from foldc.syntax.tokens import STRAY, WORD, tokenize
 
@@ -96,6 +96,10 @@ def _names(place: Place) -> Iterator[Offer]:
             yield from _declared(place, place.role.name.lower())
         case Role.FUNCTION:
             yield from _functions(place)
+        case Role.UNIT:
+            yield from _words(["rows", *TIME_UNITS], Kind.Unit)
+        case Role.TYPE if isinstance(parent, tree.Read):
+            yield from _declared(place, "type")
         case Role.TYPE:
             yield from _words(TYPE_NAMES, Kind.Struct)
             yield from _declared(place, "type")
@@ -104,7 +108,8 @@ def _names(place: Place) -> Iterator[Offer]:
             yield from _words(READ_OPTIONS if isinstance(parent, tree.Read) else WRITE_OPTIONS, Kind.EnumMember)
         case Role.MISS:
             misses = get_type_hints(Join)["miss"] if isinstance(parent, tree.Join) else Miss
-            yield from _words(get_args(misses), Kind.EnumMember)
+            words = [word for word in get_args(misses) if word != "fail" or not isinstance(parent, tree.Explode)]
+            yield from _words(words, Kind.EnumMember)
         case Role.FIELD:
             for record in types_of(place.survey, parent.record):
                 yield from (Offer(name, Kind.Field, str(type)) for name, type in record.fields)
@@ -114,7 +119,7 @@ def _names(place: Place) -> Iterator[Offer]:
                     yield from _words(table if kind != "param" else (), _KINDS[kind])
 
 
-def _values(place: Place) -> Iterator[Offer]:
+def _columns(place: Place) -> Iterator[Offer]:
     parent, reached = place.path[-2], place.survey.at_cursor
     if isinstance(parent, tree.Pair) and parent.left == parent.right and len(reached) == 2:
         # A key that stands alone is looked up on both sides. Those that both have come first.
@@ -122,6 +127,10 @@ def _values(place: Place) -> Iterator[Offer]:
         reached = [sorted(reached[0], key=lambda column: column.name not in theirs)]
     for columns in reached:
         yield from (Offer(each.name, Kind.Field, "" if each.type == BROKEN else str(each.type)) for each in columns)
+
+
+def _values(place: Place) -> Iterator[Offer]:
+    yield from _columns(place)
     if _takes_any_value(place):
         yield from _declared(place, "param")
         yield from _functions(place)
@@ -131,7 +140,7 @@ def _takes_any_value(place: Place) -> bool:
     match place.path[-2]:
         case tree.SortKey():
             return place.nearest(tree.Call) is not None
-        case tree.Select() | tree.Drop() | tree.Pair():
+        case tree.Select() | tree.Drop() | tree.Pair() | tree.Unique() | tree.AsOf():
             return False
         case parent:
             return bool(getattr(parent, "name", None) != place.name)
@@ -139,7 +148,8 @@ def _takes_any_value(place: Place) -> bool:
 
 def _functions(place: Place) -> Iterator[Offer]:
     yield from _declared(place, "function")
-    in_window = place.nearest(tree.Window) is not None
+    # A `fn` may be used anywhere.
+    in_window = bool(place.nearest(tree.Window) or place.nearest(tree.Fn))
     in_group = in_window or place.nearest(tree.Reduce) is not None
     hidden = [*(() if in_group else AGGREGATES), *(() if in_window else WINDOW_FUNCTIONS)]
     for name, described in builtin_functions().items():
@@ -185,4 +195,7 @@ def _arguments(place: Place, argument: tree.Argument) -> Iterator[Offer]:
         yield from _argument_names(place)
     for parameter in meant:
         kind = special_kind(parameter.type)
-        yield from _declared(place, kind) if kind in ("dataset", "stage") else _values(place)
+        if kind == "column":
+            yield from _columns(place)
+        else:
+            yield from _declared(place, kind) if kind in ("dataset", "stage") else _values(place)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from enum import Enum, auto
-from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from foldc.check.scope import Declared, Scope
@@ -25,6 +24,7 @@ class Role(Enum):
     ARGUMENT_NAME = auto()
     FIELD = auto()
     MISS = auto()
+    UNIT = auto()
     IMPORTED = auto()
     PHASE = auto()
     # The name that a statement or a parameter declares.
@@ -89,7 +89,9 @@ class Place(NamedTuple):
                 return Role.FIELD
             case tree.Use(), "name":
                 return Role.STAGE
-            case tree.TypeName(), "name":
+            case tree.Frame(), "unit":
+                return Role.UNIT
+            case (tree.TypeName(), "name") | (tree.Read(), "type"):
                 return Role.TYPE
             case tree.Argument(), "name":
                 return Role.ARGUMENT_NAME
@@ -107,10 +109,6 @@ class Place(NamedTuple):
         """Those of the stage or function that the place is in."""
         return getattr(self.path[0], "parameters", ()) if self.path else ()
 
-    @property
-    def file(self) -> Path:
-        return self.survey.paths[self.survey.file]
-
 
 def tables(scope: Scope) -> dict[str, Mapping[str, Declared[Any]]]:
     """The names that a file declares or imports, by what they are."""
@@ -118,5 +116,6 @@ def tables(scope: Scope) -> dict[str, Mapping[str, Declared[Any]]]:
         "dataset": scope.datasets,
         "stage": scope.stages,
         "function": scope.functions,
+        "type": scope.types,
         "param": scope.values,
     }

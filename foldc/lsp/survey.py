@@ -48,9 +48,8 @@ class Survey(OpenFiles):
         super().__init__(texts)
         self._only_line = only_line
         self.file = os.path.realpath(file)
-        # By real path: the names of each file, and its path as the checker has it.
+        # By real path.
         self.scopes: dict[str, Scope] = {}
-        self.paths: dict[str, Path] = {}
         self.keywords: list[str] = []
         # The columns that each name stands for: more than one in a stage that is used more than once.
         self.columns: dict[Point, list[Column]] = {}
@@ -83,8 +82,7 @@ class Survey(OpenFiles):
         return syntax
 
     def enters(self, path: Path, scope: Scope) -> None:
-        real = os.path.realpath(path)
-        self.scopes[real], self.paths[real] = scope, path
+        self.scopes[os.path.realpath(path)] = scope
 
     def reaches(self, name: tree.Name, *rows: Rows) -> None:
         if name.text == CURSOR:

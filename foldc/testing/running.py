@@ -21,7 +21,7 @@ from foldc.targets import generate
 from foldc.testing.cases import ERROR, EXPECTED, GIVEN, SETTINGS, Case, CaseError, load_case, refuse_unknown
 from foldc.testing.difference import difference_lines
 from foldc.testing.fixtures import Rows, fixtures_in, read_fixture, write_fixture
-from foldc.testing.standing_in import cut_down, stand_ins
+from foldc.testing.standing_in import StandIns
 from foldc.verify.comparison import compare_rows
 from foldc.verify.scratch import Scratch
 from foldc.verify.verification import run_standalone
@@ -63,7 +63,7 @@ class _Trial:
         self.update = update
         self.outcome = outcome
         self.checked = check_file(case.pipeline, case.settings)
-        self.sources = stand_ins(self.checked, fixtures_in(Path(GIVEN)), scratch)
+        self.given = StandIns(self.checked, fixtures_in(Path(GIVEN)), scratch)
         self.outputs = {sink.spec.name: sink for sink in self.checked.plan.sinks}
         self.real_inputs: dict[str, None] = {}
 
@@ -80,12 +80,12 @@ class _Trial:
                 self._expect_rows(expected or {name: Path(EXPECTED, f"{name}.csv") for name in self.outputs})
             except JobError as error:
                 self.outcome.problems += f"the run failed: {error}".split("\n")
-        if self.outcome.problems and self.sources and self.real_inputs:
+        if self.outcome.problems and self.given.sources and self.real_inputs:
             names = ", ".join(self.real_inputs)
             self.outcome.problems.append(f"note: read from the pipeline's own paths, for lack of a stand-in: {names}")
 
     def _rows(self, written: Plan) -> dict[str, Rows]:
-        real = (source.spec.name for source in written.sources if source.id not in self.sources)
+        real = (source.spec.name for source in written.sources if source.id not in self.given.sources)
         self.real_inputs |= dict.fromkeys(real)
         plan = with_only_what_it_uses(self.scratch.redirected(fold(written).plan), self.settings)
         if required := [
@@ -102,7 +102,7 @@ class _Trial:
     def _expect_failure(self) -> None:
         wanted = [line for line in map(str.strip, Path(ERROR).read_text("utf-8-sig", "replace").split("\n")) if line]
         try:
-            self._rows(cut_down(self.checked.plan, self.sources))
+            self._rows(self.given.plan_for(self.outputs.values(), whole=True))
         except JobError as error:
             message = str(error)
         else:
@@ -121,14 +121,15 @@ class _Trial:
     def _results(self, expected: Mapping[str, Path]) -> Iterator[tuple[str, Sink, Rows]]:
         names = [name for name in expected if name in self.outputs]
         if names:
-            only = None if len(names) == len(self.outputs) else names
-            rows = self._rows(cut_down(self.checked.plan, self.sources, only))
+            sinks = [self.outputs[name] for name in names]
+            rows = self._rows(self.given.plan_for(sinks, whole=len(names) == len(self.outputs)))
             yield from ((name, self.outputs[name], rows[name]) for name in names)
         for name in expected:
             if name not in self.outputs:
                 plan = printing(self.checked, name)
                 [sink] = plan.sinks
-                yield name, replace(sink, order=()), self._rows(cut_down(plan, self.sources))[sink.spec.name]
+                [shown] = self._rows(self.given.plan_for([sink], whole=False, nodes=plan.nodes)).values()
+                yield name, replace(sink, order=()), shown
 
     def _expect_rows(self, expected: Mapping[str, Path]) -> None:
         for name, fixture in expected.items():

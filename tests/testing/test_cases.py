@@ -144,6 +144,32 @@ def test_an_expected_error(run):
     assert run({})[0] == 0
 
 
+GUARDED = """\
+orders = read csv("/nowhere/o.csv") { id: int, amount: int }
+known = read csv("/nowhere/k.csv") { id: int }
+orders -> assert listed { exists known on id }
+clean = orders -> map doubled { set amount = amount * 2 } -> assert keyed { unique id }
+clean -> reduce total { sum = sum(amount) } -> assert positive { sum > 0 } -> print
+"""
+
+
+@pytest.mark.parametrize(
+    ("files", "failure"),
+    [
+        ({"given/orders.csv": "id,amount\n1,2\n", "given/known.csv": "id\n1\n"}, None),
+        ({"given/orders.csv": "id,amount\n1,2\n", "given/known.csv": ""}, "exists known"),
+        ({"given/clean.csv": "amount\n1\n3\n"}, None),
+        ({"given/clean.csv": "amount\n-4\n"}, "sum > 0"),
+        ({"given/doubled.csv": "amount\n1\n3\n"}, "unique id"),
+        ({"given/orders.csv": "amount\n-1\n", "expected/doubled.csv": "amount\n-2\n"}, None),
+    ],
+)
+def test_assertions_run_on_the_rows_that_a_case_has(run, files, failure):
+    expected = {} if "expected/doubled.csv" in files else {"expected/print.csv": "sum\n4\n"}
+    status, text = run({"p.fold": GUARDED} | files | expected)
+    assert (status, (failure or "passed") in text) == (bool(failure), True), text
+
+
 def test_update_writes_every_output_of_a_new_case(run):
     assert run(GIVEN, "--update")[0] == 0
     assert Path("tests/a/expected/cities.csv").read_text() == CITIES
