@@ -9,6 +9,7 @@ import pytest
 
 from foldc.model.types import DATE, FLOAT, INT, TIMESTAMP, decimal_type
 from foldc.runtime.formats.json_values import field_parser
+from tests.needs import need
 from tests.reading.awkward import GOOD_FIELDS, ODD_FIELDS, mutated
 from tests.scan.fuzz import check_seeds
 from tests.support import ROOT
@@ -30,6 +31,7 @@ def fuzz_with(compiler, first_seed, cache, **environment):
 
 
 def test_without_the_x86_paths_and_without_warnings(tmp_path):
+    need("cc")
     fuzz_with("cc -DPORTABLE -funsigned-char -Wall -Wno-missing-braces -Werror", 10**6, tmp_path)
 
 
@@ -39,6 +41,7 @@ def test_built_by_zig(tmp_path):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="preloads GCC's sanitizers")
 def test_under_the_address_and_undefined_behaviour_sanitizers(tmp_path):
+    need("gcc")
     libraries = [
         subprocess.check_output(["gcc", f"-print-file-name={name}"], text=True).strip()
         for name in ("libasan.so", "libstdc++.so")

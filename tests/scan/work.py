@@ -51,7 +51,7 @@ def random_work(rng, spec, rows):
         functions = {"timestamp": list(CUTS), "text": ["contains", "starts_with", "split"]}.get(type.kind, [])
         function = rng.choice(["", *functions])
         if (is_key(type) or not groups) and not (function == "split" and any(c.function == "split" for c in columns)):
-            argument = " " if function == "split" else rng.choice(["", "a", "b  c a", "é€"])
+            argument = " " if function == "split" else rng.choice(["", "a", "b  c a", "é€", '"hi"', "hi"])
             columns.append(ScanColumn(f"c{len(columns)}", path, function, argument))
     tests, watched = (
         tuple(random_test(rng, *each, rows) for each in rng.choices(paths, k=rng.randint(0, 1))) for _ in "tw"

@@ -26,6 +26,7 @@ _OPERATORS = ("in", "not in", "<", "<=", ">", ">=", "not null", "contains", "sta
 _FUNCTIONS = ("", "cut", "contains", "starts_with", "split")
 _TOTALS = ("count", "sum", "min", "max")
 _FORMATS = ("csv", "jsonl", "json", "lines")
+_ONLY_CHECKED, _SEARCHED, _USED = range(3)
 _MISSING, _IS_NULL, _PRESENT = 0, 2, 3
 
 
@@ -37,7 +38,7 @@ def _structure(*groups: tuple[Any, str]) -> Any:
 _Text = _structure((c_void_p, "at end"))
 _Value = _structure((c_uint64, "low high"))
 _Declared = _structure(
-    (c_long, "kind precision scale is_used first_child child_count has_names_alike"),
+    (c_long, "kind precision scale use first_child child_count has_names_alike"),
     (_Text, "name lower_name upper_name"),
     (c_void_p, "time_format"),
     (c_long, "epoch_unit"),
@@ -107,11 +108,29 @@ def _in_case(name: str, case: Any) -> str:
     )
 
 
+def _uses(work: BoundWork) -> dict[Path, int]:
+    """By the first name of each path that the work has."""
+    tests = [*work.tests, *work.watched]
+    needs = [(column.path, column.function, [column.argument]) for column in work.columns]
+    needs += [(test.path, test.operator, values) for test, values in tests]
+    needs += [(total.path, total.function, []) for total in work.totals]
+    uses: dict[Path, int] = {}
+    for path, how, parts in needs:
+        is_search = (
+            len(path) == 1
+            and how.endswith(("contains", "_with"))
+            and not any(work.spec.quote in part for part in parts)
+        )
+        uses[path[:1]] = max(uses.get(path[:1], _SEARCHED), _SEARCHED if is_search else _USED)
+    return uses
+
+
 class NativePlan(_Described):
     def __init__(self, work: BoundWork, table_bytes: int) -> None:
         super().__init__()
         self._work = work
         spec = work.spec
+        self._uses = _uses(work)
         # Breadth first, so that the children of each stand together. An item's path ends with None.
         self._nodes: list[tuple[tuple[Any, ...], Type]] = [((), work.row)]
         declared = [self._declared(path, type) for path, type in self._nodes]
@@ -147,7 +166,7 @@ class NativePlan(_Described):
             _KINDS.index("json" if len(path) == 1 and name in spec.json_columns else type.kind),
             type.precision,
             type.scale,
-            any(used[:1] == path[:1] for used in self._work.paths),
+            self._uses.get(path[:1], _ONLY_CHECKED),
             first_child,
             len(children),
             len({name.casefold() for name, _ in type.fields}) < len(type.fields),

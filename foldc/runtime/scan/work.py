@@ -27,15 +27,13 @@ class BoundWork:
     def __init__(self, spec: Input, work: ScanWork, parameters: Mapping[str, Any]) -> None:
         self.spec = spec
         self.row = row_type(spec)
-        self.columns, _, self.groupings, self.totals, _ = work
+        self.columns, self.groupings, self.totals = work.columns, work.groupings, work.totals
         self.tests = [(test, self._values(test, parameters)) for test in work.tests]
         self.watched = [(test, self._values(test, parameters)) for test in work.watched]
         # The name and type of each column of a batch.
         self.fields = [(column.name, self._column_type(column)) for column in self.columns]
         self.fields += [(total.name, self._total_type(total)) for total in self.totals]
         self.fields += [("grouping", INT)] * (len(self.groupings) > 1)
-        parts: list[ScanColumn | ScanTest | ScanTotal] = [*work.columns, *work.tests, *work.totals, *work.watched]
-        self.paths = {part.path for part in parts if part.path}
 
     def type_at(self, path: Path) -> Type:
         type = self.row

@@ -21,8 +21,8 @@ static int read_spelled_field(Chunk *chunk, const Declared *declared, Text *text
     const Layout *layout = chunk->layout;
     bool is_quoted = !at_end(text) && *text->at == layout->quote;
     if (!is_quoted && is_null(*text, &chunk->plan->spelling)) return IS_NULL;
-    if (!is_quoted && layout->escape == '\n') return PRESENT;
     text->at += is_quoted, text->end -= is_quoted;
+    if (layout->escape == '\n' && (!is_quoted || declared->use == SEARCHED)) return PRESENT;
     const Byte *special = find_either(text->at, text->end, layout->quote, layout->escape);
     if (special == text->end) return PRESENT;
     if (declared->kind != TEXT && is_null(trimmed(*text), &chunk->plan->spelling)) return IS_NULL;
@@ -109,7 +109,7 @@ static const Byte *read_csv(Chunk *chunk, Records *records, const Byte *start) {
         long position = layout->places[number].position;
         if (position < 0) continue;
         long kind = column->declared->kind == TEXT ? TEXT : plain_kind(column->declared);
-        if (kind == TEXT && !column->declared->is_used) memset(column->states, IS_NULL, chunk->rows);
+        if (kind == TEXT && column->declared->use == ONLY_CHECKED) memset(column->states, IS_NULL, chunk->rows);
         else if (kind == TEXT) read_column(chunk, column, position, records, firsts, TEXT);
         else if (kind == INT) read_column(chunk, column, position, records, firsts, INT);
         else read_column(chunk, column, position, records, firsts, kind);

@@ -7,11 +7,13 @@ enum { MISSING, MISCASED, IS_NULL, PRESENT };
 // A text is its address and length; a list its first item and their number; a decimal two halves; the rest `low`.
 typedef struct { uint64_t low, high; } Value;
 
+// What the work does with a column. A text that is only SEARCHED, for parts without a quote, may keep its doubled ones.
+enum { ONLY_CHECKED, SEARCHED, USED };
+
 // A declared column, an item of a list, or a field of a record. The first is the record that a row is.
 typedef struct {
     long kind, precision, scale;
-    // Whether the scan's work needs its values, and not just their check.
-    long is_used;
+    long use;
     long first_child, child_count;
     // For a record: whether the names of two fields differ only by case.
     long has_names_alike;
