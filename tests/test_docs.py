@@ -79,7 +79,7 @@ def test_the_example_in_the_readme():
     readme = (ROOT / "README.md").read_text()
     [(pipeline, command, shown)] = re.findall(r"```fold\n(.*?)```.*?\$ foldc (.*?)\n(.*?)```", readme, re.S)
     assert pipeline in (ROOT / command.split()[-1]).read_text()
-    assert is_as_shown(foldc(*command.split(), cwd=ROOT).stdout, shown)
+    assert is_as_shown(foldc(*command.split(), cwd=ROOT, env=os.environ | {"COLUMNS": "120"}).stdout, shown)
 
 
 def test_the_readme_leads_to_every_page():
