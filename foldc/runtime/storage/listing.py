@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from foldc.model.errors import JobError
@@ -41,9 +42,9 @@ class Listing:
         self.matches_something = False
         # Whether it met a folder that a job has finished and that holds no data: an output with no rows.
         self.has_empty_output = False
-        for place in self._matching(folder, names):
+        for parent, places in groupby(self._matching(folder, names), lambda place: place.path.rpartition("/")[0]):
             self.matches_something = True
-            self._add(place.path.rpartition("/")[0], [place], ())
+            self._add(parent, places, ())
         self.files = list(self._files.values())
 
     def _children(self, folder: _Place, deep: bool) -> list[_Place]:
@@ -72,8 +73,9 @@ class Listing:
         children = self._children(place, any_depth)
         if any_depth:
             yield from self._matching(place.path, names[1:])
+        pattern = names[0].pattern
         for child in children:
-            if not name_matches(child.entry.name, names[0].pattern):
+            if not name_matches(child.entry.name, pattern):
                 continue
             if any_depth:
                 yield from () if child.entry.is_link else self._matching_in(child, names)
@@ -82,8 +84,8 @@ class Listing:
             elif child.entry.kind == "folder":
                 yield from self._matching(child.path, names[1:])
 
-    def _add(self, folder: str, places: Sequence[_Place], above: tuple[str, ...]) -> None:
-        partitions = partitions_of(folder) if "=" in folder else ()
+    def _add(self, folder: str, places: Iterable[_Place], above: tuple[str, ...]) -> None:
+        partitions = partitions_of(folder)
         for place in places:
             path, real, entry = place
             if entry.kind == "file":
