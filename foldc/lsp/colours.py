@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from foldc.check.types import PARAMETER_KINDS, TYPE_NAMES
 from foldc.lsp.mending import keywords_in
-from foldc.lsp.pieces import HOME, cut
+from foldc.lsp.pieces import HOME, cut, is_large
 from foldc.syntax.tokens import WORD, tokenize
 
 KINDS = ["keyword", "type", "function", "string", "number", "comment"]
@@ -39,6 +39,8 @@ def _in_piece(text: str) -> list[Coloured]:
 
 
 def coloured(text: str) -> Iterator[Coloured]:
+    if is_large(text):
+        return
     for piece in (piece for pieces in cut(text) for piece in pieces):
         for line, start, end, kind in _in_piece(piece.placed(HOME)):
             yield Coloured(line + piece.line - 1, start, end, kind)

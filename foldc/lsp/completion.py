@@ -13,6 +13,7 @@ from foldc.lint.rule import encloses
 from foldc.lsp.builtins import builtin_functions
 from foldc.lsp.declarations import declared, library_of, stage_parameters, types_of
 from foldc.lsp.mending import CURSOR, MADE_UP
+from foldc.lsp.pieces import is_large
 from foldc.lsp.places import Place, Role, tables
 from foldc.plan.nodes import Join
 from foldc.plan.operations import AGGREGATES, WINDOW_FUNCTIONS
@@ -54,6 +55,8 @@ class Marked(NamedTuple):
 
 def marked(line: str, column: int) -> Marked | None:
     """None inside a string, a number or a comment."""
+    if is_large(line):
+        return None
     tokens, comments = tokenize(line, "")
     start = end = column
     for token in (*tokens[:-1], *comments):

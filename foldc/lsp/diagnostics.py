@@ -41,6 +41,13 @@ class Publisher:
         for uri in uris:
             self._cancel(uri)
             self._tasks[uri] = asyncio.create_task(self._diagnose(uri))
+            self._tasks[uri].add_done_callback(self._report_failure)
+
+    def _report_failure(self, task: "asyncio.Task[None]") -> None:
+        """The editor would otherwise go on showing old errors, with no sign that they are old."""
+        if not task.cancelled() and (error := task.exception()):
+            message = f"foldc could not check this file: {error!r}"
+            self._server.window_show_message(types.ShowMessageParams(types.MessageType.Error, message))
 
     def clear(self, uri: str) -> None:
         self._cancel(uri)

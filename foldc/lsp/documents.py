@@ -44,8 +44,9 @@ class Documents:
         return self._analyses[uri]
 
     def importers(self, uri: str) -> list[Analysis]:
-        others = (self.analysis(other) for other in self.paths if other != uri)
-        return [analysis for analysis in others if analysis.depends_on(self.paths[uri])]
+        """The other open files whose checking comes as far as this one."""
+        path, others = self.paths[uri], (self.analysis(other) for other in self.paths if other != uri)
+        return [each for each in others if each.depends_on(path) and os.path.realpath(path) in each.survey(path).scopes]
 
     def lines(self, file: str | Path) -> list[str]:
         text = self.texts.get(os.path.realpath(file))

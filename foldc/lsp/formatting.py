@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from foldc.lsp.pieces import cut
+from foldc.lsp.pieces import cut, is_large
 from foldc.source import CompileError
 from foldc.syntax.format import format_source
 
@@ -17,6 +17,8 @@ def _formatted(paragraph: str) -> str | None:
 
 def formatted(text: str) -> str | None:
     """None for a text with syntax errors."""
+    if is_large(text):
+        return _formatted.__wrapped__(text)
     lines, starts = text.split("\n"), [0]
     for pieces in cut(text)[1:]:
         start = pieces[0].line - 1

@@ -4,10 +4,9 @@ from functools import lru_cache
 from typing import Any
 
 from foldc.lsp.mending import CURSOR, Mended, mend
-from foldc.lsp.pieces import HOME, Piece, cut
+from foldc.lsp.pieces import HOME, Piece, cut, is_large
 from foldc.source import Diagnostic, Span
 from foldc.syntax import tree
-from foldc.syntax.limits import MAX_TOKENS
 from foldc.syntax.parser import parse
 from foldc.syntax.tokens import WORD, normalized, tokenize
 
@@ -59,7 +58,7 @@ def _joined(pieces: list[Piece], file: str) -> tuple[list[tree.Statement], bool]
 def exact_syntax(text: str, file: str) -> tree.File:
     """What `parse` gives, but for the tokens and comments."""
     text = normalized(text)
-    if len(text) > MAX_TOKENS:
+    if is_large(text):
         return parse(text, file)
     statements: list[tree.Statement] = []
     errors: list[Diagnostic] = []
@@ -88,7 +87,7 @@ def exact_syntax(text: str, file: str) -> tree.File:
 def mended_syntax(text: str, file: str) -> tuple[tree.File, list[str]]:
     """A syntax without errors, whatever the text, and the keywords that could stand at the cursor."""
     text = normalized(text)
-    if len(text) > MAX_TOKENS:
+    if is_large(text):
         return parse(text, file), []
     groups = cut(text)
     statements = tuple(statement for pieces in groups for statement in _joined(pieces, file)[0])

@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from foldc.syntax.context import stands_apart
+from foldc.syntax.limits import MAX_TOKENS
 from foldc.syntax.tokens import CLOSERS, OPENERS, tokenize
 from foldc.syntax.tree import Token
 
@@ -53,6 +54,11 @@ def _starts(lines: list[str]) -> dict[int, bool]:
                     pass
                 del starts[inner[1] :]
     return dict(starts)
+
+
+def is_large(text: str) -> bool:
+    """Whether it could be past a limit on size, which only parsing it whole finds out quickly."""
+    return len(text) > MAX_TOKENS
 
 
 def cut(text: str) -> list[list[Piece]]:

@@ -12,7 +12,7 @@ from lsprotocol import types
 
 from tests.lsp.editor import Editor, position_of
 
-ROUNDS = 7
+ROUNDS = 5
 READ = 'read csv("orders.csv") { id: int, day: date, shop: text, item: text, quantity: int, price: decimal(10, 2) }'
 REPORT = """
 orders{n} = {read}

@@ -225,6 +225,14 @@ def test_colours_tell_a_keyword_from_a_name(editor, file):
     ]
 
 
+def test_a_file_past_the_limits_gets_one_error_and_no_other_work(editor, file):
+    text = "|" + "a " * 600_000
+    assert not any(ask(file, text) for ask in (editor.completions, editor.hover, editor.colours, editor.formatting))
+    assert [error.message.partition(" of ")[0] for error in editor.diagnostics(file)] == [
+        "the file is larger than the limit"
+    ]
+
+
 def test_every_request_is_answered_anywhere_in_a_damaged_file(editor, file):
     chance = random.Random(1)
     for sample in sorted(ROOT.glob("samples/*/pipeline.fold")):
