@@ -1,6 +1,6 @@
 """An as-of join as one sort of both sides, in which each left row takes the last right row before it.
 
-Every target runs it in this form. The same pass over the rows finds a value that the right side holds twice.
+Spark and Hadoop run it in this form. The same pass over the rows finds a value that the right side holds twice.
 """
 
 from collections.abc import Callable, Iterator
@@ -78,7 +78,7 @@ def _sorted(join: ConditionalJoin, union_id: int, new_column: Callable[[str, Typ
         steps.append(Aggregate(origin, before, "previous", Ref(row)))
         is_repeat = apply("==", [field(Ref(before), "key"), Ref(at)])
         differs = apply("if", [is_repeat, apply("!=", [Ref(before), Ref(row)]), Literal(False, BOOL)])
-        is_kept = apply("if", [differs, _refusal(shown), is_kept])
+        is_kept = apply("if", [differs, refusal(shown), is_kept])
     steps.append(Filter(origin, is_kept))
     names = dict(zip(others, (name for name, _ in row.type.fields[1:]), strict=True))
     for column in (column for column in join.columns if column in added):
@@ -98,7 +98,8 @@ def _sorted(join: ConditionalJoin, union_id: int, new_column: Callable[[str, Typ
     )
 
 
-def _refusal(shown: list[tuple[Expression, Column]]) -> Expression:
+def refusal(shown: list[tuple[Expression, Column]]) -> Expression:
+    """Fails the run. `shown` has each key as it is written, and the column that holds it."""
     parts: list[Expression] = [Literal("the table of the as-of join holds ", TEXT)]
     for place, (written, column) in enumerate(shown):
         parts += [Literal(f"{', ' * bool(place)}{describe_expression(written)} = ", TEXT), apply("json", [Ref(column)])]

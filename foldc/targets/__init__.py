@@ -3,7 +3,6 @@
 from importlib import import_module
 
 from foldc.model.errors import JobError
-from foldc.plan.as_of import with_as_of_joins_sorted
 from foldc.plan.nodes import Plan
 from foldc.targets.program import Program, pipeline_of
 
@@ -22,7 +21,7 @@ def generate(
         raise JobError(f"{plan.file} has no output; end a chain with `write` or `print`")
     # Imported by name, so that a command pays only for the target that it uses.
     module = import_module(f"{__name__}.{target}")
-    plan = with_as_of_joins_sorted(plan)
+    plan = plan
     program: Program = module.generate(plan, pipeline_of(plan, base, through_files))
     if for_checkpoints and target == "duckdb":
         from foldc.targets.duckdb.reruns import with_reruns

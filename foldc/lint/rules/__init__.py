@@ -9,6 +9,7 @@ RULES = (
     unused.unused_param,
     unused.unused_import,
     unused.unused_column,
+    unused.unused_definition,
     conditions.constant_filter,
     conditions.null_comparison,
     outer.filter_undoes_else_null,
@@ -20,6 +21,7 @@ RULES = (
     blocked.barrier_blocks_fold,
     shuffles.join_could_be_lookup,
     shuffles.single_task,
+    shuffles.join_tries_every_pair,
     budgets.too_many_jobs,
     budgets.too_many_shuffles,
 )

@@ -2,7 +2,7 @@ from collections.abc import Container, Iterator, Sequence
 
 from foldc.lint.rule import Subject, rule
 from foldc.plan.expressions import And, Call, Column, Expression, Or, PythonCall, Ref
-from foldc.plan.nodes import Join, Map, Node, Plan
+from foldc.plan.nodes import ConditionalJoin, Join, Map, Node, Plan
 from foldc.plan.steps import Compute, Filter, Lookup, MapStep, Parse, defined_by
 from foldc.source import Diagnostic
 
@@ -41,9 +41,9 @@ def _steps_after(plan: Plan, node: Node, rest: Sequence[MapStep]) -> Iterator[Ma
         yield from following.steps
 
 
-def _padding(plan: Plan) -> Iterator[tuple[Join | Lookup | Parse, set[Column], Iterator[MapStep]]]:
+def _padding(plan: Plan) -> Iterator[tuple[Join | ConditionalJoin | Lookup | Parse, set[Column], Iterator[MapStep]]]:
     for node in plan.nodes:
-        if isinstance(node, Join) and node.miss == "null":
+        if isinstance(node, Join | ConditionalJoin) and node.miss == "null":
             yield node, {column for column, _ in node.added}, _steps_after(plan, node, ())
         for position, step in enumerate(node.steps) if isinstance(node, Map) else ():
             if isinstance(node, Map) and isinstance(step, Lookup | Parse) and step.miss == "null":

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from foldc.lint.rule import Subject, rule
 from foldc.plan.dataflow import needed_from_inputs
 from foldc.plan.expressions import Column, Expression, Ref
-from foldc.plan.nodes import Barrier, Join, Map, Node, Plan, Reduce, Source, Window
+from foldc.plan.nodes import Barrier, ConditionalJoin, Join, Map, Node, Plan, Reduce, Source, Window
+from foldc.plan.ranges import ranges_of
 from foldc.plan.steps import Aggregate, Explode, Take
 from foldc.source import Diagnostic
 from foldc.syntax.suggestions import quoted
@@ -130,3 +131,21 @@ def single_task(subject: Subject) -> Iterator[Diagnostic]:
         takes = isinstance(node, Window) and any(isinstance(step, Take) for step in node.steps)
         if not isinstance(node, Reduce) and not takes:
             raw.add(node.id)
+
+
+@rule("P005")
+def join_tries_every_pair(subject: Subject) -> Iterator[Diagnostic]:
+    """A `join` or `exists` has no keys, and its condition is no range, so it tries every pair of rows.
+
+    A range has a lower and an upper bound, each with one side's columns on the left of the comparison and the other's
+    on the right.
+
+    ```fold
+    shops = read csv("shops.csv") { place: int }
+    read csv("homes.csv") { at: int } -> join shops where abs(at - place) < 5 else drop -> print
+    ```
+    """
+    for join in subject.plan.nodes:
+        if isinstance(join, ConditionalJoin) and not (join.as_of or join.left_keys or ranges_of(join)):
+            hint = "add keys, or write it as a range, such as `a between b - 5 and b + 5`"
+            yield Diagnostic(join.origin.span, "this condition is tried on every pair of rows", hint)

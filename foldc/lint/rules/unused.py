@@ -15,10 +15,14 @@ def _is_unused(subject: Subject, name: tree.Name) -> bool:
     return name.span not in subject.checked.scope.draft.used
 
 
+def _is_library(subject: Subject) -> bool:
+    return not subject.plan.sinks
+
+
 def _offers_stages(subject: Subject) -> bool:
     """Whether another file, or `--set`, may pick any of the file's stages."""
     stages = subject.checked.scope.stages.values()
-    return not subject.plan.sinks or any(isinstance(stage.meaning, Choice) for stage in stages)
+    return _is_library(subject) or any(isinstance(stage.meaning, Choice) for stage in stages)
 
 
 @rule("U001")
@@ -26,7 +30,7 @@ def unused_dataset(subject: Subject) -> Iterator[Diagnostic]:
     """Nothing uses a dataset.
 
     It is never read or computed, so its input is not checked either. Often an output is missing, or a chain starts
-    from the wrong dataset.
+    from the wrong dataset. A file with no outputs is a library, and is not reported.
 
     ```fold
     orders = read csv("orders.csv") { amount: int }
@@ -34,7 +38,7 @@ def unused_dataset(subject: Subject) -> Iterator[Diagnostic]:
     orders -> print
     ```
     """
-    for chain in subject.written(tree.Chain):
+    for chain in () if _is_library(subject) else subject.written(tree.Chain):
         if chain.name and _is_unused(subject, chain.name):
             yield Diagnostic(chain.name.span, f"nothing uses dataset `{chain.name.text}`", "write it out, or remove it")
 
@@ -59,7 +63,7 @@ def unused_stage(subject: Subject) -> Iterator[Diagnostic]:
 
 @rule("U003")
 def unused_param(subject: Subject) -> Iterator[Diagnostic]:
-    """Nothing uses a param, or a parameter of a stage.
+    """Nothing uses a param, or a parameter of a stage or `fn`.
 
     Setting it changes nothing, which misleads whoever sets it.
 
@@ -75,7 +79,7 @@ def unused_param(subject: Subject) -> Iterator[Diagnostic]:
 
 @rule("U004")
 def unused_import(subject: Subject) -> Iterator[Diagnostic]:
-    """Nothing uses an imported function or stage.
+    """Nothing uses an imported name.
 
     The pipeline depends on a file that it does not need.
 
@@ -86,9 +90,9 @@ def unused_import(subject: Subject) -> Iterator[Diagnostic]:
     """
     for imported in subject.written(tree.Imported):
         name = imported.name
-        function = subject.checked.scope.functions.get(name.text)
-        is_function = function is not None and function.span == name.span
-        if _is_unused(subject, name) and (is_function or not _offers_stages(subject)):
+        stage = subject.checked.scope.stages.get(name.text)
+        is_stage = stage is not None and stage.span == name.span
+        if _is_unused(subject, name) and not (is_stage and _offers_stages(subject)):
             yield Diagnostic(name.span, f"nothing uses `{name.text}`", "remove it from the import")
 
 
@@ -123,3 +127,19 @@ def unused_column(subject: Subject) -> Iterator[Diagnostic]:
             if not needed.get(assignment.span, needed.get(assignment.value.span, True)):
                 name = assignment.name
                 yield Diagnostic(name.span, f"no output depends on this `{name.text}`", "use it, or remove it")
+
+
+@rule("U006")
+def unused_definition(subject: Subject) -> Iterator[Diagnostic]:
+    """Nothing uses a `type` or a `fn`.
+
+    A file with no outputs is a library, and is not reported.
+
+    ```fold
+    fn net(amount: int) = amount - 5
+    read csv("orders.csv") { amount: int } -> print
+    ```
+    """
+    for each in () if _is_library(subject) else subject.statements:
+        if isinstance(each, tree.Alias | tree.Fn) and _is_unused(subject, each.name):
+            yield Diagnostic(each.name.span, f"nothing uses `{each.name.text}`", "use it, or remove it")

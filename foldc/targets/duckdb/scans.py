@@ -42,9 +42,9 @@ def _with_watched(plan: Plan, written: Plan, watches: dict[int, list[Watch]]) ->
         assert isinstance(watching, Source) and isinstance(whole, Source) and watching.work is not None
         tests = tuple(dict.fromkeys(test for watch in found for test in watch.tests))
         nodes[id] = replace(watching, work=watching.work._replace(watched=tests))
-        for _, (phase, *rest) in found:
+        for _, (phase, tally, sink) in found:
             again = replace(whole, id=next(ids), shared=False, tests=(), grouped=False, unless_passed=True)
-            branch: list[Node] = [again, replace(phase, inputs=(again.id,)), *rest]
+            branch: list[Node] = [again, replace(phase, inputs=(again.id,)), tally, sink]
             nodes |= {node.id: node for node in branch}
     return replace(plan, nodes=tuple(nodes.values()))
 

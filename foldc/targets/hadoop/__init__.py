@@ -1,6 +1,7 @@
 """The Hadoop target: a standard-library Python program that holds each job's mapper and reducer, and their driver."""
 
 from foldc.model.specs import Pipeline
+from foldc.plan.as_of import with_as_of_joins_sorted
 from foldc.plan.describe import describe_origin
 from foldc.plan.expressions import Ref
 from foldc.plan.jobs import group_into_jobs
@@ -25,6 +26,7 @@ _IMPORTS = (
 
 
 def generate(plan: Plan, pipeline: Pipeline) -> Program:
+    plan = with_as_of_joins_sorted(plan)
     writer = _ProgramWriter(plan)
     jobs = tuple(writer.job(Stages(job, writer.channels)) for job in group_into_jobs(plan))
     tables = tuple(writer.table(node) for node in plan.nodes if isinstance(node, Table))

@@ -35,6 +35,7 @@ from foldc.plan.expressions import (
 )
 from foldc.plan.operations import apply
 from foldc.plan.steps import Origin
+from foldc.runtime.calls.padding import has_large_results, padding_name
 from foldc.targets.sql.names import Names, function
 from foldc.targets.sql.query import Query, Relation
 from foldc.targets.sql.statements import Define, Dialect, SqlJob
@@ -185,17 +186,30 @@ class Scalars:
 
     def _python_call(self, call: PythonCall, guard: Guard) -> Expression:
         arguments = [self._hoisted(self._flat(argument, guard), guard) for argument in call.arguments]
-        arguments.insert(0, guard())
+        query, reaches, on_duckdb = self.query, guard(), self.context.dialect.name == "duckdb"
         name = self.context.relations.new(f"python_{call.function.attribute}")
         self.context.job.statements.append(Define(name, call.function, self.where, call.cached))
-        self.query.ready(*columns_in(*arguments))
+        is_real = self._padded(name) if on_duckdb and has_large_results(call.function) else None
+        arguments.insert(0, reaches if is_real is None else is_real if reaches == _TRUE else And((is_real, reaches)))
+        query.ready(*columns_in(*arguments))
         result = self.context.new_column(call.function.attribute, call.type)
         sql = function(name, *map(self._render, arguments))
-        self.query.define(result, sql, forced=not call.function.pure, can_fail=True)
+        query.define(result, sql, forced=not call.function.pure, can_fail=True)
+        if is_real:
+            is_kept = self.fence(self._render(is_real), BOOL, "is_real")
+            query.close()
+            query.select.where.append(query.read(is_kept))
         if not call.function.pure:
-            # Only storing makes an engine call it once for every row, whatever comes later.
-            self.query.close(store=True)
+            query.store_call(result, may_put_off=on_duckdb)
         return Ref(result)
+
+    def _padded(self, name: str) -> Ref:
+        """DuckDB calls with 2,048 rows at a time. Copies that make no call spread them out, if memory is short."""
+        is_real = self.context.new_column("is_real", BOOL)
+        self.query.after_outputs()
+        self.query.define(is_real, function("unnest", function(padding_name(name), exp.true())), forced=True)
+        self.query.close()
+        return Ref(is_real)
 
     def _render(self, flat: Expression) -> exp.Expression:
         dialect = self.context.dialect

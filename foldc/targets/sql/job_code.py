@@ -12,8 +12,10 @@ from foldc.targets.python_text import comment_text
 from foldc.targets.sql.statements import (
     Define,
     Drop,
+    End,
     Enumerate,
     HandOver,
+    Otherwise,
     Portions,
     Refuse,
     Scan,
@@ -21,6 +23,8 @@ from foldc.targets.sql.statements import (
     Statement,
     Store,
     UnlessPassed,
+    View,
+    When,
     Write,
 )
 
@@ -33,7 +37,12 @@ def phase_comments(plan: Plan, job: SqlJob) -> str:
 
 
 def statement_lines(job: SqlJob, literal: QueryPrinter) -> str:
-    return "".join(f"    {_call(statement, literal)}\n" for statement in job.statements) or "    pass\n"
+    lines, indent = [], ""
+    for statement in job.statements:
+        indent = "" if isinstance(statement, When | Otherwise | End) else indent
+        lines += [f"    {indent}{code}\n" for code in [_call(statement, literal)] if code]
+        indent = "    " if isinstance(statement, When | Otherwise) else indent
+    return "".join(lines) or "    pass\n"
 
 
 def _call(statement: Statement, literal: QueryPrinter) -> str:
@@ -48,7 +57,7 @@ def _call(statement: Statement, literal: QueryPrinter) -> str:
         case UnlessPassed(name, input):
             view = f'CREATE OR REPLACE TEMP VIEW "{name}" AS SELECT * FROM "{input}" WHERE '
             return f"run.execute({view!r} + str(not run.all_passed({input!r})))"
-        case Store(portions=Portions(rows, keys, aggregates)):
+        case Store(portions=Portions(rows, keys, aggregates, _)):
             arguments = f"{statement.name!r}, {rows!r}, {keys!r}, {aggregates}, {literal(statement.query)}"
             return f"store_in_portions(run, {arguments})"
         case Store():
@@ -60,6 +69,15 @@ def _call(statement: Statement, literal: QueryPrinter) -> str:
             return f"run.refuse({literal(statement.query)})"
         case Write():
             return f"run.write({statement.output!r}, {literal(statement.query)})"
+        case View():
+            opening = f'CREATE OR REPLACE TEMP VIEW "{statement.name}" AS'
+            return f"run.execute({opening!r} + {literal(statement.query)})"
+        case When():
+            return f"if run.execute({literal(statement.query)})[0][0]:"
+        case Otherwise():
+            return "else:"
+        case End():
+            return ""
         case Drop():
             return f"run.drop({statement.name!r})"
         case _:

@@ -7,12 +7,14 @@ from typing import assert_never
 
 from foldc.model.scan_work import ParamValue
 from foldc.passes.scans.values import declared_names
+from foldc.plan.as_of import with_as_of_joins_sorted
 from foldc.plan.dataflow import needed_from_inputs
 from foldc.plan.editing import next_column_id
 from foldc.plan.jobs import Job, group_into_jobs
 from foldc.plan.nodes import Barrier, ConditionalJoin, Join, Map, Node, Plan, Reduce, Sink, Source, Table, Union, Window
 from foldc.plan.steps import Exists, Lookup, defined_by
 from foldc.plan.tables import has_unique_keys, uses_of
+from foldc.targets.sql.as_of_joins import lower_as_of_join
 from foldc.targets.sql.codes import lower_with_codes, text_keys_after
 from foldc.targets.sql.conditional_joins import lower_conditional_join
 from foldc.targets.sql.expressions import Context, Scalars
@@ -23,11 +25,13 @@ from foldc.targets.sql.query import Query, Relation
 from foldc.targets.sql.shuffles import lower_join, lower_reduce, lower_union
 from foldc.targets.sql.statements import Dialect, Drop, HandOver, Scan, SqlJob, Store, UnlessPassed
 from foldc.targets.sql.steps import lower_step
+from foldc.targets.sql.streaming import with_direct_reduces
 from foldc.targets.sql.windows import lower_window
 
 
 def lower(plan: Plan, dialect: Dialect, *, may_stream: bool = True) -> list[SqlJob]:
     """With `may_stream`, a job whose rows have one taker is handed over as a view."""
+    plan = plan if dialect.name == "duckdb" else with_as_of_joins_sorted(plan)
     return _Lowering(plan, dialect, may_stream).all_jobs()
 
 
@@ -57,8 +61,10 @@ class _Lowering:
             # Its check stays after the lookups that used it are gone.
             if isinstance(node, Table) and not self.table_users[node.id]:
                 self._table(node)
+        counted = {source.spec.name for source in self.plan.sources if source.spec.format == "parquet"}
         for each in self.jobs:
             _tidy(each)
+            each.statements = list(with_direct_reduces(each.statements, counted))
         return self.jobs
 
     def _member(self, job: Job, node: Node) -> None:
@@ -99,6 +105,8 @@ class _Lowering:
                 lower_window(context, query, node)
             case Join():
                 lower_join(context, query, others[0], node)
+            case ConditionalJoin(as_of=True):
+                return lower_as_of_join(context, query, others[0], node)
             case ConditionalJoin():
                 return lower_conditional_join(context, query, others[0], node)
             case Union():
@@ -189,4 +197,4 @@ def _tidy(job: SqlJob) -> None:
         job.needs.pop(statement.name, None)
     # A stream is computed after its job has ended, from what that job stored.
     if not any(statement.stream for statement in handed):
-        job.statements += [Drop(statement.name) for statement in job.statements if isinstance(statement, Store)]
+        job.statements += map(Drop, dict.fromkeys(each.name for each in job.statements if isinstance(each, Store)))

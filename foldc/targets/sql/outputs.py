@@ -32,6 +32,7 @@ def lower_sink(context: Context, query: Query, node: Sink) -> None:
         order = {scalars.column(key.value, "sort_key"): key.descending for key in node.order}
         ties = [(column, False) for column in dict.fromkeys(node.columns) if column not in order]
         top_rows(scalars, [*order.items(), *ties], row_limit(scalars, node.limit) if node.limit else None)
+    query.put_off_store(query.names[column] for column in columns)
     select = query.finish(columns, list(values))
     context.job.statements.append(Write(node.spec.name, select))
 

@@ -20,6 +20,7 @@ from foldc.targets.sql.statements import Portions, SqlJob, Store
 _LONGEST_CHAIN = 60
 # An engine that pushes a filter down through this many computed columns could double its size at each.
 _DEEPEST_OPEN_COLUMN = 8
+_CHOOSING = ("coalesce", "getvariable", "struct_extract", "list_extract")
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,8 @@ class Query:
         self._relations = relations
         self._column_names = Names(relation.names.values())
         self._closed: list[Select] = []
+        # The SELECT that was last stored only to make every call happen, and the name of the call's result.
+        self._stored_call: tuple[Select, str] | None = None
 
     def needs_fence(self, *columns: Column) -> bool:
         """Whether an engine that moved a condition on the columns into these SELECTs could do harm.
@@ -147,6 +150,28 @@ class Query:
         self._closed.append(self.select)
         self.select = Select(self.select.name)
 
+    def store_call(self, result: Column, *, may_put_off: bool) -> None:
+        """Only storing makes an engine call a function once for every row, whatever comes later."""
+        self._stored_call = (self.select, self.names[result]) if may_put_off else None
+        self.close(store=True)
+
+    def put_off_store(self, used: Iterable[str]) -> bool:
+        """Take back the store after a call, if the open SELECT will use its result in every row. The caller must
+        then compute that SELECT in full, and at once."""
+        if not self._stored_call:
+            return False
+        (stored, name), self._stored_call = self._stored_call, None
+        later = self._closed[next(place for place, each in enumerate(self._closed) if each is stored) + 1 :]
+        needing = {name}
+        for select in (*later, self.select):
+            only_projects = select is self.select or not (select.is_stored or select.forced or select.group is not None)
+            if select.where or select.join or select.limit or not only_projects:
+                return False
+            if select.group is None:
+                needing |= {output for output, value in select.outputs.items() if _always_reads(value, needing)}
+        stored.is_stored = needing.isdisjoint(used)
+        return not stored.is_stored
+
     def as_relation(self, columns: Sequence[Column]) -> Relation:
         """End the query, for another to build on."""
         if self.select.outputs or self.select.where:
@@ -191,6 +216,13 @@ class Query:
             else:
                 ctes.append(cte(select.name, body))
         return ctes
+
+
+def _always_reads(value: exp.Expression, names: set[str]) -> bool:
+    """False wherever an engine could find that it has no need of the columns."""
+    may_choose = value.find(exp.Case, exp.Connector, exp.Null, exp.In, exp.Between, exp.Window, exp.Lambda)
+    has_constants = any(call.name in _CHOOSING for call in value.find_all(exp.Anonymous))
+    return not may_choose and not has_constants and any(read.name in names for read in value.find_all(exp.Column))
 
 
 def _needed_by(select: Select, wanted: Sequence[str]) -> dict[str, None]:

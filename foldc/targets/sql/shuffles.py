@@ -50,12 +50,18 @@ def group_by(query: Query, keys: Sequence[Column], aggregates: Sequence[Operands
     """`holding` counts the aggregates for which the keys must be taken in portions."""
     if holding:
         query.close(store=True)
-        query.select.portions = Portions(query.select.source, tuple(query.names[key] for key in keys), holding)
+        numbers = all(
+            each.type.kind not in ("text", "list", "record") for operands in aggregates for each in operands.columns
+        )
+        query.select.portions = Portions(query.select.source, tuple(query.names[key] for key in keys), holding, numbers)
     query.after_outputs()
     query.select.group = list({query.names[key]: query.read(key) for key in keys}.values())
     for aggregate in aggregates:
         aggregate.define()
-    query.close(store=bool(holding))
+    stores_later = query.put_off_store(query.select.reads)
+    # An aggregate that nothing reads must not spare its argument the calls.
+    query.select.forced += query.select.outputs if stores_later else ()
+    query.close(store=bool(holding) or stores_later)
 
 
 def lower_reduce(context: Context, query: Query, node: Reduce) -> None:

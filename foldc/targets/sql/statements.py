@@ -73,6 +73,8 @@ class Portions:
     rows: str
     keys: tuple[str, ...]
     aggregates: int
+    # Whether those values are all single numbers.
+    holds_numbers: bool = False
 
 
 @dataclass(frozen=True)
@@ -113,7 +115,34 @@ class Drop:
     name: str
 
 
-Statement = Define | Scan | UnlessPassed | Enumerate | Store | HandOver | Refuse | Write | Drop
+@dataclass(frozen=True)
+class View:
+    """Make `name` stand for the query, which is computed when another selects from it."""
+
+    name: str
+    query: exp.Expression
+
+
+@dataclass(frozen=True)
+class When:
+    """Run the statements up to `Otherwise` if the query gives true, and else those from there to `End`."""
+
+    query: exp.Expression
+
+
+@dataclass(frozen=True)
+class Otherwise:
+    pass
+
+
+@dataclass(frozen=True)
+class End:
+    pass
+
+
+# Only DuckDB is given these.
+Choice = View | When | Otherwise | End
+Statement = Choice | Define | Scan | UnlessPassed | Enumerate | Store | HandOver | Refuse | Write | Drop
 
 
 @dataclass

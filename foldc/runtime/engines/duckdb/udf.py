@@ -11,8 +11,12 @@ import duckdb
 from foldc.model.errors import JobError
 from foldc.model.specs import PythonFunction
 from foldc.runtime.calls.arrow import ArrowCalls
+from foldc.runtime.calls.padding import Padding, has_large_results, padding_name
 from foldc.runtime.calls.pool import BatchCaller, CallPool
 from foldc.runtime.engines.duckdb.sql_text import sql_type
+
+# With this much, a full batch of large results does no harm, and rows are not padded.
+_AMPLE_MEMORY = 8 * 2**30
 
 
 class CallSite:
@@ -22,6 +26,7 @@ class CallSite:
         self.function = function
         # DuckDB would pass on only a mangled copy of it.
         self.failure: JobError | None = None
+        self.padding: Padding | None = None
         self._calls: Callable[..., Any]
         if function.arrays:
             from foldc.runtime.calls.batches import BatchFunction
@@ -35,10 +40,17 @@ class CallSite:
 
         def call(*columns: Any) -> Any:
             try:
-                return self._calls(*(column.combine_chunks() for column in columns))
+                guard, *arguments = (
+                    each.chunk(0) if each.num_chunks == 1 else each.combine_chunks() for each in columns
+                )
+                results = self._calls(guard, *arguments)
             except JobError as error:
                 self.failure = self.failure or error
                 raise
+            if self.padding:
+                # Less the offsets of the rows that made no call.
+                self.padding.note(guard.true_count, results.nbytes - 4 * (len(guard) - guard.true_count))
+            return results
 
         types = ["BOOLEAN", *map(sql_type, self.function.parameters)]
         # DuckDB counts the parameters in the signature.
@@ -67,8 +79,25 @@ class PythonCalls:
     def add(self, name: str, function: PythonFunction, where: str, cached: bool) -> None:
         if name in self._sites:
             self._db.remove_function(name)
-        self._sites[name] = CallSite(self.pool, function, where, cached)
-        self._sites[name].register(self._db, name)
+            if self._sites[name].padding:
+                self._db.remove_function(padding_name(name))
+        site = self._sites[name] = CallSite(self.pool, function, where, cached)
+        site.register(self._db, name)
+        if has_large_results(function):
+            site.padding = self._padding(padding_name(name))
+
+    def _padding(self, name: str) -> Padding | None:
+        from duckdb.func import ARROW
+
+        db = self._db
+        if db.execute("SELECT parse_formatted_bytes(current_setting('memory_limit'))").fetchall()[0][0] > _AMPLE_MEMORY:
+            db.execute(f'CREATE OR REPLACE TEMP MACRO "{name}"(is_real) AS [is_real]')
+            return None
+        # Otherwise the filter that drops the copies would gather the real rows into full batches again.
+        db.execute("SET enable_caching_operators = false")
+        padding, types = Padding(), (db.sqltype("BOOLEAN"), db.sqltype("BOOLEAN[]"))
+        db.create_function(name, padding.lists, [types[0]], types[1], type=ARROW, side_effects=True)
+        return padding
 
     def take_failure(self) -> JobError | None:
         failures = [site.failure for site in self._sites.values() if site.failure]

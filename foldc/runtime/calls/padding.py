@@ -1,0 +1,45 @@
+"""Keeps the results of one call from DuckDB to a few megabytes, by telling it how many copies to make of each row.
+
+Only the first copy is real. The others fill the engine's batch, make no call, and are dropped straight after it.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from foldc.model.specs import PythonFunction
+from foldc.model.types import BOOL, list_type
+
+_ENGINE_ROWS = 2048
+_BATCH_BYTES = 8_000_000
+# Until a result has been seen.
+_FIRST_COPIES = 128
+
+
+def has_large_results(function: PythonFunction) -> bool:
+    return function.result.kind in ("text", "list", "record") and not function.arrays
+
+
+def padding_name(call: str) -> str:
+    return f"padding_of_{call}"
+
+
+class Padding:
+    def __init__(self) -> None:
+        self._row_bytes = _FIRST_COPIES * _BATCH_BYTES / _ENGINE_ROWS
+        self._has_seen = False
+        self._lists: dict[int, Any] = {}
+
+    def note(self, rows: int, result_bytes: int) -> None:
+        if rows:
+            self._row_bytes = max(result_bytes / rows, self._row_bytes / 2 * self._has_seen)
+            self._has_seen = True
+
+    def lists(self, rows: Any) -> Any:
+        """For each row, whether each of its copies is the real one."""
+        from foldc.runtime.arrow.arrays import pyarrow_array
+
+        copies = min(1 << int(self._row_bytes * _ENGINE_ROWS / _BATCH_BYTES).bit_length(), _ENGINE_ROWS // 4)
+        if copies not in self._lists:
+            self._lists[copies] = pyarrow_array([[True, *[False] * (copies - 1)]] * _ENGINE_ROWS, list_type(BOOL))
+        return self._lists[copies].slice(0, len(rows))
