@@ -50,6 +50,8 @@ public class MiniCluster {
     // Otherwise containers would get the client's jars, as they do not on a real cluster.
     Configuration forClients = new Configuration(yarn.getConfig());
     forClients.setBoolean("yarn.is.minicluster", false);
+    // It names a class that only the test jars have, and Spark would look for that.
+    forClients.unset("net.topology.node.switch.mapping.impl");
     File conf = Files.createDirectory(folder.resolve("conf")).toFile();
     for (String name : new String[] {"core-site.xml", "mapred-site.xml", "yarn-site.xml"}) {
       try (OutputStream file = Files.newOutputStream(conf.toPath().resolve(name))) {

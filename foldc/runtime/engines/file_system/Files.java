@@ -50,7 +50,8 @@ public final class Files {
         System.setOut(System.err);
         Files files = new Files().using(new GenericOptionsParser(arguments).getConfiguration());
         while (requests.read() >= 0) {
-            byte[] answer = files.answer(text(piece(requests)), text(piece(requests)), piece(requests), piece(requests));
+            byte[] answer =
+                files.answer(text(piece(requests)), text(piece(requests)), piece(requests), piece(requests));
             answers.writeInt(answer.length);
             answers.write(answer);
             answers.flush();
@@ -87,32 +88,34 @@ public final class Files {
         switch (verb) {
             case "qualified":
                 URI parts = path.toUri();
-                return parts.getScheme() + "://" + (parts.getAuthority() == null ? "" : parts.getAuthority()) + parts.getPath();
-            case "entry":
-                FileStatus status = status(system, path);
-                return status == null ? "" : described(status);
+                return parts.getScheme() + "://" + (parts.getAuthority() == null ? "" : parts.getAuthority())
+                    + parts.getPath();
+            case "entry": FileStatus status = status(system, path); return status == null ? "" : described(status);
             case "children":
                 StringBuilder children = new StringBuilder();
-                if (system.exists(path)) for (FileStatus child : system.listStatus(path)) children.append(described(child));
+                if (system.exists(path))
+                    for (FileStatus child : system.listStatus(path)) children.append(described(child));
                 return children.toString();
             case "read":
-                if (system.exists(path)) IOUtils.copyBytes(system.open(path), result, 1 << 16, true);
-                else return "-";
+                if (system.exists(path))
+                    IOUtils.copyBytes(system.open(path), result, 1 << 16, true);
+                else
+                    return "-";
                 return "+";
-            case "fetch":
-                result.write(fetch(system, path, text(first).split(" ")));
-                return "";
+            case "fetch": result.write(fetch(system, path, text(first).split(" "))); return "";
             case "close":
                 FSDataInputStream stream = (FSDataInputStream) streams.remove(text(first));
                 if (stream != null) stream.close();
                 return "";
-            case "write":
-                write(system.create(path), first);
-                return "";
+            case "write": write(system.create(path), first); return "";
             case "write_if":
-                return writeIf(system, path, first, second[0] == '-' ? null : Arrays.copyOfRange(second, 1, second.length)) ? "+" : "";
+                return writeIf(
+                           system, path, first, second[0] == '-' ? null : Arrays.copyOfRange(second, 1, second.length))
+                    ? "+"
+                    : "";
             case "upload":
-                FileUtil.copy(systemOf(new Path("file:///")), new Path("file://" + text(first)), system, path, false, settings);
+                FileUtil.copy(
+                    systemOf(new Path("file:///")), new Path("file://" + text(first)), system, path, false, settings);
                 return "";
             case "download":
                 IOUtils.copyBytes(system.open(path), new FileOutputStream(text(first)), 1 << 16, true);
@@ -125,18 +128,13 @@ public final class Files {
                 Path target = new Path(text(first));
                 // S3 needs no folder, and would keep an empty object for one.
                 if (!target.toUri().getScheme().startsWith("s3")) system.mkdirs(target.getParent());
-                if (system.exists(target) || !system.rename(path, target)) throw new IOException("cannot rename it to " + target);
+                if (system.exists(target) || !system.rename(path, target))
+                    throw new IOException("cannot rename it to " + target);
                 return "";
-            case "replace":
-                replace(system, path, system.makeQualified(new Path(text(first))));
-                return "";
-            case "remove":
-                system.delete(path, true);
-                return "";
-            case "remove_if_empty":
-                return removeIfEmpty(system, path) ? "+" : "";
-            default:
-                throw new IllegalArgumentException(verb);
+            case "replace": replace(system, path, system.makeQualified(new Path(text(first)))); return "";
+            case "remove": system.delete(path, true); return "";
+            case "remove_if_empty": return removeIfEmpty(system, path) ? "+" : "";
+            default: throw new IllegalArgumentException(verb);
         }
     }
 
@@ -187,7 +185,8 @@ public final class Files {
             return;
         }
         if (system.exists(target)) system.setPermission(path, system.getFileStatus(target).getPermission());
-        FileContext.getFileContext(target.toUri(), settings).rename(path, target, new Options.Rename[] {Options.Rename.OVERWRITE});
+        FileContext.getFileContext(target.toUri(), settings)
+            .rename(path, target, new Options.Rename[] {Options.Rename.OVERWRITE});
     }
 
     private static boolean removeIfEmpty(FileSystem system, Path folder) throws IOException {
@@ -256,8 +255,11 @@ public final class Files {
             return true;
         }
         org.apache.hadoop.fs.FSDataOutputStreamBuilder file = system.createFile(path).overwrite(true);
-        if (status == null) file.must(IF_ABSENT, true);
-        else file.must(IF_SAME, (String) status.getClass().getMethod("getEtag", new Class[0]).invoke(status, new Object[0]));
+        if (status == null)
+            file.must(IF_ABSENT, true);
+        else
+            file.must(
+                IF_SAME, (String) status.getClass().getMethod("getEtag", new Class[0]).invoke(status, new Object[0]));
         try {
             write((OutputStream) file.build(), content);
             return true;

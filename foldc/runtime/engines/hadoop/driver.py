@@ -209,9 +209,8 @@ class Driver:
         staged, remote = self._staging.outputs[output.name], self._remote(delivery)
         left = result.side_files(delivery.channel.tag)
         # For less than a small split, the driver is quicker than one more job.
-        if remote and sum(file.size for file in left) > min(
-            self._options.split_size or _SMALLEST_SPLIT, _SMALLEST_SPLIT
-        ):
+        is_large = sum(file.size for file in left) > min(self._options.split_size or _SMALLEST_SPLIT, _SMALLEST_SPLIT)
+        if remote and is_large:
             finishing = Assignment(number, "finish", [[Split(0, file) for file in left]], outputs={output.name: remote})
             result = self._submit(job, finishing)
         if by_tasks := [note.written[output.name] for note in result.notes if output.name in note.written]:

@@ -115,7 +115,7 @@ def _errors_held_back() -> Iterator[None]:
     os.dup2(pipe, 2)
     try:
         yield
-    except Exception:
+    except BaseException:
         release()
         os.write(2, b"".join(held))
         raise

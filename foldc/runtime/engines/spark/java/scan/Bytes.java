@@ -14,13 +14,15 @@ final class Bytes {
     /** Never true of an empty mark. A line end must follow somewhere, which no mark holds. */
     static boolean holds(byte[] bytes, int at, byte[] mark) {
         if (mark.length == 0 || bytes[at] != mark[0]) return false;
-        for (int next = 1; next < mark.length; next++) if (bytes[at + next] != mark[next]) return false;
+        for (int next = 1; next < mark.length; next++)
+            if (bytes[at + next] != mark[next]) return false;
         return true;
     }
 
     static boolean equal(byte[] bytes, int start, int end, byte[] word) {
         if (end - start != word.length) return false;
-        for (int at = 0; at < word.length; at++) if (bytes[start + at] != word[at]) return false;
+        for (int at = 0; at < word.length; at++)
+            if (bytes[start + at] != word[at]) return false;
         return true;
     }
 

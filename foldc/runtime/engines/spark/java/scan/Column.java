@@ -24,7 +24,8 @@ final class Column {
         this.scale = column.get("scale").asInt();
         this.isWanted = isWanted;
         this.parts = new Column[column.get("parts").size()];
-        for (int part = 0; part < parts.length; part++) parts[part] = new Column(column.get("parts").get(part), isWanted);
+        for (int part = 0; part < parts.length; part++)
+            parts[part] = new Column(column.get("parts").get(part), isWanted);
     }
 
     /** The same for any two names that differ only by case. */

@@ -35,7 +35,8 @@ final class Csv extends Format {
         ends = new int[width + 1];
         marks = new int[width + 1];
         byte[][] everywhere = {quote, escape, {'\n'}, {'\r'}};
-        for (byte[] mark : everywhere) if (mark.length > 0) stopsBare[mark[0] & 255] = stopsQuoted[mark[0] & 255] = true;
+        for (byte[] mark : everywhere)
+            if (mark.length > 0) stopsBare[mark[0] & 255] = stopsQuoted[mark[0] & 255] = true;
         stopsBare[separator[0] & 255] = true;
     }
 
@@ -53,7 +54,8 @@ final class Csv extends Format {
             shape = split(window.bytes, window.at, window.limit);
         }
         if (shape != PROPER) findLine(window);
-        return shape == PROPER && count == width && (!isTrailing || (starts[width - 1] == ends[width - 1] && marks[width - 1] == 0));
+        return shape == PROPER && count == width
+            && (!isTrailing || (starts[width - 1] == ends[width - 1] && marks[width - 1] == 0));
     }
 
     private int split(byte[] bytes, int at, int limit) {
@@ -107,7 +109,8 @@ final class Csv extends Format {
     }
 
     private boolean hasOnlyEmptyFields() {
-        for (int field = 0; field < width; field++) if (starts[field] < ends[field] || marks[field] != 0) return false;
+        for (int field = 0; field < width; field++)
+            if (starts[field] < ends[field] || marks[field] != 0) return false;
         return true;
     }
 
@@ -129,7 +132,8 @@ final class Csv extends Format {
             byte[] text = new byte[end - start];
             return UTF8String.fromBytes(text, 0, unescape(bytes, start, end, text));
         }
-        if (column.kind < Column.LIST) return (mark & ESCAPED) == 0 ? values.read(column, bytes, start, end, false) : Values.DOUBT;
+        if (column.kind < Column.LIST)
+            return (mark & ESCAPED) == 0 ? values.read(column, bytes, start, end, false) : Values.DOUBT;
         byte[] text = new byte[end - start + 1];
         int size = unescape(bytes, start, end, text);
         text[size] = '\n';
@@ -141,7 +145,9 @@ final class Csv extends Format {
         int size = 0;
         while (start < end) {
             if (stopsQuoted[bytes[start] & 255]) {
-                start += Bytes.holds(bytes, start, quote) ? quote.length : Bytes.holds(bytes, start, escape) ? escape.length : 0;
+                start += Bytes.holds(bytes, start, quote) ? quote.length
+                    : Bytes.holds(bytes, start, escape)   ? escape.length
+                                                          : 0;
             }
             text[size++] = bytes[start++];
         }

@@ -10,7 +10,9 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import org.apache.hadoop.fs.FSDataInputStream;
 
-/** The exact reader, in a Python process. exact_process.py describes the messages. As a stream, it gives a file's text. */
+/**
+ * The exact reader, in a Python process. exact_process.py describes the messages. As a stream, it gives a file's text.
+ */
 final class Exact extends InputStream {
     static final int FILE = 'F', RECORDS = 'R', TAIL = 'T', DECODE = 'D', WHOLE = 'W', STORED = 'S';
     static final int ROW = 'r', BAD = 'b', TEXT = 't', WANT = 'w', FAILED = 'f', SHORT = 's', DONE = 'd';
@@ -35,7 +37,9 @@ final class Exact extends InputStream {
         this.idle = idle;
         String start = "import sys; sys.path[:] = filter(None, sys.path); import zlib; "
             + "exec(zlib.decompress(sys.stdin.buffer.read(" + program.length + ")))";
-        process = new ProcessBuilder(new String[] {python, "-c", start}).redirectError(ProcessBuilder.Redirect.INHERIT).start();
+        process = new ProcessBuilder(new String[] {python, "-c", start})
+                      .redirectError(ProcessBuilder.Redirect.INHERIT)
+                      .start();
         from = new DataInputStream(new BufferedInputStream(process.getInputStream(), 1 << 13));
         to = new DataOutputStream(process.getOutputStream());
         to.write(program);
@@ -47,7 +51,8 @@ final class Exact extends InputStream {
         ConcurrentLinkedQueue idle = (ConcurrentLinkedQueue) IDLE.get(python + program.hashCode());
         Exact exact = (Exact) idle.poll();
         try {
-            if (exact == null || !exact.process.isAlive()) exact = new Exact(python, Base64.getDecoder().decode(program), idle);
+            if (exact == null || !exact.process.isAlive())
+                exact = new Exact(python, Base64.getDecoder().decode(program), idle);
         } catch (IOException error) {
             throw lost(python);
         }
@@ -57,7 +62,8 @@ final class Exact extends InputStream {
     }
 
     private static RuntimeException lost(String python) {
-        return new IllegalStateException("a worker's `" + python + "` did not start, or ended early. Workers need Python 3.11 "
+        return new IllegalStateException("a worker's `" + python
+            + "` did not start, or ended early. Workers need Python 3.11 "
             + "or later to read this input; spark.pyspark.python or PYSPARK_PYTHON names it");
     }
 
@@ -118,7 +124,8 @@ final class Exact extends InputStream {
     }
 
     public int read(byte[] bytes, int start, int most) throws IOException {
-        while (textLeft == 0) if (next() == DONE) return -1;
+        while (textLeft == 0)
+            if (next() == DONE) return -1;
         int count = from.read(bytes, start, Math.min(most, textLeft));
         if (count < 0) throw lost(python);
         textLeft -= count;
@@ -134,8 +141,10 @@ final class Exact extends InputStream {
         FSDataInputStream open = stored;
         stored = null;
         split = null;
-        if (isBusy) process.destroyForcibly();
-        else idle.add(this);
+        if (isBusy)
+            process.destroyForcibly();
+        else
+            idle.add(this);
         if (open != null) open.close();
     }
 }

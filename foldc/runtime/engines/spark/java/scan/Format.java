@@ -19,7 +19,8 @@ class Format {
 
     /** Whether the line at the window's place is surely no record. */
     final boolean isSkipped(Window window) {
-        return Bytes.isLineEnd(window.bytes[window.at]) ? !hasEmptyRecords() : Bytes.holds(window.bytes, window.at, comment);
+        return Bytes.isLineEnd(window.bytes[window.at]) ? !hasEmptyRecords()
+                                                        : Bytes.holds(window.bytes, window.at, comment);
     }
 
     boolean hasEmptyRecords() {

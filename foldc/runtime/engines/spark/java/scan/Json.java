@@ -11,7 +11,8 @@ final class Json {
     static final Object MISSING = new Object();
     private static final int DEEPEST = 100;
     private static final String ESCAPES = "\"\\/bfnrt", ESCAPED = "\"\\/\b\f\n\r\t";
-    private static final byte[] NULL = {'n', 'u', 'l', 'l'}, TRUE = {'t', 'r', 'u', 'e'}, FALSE = {'f', 'a', 'l', 's', 'e'};
+    private static final byte[] NULL = {'n', 'u', 'l', 'l'}, TRUE = {'t', 'r', 'u', 'e'},
+                                FALSE = {'f', 'a', 'l', 's', 'e'};
 
     private final Values values;
     private byte[] bytes;
@@ -70,7 +71,8 @@ final class Json {
             if (skipSpace() != '"') return false;
             int start = at + 1;
             if (!skipString()) return false;
-            int end = at - 1, field = hasEscapes ? escapedField(fields, start, end) : field(fields, likely, bytes, start, end);
+            int end = at - 1,
+                field = hasEscapes ? escapedField(fields, start, end) : field(fields, likely, bytes, start, end);
             if (field < -1 || !take(':')) return false;
             if (field < 0) {
                 if (otherCount == otherKeys.length) otherKeys = Arrays.copyOf(otherKeys, 2 * otherCount);
@@ -92,8 +94,10 @@ final class Json {
 
     /** The field with this key, or -1. Keys mostly come in one order. */
     private static int field(Column[] fields, int likely, byte[] text, int start, int end) {
-        for (int field = likely; field < fields.length; field++) if (Bytes.equal(text, start, end, fields[field].key)) return field;
-        for (int field = 0; field < likely; field++) if (Bytes.equal(text, start, end, fields[field].key)) return field;
+        for (int field = likely; field < fields.length; field++)
+            if (Bytes.equal(text, start, end, fields[field].key)) return field;
+        for (int field = 0; field < likely; field++)
+            if (Bytes.equal(text, start, end, fields[field].key)) return field;
         return -1;
     }
 
@@ -131,14 +135,16 @@ final class Json {
     }
 
     private Object scalar(Column column, byte[] text, int start, int end, boolean isNumber) {
-        if (column.kind != Column.TEXT && column.kind != Column.JSON) return values.read(column, text, start, end, isNumber);
+        if (column.kind != Column.TEXT && column.kind != Column.JSON)
+            return values.read(column, text, start, end, isNumber);
         return column.isWanted ? UTF8String.fromBytes(text, start, end - start) : null;
     }
 
     private Object record(Column column) {
         Object[] fields = new Object[column.parts.length];
         if (!members(column.parts, fields)) return Values.DOUBT;
-        for (int field = 0; field < fields.length; field++) if (fields[field] == MISSING) fields[field] = null;
+        for (int field = 0; field < fields.length; field++)
+            if (fields[field] == MISSING) fields[field] = null;
         return new GenericInternalRow(fields);
     }
 
@@ -159,7 +165,8 @@ final class Json {
     private boolean skipValue(int depth) {
         byte first = skipSpace();
         if (first == '"') return skipString();
-        if (first != '{' && first != '[') return first == '-' || Bytes.isDigit(first) ? skipNumber() : take(TRUE) || take(FALSE) || take(NULL);
+        if (first != '{' && first != '[')
+            return first == '-' || Bytes.isDigit(first) ? skipNumber() : take(TRUE) || take(FALSE) || take(NULL);
         at++;
         char closing = first == '{' ? '}' : ']';
         if (take(closing)) return true;
@@ -172,8 +179,10 @@ final class Json {
 
     private boolean skipNumber() {
         if (bytes[at] == '-') at++;
-        if (bytes[at] == '0') at++;
-        else if (!skipDigits()) return false;
+        if (bytes[at] == '0')
+            at++;
+        else if (!skipDigits())
+            return false;
         if (bytes[at] == '.') {
             at++;
             if (!skipDigits()) return false;
@@ -192,7 +201,7 @@ final class Json {
     private boolean skipString() {
         byte[] text = bytes;
         hasEscapes = hasCodes = false;
-        for (int next = at + 1; ; next++) {
+        for (int next = at + 1;; next++) {
             int letter = text[next] & 255;
             if (letter > '"' && letter != '\\') continue;
             if (letter == '"') {
@@ -204,7 +213,8 @@ final class Json {
             hasEscapes = true;
             if (text[++next] == 'u') {
                 hasCodes = true;
-                for (int digit = 0; digit < 4; digit++) if (Character.digit((char) text[++next], 16) < 0 || text[next] < 0) return false;
+                for (int digit = 0; digit < 4; digit++)
+                    if (Character.digit((char) text[++next], 16) < 0 || text[next] < 0) return false;
             } else if (ESCAPES.indexOf((int) text[next]) < 0) {
                 return false;
             }

@@ -117,7 +117,8 @@ final class InputScan implements SupportsPushDownRequiredColumns, SupportsReport
     public InputPartition[] planInputPartitions() {
         Setting tasks = Setting.parsed(option("tasks"));
         InputPartition[] planned = new InputPartition[tasks.size()];
-        for (int task = 0; task < planned.length; task++) planned[task] = new Task(tasks.get(task).asJson(), hosts(tasks.get(task).get(0)));
+        for (int task = 0; task < planned.length; task++)
+            planned[task] = new Task(tasks.get(task).asJson(), hosts(tasks.get(task).get(0)));
         return planned;
     }
 
@@ -126,7 +127,8 @@ final class InputScan implements SupportsPushDownRequiredColumns, SupportsReport
         if (!uri.startsWith("hdfs:")) return new String[0];
         try {
             Path path = new Path(uri);
-            BlockLocation[] blocks = path.getFileSystem(hadoop).getFileBlockLocations(path, split.get("start").asLong(), 1L);
+            BlockLocation[] blocks =
+                path.getFileSystem(hadoop).getFileBlockLocations(path, split.get("start").asLong(), 1L);
             return blocks.length > 0 ? blocks[0].getHosts() : new String[0];
         } catch (IOException error) {
             throw new UncheckedIOException(error);

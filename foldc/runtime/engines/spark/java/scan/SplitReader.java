@@ -55,7 +55,8 @@ final class SplitReader {
         takeExact(values, values.length - 1, absent);
         Setting layout = split.file.get("layout");
         Values spelling = new Values(settings.get("spelling"));
-        format = layout.get("width").isNull() ? new Format(layout, columns, spelling) : new Csv(layout, columns, spelling);
+        format =
+            layout.get("width").isNull() ? new Format(layout, columns, spelling) : new Csv(layout, columns, spelling);
         endsWithFooter = split.end < 0 && layout.get("has_footer").asBoolean();
         window = way.equals("decoded") ? decodedText() : storedText();
         if (split.start == 0) skipHead(layout.get("head_lines").asInt());
@@ -119,7 +120,8 @@ final class SplitReader {
         window.at = format.next;
         lines += format.lines;
         if (doubtful.size() > DOUBTFUL_BYTES) askAboutDoubts(Exact.RECORDS);
-        for (int column = 0; isSound && column < row.length; column++) if (row[column] == Json.MISSING) row[column] = absent[column];
+        for (int column = 0; isSound && column < row.length; column++)
+            if (row[column] == Json.MISSING) row[column] = absent[column];
         return isSound;
     }
 
@@ -129,7 +131,8 @@ final class SplitReader {
             keepLast();
             window.extend();
         }
-        if (!endsWithFooter || window.limit - window.at > TAIL_BYTES) return window.at < window.limit || endScan(Exact.RECORDS);
+        if (!endsWithFooter || window.limit - window.at > TAIL_BYTES)
+            return window.at < window.limit || endScan(Exact.RECORDS);
         doubt(window.at, window.limit);
         return endScan(Exact.TAIL);
     }
@@ -176,7 +179,8 @@ final class SplitReader {
 
     private void takeExact(byte[] line, int size, Object[] values) {
         if (!exactJson.readObject(line, 0, size, exactColumns, values)) {
-            throw new IllegalStateException("cannot take this row from the exact reader: " + Bytes.ascii(line, 0, size));
+            throw new IllegalStateException(
+                "cannot take this row from the exact reader: " + Bytes.ascii(line, 0, size));
         }
     }
 

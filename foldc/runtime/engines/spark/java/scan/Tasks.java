@@ -69,7 +69,8 @@ final class TaskReader implements PartitionReader {
         boolean[] isWanted = new boolean[declared.size()];
         for (int column : wanted) isWanted[column] = true;
         Column[] columns = new Column[isWanted.length];
-        for (int column = 0; column < columns.length; column++) columns[column] = new Column(declared.get(column), isWanted[column]);
+        for (int column = 0; column < columns.length; column++)
+            columns[column] = new Column(declared.get(column), isWanted[column]);
         return columns;
     }
 
@@ -77,7 +78,8 @@ final class TaskReader implements PartitionReader {
         while (reader != null || started < splits.size()) {
             try {
                 if (reader == null) {
-                    reader = new SplitReader(settings, new Split(splits.get(started++), scan.hadoop.value()), row, exactColumns);
+                    reader = new SplitReader(
+                        settings, new Split(splits.get(started++), scan.hadoop.value()), row, exactColumns);
                     reader.start(columns);
                 }
                 if (reader.next()) return true;

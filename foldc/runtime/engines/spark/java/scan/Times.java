@@ -6,7 +6,8 @@ import java.util.regex.Pattern;
 final class Times {
     private static final int[] DAYS_BEFORE = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365};
     private static final String MONTHS = " jan feb mar apr may jun jul aug sep oct nov dec";
-    private static final long MINUTE = 60000000L, DAY = 1440 * MINUTE, EARLIEST = -719162 * DAY, TOO_LATE = 2932897 * DAY;
+    private static final long MINUTE = 60000000L, DAY = 1440 * MINUTE, EARLIEST = -719162 * DAY,
+                              TOO_LATE = 2932897 * DAY;
 
     private final boolean isDate, takesIso;
     /** The microseconds in one unit of a count since 1970, or 0. */
@@ -46,7 +47,8 @@ final class Times {
 
     private Object counted(byte[] bytes, int start, int end) {
         int point = Bytes.afterDigits(bytes, start, end), places = Math.max(end - point - 1, 0);
-        if (point == start || point - start > 18 || places > 9 || (point < end && bytes[point] != '.')) return Values.DOUBT;
+        if (point == start || point - start > 18 || places > 9 || (point < end && bytes[point] != '.'))
+            return Values.DOUBT;
         long count = Bytes.digits(bytes, start, point), fraction = Bytes.digits(bytes, end - places, end);
         if (fraction < 0 || count >= TOO_LATE / unit) return Values.DOUBT;
         return Long.valueOf(count * unit + fraction * unit / Values.TENS[places]);
@@ -82,7 +84,8 @@ final class Times {
     private boolean takeOffset(byte[] bytes, int at, int end) {
         int size = end - at;
         if (size == 1) return bytes[at] == 'Z';
-        if ((bytes[at] != '+' && bytes[at] != '-') || !(size == 3 || size == 5 || (size == 6 && bytes[at + 3] == ':'))) return false;
+        if ((bytes[at] != '+' && bytes[at] != '-') || !(size == 3 || size == 5 || (size == 6 && bytes[at + 3] == ':')))
+            return false;
         int hours = twoDigits(bytes, at + 1), minutes = size == 3 ? 0 : twoDigits(bytes, end - 2);
         minutesAhead = (hours * 60 + minutes) * (bytes[at] == '-' ? -1 : 1);
         return hours >= 0 && hours < 24 && minutes >= 0 && minutes < 60;

@@ -32,7 +32,8 @@ final class Values {
     }
 
     boolean isNull(byte[] bytes, int start, int end) {
-        for (int word = 0; word < nulls.length; word++) if (Bytes.equal(bytes, start, end, nulls[word])) return true;
+        for (int word = 0; word < nulls.length; word++)
+            if (Bytes.equal(bytes, start, end, nulls[word])) return true;
         return start == end;
     }
 
@@ -46,13 +47,12 @@ final class Values {
         }
         switch (column.kind) {
             case Column.BOOL:
-                return isAny(trueWords, bytes, start, end) ? Boolean.TRUE : isAny(falseWords, bytes, start, end) ? Boolean.FALSE : DOUBT;
-            case Column.DATE:
-                return dates.read(bytes, start, end);
-            case Column.TIMESTAMP:
-                return timestamps.read(bytes, start, end);
-            default:
-                return number(column, bytes, start, end, isJsonNumber ? (int) '.' : decimalMark);
+                return isAny(trueWords, bytes, start, end) ? Boolean.TRUE
+                    : isAny(falseWords, bytes, start, end) ? Boolean.FALSE
+                                                           : DOUBT;
+            case Column.DATE: return dates.read(bytes, start, end);
+            case Column.TIMESTAMP: return timestamps.read(bytes, start, end);
+            default: return number(column, bytes, start, end, isJsonNumber ? (int) '.' : decimalMark);
         }
     }
 
@@ -73,7 +73,8 @@ final class Values {
         isNegative = bytes[start] == '-';
         wholeStart = isNegative || bytes[start] == '+' ? start + 1 : start;
         wholeEnd = fractionStart = fractionEnd = Bytes.afterDigits(bytes, wholeStart, end);
-        if (wholeEnd == wholeStart) return column.kind == Column.FLOAT ? notFinite(Bytes.ascii(bytes, start, end)) : DOUBT;
+        if (wholeEnd == wholeStart)
+            return column.kind == Column.FLOAT ? notFinite(Bytes.ascii(bytes, start, end)) : DOUBT;
         if (wholeEnd < end && bytes[wholeEnd] == mark) {
             fractionStart = wholeEnd + 1;
             fractionEnd = Bytes.afterDigits(bytes, fractionStart, end);
@@ -140,7 +141,8 @@ final class Values {
         if (fractionEnd < end) {
             int first = fractionEnd + 1;
             if (first < end && (bytes[first] == '-' || bytes[first] == '+')) first++;
-            if (lower(bytes[fractionEnd]) != 'e' || first == end || Bytes.afterDigits(bytes, first, end) < end) return DOUBT;
+            if (lower(bytes[fractionEnd]) != 'e' || first == end || Bytes.afterDigits(bytes, first, end) < end)
+                return DOUBT;
         }
         double value = Double.parseDouble(Bytes.ascii(bytes, start, end).replace((char) mark, '.'));
         return Double.isInfinite(value) ? DOUBT : Double.valueOf(value);

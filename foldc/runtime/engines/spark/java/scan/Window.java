@@ -70,7 +70,9 @@ final class Window {
         if (end <= validUntil) return true;
         int next = Math.max(at, validUntil), size = 1;
         while (next < limit && size > 0) {
-            while (next + 8 < limit && (Platform.getLong(bytes, (long) (Platform.BYTE_ARRAY_OFFSET + next)) & 0x8080808080808080L) == 0) next += 8;
+            while (next + 8 < limit
+                && (Platform.getLong(bytes, (long) (Platform.BYTE_ARRAY_OFFSET + next)) & 0x8080808080808080L) == 0)
+                next += 8;
             size = bytes[next] >= 0 ? 1 : letterSize(next);
             next += size;
         }
@@ -82,7 +84,8 @@ final class Window {
     private int letterSize(int start) {
         int first = bytes[start] & 255, second = bytes[start + 1] & 255;
         int size = first < 0xc2 || first > 0xf4 ? 0 : first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
-        for (int next = 1; next < size; next++) if ((bytes[start + next] & 0xc0) != 0x80) return 0;
+        for (int next = 1; next < size; next++)
+            if ((bytes[start + next] & 0xc0) != 0x80) return 0;
         boolean isTooLong = (first == 0xe0 && second < 0xa0) || (first == 0xf0 && second < 0x90);
         boolean isOutOfRange = (first == 0xed && second > 0x9f) || (first == 0xf4 && second > 0x8f);
         return isTooLong || isOutOfRange ? 0 : size;
