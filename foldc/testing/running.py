@@ -105,6 +105,9 @@ class _Trial:
             self._rows(self.given.plan_for(self.outputs.values(), whole=True))
         except JobError as error:
             message = str(error)
+            # So that error.txt holds on another machine.
+            for folder in (Path.cwd(), self.checked.plan.file.parent.resolve()):
+                message = message.replace(f"{folder}/", "") if folder.parents else message
         else:
             self.outcome.problems.append(f"the run succeeded, but {ERROR} expects it to fail")
             return

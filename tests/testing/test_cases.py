@@ -144,6 +144,13 @@ def test_an_expected_error(run):
     assert run({})[0] == 0
 
 
+def test_a_raw_file_is_given_by_a_param_and_its_error_names_no_folder(run):
+    pipeline = 'param data: path\nread csv(data, separator = ";") { n: int } -> print'
+    files = {"p.fold": pipeline, "case.toml": '[set]\ndata = "raw.csv"', "raw.csv": "n;m\nx;1\n", "error.txt": ""}
+    assert run(files, "--update")[0] == 0
+    assert Path("tests/a/error.txt").read_text() == 'raw.csv, line 2, column n: "x" is not an int\n'
+
+
 GUARDED = """\
 orders = read csv("/nowhere/o.csv") { id: int, amount: int }
 known = read csv("/nowhere/k.csv") { id: int }
