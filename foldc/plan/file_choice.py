@@ -16,7 +16,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import islice
+from itertools import count, islice
 from typing import Any, assert_never
 
 from foldc.functions.site import is_nested
@@ -48,6 +48,8 @@ from foldc.plan.steps import Compute, Exists, Explode, Filter, Lookup, MapStep, 
 _ALWAYS = Literal(True, BOOL)
 # Written out, a value that is set from itself again and again doubles each time.
 _MOST_PARTS = 2000
+# The search recurses once for each phase, and branches that join again multiply. Filters further on choose no files.
+_MOST_PHASES = 500
 
 # The columns that a file's folders decide, each as an expression over the partition columns.
 Known = Mapping[Column, Expression]
@@ -118,9 +120,12 @@ def _through_map(steps: Sequence[MapStep], known: dict[Column, Expression]) -> t
 
 def _condition(plan: Plan, source: Source, names: Collection[str]) -> Expression:
     """What a file must pass for any use to need it, if the folders gave the columns with these names."""
+    visits = count()
 
     @cache
     def after(id: int, known: tuple[tuple[Column, Expression], ...]) -> Expression:
+        if next(visits) > _MOST_PHASES:
+            return _ALWAYS
         needed = _any_of([in_use(use, plan.by_id[id], dict(known)) for use in plan.consumers[id]])
         return _ALWAYS if _is_large(needed) else needed
 

@@ -101,6 +101,15 @@ def test_every_use_has_a_say(folder, text, expected):
     assert chosen(plan_of(folder, text)) == expected
 
 
+def test_the_search_ends_in_a_long_or_much_branched_pipeline(folder):
+    assert chosen(plan_of(folder, f"events -> {TODAY}{' -> map { filter id > 0 }' * 4500} -> print")) == "4"
+    layers = "".join(
+        f"a{n} = d{n} -> map {{ set z = zone }}\nd{n + 1} = d{n} -> map {{ set z = text(day) }} -> union a{n}\n"
+        for n in range(40)
+    )
+    assert chosen(plan_of(folder, f"d0 = events -> {TODAY}\n{layers}d40 -> print")) == "4"
+
+
 def test_showing_the_rows_before_the_filter_reads_every_file(folder):
     checked = check_text(f"{HEAD}recent = events -> {TODAY}\nrecent -> print", folder / "p.fold")
     assert [chosen(printing(checked, name)) for name in ("events", "recent")] == ["1234", "4"]
