@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.timing import Timing, compiled, print_heading, print_row, race, timed
+from benchmarks.timing import compiled, print_heading, print_row, race, timed
 
 ROWS, SMALL_FILES, RUNS = 1_500_000, 20_000, 5
 HEADER = "id,shop,day,note,amount\n"
@@ -53,24 +53,20 @@ ODDITIES: dict[str, tuple[str, str, Callable[[int], str]]] = {
 
 def job(folder: Path, format: str, path: str, options: str = "") -> list[str]:
     (folder / "odd.fold").write_text(PIPELINE.format(format=format, path=path, options=options))
-    return compiled(folder / "odd.fold", folder / "odd_job.py")
-
-
-def least_cpu(command: list[str]) -> Timing:
-    return min((timed(command) for _ in range(RUNS)), key=lambda timing: timing.cpu_seconds)
+    return compiled(folder / "odd.fold", folder / f"{path}_job.py")
 
 
 def main(folder: Path) -> None:
+    commands: dict[tuple[str, str], list[str]] = {}
+    for number, (title, (format, options, line)) in enumerate(ODDITIES.items()):
+        (folder / f"rows{number}").write_text(HEADER * (format == "csv") + "".join(map(line, range(ROWS))))
+        commands[format, title] = command = job(folder, format, f"rows{number}", options)
+        commands.setdefault(("csv", "no `cc`"), ["env", "PATH=", f"XDG_CACHE_HOME={folder}", *command])
+    rounds = [[timed(command).cpu_seconds for command in commands.values()] for _ in range(RUNS)]
     print_heading("1.5 million rows with", "CPU", "over the clean file's")
     clean: dict[str, float] = {}
-    for title, (format, options, line) in ODDITIES.items():
-        (folder / "rows").write_text(HEADER * (format == "csv") + "".join(map(line, range(ROWS))))
-        commands = {title: job(folder, format, "rows", options)}
-        if title == "clean CSV":
-            commands["no `cc`"] = ["env", "PATH=", f"XDG_CACHE_HOME={folder}", *commands[title]]
-        for label, command in commands.items():
-            seconds = least_cpu(command).cpu_seconds
-            print_row(label, f"{seconds:.2f} s", f"{seconds / clean.setdefault(format, seconds):.2f}x")
+    for (format, title), seconds in zip(commands, map(min, *rounds), strict=True):
+        print_row(title, f"{seconds:.2f} s", f"{seconds / clean.setdefault(format, seconds):.2f}x")
     (folder / "many").mkdir()
     for number in range(SMALL_FILES):
         (folder / f"many/{number}.csv").write_text(
@@ -78,7 +74,7 @@ def main(folder: Path) -> None:
         )
     commands = {"foldc": job(folder, "csv", "many"), "DuckDB": [sys.executable, "-c", DIRECT, str(folder)]}
     print_heading(f"{SMALL_FILES:,} files of 20 rows", "time")
-    for name, timing in race(commands, folder / "out", 3).items():
+    for name, timing in race(commands, folder / "out", 2).items():
         print_row(name, f"{timing.seconds:.2f} s")
 
 

@@ -171,7 +171,14 @@ def _formatted_moment(text: str, format: str, keep_offset: bool) -> datetime:
     return _moment(year, month, parts.get("d", "1"), hour, clock)
 
 
+# Days that every month has, in the commonest form, which Python reads ten times as fast.
+_USUAL_DAY = "[1-9][0-9]{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])"
+_USUAL_TIMES = {"date": _USUAL_DAY, "timestamp": _USUAL_DAY + "[ T](?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]"}
+
+
 def _unformatted_moment(text: str, kind: str, grammar: str) -> datetime:
+    if whole_match(_USUAL_TIMES[kind])(text):
+        return datetime.fromisoformat(text)
     match = whole_match(grammar)(text)
     if not match:
         raise ValueError(_time_advice(text, kind))

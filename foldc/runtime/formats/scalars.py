@@ -14,6 +14,8 @@ from foldc.model.types import Type
 
 # Spreadsheets write these marks in their typographic forms.
 GROUP_MARKS = {" ": " \u00a0\u202f", "'": "'\u2019"}
+# It also bounds the length of their values.
+_REMEMBERED_REASONS = 1000
 _EXPONENT = "[eE][+-]?[0-9]{1,3}"
 
 
@@ -21,15 +23,22 @@ def with_nulls(spec: Input, type: Type, parse: Callable[[str], Any]) -> Callable
     """Adds the spellings of null to a parser, and to its errors what would get the text read."""
     nulls = {"", *spec.null}
 
+    # A file mostly repeats its few bad values.
+    reasons: dict[str, str] = {}
+
     def parse_field(text: str) -> Any:
         if text in nulls or (word := text.strip(ASCII_SPACE)) in nulls:
             return None
-        try:
-            return parse(word)
-        except ValueError as error:
-            from foldc.runtime.formats.value_hints import with_hint
+        if (reason := reasons.get(word)) is None:
+            try:
+                return parse(word)
+            except ValueError as error:
+                from foldc.runtime.formats.value_hints import with_hint
 
-            raise ValueError(with_hint(spec, type, word, str(error))) from None
+                reason = with_hint(spec, type, word, str(error))
+            if len(word) + len(reasons) < _REMEMBERED_REASONS:
+                reasons[word] = reason
+        raise ValueError(reason)
 
     return parse_field
 
