@@ -12,7 +12,6 @@ from benchmarks.data import EVENTS, MACROS
 from benchmarks.timing import WORKLOADS, compiled, print_heading, print_row, rows_digest, timed
 
 DAYS = 365
-PEER = Path(__file__).parent.parent / "peers/duckdb_peer.py"
 
 
 def write_days(folder: Path, rows_a_day: int) -> list[Path]:
@@ -56,7 +55,7 @@ def measure(files: list[Path], scratch: Path, runs: int) -> dict[str, float]:
 
     for _ in range(runs):
         shutil.rmtree(kept, ignore_errors=True)
-        run("direct DuckDB", [sys.executable, str(PEER), "events", "direct", str(scratch), str(out)])
+        run("direct DuckDB", [sys.executable, "-m", "benchmarks.reruns.direct", str(scratch), str(out)])
         run("foldc", full)
         run("first run with a checkpoint", rerun)
         for _ in range(3):

@@ -28,9 +28,9 @@ def _version(path: str) -> str:
     return entry.version if entry else ""
 
 
-def source_digests(modules: Iterable[str]) -> dict[str, str]:
-    """Of the modules, and of all that they import from their folders."""
-    return {path: _sha256(path) for path in sorted({path for module in modules for path in source_trees(module)})}
+def source_digests(module: str) -> dict[str, str]:
+    """Of the module, and of all that it imports from its folder."""
+    return {path: _sha256(path) for path in sorted(source_trees(module))}
 
 
 def is_unchanged(loaded: Loaded) -> bool:

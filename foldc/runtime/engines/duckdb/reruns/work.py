@@ -83,7 +83,8 @@ class Work:
         self._values = values
         self._passed: set[str] = set()
         self._code = LoadedCode()
-        self._sources: dict[tuple[str, ...], dict[str, str]] = {}
+        # Taken before any job loads them, since a module is loaded once for the whole run.
+        self._sources = {function.name: self._digests(function) for function in pipeline.functions}
         self.verdicts = {name: self._verdicts(spec) for name, spec in self.specs.items()}
 
     def _verdicts(self, spec: Input) -> Verdicts:
@@ -94,20 +95,18 @@ class Work:
     def functions(self, job: Job) -> list[PythonFunction]:
         return [function for function in self.pipeline.functions if function.name in job.functions]
 
-    def _digests(self, job: Job) -> dict[str, str]:
-        return source_digests(module_path(function, self.paths.base) for function in self.functions(job))
+    def _digests(self, function: PythonFunction) -> dict[str, str]:
+        return source_digests(module_path(function, self.paths.base))
 
     def plan_facts(self, job: Job) -> list[object]:
         """All that the job's results depend on, but for data."""
-        if job.functions not in self._sources:
-            self._sources[job.functions] = self._digests(job)
         outputs = {output.name: output for output in self.pipeline.outputs}
         return [
             [self.pipeline.compiler, duckdb.__version__, job.fingerprint],
             [(name, repr(self._values[name])) for name in job.parameters],
             [_meaning(self.specs[name]) for name in job.inputs],
             [outputs[name] for name in job.outputs],
-            [self.functions(job), self._sources[job.functions], sys.version] if job.functions else [],
+            [(function, self._sources[function.name], sys.version) for function in self.functions(job)],
         ]
 
     def stamps(self, inputs: Iterable[str]) -> list[list[str]]:
@@ -124,9 +123,11 @@ class Work:
         """For a job that has run. None if something in its key changed under it, so that nothing may be kept."""
         files = [file for name in whole for file in self.paths.inputs[name]]
         files += [file for name in job.needs for file in self.datasets[name].files]
-        if not self.watch.trusts(files) or self._digests(job) != self._sources[job.functions]:
+        is_edited = any(self._digests(function) != self._sources[function.name] for function in self.functions(job))
+        if is_edited or not self.watch.trusts(files):
             return None
-        return self._code.now(besides=self._sources[job.functions]) if job.functions else {}
+        in_key = [path for name in job.functions for path in self._sources[name]]
+        return self._code.now(besides=in_key) if job.functions else {}
 
     def execute(
         self,
