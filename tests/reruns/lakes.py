@@ -83,6 +83,8 @@ class LakeScript(Script):
             text = text.replace(f'"{file.name}"', f'"{stem}"')
             self.lakes.append(Lake(stem, replace(file, name=".txt"), (), False))
         self.files = []
+        # A second read of a path is written without `rejects`.
+        text = re.sub(r'(?<!rejects\.csv"), max_rejects = 2', "", text)
         return re.sub(r'(write \w+\("[^"]*")(\) bin by)', r'\1, replace = "all"\2', text)
 
 

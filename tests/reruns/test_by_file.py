@@ -268,3 +268,14 @@ def test_a_failed_assertion_is_told_in_place_of_the_failure_that_it_foresaw(tmp_
     project.checkpoint = project.checkpoint if has_checkpoint else None
     with pytest.raises(JobError, match="n != 2: 1 row"):
         project.run()
+
+
+def test_a_union_with_one_file_of_which_nothing_is_kept(tmp_path):
+    text = """
+        extra = read csv("{at}/extra.csv") { shop: text, n: int }
+        sales -> union extra -> map { filter n > 3 } -> write csv("{at}/out.csv")
+        """
+    project = Project(tmp_path, SALES + text, FILES | {"extra.csv": "shop,n\nz,9\n"})
+    project.run()
+    project.put("sales/4.csv", "shop,n\nd,5\n")
+    assert (project.run(), project.rows()) == ({"sales": 1, "extra": 1}, ["c,4", "d,5", "z,9"])

@@ -143,7 +143,8 @@ class _Region:
         cuts = tuple(id for id in members if id in self._gained and self._is_taken_outside(id, ids))
         sinks = [sink for sink in self.plan.sinks if sink.id in ids]
         bins = {sink.id: tuple(_bin_holding(sink, reach) for reach in self.reaches.values()) for sink in sinks}
-        return Piece(self.plan, self.sources, members, cuts, tuple(self.reaches), bins)
+        sources = tuple(source for source in self.sources if source.id in self.useful)
+        return Piece(self.plan, sources, members, cuts, tuple(self.reaches), bins)
 
     @property
     def needs_partitions(self) -> bool:
