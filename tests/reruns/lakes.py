@@ -13,7 +13,7 @@ from tests.random.expressions import listing, quoted
 from tests.random.generator import ALL_MOTIFS
 from tests.random.motifs import start, union
 from tests.random.script import Script, block
-from tests.random.sorts import COMMON, TYPES
+from tests.random.sorts import TYPES
 
 PARTITIONS = ("day", "shop")
 _PARTITION_SORTS = ("int", "int", "date", "text")
@@ -126,7 +126,7 @@ def join_by_partition(chain):
 
 
 def _write_by_partition(chain):
-    script, bins = chain.script, [name for name in PARTITIONS if chain.columns.get(name) in COMMON]
+    script, bins = chain.script, [name for name in PARTITIONS if chain.columns.get(name) in _PARTITION_SORTS]
     if not bins or script.chance(0.5):
         return chain.write()
     # A Parquet bin has no name for the empty text.
