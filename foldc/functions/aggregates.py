@@ -106,11 +106,11 @@ def _exact_total_sql(site: Site) -> str:
     return " + ".join(f"CAST(AGGREGATE(sum({piece})) AS DECIMAL(19, 0)) * {unit}" for piece, unit in pieces.items())
 
 
-def _float_total_sql(site: Site) -> str:
+def _float_total_sql(site: Site, function: str = "sum") -> str:
     # An infinity or NaN among the values decides the total, whatever became of the others on the way.
     special = f"AGGREGATE(sum(CASE WHEN NOT {site.finite('$0')} THEN $0 END))"
     failure = "FAIL('overflow: the sum does not fit a float')"
-    total = "AGGREGATE(sum($0))"
+    total = f"AGGREGATE({function}($0))"
     return f"CASE WHEN NOT {site.finite(total)} THEN coalesce({special}, {failure}) ELSE {total} END"
 
 
@@ -163,6 +163,8 @@ def largest_value(values: list[Any], type: Type) -> Any:
 
 
 def _mean_sql(site: Site) -> str:
+    if site.types[0] == FLOAT and site.in_window and site.dialect == "duckdb":
+        return _float_total_sql(site, "avg")  # Each aggregate of a window has a tree of its own.
     if site.types[0] == FLOAT:
         return f"{_float_total_sql(site)} / AGGREGATE(count($0))"
     total = float_sql(site, _exact_total_sql(site), decimal_type(MAX_PRECISION, site.types[0].scale))

@@ -31,7 +31,8 @@ def crowded_files():
 
 
 def test_ranges_give_the_rows_of_trying_every_pair(run, target):
-    text = READS + "".join(f'points -> {join} -> write jsonl("o{place}.jsonl")\n' for place, join in enumerate(JOINS))
+    joins = JOINS[1::2] if target == "spark" else JOINS  # Each takes Spark seconds to plan.
+    text = READS + "".join(f'points -> {join} -> write jsonl("o{place}.jsonl")\n' for place, join in enumerate(joins))
     found, expected = (run(each, text, crowded_files()) for each in (target, "reference"))
     assert all(len(rows) > 10 for rows in expected.values())
     assert {name: sorted(rows, key=repr) for name, rows in found.items()} == {

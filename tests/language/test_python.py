@@ -99,7 +99,15 @@ def test_the_header_has_the_files_own_dependencies(saved, engine):
 @pytest.mark.parametrize("purity", ["", "pure "])
 def test_large_results_fit_a_small_memory_limit(saved, tmp_path, capfd, purity):
     rows = "id,n,s\n" + "".join(f"{number},1,a\n" for number in range(300))
-    text = pipeline(f"{purity}large", "reduce { id = sum(length(large(id))) }")
+    text = pipeline(
+        f"{purity}large", "map { set s = large(id); filter length(s) > 5 } -> reduce { id = sum(length(s)) }"
+    )
     program = generate(fold(check_file(saved(text, {**FILES, "r.csv": rows})).plan).plan).load()
     execute_on_duckdb(*program, RunOptions(str(tmp_path), memory=100_000_000))
     assert capfd.readouterr().out.split() == ["id", "300000000"]
+
+
+def test_an_impure_function_is_called_though_nothing_uses_its_text(run, tmp_path):
+    module = "def note(n: int) -> str:\n  with open(__file__ + '.log', 'a') as log: return str(log.write('x'))"
+    run("duckdb", pipeline("note", "map { set unused = note(id); select id }"), {**FILES, "m.py": module})
+    assert (tmp_path / "m.py.log").read_text() == "xxxx"

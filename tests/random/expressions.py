@@ -57,6 +57,7 @@ _TEMPLATES = {
         join_text($texts, "-") ; $texts[#int] ; $record.s ; format_time($timestamp, "%Y-%m")
         format_time($date, "%d/%m")
         pad_left($text, 3) ; pad_right($text, 2, "é") ; sha256($text) ; substring($text, $int) ; text($any)
+        seen_text(SITE, $int)
         md5($text) ; json_text(text($texts), "[1]") ; json_text(text($record), "s") ; try_json_text($digits, "")
         null_if($text, $text) ; substring($text, $int, 2)
         initial($text) ; initial($text) ; label($text, $int) ; sign($real) ; pair($text).s

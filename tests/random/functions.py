@@ -79,3 +79,8 @@ def seen(site: int, value: int | None) -> int | None:
     with open(os.environ.get("FOLDC_CALL_LOG", os.devnull), "a") as log:
         log.write(f"seen({site}, {value})\n")
     return value
+
+
+def seen_text(site: int, value: int | None) -> str:
+    """The same with a text result, which DuckDB is given in another way."""
+    return str(seen(site, value))

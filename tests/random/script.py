@@ -59,7 +59,7 @@ class Script:
 
     def allows(self, template):
         call = _CALL.search(template)
-        return not call or (self._calls_impure if call[1] == "seen" else self._calls_pure)
+        return not call or (self._calls_impure if call[1].startswith("seen") else self._calls_pure)
 
     def new_name(self, prefix):
         return f"{prefix}{next(self._numbers)}"
@@ -96,7 +96,7 @@ class Script:
     def text(self):
         body = "\n".join(self.statements) + "\n"
         imports = [
-            f'import {"" if name == "seen" else "pure "}{name} from "functions.py"\n'
+            f'import {"" if name.startswith("seen") else "pure "}{name} from "functions.py"\n'
             for name in sorted(set(_CALL.findall(body)))
         ]
         return "".join(imports) + body

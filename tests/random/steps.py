@@ -71,7 +71,10 @@ def guarded_step(script, columns):
 
 
 def impure_step(script, columns):
-    value, name = Expressions(script, columns).fill("seen(SITE, $int)"), script.new_column(columns)
+    value, name = (
+        Expressions(script, columns).fill(script.random.choice(["seen(SITE, $int)", "length(seen_text(SITE, $int))"])),
+        script.new_column(columns),
+    )
     columns[name] = "int"
     return [f"set {quoted(name)} = {value}"]
 

@@ -194,13 +194,13 @@ class Scalars:
         query.ready(*columns_in(*arguments))
         result = self.context.new_column(call.function.attribute, call.type)
         sql = function(name, *map(self._render, arguments))
-        query.define(result, sql, forced=not call.function.pure, can_fail=True)
+        query.define(result, sql, can_fail=True)
         if is_real:
             is_kept = self.fence(self._render(is_real), BOOL, "is_real")
             query.close()
             query.select.where.append(query.read(is_kept))
         if not call.function.pure:
-            query.store_call(result, may_put_off=on_duckdb)
+            query.store_call(result, may_put_off=on_duckdb, is_large=is_real is not None)
         return Ref(result)
 
     def _padded(self, name: str) -> Ref:

@@ -98,6 +98,7 @@ class Query:
         self._closed: list[Select] = []
         # The SELECT that was last stored only to make every call happen, and the name of the call's result.
         self._stored_call: tuple[Select, str] | None = None
+        self._fences_after_call = False
 
     def needs_fence(self, *columns: Column) -> bool:
         """Whether an engine that moved a condition on the columns into these SELECTs could do harm.
@@ -150,10 +151,13 @@ class Query:
         self._closed.append(self.select)
         self.select = Select(self.select.name)
 
-    def store_call(self, result: Column, *, may_put_off: bool) -> None:
+    def store_call(self, result: Column, *, may_put_off: bool, is_large: bool) -> None:
         """Only storing makes an engine call a function once for every row, whatever comes later."""
+        self.select.forced.append(self.names[result])
         self._stored_call = (self.select, self.names[result]) if may_put_off else None
         self.close(store=True)
+        # Large results are worth the fences that let the store be put off past filters too.
+        self.is_delicate = self._fences_after_call = may_put_off and is_large
 
     def put_off_store(self, used: Iterable[str]) -> bool:
         """Take back the store after a call, if the open SELECT will use its result in every row. The caller must
@@ -165,8 +169,9 @@ class Query:
         needing = {name}
         for select in (*later, self.select):
             only_projects = select is self.select or not (select.is_stored or select.forced or select.group is not None)
-            if select.where or select.join or select.limit or not only_projects:
+            if (select.where and not self._fences_after_call) or select.join or select.limit or not only_projects:
                 return False
+            used = {*used, *(read.name for test in select.where for read in test.find_all(exp.Column))}
             if select.group is None:
                 needing |= {output for output, value in select.outputs.items() if _always_reads(value, needing)}
         stored.is_stored = needing.isdisjoint(used)
@@ -218,8 +223,16 @@ class Query:
         return ctes
 
 
+def _is_fence(condition: exp.Expression) -> bool:
+    return (
+        isinstance(condition, exp.GTE) and condition.this.name == "current_query_id" and not condition.find(exp.Column)
+    )
+
+
 def _always_reads(value: exp.Expression, names: set[str]) -> bool:
     """False wherever an engine could find that it has no need of the columns."""
+    if isinstance(value, exp.Case) and len(ifs := value.args["ifs"]) == 1 and _is_fence(ifs[0].this):
+        value = ifs[0].args["true"]
     may_choose = value.find(exp.Case, exp.Connector, exp.Null, exp.In, exp.Between, exp.Window, exp.Lambda)
     has_constants = any(call.name in _CHOOSING for call in value.find_all(exp.Anonymous))
     return not may_choose and not has_constants and any(read.name in names for read in value.find_all(exp.Column))
