@@ -111,6 +111,7 @@ def _in_case(name: str, case: Any) -> str:
 def _uses(work: BoundWork) -> dict[Path, int]:
     """By the first name of each path that the work has."""
     tests = [*work.tests, *work.watched]
+    needs: list[tuple[Path, str, list[Any]]]
     needs = [(column.path, column.function, [column.argument]) for column in work.columns]
     needs += [(test.path, test.operator, values) for test, values in tests]
     needs += [(total.path, total.function, []) for total in work.totals]
