@@ -55,7 +55,7 @@ class Interpreter:
         self.base = str(plan.file.parent) if base is None else base
         self._given = inputs or {}
         specs = tuple(source.spec for source in plan.sources if source.spec.name not in self._given)
-        pipeline = Pipeline(plan.file.name, self.base, plan.parameters, specs, (), compiled_in=plan.compiled_in)
+        pipeline = Pipeline(plan.file.name, self.base, plan.parameters, specs, (), plan.functions, plan.compiled_in)
         self.parameters = bind_parameters(pipeline, settings or {})
         self._files = Paths(pipeline, self.parameters, RunOptions(self.base, settings or {})).inputs
         self._rejected: Counter[int] = Counter()

@@ -96,8 +96,9 @@ def test_ctrl_c_after_the_work_shows_no_traceback():
     script = """
 import signal
 from foldc.runtime.program.ending import run_program
+from foldc.runtime.program.report import RunReport
 signal.signal(signal.SIGINT, signal.default_int_handler)
-run_program(lambda: None, quiet=True)
+run_program(lambda: RunReport(0, (), (), ()), quiet=True)
 signal.raise_signal(signal.SIGINT)
 """
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
