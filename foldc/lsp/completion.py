@@ -28,6 +28,7 @@ _KINDS = {
     "param": Kind.Constant,
     "type": Kind.Struct,
 }
+_PLACEHOLDER = re.compile(f"{CURSOR}|{MADE_UP}")
 # These read as something else at the start of an expression.
 _RESERVED = ("true", "false", "null", "if", "not", "exists")
 
@@ -77,7 +78,9 @@ def offers(place: Place) -> list[Offer]:
     found: dict[tuple[str, Kind], Offer] = {}
     for offer in (*names, *_words(place.survey.keywords, Kind.Keyword)):
         found.setdefault((offer.label, offer.kind), offer)
-    return [offer for offer in found.values() if offer.label not in (CURSOR, MADE_UP)]
+    written = (offer for offer in found.values() if not _PLACEHOLDER.search(offer.label))
+    # A declaration that is being typed has them in its signature.
+    return [offer._replace(detail=_PLACEHOLDER.sub("…", offer.detail)) for offer in written]
 
 
 def _words(words: Iterable[str], kind: Kind) -> Iterator[Offer]:
