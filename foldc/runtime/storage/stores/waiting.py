@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import errno
+import math
 import threading
+import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
@@ -19,7 +21,7 @@ class Waiter:
     """Python runs signal handlers in the main thread, and not while that is inside a library's call."""
 
     def __init__(self) -> None:
-        self._seconds: float | None = None
+        self._seconds = math.inf
 
     def result_of(self, call: Callable[[], T]) -> T:
         if threading.current_thread() is not threading.main_thread():
@@ -34,7 +36,10 @@ class Waiter:
 
         threading.Thread(target=run, name="foldc store", daemon=True).start()
         try:
-            wait([outcome], self._seconds)
+            # A signal that another thread takes does not end a wait, so each is short.
+            deadline = time.monotonic() + self._seconds
+            while not outcome.done() and time.monotonic() < deadline:
+                wait([outcome], 0.1)
         except BaseException:
             self._seconds = LAST_WAIT_SECONDS
             raise
