@@ -118,6 +118,7 @@ def test_showing_the_rows_before_the_filter_reads_every_file(folder):
 def test_choosing_never_changes_the_rows(folder):
     chance = random.Random(3)
     atoms = ["day < today", 'zone == "eu"', "zone is null", "id > 2", 'day == date("2026-03-02")', "length(zone) > 2"]
+    atoms.append("is_odd(length(zone))")
 
     def condition(depth):
         if not depth or chance.random() < 0.2:

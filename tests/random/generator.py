@@ -1,9 +1,11 @@
 """The Hypothesis strategy for whole cases."""
 
 from random import Random
+from unittest.mock import patch
 
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
+from hypothesis.internal.conjecture import providers
 
 from foldc.passes import PASSES
 from tests.random.case import Case, Options
@@ -64,5 +66,7 @@ def seeded_cases(count, seed_value, motifs=ALL_MOTIFS):
     def draw(case):
         drawn.append(case)
 
-    draw()
+    # Hypothesis also draws the constants of whichever modules have been imported, which would change the cases.
+    with patch.multiple(providers, _get_local_constants=lambda: providers.GLOBAL_CONSTANTS, CONSTANTS_CACHE={}):
+        draw()
     return drawn

@@ -6,6 +6,9 @@ import pytest
 
 from foldc.passes import PASSES
 from tests.random.generator import seeded_cases
+from tests.random.join_motifs import JOIN_MOTIFS
+from tests.random.motifs import parse_then_filter
+from tests.random.scan_motifs import SCAN_MOTIFS
 from tests.random.shrink import assert_lawful
 
 
@@ -21,7 +24,8 @@ def test_standalone_programs_do_too():
 
 
 def test_folded_plans_survive_being_split_into_tasks_and_every_pass_is_tried():
-    outcomes = [assert_lawful(case, "model") for case in seeded_cases(300, 7)]
+    cases = seeded_cases(300, 7) + seeded_cases(200, 7, JOIN_MOTIFS | SCAN_MOTIFS | {parse_then_filter: 3})
+    outcomes = [assert_lawful(case, "model") for case in cases]
     fired = Counter(name for outcome in outcomes if outcome.ending == "rows" for name in outcome.fired)
     assert [each.name for each in PASSES if fired[each.name] < 8] == []
     assert any(outcome.ending == "failed" for outcome in outcomes)
