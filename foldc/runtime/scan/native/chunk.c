@@ -17,6 +17,10 @@ typedef struct Column {
 // A record that the exact reader must judge, by its place in the block.
 typedef struct { long start, end, line; } Doubt;
 
+// A JSON key with its quotes.
+typedef struct { long length; Byte bytes[40]; } KnownKey;
+#define KNOWN_KEYS 128
+
 typedef struct {
     const Plan *plan;
     const Layout *layout;
@@ -29,6 +33,9 @@ typedef struct {
     Buffer doubts;
     // For texts that are not spelled as they are. It does not move while a block is read.
     Buffer spare;
+    // The keys of the last JSON record in their order, and how many this one has had.
+    KnownKey keys[KNOWN_KEYS];
+    size_t key_count;
 } Chunk;
 
 INLINE Value text_value(Text text) { return (Value){(uintptr_t)text.at, length_of(text)}; }

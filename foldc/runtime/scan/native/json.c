@@ -108,6 +108,15 @@ INLINE const Byte *after_bare_value(const Byte *at) {
     return at;
 }
 
+// Records mostly have the same keys in turn. Expecting one lets the processor go on before it has been compared.
+INLINE const Byte *after_key(const Json *json, const Byte *at, bool *has_escapes) {
+    KnownKey *known = &json->chunk->keys[json->chunk->key_count++ % KNOWN_KEYS];
+    if (known->length && same_bytes(at, known->bytes, known->length)) return at + known->length;
+    const Byte *end = *at == '"' ? after_string(at, has_escapes) : NULL;
+    if (end && !*has_escapes && end - at <= 32) known->length = end - at, memcpy(known->bytes, at, 32);
+    return end;
+}
+
 // Steps from the end of a key to its value.
 INLINE const Byte *after_colon(const Json *json, const Byte *at) {
     return *(at = after_space(json, at)) == ':' ? after_space(json, at + 1) : NULL;
@@ -123,12 +132,11 @@ INLINE const Byte *after_value(const Json *json, const Byte *at, int depth) {
 
 static const Byte *after_container(const Json *json, const Byte *at, int depth) {
     Byte closing = *at == '{' ? '}' : ']';
-    bool has_escapes;
     if (depth > DEEPEST_JSON) return NULL;
     if (*(at = after_space(json, at + 1)) == closing) return at + 1;
     for (;; at = after_space(json, at + 1)) {
-        if (closing == '}' && !(*at == '"' && (at = after_string(at, &has_escapes)) && (at = after_colon(json, at))))
-            return NULL;
+        bool has_escapes = false;
+        if (closing == '}' && !((at = after_key(json, at, &has_escapes)) && (at = after_colon(json, at)))) return NULL;
         if (!(at = after_value(json, at, depth))) return NULL;
         if (*(at = after_space(json, at)) != ',') return *at == closing ? at + 1 : NULL;
     }
@@ -162,10 +170,11 @@ static const Byte *read_object(const Json *json, const Byte *at, Column *record,
     bool any_miscased = false;
     long found = 0;
     if (*at != '{') return NULL;
+    if (places) json->chunk->key_count = 0;
     if (*(at = after_space(json, at + 1)) == '}') return at + 1;
     for (;; at = after_space(json, at + 1)) {
         bool has_escapes = false;
-        Text key = {at + 1, *at == '"' ? after_string(at, &has_escapes) : NULL};
+        Text key = {at + 1, after_key(json, at, &has_escapes)};
         if (!key.end || !(at = after_colon(json, key.end--))) return NULL;
         if (has_escapes && !unescape_string(json->chunk, &key)) return NULL;
         // Objects mostly list their keys in one order, which spares a search through a wide record.
