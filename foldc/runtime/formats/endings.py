@@ -38,7 +38,9 @@ def footer_start(reader: RecordReader, last_lines: Sequence[str]) -> int | None:
 
 def has_total_label(text: str) -> bool:
     """A quick test, which nearly every last row fails."""
-    return bool(_TOTAL_LABEL.search(text))
+    lower = text.lower()
+    may_have = not text.isascii() or "tot" in lower or "sum" in lower or "gesamt" in lower
+    return may_have and bool(_TOTAL_LABEL.search(text))
 
 
 def check_closing_row(reader: CsvReader, last_lines: Sequence[str], lines_again: Callable[[], Iterator[str]]) -> None:
