@@ -24,15 +24,26 @@ def best_of(runs: int, command: list[str]) -> Timing:
     return min(timed(command) for _ in range(runs))
 
 
+def link_ten_times(small: Path, large: Path) -> None:
+    """A folder of the same name stands for the file, or for the folder of files."""
+    large.mkdir(parents=True, exist_ok=True)
+    for file in small.iterdir() if small.is_dir() else [small]:
+        for link in (large / f"{number}-{file.name}" for number in range(10)):
+            if not link.exists():
+                link.hardlink_to(file)
+
+
 def large_inputs(data: Path, scratch: Path) -> None:
-    print_heading("with --memory 500MB", "scale 1", "scale 10", "ratio", "peak resident at scale 10")
+    print_heading("with --memory 500MB", "once", "ten times", "ratio", "peak resident for ten")
     for workload, files in INPUTS.items():
         program = compiled(WORKLOADS / workload / "pipeline.fold", scratch / "large_job.py")
-        timings = []
-        for scale in (1, 10):
-            generate(data / f"scale-{scale}", scale, files)
-            options = [f"--set=data={data / f'scale-{scale}'}", f"--set=out={scratch / 'out'}", "--memory=500MB"]
-            timings.append(best_of(2, [*program, *options]))
+        generate(data, 1, files)
+        for name in files:
+            link_ten_times(data / name, data / "_ten" / name)
+        timings = [
+            best_of(2, [*program, f"--set=data={folder}", f"--set=out={scratch / 'out'}", "--memory=500MB"])
+            for folder in (data, data / "_ten")
+        ]
         small, large = timings
         ratio = f"{large.seconds / small.seconds:.1f}x"
         print_row(workload, f"{small.seconds:.2f} s", f"{large.seconds:.1f} s", ratio, f"{large.megabytes} MB")
