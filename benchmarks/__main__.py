@@ -79,7 +79,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=f"default: {' '.join(NAMES)}")
     parser.add_argument("--data", type=Path, help="keep the inputs here, and use those that are there")
-    parser.add_argument("--scale", type=float, default=1, help="1 is about 1.5 GB")
+    parser.add_argument("--scale", type=float, default=1, help="1 is about 1.7 GB")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--passes", action="store_true", help="time each pass turned off, instead of the peers")
     arguments = parser.parse_args()
