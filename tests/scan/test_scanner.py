@@ -133,7 +133,9 @@ def grouped(scans, data, columns, work, **parameters):
     return reader.execute("FROM groups")
 
 
-def test_keys_that_repeat_are_combined_and_others_are_not_held(scans):
+def test_keys_that_repeat_are_combined_and_others_are_not_held(scans, monkeypatch):
+    # Each thread decides for itself, so only one gives a known number of groups.
+    monkeypatch.setattr("foldc.runtime.scan.inputs._BYTES_FOR_EACH_THREAD", 2**40)
     totals = (ScanTotal("rows", "count"), ScanTotal("total", "sum", ("n",)))
     work = ScanWork(
         (ScanColumn("name", ("name",)),), (ScanTest(("n",), ">", (ParamValue("least"),)),), (("name",),), totals
@@ -141,7 +143,7 @@ def test_keys_that_repeat_are_combined_and_others_are_not_held(scans):
     groups = grouped(
         scans, "".join(f"{2**63 - 1 - n % 2},key {n % 4}\n" for n in range(40_000)), NUMBERED, work, least=2**63 - 2
     )
-    assert len(groups) <= 4
+    assert len(groups) == 2
     assert [sum(column) for column in list(zip(*groups, strict=True))[1:]] == [20_000, 20_000 * (2**63 - 1)]
     data = "".join(f"1,{n}\n" for n in range(200_000)) + "1,again\n" * 5000
     assert len(grouped(scans, data, NUMBERED, work, least=0)) == 205_000
