@@ -141,7 +141,8 @@ class _Lowering:
             *["grouping"] * (len(work.groupings) > 1),
         ]
         names = dict(zip(source.fields, given, strict=True))
-        if taker and (needed := {names[column] for column in needed_from_inputs(taker, ())[0]}):
+        # A grouping keeps its keys, whoever takes it.
+        if taker and not work.groupings and (needed := {names[column] for column in needed_from_inputs(taker, ())[0]}):
             work = work._replace(columns=tuple(column for column in work.columns if column.name in needed))
         tested = (value for test in (*work.tests, *work.watched) for value in test.values)
         job.parameters.update({value.name: None for value in tested if isinstance(value, ParamValue)})
