@@ -40,7 +40,8 @@ def same_rows(ours: Path, theirs: Path) -> bool:
             return a == b
 
     a, b = fields(ours), fields(theirs)
-    return len(a) == len(b) > 0 and all(map(same, a, b))
+    # Q11's fixed fraction leaves it no rows beyond scale 1.
+    return len(a) == len(b) and all(map(same, a, b))
 
 
 def race_query(query: str, data: Path, scratch: Path, runs: int, options: list[str]) -> tuple[float, float]:
