@@ -26,7 +26,7 @@ def direct_sql(query: str, data: Path, result: Path) -> str:
     return "\n".join([*views, f"COPY ({sql}) TO {quoted(result)} (HEADER)"])
 
 
-def same_rows(ours: Path, theirs: Path) -> bool:
+def same_rows(ours: Path, theirs: Path, may_be_empty: bool) -> bool:
     """Numbers are compared as numbers, since the two write floats and decimals differently."""
 
     def fields(file: Path) -> list[str]:
@@ -40,8 +40,7 @@ def same_rows(ours: Path, theirs: Path) -> bool:
             return a == b
 
     a, b = fields(ours), fields(theirs)
-    # Q11's fixed fraction leaves it no rows beyond scale 1.
-    return len(a) == len(b) and all(map(same, a, b))
+    return len(a) == len(b) and (bool(a) or may_be_empty) and all(map(same, a, b))
 
 
 def race_query(query: str, data: Path, scratch: Path, runs: int, options: list[str]) -> tuple[float, float]:
@@ -50,7 +49,8 @@ def race_query(query: str, data: Path, scratch: Path, runs: int, options: list[s
     job = compiled(QUERIES / f"{query}.fold", scratch / "job.py", *settings, *options)
     direct = [sys.executable, "-c", DIRECT, direct_sql(query, data, scratch / "direct.csv")]
     ours, theirs = zip(*((timed(job).seconds, timed(direct).seconds) for _ in range(runs)), strict=True)
-    if not same_rows(scratch / "result.csv", scratch / "direct.csv"):
+    # Q11's fixed fraction leaves it no rows at scale 10.
+    if not same_rows(scratch / "result.csv", scratch / "direct.csv", may_be_empty=query == "q11"):
         raise SystemExit(f"{query}: the pipeline and the SQL gave different rows")
     return min(ours), min(theirs)
 
