@@ -40,6 +40,18 @@ def test_ranges_give_the_rows_of_trying_every_pair(run, target):
     }
 
 
+def test_a_point_far_beyond_narrow_spans_is_found_in_the_wide_ones(run, target):
+    text = (
+        READS.replace("x: int", "x: float").replace("low: int, high: int", "low: float, high: float")
+        + 'points -> join spans on k where x between low and high else null -> write jsonl("o.jsonl")'
+    )
+    files = {
+        "points.csv": "k,x,y\n1,1e300,1\n1,-1e30,2\n1,0.0005,3\n",
+        "spans.csv": "k,low,high\n1,0,0.001\n1,1e299,1e301\n",
+    }
+    assert {y: low for _, _, y, low, _ in run(target, text, files)["o"]} == {1: 1e299, 2: None, 3: 0.0}
+
+
 def test_a_condition_never_sees_pairs_that_the_keys_exclude(run, target):
     files = {"points.csv": "k,x,y\n1,5,1\n2,5,0\n", "spans.csv": "k,low,high\n1,1,9\n3,0,9\n"}
     text = READS + "points -> join spans on k where x // y between 1 // low and high else null -> print order by k"

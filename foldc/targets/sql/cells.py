@@ -107,7 +107,9 @@ class Line:
         else:
             start = self._measured(query, span)[0]
         width = self._each(query, "width", "$0", widths)
-        return [width, self._define(query, "cell", "floor($0 / $1)", start, width)], start
+        # Spark's floor must fit an int. No span has a cell that far out.
+        cell = self._define(query, "cell", "floor(least(greatest($0 / $1, -1e18), 1e18))", start, width)
+        return [width, cell], start
 
     def _measured(self, query: Query, span: Span) -> tuple[Column, Column, Column]:
         """The ends in order, wide enough for any error, and the width of the span's cells."""
