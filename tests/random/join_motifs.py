@@ -36,6 +36,8 @@ def lookup_after_join(chain):
         chain.map(steps.exists_step(script, side))
         return
     lines = steps.lookup_step(script, side)
+    if not lines[0].startswith("lookup"):  # No column can be a key.
+        return
     found = [name for name in side if name not in chain.columns]
     chain.columns.update({name: side[name] for name in found})
     ours, others = _testable(chain.columns, found), _testable(chain.columns, hidden)
@@ -45,7 +47,7 @@ def lookup_after_join(chain):
             for _ in "ab"
         )
         lines.append(f"filter {' or '.join(cases)}")
-    elif found and lines[0].startswith("lookup"):
+    elif found:
         lines += steps.filter_step(script, chain.columns, found)
     chain.map(lines)
 
