@@ -44,7 +44,9 @@ def open_session(
     db = duckdb.connect(config=config)
     db.execute(
         "SET TimeZone = 'UTC'; SET max_expression_depth = 1000000; SET python_enable_replacements = false; "
-        f"SET enable_progress_bar = {options.progress}; SET enable_progress_bar_print = false"
+        f"SET enable_progress_bar = {options.progress}; SET enable_progress_bar_print = false; "
+        # Each view over a Parquet file would parse its footer again. No run writes twice to a path that it reads.
+        "SET parquet_metadata_cache = true"
     )
     for param in parameters:
         name = sql_name(variable_name(parameters, param.name))
