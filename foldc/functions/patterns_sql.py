@@ -10,7 +10,7 @@ import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from foldc.functions.regex import always_takes_part, group_can_be_empty, parts_of, translate_pattern
+from foldc.functions.regex import always_takes_part, group_can_be_empty, parts_of, text_to_seek, translate_pattern
 from foldc.functions.regex_syntax import Anchor, can_be_empty, parse_regex
 from foldc.functions.site import Site, quoted
 
@@ -57,7 +57,10 @@ def wanted_group(site: Site) -> int:
 
 
 def matches_sql(site: Site) -> str:
-    return site.search("$0", _first_match(site, site.literals[1], ()))
+    search = site.search("$0", _first_match(site, site.literals[1], ()))
+    if sought := text_to_seek(site.literals[1]):
+        return f"CASE WHEN NOT contains($0, {quoted(sought)}) THEN FALSE ELSE {search} END"
+    return search
 
 
 def _spark_group(site: Site, pattern: str, group: int) -> str:

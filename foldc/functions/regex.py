@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from itertools import groupby
 from typing import Literal, assert_never
 
 from foldc.functions.regex_syntax import (
@@ -31,6 +32,8 @@ _ANCHORS = {
     "boundary": {"python": r"(?a:\b)", "duckdb": r"\b", "spark": f"(?:{_BOUNDARY})"},
     "no boundary": {"python": r"(?!(?a:\b))", "duckdb": r"\B", "spark": f"(?!{_BOUNDARY})"},
 }
+# A shorter text is in most rows.
+_SHORTEST_SOUGHT = 4
 _ESCAPES = {"\t": r"\t", "\n": r"\n", "\r": r"\r"}
 
 
@@ -56,6 +59,20 @@ def always_takes_part(part: Part, number: int) -> bool:
     if (isinstance(part, Group) and len(part.branches) > 1) or (isinstance(part, Repeat) and part.least == 0):
         return False
     return any(always_takes_part(child, number) for child in children_of(part))
+
+
+def text_to_seek(pattern: str) -> str:
+    """The longest fixed text in every match, if a search for it can spare the regex any work."""
+    first, *others = parse_regex(pattern).root.branches
+    runs = ["".join(letters) for is_fixed, letters in groupby(map(_only_letter, first), bool) if is_fixed]
+    longest = max(runs, key=len, default="")
+    is_needless = len(longest) == len(first) or first[0] == Anchor("start")
+    return "" if others or is_needless or len(longest) < _SHORTEST_SOUGHT else longest
+
+
+def _only_letter(part: Part) -> str:
+    codes = {code for ends in part.ranges for code in ends} if isinstance(part, Characters) else set()
+    return chr(min(codes)) if len(codes) == 1 and not 0xD800 <= min(codes) <= 0xDFFF else ""
 
 
 def parts_of(part: Part) -> list[Part]:

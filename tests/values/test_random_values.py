@@ -1,14 +1,16 @@
 """Seeded random numbers and regexes, where the awkward cases are too many to list."""
 
+import itertools
 import random
 import re
 import struct
+from contextlib import suppress
 from decimal import Decimal
 
 import pytest
 from sqlglot import exp
 
-from foldc.functions.regex import check_pattern, translate_pattern
+from foldc.functions.regex import check_pattern, text_to_seek, translate_pattern
 from foldc.functions.regex_syntax import parse_regex
 from foldc.model.types import FLOAT, INT, TEXT, decimal_type
 from foldc.plan.expressions import Column, Literal, Ref
@@ -143,6 +145,20 @@ def test_translation_keeps_what_python_matches():
             written = re.search(pattern, text, re.ASCII)
             translated = re.search(translate_pattern(pattern, "python"), text)
             assert (written and written.regs) == (translated and translated.regs), (pattern, text)
+
+
+def test_a_search_for_fixed_text_changes_no_match(engine):
+    around = ["", "^", "$", "b*", "|", "(?i)", "?", r"\b", "(a|b)", "{2}"]
+    patterns = []
+    for before, after in itertools.product(around, repeat=2):
+        with suppress(ValueError):
+            check_pattern(pattern := f"{before}aé\\.b{after}")
+            patterns.append(pattern)
+    assert sum(bool(text_to_seek(pattern)) for pattern in patterns) > 10
+    column = Column(0, "x", TEXT)
+    calls = [apply("matches", [Ref(column), Literal(pattern, TEXT)]) for pattern in patterns]
+    texts = [None, "", "aé.", "aé.b", "AÉ.B", "aéxb", "baé.ba", "aé.bb", " aé.b\n"]
+    assert_agrees(engine, calls, [column], [[text] for text in texts])
 
 
 @pytest.mark.parametrize("seed", range(SCALE))
