@@ -39,7 +39,7 @@ class Files:
     def open(self, data, columns, format="csv", rejects=None, **options):
         scratch = self.folder / f"scratch{next(self.numbers)}"
         scratch.mkdir()
-        self.reader = Reader(self.db, str(scratch))
+        self.reader = Reader(lambda: self.db, 2, str(scratch))
         stored = [file_at(str(path)) for path in self.paths(data)]
         self.reader.open(self.spec(columns, format, **options), stored, rejects and str(rejects))
         return self.reader

@@ -24,7 +24,7 @@ class Scans:
         return Input("data", format, "", tuple(columns.items()), **options)
 
     def open(self, data, spec, sets_aside=False):
-        reader = Reader(self.db, str(self.folder))
+        reader = Reader(lambda: self.db, 2, str(self.folder))
         files = data if isinstance(data, list) else [self.save(data)]
         reader.open(spec, files, str(self.folder / "bad.csv") if sets_aside else None)
         return reader

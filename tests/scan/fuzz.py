@@ -58,7 +58,7 @@ def check_seed(seed, folder):
     with (
         patch("foldc.runtime.formats.csv_records.LONGEST_RECORD", longest),
         patch("foldc.runtime.scan.plan.LONGEST_RECORD", longest),
-        patch.object(blocks, "BLOCK_BYTES", rng.choice([7, 64, 500, 5000, 2**19])),
+        patch.object(blocks, "BLOCK_BYTES", rng.choice([7, 64, 500, 5000, 2**21])),
         patch.multiple(inputs, TABLE_BYTES=rng.choice([0, 2000, 2**25]), _BYTES_FOR_EACH_THREAD=1),
         patch.object(passes, "BATCH_BYTES", rng.choice([1, 2**20])),
         patch.object(passes.Pass, "_work_on", counting),

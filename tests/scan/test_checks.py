@@ -75,12 +75,12 @@ def test_an_input_can_be_scanned_twice_at_once_and_rejects_each_row_once(scans):
 
 
 @pytest.mark.parametrize("join", ["data JOIN small", "small JOIN data", "data LEFT JOIN small", "small LEFT JOIN data"])
-def test_a_join_is_built_on_the_smaller_input(scans, db, join):
+def test_a_join_is_built_on_the_smaller_input(scans, join):
     opened = scans.open(GOOD, SPEC)
     small = scans.save("code\n" + "".join(f"a{'b' * n}\n" for n in range(50)), "small.csv")
     opened.open(SPEC._replace(name="small", columns=SPEC.columns[:1]), [small], None)
     sql = f"SELECT sum(n) FROM {join} USING (code)"
-    [operator] = json.loads(db.execute(f"EXPLAIN (FORMAT json) {sql}").fetchall()[0][1])
+    [operator] = json.loads(opened.execute(f"EXPLAIN (FORMAT json) {sql}")[0][1])
     while operator["name"] != "HASH_JOIN":
         operator = operator["children"][0]
     assert ["'n'" in str(side) for side in operator["children"]] == [True, False]

@@ -19,7 +19,7 @@ from foldc.runtime.scan.plan import NativeLayout
 from foldc.runtime.scan.scanner import NativeScanner
 from foldc.runtime.scan.source import Utf8Source
 
-BLOCK_BYTES = 2**19
+BLOCK_BYTES = 2**21
 # The scanner and Arrow count a block's bytes in 31 bits.
 LONGEST_BLOCK = 2**30
 

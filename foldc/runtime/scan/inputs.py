@@ -6,13 +6,14 @@ import ctypes
 import threading
 import weakref
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from foldc.model.scan_work import ScanWork
 from foldc.model.specs import Input
 from foldc.runtime.arrow.stream import ExportedStream
+from foldc.runtime.arrow.structures import ArrowArray
 from foldc.runtime.formats.rejects import RejectsFile, check_reject_count
 from foldc.runtime.formats.streams import open_input_bytes, reading_errors
 from foldc.runtime.scan.ledger import Ledger
@@ -71,7 +72,7 @@ class TextInput:
             return None
 
     def new_pass(self, work: BoundWork) -> Pass:
-        """It reads nothing until its first batch is asked for."""
+        """It reads nothing until it is started, or its first batch is asked for."""
         threads, scratch, memory, _ = self._resources
         sets_aside = self.spec.rejects is not None if callable(self._rejects) else self._rejects is not None
         ledger = Ledger(self.spec, sets_aside, scratch)
@@ -133,10 +134,43 @@ class Scan:
     """Work on an input, for an engine to run as often as it likes."""
 
     def __init__(self, input: TextInput, work: ScanWork, parameters: Mapping[str, Any]) -> None:
-        self._input = input
-        self._streams: list[ExportedStream] = []
+        self.input = input
         self.work = BoundWork(input.spec, work, parameters)
+        self._streams: list[ExportedStream] = []
+        # At most one, which `pop` hands to a single thread.
+        self._started: list[Pass] = []
+
+    def start(self) -> None:
+        """Begins a pass, for the first stream that is read."""
+        self._started.append(self.input.new_pass(self.work))
+        self._started[0].start()
+
+    def abandon(self) -> None:
+        """Ends that pass, if no stream took it."""
+        while self._started:
+            self._started.pop().close()
+
+    def _next_pass(self) -> Pass:
+        with suppress(IndexError):
+            return self._started.pop()
+        return self.input.new_pass(self.work)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        self._streams.append(stream := ExportedStream(self.work.fields, self._input.new_pass(self.work)))
+        self._streams.append(stream := ExportedStream(self.work.fields, _Batches(self._next_pass)))
         return stream.capsule
+
+
+class _Batches:
+    """Takes a pass only when it is read: an engine opens most streams for their schema alone."""
+
+    def __init__(self, next_pass: Callable[[], Pass]) -> None:
+        self._next_pass = next_pass
+        self._pass: Pass | None = None
+
+    def next_batch(self) -> ArrowArray | None:
+        self._pass = self._pass or self._next_pass()
+        return self._pass.next_batch()
+
+    def close(self) -> None:
+        if self._pass:
+            self._pass.close()

@@ -103,13 +103,16 @@ class Pass:
             self._running -= 1
         return None
 
+    def start(self) -> None:
+        if self._batches is None:
+            self._batches = Queue(2 * self.thread_count)
+            for _ in range(self.thread_count):
+                threading.Thread(target=self._run_thread, name="foldc scan", daemon=True).start()
+                self._running += 1
+
     def next_batch(self) -> ArrowArray | None:
         try:
-            if self._batches is None:
-                self._batches = Queue(2 * self.thread_count)
-                for _ in range(self.thread_count):
-                    threading.Thread(target=self._run_thread, name="foldc scan", daemon=True).start()
-                    self._running += 1
+            self.start()
             while (batch := self._take()) and self.ledger.fault:
                 release(batch)
             if batch is None:

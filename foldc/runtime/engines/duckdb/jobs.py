@@ -8,12 +8,10 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-import duckdb
-
 from foldc.model.errors import JobError
 from foldc.model.specs import Pipeline
 from foldc.runtime.engines.duckdb.run import DuckRun
-from foldc.runtime.engines.duckdb.session import engine_failure
+from foldc.runtime.engines.duckdb.session import engine_error, engine_failure
 from foldc.runtime.program.report import JobReport
 
 if TYPE_CHECKING:
@@ -67,9 +65,9 @@ class JobRunner:
             read = {name for job in jobs for name in job.inputs}
             self._run.open_inputs([spec.name for spec in self._pipeline.inputs if spec.name not in read])
             self._run.finish_inputs()
-        except (duckdb.Error, JobError) as error:
+        except (engine_error(), JobError) as error:
             for job in pending_checks(self._run, self._pipeline, jobs[len(self.reports) + 1 :]):
-                with suppress(duckdb.Error, JobError):
+                with suppress(engine_error(), JobError):
                     self._run.open_inputs(job.inputs)
                     job.body(self._run)
             raise (error if isinstance(error, JobError) else engine_failure(error, title)) from None

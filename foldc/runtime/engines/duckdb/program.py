@@ -5,26 +5,24 @@ from __future__ import annotations
 import atexit
 import gc
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
-import duckdb
-
 from foldc.model.errors import JobError, UsageError, os_failure
 from foldc.model.specs import Pipeline
 from foldc.runtime.engines.duckdb.jobs import Job, JobRunner
 from foldc.runtime.engines.duckdb.run import DuckRun
-from foldc.runtime.engines.duckdb.session import engine_failure, open_session
+from foldc.runtime.engines.duckdb.session import engine_error, engine_failure
 from foldc.runtime.program.ending import run_program
 from foldc.runtime.program.options import RunOptions, argument_parser, byte_size, common_options, positive_count
 from foldc.runtime.program.parameters import bind_parameters
 from foldc.runtime.program.paths import Paths
 from foldc.runtime.program.progress import ProgressBar
 from foldc.runtime.program.report import RunReport
-from foldc.runtime.program.signals import stop_signals_deferred
 from foldc.runtime.program.staging import Staging
 
 if TYPE_CHECKING:
@@ -117,9 +115,7 @@ def execute_on_duckdb(
 
                 shelf = shelf_at(options.checkpoint, staging.scratch)
                 stack.callback(shelf.close)
-            with stop_signals_deferred():  # DuckDB turns what a handler raises in a query into a RuntimeError.
-                db = open_session(pipeline.parameters, values, options, staging.scratch)
-                run = DuckRun(db, pipeline, paths, staging, options)
+            run = DuckRun(pipeline, paths, staging, options)
             rerunner = shelf and Rerunner(run, pipeline, values, paths, staging, shelf, jobs, by_units)
             runner = rerunner or JobRunner(run, pipeline, jobs, staging.scratch)
             _supervise(run, runner, options.progress)
@@ -130,9 +126,21 @@ def execute_on_duckdb(
                 rerunner.settle()
     except OSError as error:
         raise os_failure(error) from error
-    except duckdb.Error as error:
+    except engine_error() as error:
         raise engine_failure(error, "") from None
     return report
+
+
+def _tune_process(pipeline: Pipeline) -> None:
+    if pipeline.functions:
+        # Once NumPy is imported, its idle threads would spin on every other core for 2**28 cycles.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
+        return
+    # Only the user's own objects could need frequent collections, or a last one.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    # A scan needs the interpreter between blocks, and would wait 5 ms for it each time while DuckDB is imported.
+    sys.setswitchinterval(5e-5)
 
 
 def run_on_duckdb(
@@ -150,9 +158,7 @@ def run_on_duckdb(
         "--checkpoint", metavar="DIR", help="keep results in DIR, so that a rerun reads only what changed"
     )
     arguments = parser.parse_args(argv)
-    if not pipeline.functions:
-        # Spares the last garbage collection, which only the user's own objects could need.
-        atexit.register(gc.freeze)
+    _tune_process(pipeline)
 
     def work() -> RunReport:
         options = common_options(pipeline, program, arguments)._replace(

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 from typing import TYPE_CHECKING, Any
-
-import duckdb
 
 from foldc.model.errors import JobError
 from foldc.model.scan_work import ScanWork
 from foldc.model.specs import Input
 from foldc.model.types import Type
+from foldc.runtime.engines.duckdb.session import engine_error
 from foldc.runtime.engines.duckdb.sql_text import sql_name, sql_type
 from foldc.runtime.program.terminal import tell
 from foldc.runtime.storage.files import InputFile, file_at
 
 if TYPE_CHECKING:
-    from foldc.runtime.scan.inputs import Rejects, TextInput
+    import duckdb
+
+    from foldc.runtime.scan.inputs import Rejects, Scan, TextInput
 
 # Below this size, it does not matter on which side of a join an input stands.
 SMALL_INPUT_BYTES = 2**20
@@ -35,17 +36,39 @@ def _no_rows(fields: Sequence[tuple[str, Type]], estimate: int) -> str:
 
 
 class Reader:
-    def __init__(self, db: duckdb.DuckDBPyConnection, scratch: str, memory: int | None = None) -> None:
-        self.db = db
+    def __init__(
+        self, connect: Callable[[], duckdb.DuckDBPyConnection], threads: int, scratch: str, memory: int | None = None
+    ) -> None:
+        self._connect = connect
+        self._db: duckdb.DuckDBPyConnection | None = None
         # By name, the inputs that scans can read.
         self.texts: dict[str, TextInput] = {}
         self._parquets: list[tuple[Input, Sequence[InputFile]]] = []
+        self._threads = threads
         self._scratch = scratch
         self._memory = memory
         self._numbers = count()
         self._has_told = False
         self._views: set[str] = set()
         self._scans: list[str] = []
+        # By the name of its view, each scan that DuckDB has yet to be told of.
+        self._waiting: dict[str, Scan] = {}
+        self._started: Scan | None = None
+
+    @property
+    def db(self) -> duckdb.DuckDBPyConnection:
+        """It has every view that has been asked for."""
+        if self._db is None:
+            # Loading DuckDB takes one core a tenth of a second, in which the others can read.
+            with_work = [scan for view, scan in self._waiting.items() if view not in self.texts]
+            if with_work and self._threads > 1:
+                self._started = max(with_work, key=lambda scan: scan.input.size)
+                self._started.start()
+            self._db = self._connect()
+        waiting, self._waiting = self._waiting, {}
+        for view, scan in waiting.items():
+            self._offer(view, scan)
+        return self._db
 
     def _tell_of_no_scanner(self, reason: str) -> None:
         if not self._has_told:
@@ -55,8 +78,7 @@ class Reader:
     def text_input(self, spec: Input, files: Sequence[InputFile], rejects: Rejects) -> TextInput:
         from foldc.runtime.scan.inputs import Resources, TextInput
 
-        threads = self.db.execute("SELECT current_setting('threads')").fetchall()[0][0]
-        resources = Resources(threads, self._scratch, self._memory, self._tell_of_no_scanner)
+        resources = Resources(self._threads, self._scratch, self._memory, self._tell_of_no_scanner)
         self.texts[spec.name] = TextInput(spec, files, rejects, resources)
         return self.texts[spec.name]
 
@@ -98,13 +120,16 @@ class Reader:
         input = self.texts[input_name]
         if not (work.columns or work.totals):  # DuckDB has no rows without columns.
             work = work._replace(columns=all_columns(input.spec).columns[:1])
+        self._waiting[view] = Scan(input, work, parameters)
+
+    def _offer(self, view: str, scan: Scan) -> None:
         # No name in a pipeline has a backquote.
-        scan, table = Scan(input, work, parameters), f"`scan {next(self._numbers)}"
+        table = f"`scan {next(self._numbers)}"
         self.db.register(table, scan)
         self._scans.append(table)
         query = f"SELECT * FROM {sql_name(table)}"
-        if input.size >= SMALL_INPUT_BYTES:
-            query += f" UNION ALL {_no_rows(scan.work.fields, input.likely_rows)}"
+        if scan.input.size >= SMALL_INPUT_BYTES:
+            query += f" UNION ALL {_no_rows(scan.work.fields, scan.input.likely_rows)}"
         self._create_view(view, query)
 
     def _create_view(self, name: str, query: str) -> None:
@@ -115,7 +140,7 @@ class Reader:
         """Runs a statement that may scan the views."""
         try:
             return self.db.execute(sql).fetchall()
-        except duckdb.Error as error:
+        except engine_error() as error:
             for input in self.texts.values():
                 if input.failure:
                     raise input.failure from None
@@ -127,12 +152,15 @@ class Reader:
 
     def finish(self) -> dict[str, int]:
         """Checks whatever no statement has scanned to its end, and gives each input's number of rejected rows."""
+        self._end_started_scan()
         for input in self.texts.values():
             input.check()
         return {name: input.rejected for name, input in self.texts.items()}
 
     def close_inputs(self) -> None:
         """So that they can be opened on other files."""
+        self._end_started_scan()
+        self._waiting.clear()
         while self._views:
             self.db.execute(f"DROP VIEW {sql_name(self._views.pop())}")
         while self._scans:
@@ -142,8 +170,19 @@ class Reader:
     def progress(self) -> float:
         """How much of the statement under way is done, from 0 to 1, or a negative number. Any thread may ask."""
         shares = [share for input in list(self.texts.values()) if (share := input.progress()) is not None]
-        return min(shares) if shares else self.db.query_progress() / 100
+        return min(shares) if shares else self._db.query_progress() / 100 if self._db else -1.0
 
     def stop(self) -> None:
         for input in list(self.texts.values()):
             input.stop()
+        if self._db:
+            self._db.interrupt()
+
+    def _end_started_scan(self) -> None:
+        if self._started:
+            self._started.abandon()
+
+    def close(self) -> None:
+        self._end_started_scan()
+        if self._db:
+            self._db.close()

@@ -5,16 +5,17 @@ from __future__ import annotations
 import glob
 import os
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
-
-import duckdb
 
 from foldc.model.errors import JobError
 from foldc.model.scan_work import ScanWork
 from foldc.model.specs import Pipeline
 from foldc.runtime.engines.duckdb.reader import Reader
+from foldc.runtime.engines.duckdb.session import engine_error, open_session
 from foldc.runtime.engines.duckdb.sql_text import sql_name, sql_string
 from foldc.runtime.engines.duckdb.write import write_query
+from foldc.runtime.machine import usable_cores
 from foldc.runtime.program.options import RunOptions
 from foldc.runtime.program.parameters import bind_parameters
 from foldc.runtime.program.paths import Paths
@@ -44,10 +45,7 @@ def parquet_rows(files: Sequence[str]) -> str:
 
 
 class DuckRun:
-    def __init__(
-        self, db: duckdb.DuckDBPyConnection, pipeline: Pipeline, paths: Paths, staging: Staging, options: RunOptions
-    ) -> None:
-        self.db = db
+    def __init__(self, pipeline: Pipeline, paths: Paths, staging: Staging, options: RunOptions) -> None:
         self.handed: dict[str, Handed] = {}
         self.opened: set[str] = set()
         # By the name of each dataset that is to be handed over through a file.
@@ -60,7 +58,9 @@ class DuckRun:
         self._staging = staging
         self._options = options
         self._values = bind_parameters(pipeline, options.settings)
-        self.reader = Reader(db, staging.scratch, options.memory)
+        threads = options.threads or usable_cores()
+        connect = partial(open_session, pipeline.parameters, self._values, options, threads, staging.scratch)
+        self.reader = Reader(connect, threads, staging.scratch, options.memory)
         self._calls: PythonCalls | None = None
         self._cancelled = False
 
@@ -69,7 +69,7 @@ class DuckRun:
             raise JobError("the run was stopped")
         try:
             return self.reader.execute(sql)
-        except duckdb.Error:
+        except engine_error():
             if self._calls and (failure := self._calls.take_failure()):
                 raise failure from None
             raise
@@ -96,7 +96,7 @@ class DuckRun:
         """Frees a stored or handed-over dataset."""
         handed = self.handed.pop(name, Handed())
         self._stored.discard(name)
-        self.db.execute(f"DROP {'VIEW' if handed.is_view else 'TABLE'} IF EXISTS {sql_name(name)}")
+        self.reader.db.execute(f"DROP {'VIEW' if handed.is_view else 'TABLE'} IF EXISTS {sql_name(name)}")
         if handed.file:
             os.unlink(handed.file)
 
@@ -143,7 +143,7 @@ class DuckRun:
         if self._calls is None:
             from foldc.runtime.engines.duckdb.udf import PythonCalls
 
-            self._calls = PythonCalls(self.db, self._paths.base, self._options.threads)
+            self._calls = PythonCalls(self.reader.db, self._paths.base, self._options.threads)
         self._calls.add(sql_name, function, where, cached)
 
     def open_inputs(self, names: Sequence[str]) -> None:
@@ -171,9 +171,8 @@ class DuckRun:
         if self._calls:
             self._calls.pool.cancel()
         self.reader.stop()
-        self.db.interrupt()
 
     def close(self) -> None:
         if self._calls:
             self._calls.pool.close()
-        self.db.close()
+        self.reader.close()

@@ -5,17 +5,18 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
-
-import duckdb
+from typing import TYPE_CHECKING, Any
 
 from foldc.model.errors import JobError
 from foldc.model.specs import Parameter
 from foldc.model.text_values import format_value
 from foldc.model.wording import shown_path
 from foldc.runtime.engines.duckdb.sql_text import sql_name, sql_type
-from foldc.runtime.machine import usable_cores, usable_memory
+from foldc.runtime.machine import usable_memory
 from foldc.runtime.program.options import RunOptions
+
+if TYPE_CHECKING:
+    import duckdb
 
 
 def variable_name(parameters: Sequence[Parameter], name: str) -> str:
@@ -30,15 +31,17 @@ def default_memory(usable: int) -> int:
 
 
 def open_session(
-    parameters: Sequence[Parameter], values: Mapping[str, Any], options: RunOptions, scratch: str
+    parameters: Sequence[Parameter], values: Mapping[str, Any], options: RunOptions, threads: int, scratch: str
 ) -> duckdb.DuckDBPyConnection:
+    import duckdb
+
     config: dict[str, Any] = {
         "temp_directory": os.path.join(scratch, "spill"),
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
         # Statements whose order matters ask for it.
         "preserve_insertion_order": False,
-        "threads": options.threads or usable_cores(),
+        "threads": threads,
         "memory_limit": f"{options.memory or default_memory(usable_memory())}B",
     }
     db = duckdb.connect(config=config)
@@ -56,8 +59,17 @@ def open_session(
     return db
 
 
+def engine_error() -> type[duckdb.Error]:
+    """For an `except`, which asks only once something is raised. Nothing imports DuckDB before its first statement."""
+    import duckdb
+
+    return duckdb.Error
+
+
 def engine_failure(error: duckdb.Error, title: str) -> JobError:
     """Generated SQL raises `foldc: MESSAGE`; anything else is DuckDB's own, and is cut to its first line."""
+    import duckdb
+
     if ours := re.match(r"(?:[A-Za-z ]+: )*?foldc: (.*)", str(error), re.DOTALL):
         return JobError(ours[1])
     line = re.sub("^[A-Za-z ]+ Error: ", "", str(error).partition("\n")[0]).rstrip("!")
