@@ -88,4 +88,23 @@ def selective_side(chain):
     chain.columns = other.columns | chain.columns
 
 
-JOIN_MOTIFS = {filter_after_outer_join: 1, lookup_after_join: 3, selective_side: 3}
+def parquet_joined_twice(chain):
+    """A few of our rows meet the same joined Parquet files twice."""
+    script = chain.script
+    keys = [name for name, sort in chain.columns.items() if sort in _KEY_SORTS]
+    if not keys or not (tested := _testable(chain.columns, chain.columns)):
+        return
+    key, value = script.random.choice(keys), script.new_column(chain.columns)
+    shapes = {key: chain.columns[key], value: "int"}, {key: chain.columns[key]}
+    left, right = (script.read(shape, script.rows(shape), format="parquet") for shape in shapes)
+    shared = Chain(script, left, shapes[0])
+    shared.add([f"join {script.define(right, 't')} on {quoted(key)} else {script.random.choice(['null', 'both'])}"])
+    joining = [f"join {script.define(shared.lines, 't')} on {quoted(key)} else drop"]
+    chain.map([f"filter {_test_of(script, chain.columns, tested)}"])
+    chain.add(joining)
+    chain.map([f"drop {quoted(value)}"])
+    chain.add(joining)
+    chain.columns[value] = "int"
+
+
+JOIN_MOTIFS = {filter_after_outer_join: 1, lookup_after_join: 3, selective_side: 3, parquet_joined_twice: 1}

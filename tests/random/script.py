@@ -130,8 +130,8 @@ class Script:
         source = self.new_column(columns) if self.chance(0.04) else None
         return self.read(columns, self.rows(columns), source), columns | ({source: "text"} if source else {})
 
-    def read(self, columns, rows, source=None):
-        format = self.weighted({"csv": 5, "jsonl": 2, "parquet": 3})
+    def read(self, columns, rows, source=None, format=None):
+        format = format or self.weighted({"csv": 5, "jsonl": 2, "parquet": 3})
         typed = tuple((name, TYPES[sort]) for name, sort in columns.items())
         options = [f"source = {quoted(source)}"] if source else []
         checked = [index for index, (_, type) in enumerate(typed) if type.kind != "text"]

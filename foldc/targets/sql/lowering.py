@@ -22,6 +22,7 @@ from foldc.targets.sql.grouping_sets import groupable, lower_together
 from foldc.targets.sql.names import Names
 from foldc.targets.sql.outputs import check_table, lower_sink, table_rows
 from foldc.targets.sql.query import Query, Relation
+from foldc.targets.sql.repeating import is_cheaper_to_repeat
 from foldc.targets.sql.shuffles import lower_join, lower_reduce, lower_union
 from foldc.targets.sql.statements import Dialect, Drop, HandOver, Scan, SqlJob, Store, UnlessPassed
 from foldc.targets.sql.steps import lower_step
@@ -30,7 +31,7 @@ from foldc.targets.sql.windows import lower_window
 
 
 def lower(plan: Plan, dialect: Dialect, *, may_stream: bool = True) -> list[SqlJob]:
-    """With `may_stream`, a job whose rows have one taker is handed over as a view."""
+    """With `may_stream`, a job whose rows have one taker, or are cheap to repeat, is handed over as a view."""
     plan = plan if dialect.name == "duckdb" else with_as_of_joins_sorted(plan)
     return _Lowering(plan, dialect, may_stream).all_jobs()
 
@@ -77,7 +78,8 @@ class _Lowering:
         query = self.grouped.pop(node.id, None) or self._query(node)
         takers = [each for each in self.plan.consumers[node.id] if not _reads_for_itself(each, node)]
         if any(node is stored for stored in job.stores):
-            stream = self.may_stream and len(takers) == 1 and not isinstance(node, Barrier)
+            repeats = self.context.dialect.name == "duckdb" and is_cheaper_to_repeat(self.plan, node, takers)
+            stream = self.may_stream and (len(takers) == 1 or repeats) and not isinstance(node, Barrier)
             self.kept[node.id] = self._keep(query, node, hand_over=True, stream=stream)
         elif reduces := groupable(takers):
             self.grouped |= lower_together(self.context, query, reduces)
@@ -147,7 +149,8 @@ class _Lowering:
         tested = (value for test in (*work.tests, *work.watched) for value in test.values)
         job.parameters.update({value.name: None for value in tested if isinstance(value, ParamValue)})
         view = self.context.relations.new(f"{name}_scan")
-        job.statements.append(Scan(view, name, work))
+        # Before any SQL, so that it can start while the engine is loading.
+        job.statements.insert(sum(isinstance(each, Scan) for each in job.statements), Scan(view, name, work))
         return self.context.query(Relation(view, names))
 
     def _needed(self, rows: Relation) -> Relation:

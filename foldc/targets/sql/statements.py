@@ -88,7 +88,7 @@ class Store:
 
 @dataclass(frozen=True)
 class HandOver:
-    """Keep the rows for later jobs. With `stream`, just one query takes them, so they need not be stored."""
+    """Keep the rows for later jobs. With `stream` they are not stored, but computed by whichever query takes them."""
 
     name: str
     query: exp.Expression
