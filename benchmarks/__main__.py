@@ -8,10 +8,10 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from benchmarks.data import generate
+from benchmarks.passes import against_each_pass_off
 from benchmarks.peers.duckdb_peer import SCRIPTS
 from benchmarks.peers.polars_peer import TUNED
 from benchmarks.timing import WORKLOADS, compiled, print_heading, print_row, race
-from foldc.passes import PASSES
 
 PEERS = Path(__file__).parent / "peers"
 NAMES = sorted(path.parent.name for path in WORKLOADS.glob("*/pipeline.fold"))
@@ -61,20 +61,6 @@ def against_peers(workloads: list[str], data: Path, scratch: Path, runs: int) ->
         print_row(*row)
 
 
-def against_each_pass_off(workloads: list[str], data: Path, scratch: Path, runs: int) -> None:
-    """Each figure is the time without the pass over the time with it. A pass that changes no SQL is left out."""
-    print_heading("workload", "time without a pass, over the time with it")
-    for workload in workloads:
-        commands = {"all": foldc_job(workload, data, scratch, "all")}
-        for each in PASSES:
-            command = foldc_job(workload, data, scratch, each.name, f"--disable={each.name}")
-            if Path(command[1]).read_bytes() != Path(commands["all"][1]).read_bytes():
-                commands[each.name] = command
-        timings = race(commands, scratch / "out", runs)
-        ours = timings.pop("all").seconds
-        print_row(workload, ", ".join(f"{name} {best.seconds / ours:.2f}" for name, best in timings.items()))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=f"default: {' '.join(NAMES)}")
@@ -86,8 +72,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="foldc-benchmark-") as folder:
         data = (arguments.data or Path(folder, "data")).resolve()
         generate(data, arguments.scale)
-        compare = against_each_pass_off if arguments.passes else against_peers
-        compare(arguments.workloads or NAMES, data, Path(folder), arguments.runs)
+        names = arguments.workloads or NAMES
+        if arguments.passes:
+            pipelines = {name: WORKLOADS / name / "pipeline.fold" for name in names}
+            against_each_pass_off(pipelines, data, Path(folder), arguments.runs)
+        else:
+            against_peers(names, data, Path(folder), arguments.runs)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 from statistics import geometric_mean
 
+from benchmarks.passes import against_each_pass_off
 from benchmarks.timing import compiled, print_heading, print_row, timed
 
 QUERIES = Path(__file__).parent / "queries"
@@ -43,10 +44,10 @@ def same_rows(ours: Path, theirs: Path, may_be_empty: bool) -> bool:
     return len(a) == len(b) and (bool(a) or may_be_empty) and all(map(same, a, b))
 
 
-def race_query(query: str, data: Path, scratch: Path, runs: int, options: list[str]) -> tuple[float, float]:
+def race_query(query: str, data: Path, scratch: Path, runs: int) -> tuple[float, float]:
     """The best seconds of the pipeline and of the SQL."""
     settings = [f"--set=data={data}", f"--set=out={scratch}"]
-    job = compiled(QUERIES / f"{query}.fold", scratch / "job.py", *settings, *options)
+    job = compiled(QUERIES / f"{query}.fold", scratch / "job.py", *settings)
     direct = [sys.executable, "-c", DIRECT, direct_sql(query, data, scratch / "direct.csv")]
     ours, theirs = zip(*((timed(job).seconds, timed(direct).seconds) for _ in range(runs)), strict=True)
     # Q11's fixed fraction leaves it no rows at scale 10.
@@ -61,16 +62,19 @@ def main(scratch: Path) -> None:
     parser.add_argument("--scale", default="1", help="of the data to generate")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--only", nargs="+", metavar="qNN")
-    parser.add_argument("--disable", action="append", default=[], metavar="PASS")
+    parser.add_argument("--passes", action="store_true", help="time each pass turned off, instead of the SQL")
     arguments = parser.parse_args()
     data = arguments.data.resolve()
     if not (data / "lineitem.parquet").exists():
         timed(["tpchgen-cli", "parquet", f"--scale-factor={arguments.scale}", f"--output-dir={data}"])
-    options = [f"--disable={name}" for name in arguments.disable]
+    queries = arguments.only or sorted(file.stem for file in QUERIES.glob("*.fold"))
+    if arguments.passes:
+        against_each_pass_off({query: QUERIES / f"{query}.fold" for query in queries}, data, scratch, arguments.runs)
+        return
     speeds = []
     print_heading("query", "foldc", "direct SQL", "vs direct")
-    for query in arguments.only or sorted(file.stem for file in QUERIES.glob("*.fold")):
-        ours, theirs = race_query(query, data, scratch, arguments.runs, options)
+    for query in queries:
+        ours, theirs = race_query(query, data, scratch, arguments.runs)
         speeds.append(theirs / ours)
         print_row(query, f"{ours:.2f} s", f"{theirs:.2f} s", f"{speeds[-1]:.2f}x")
     print_row("geometric mean", "", "", f"{geometric_mean(speeds):.2f}x")

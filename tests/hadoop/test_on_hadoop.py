@@ -1,5 +1,6 @@
 """Real Apache Hadoop: its local job runner or, under scripts/with_minicluster.sh, HDFS and YARN."""
 
+import json
 import os
 import re
 import subprocess
@@ -67,6 +68,21 @@ def test_a_sample_writes_its_expected_rows(jar, tmp_path, sample, disabled, spli
     assert len(re.findall(r"Job job_\w+ completed successfully", ended.stderr)) == jobs
     assert int(re.search(r"number of splits:(\d+)", ended.stderr)[1]) > 1
     assert "\tfoldc rows out\n" in ended.stderr
+
+
+def test_the_report_does_not_depend_on_the_level_of_the_log(jar, tmp_path):
+    (tmp_path / "quiet.properties").write_text(
+        "log4j.rootLogger=WARN,err\nlog4j.appender.err=org.apache.log4j.ConsoleAppender\n"
+        "log4j.appender.err.layout=org.apache.log4j.SimpleLayout\n"
+    )
+    text = """read csv("in.csv") { n: int } -> reduce by n { times = count() }
+        -> reduce by times { numbers = count() } -> write csv("out.csv")"""
+    program = compiled(save(tmp_path, text, {"in.csv": "n\n1\n1\n2\n3\n"}), tmp_path)
+    quiet = {"JAVA_TOOL_OPTIONS": f"{JAVA['JAVA_TOOL_OPTIONS']} -Dlog4j.configuration=file:{tmp_path}/quiet.properties"}
+    ended = run(program, f"--streaming-jar={jar}", *SMALL, f"--report={tmp_path / 'report.json'}", env=quiet)
+    assert ended.returncode == 0 and "INFO" not in ended.stderr, ended.stderr
+    report = json.loads((tmp_path / "report.json").read_text())
+    assert (report["jobs"][0]["rows_handed_over"], report["outputs"][0]["rows"]) == (3, 2)
 
 
 def test_awkward_files_and_keys_survive_splits_and_shuffles(jar, tmp_path):
