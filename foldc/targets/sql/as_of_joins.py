@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from foldc.model.types import INT
 from foldc.plan.as_of import refusal
-from foldc.plan.expressions import Call, Column, Literal, Ref
+from foldc.plan.expressions import Call, Column, Literal, Ref, python_calls
 from foldc.plan.nodes import ConditionalJoin
 from foldc.plan.operations import apply
 from foldc.plan.steps import Aggregate
@@ -19,13 +19,14 @@ from foldc.targets.sql.statements import Refuse
 from foldc.targets.sql.steps import keep_where
 
 
-def lower_as_of_join(context: Context, left: Query, right: Query, node: ConditionalJoin) -> Query:
+def lower_as_of_join(context: Context, left: Query, right: Query, node: ConditionalJoin, rereads: bool) -> Query:
+    """With `rereads`, the table's rows cost less to read again than to store."""
     assert isinstance(node.condition, Call)
     mine, written = node.condition.arguments
     ours, theirs = sides_of(context, left, right, node)
     value = Scalars(context, right, node.origin).column(written, "value")
     theirs.columns = list(dict.fromkeys([*theirs.columns, value]))
-    theirs.store()
+    theirs.store(as_view=rereads and not python_calls(written, *node.right_keys))
     added = [column for column, _ in node.added]
     if added != [value]:
         _refuse_repeats(context, node, theirs, value)

@@ -11,7 +11,7 @@ from foldc.plan.nodes import ConditionalJoin
 from foldc.targets.sql.expressions import Context, Scalars
 from foldc.targets.sql.names import column, function, table
 from foldc.targets.sql.query import Query, Relation
-from foldc.targets.sql.statements import Store
+from foldc.targets.sql.statements import Store, View
 from foldc.targets.sql.values import call_sql, operand
 
 _KINDS = {
@@ -36,7 +36,7 @@ class Side:
         self.columns = list(dict.fromkeys([*columns, *self.keys]))
         self.number = context.new_column("row_number", INT)
 
-    def store(self, *, numbered: bool = False) -> None:
+    def store(self, *, numbered: bool = False, as_view: bool = False) -> None:
         if self._stored:
             return
         if numbered:
@@ -47,7 +47,7 @@ class Side:
             self.columns.append(self.number)
         name = self._context.relations.new(f"{self._node.origin.phase}_side")
         select, rows = self._query.finish_as(name, self.columns)
-        self._context.job.statements.append(Store(name, select))
+        self._context.job.statements.append(View(name, select) if as_view else Store(name, select))
         self._stored = Relation(name, rows.names)
 
     def open(self) -> Query:

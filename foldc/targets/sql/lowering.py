@@ -22,7 +22,7 @@ from foldc.targets.sql.grouping_sets import groupable, lower_together
 from foldc.targets.sql.names import Names
 from foldc.targets.sql.outputs import check_table, lower_sink, table_rows
 from foldc.targets.sql.query import Query, Relation
-from foldc.targets.sql.repeating import is_cheaper_to_repeat
+from foldc.targets.sql.repeating import is_cheaper_to_repeat, is_plain_parquet
 from foldc.targets.sql.shuffles import lower_join, lower_reduce, lower_union
 from foldc.targets.sql.statements import Dialect, Drop, HandOver, Scan, SqlJob, Store, UnlessPassed
 from foldc.targets.sql.steps import lower_step
@@ -108,7 +108,8 @@ class _Lowering:
             case Join():
                 lower_join(context, query, others[0], node)
             case ConditionalJoin(as_of=True):
-                return lower_as_of_join(context, query, others[0], node)
+                rereads = is_plain_parquet(self.plan.by_id[node.inputs[1]])
+                return lower_as_of_join(context, query, others[0], node, rereads)
             case ConditionalJoin():
                 return lower_conditional_join(context, query, others[0], node)
             case Union():

@@ -13,6 +13,10 @@ from foldc.plan.nodes import Join, Map, Node, Plan, Source, Table
 _MOST_KEPT = 0.1
 
 
+def is_plain_parquet(node: Node) -> bool:
+    return isinstance(node, Source) and node.spec.format == "parquet" and not node.work
+
+
 def is_cheaper_to_repeat(plan: Plan, node: Node, takers: Sequence[Node]) -> bool:
     if len(takers) != 2 or not _only_joins_parquet(plan, node):
         return False
@@ -25,7 +29,7 @@ def _only_joins_parquet(plan: Plan, last: Node) -> bool:
     while pending:
         node = pending.pop()
         if isinstance(node, Source):
-            is_cheap = node.spec.format == "parquet" and not node.work
+            is_cheap = is_plain_parquet(node)
         else:
             # Repeats of repeats would multiply.
             is_shared = node is not last and len(plan.consumers[node.id]) > 1
