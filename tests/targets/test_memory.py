@@ -1,9 +1,12 @@
 """Staying within the memory and the cores that a run may use."""
 
 import os
+import subprocess
+import sys
 from unittest.mock import patch
 
 import pyarrow
+import pyarrow.parquet
 import pytest
 
 import foldc
@@ -28,6 +31,24 @@ def test_a_reduce_in_portions_gives_each_group_once(tmp_path, group_bytes):
         assert pipeline.collect(inputs={"rows": rows})["groups"].to_pylist() == whole
     assert len(whole) == 29
     assert whole[0] == {"k": 0.0, "middle": 31.5, "all": ["62", "61", "32", "31", "2", "1"], "n": 6}
+
+
+def test_the_footers_of_many_parquet_files_are_not_all_held(tmp_path):
+    (tmp_path / "in").mkdir()
+    wide = pyarrow.table({f"c{number}": range(10) for number in range(100)})
+    pyarrow.parquet.write_table(wide, tmp_path / "in/0.parquet", row_group_size=1)
+    for number in range(1, 500):
+        os.link(tmp_path / "in/0.parquet", tmp_path / f"in/{number}.parquet")
+    (tmp_path / "p.fold").write_text('read parquet("in") { c1: int } -> reduce { total = sum(c1) } -> print')
+    # A process's peak starts from its parent's, so a small one stands between.
+    measuring = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:]); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    command = [sys.executable, "-c", measuring, sys.executable, "-m", "foldc", "run", tmp_path / "p.fold"]
+    _, total, kilobytes = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert int(total) == 500 * 45
+    assert int(kilobytes) < 350_000
 
 
 def machine(root, groups, files):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import glob
 import os
 from collections.abc import Collection, Mapping, Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from foldc.model.errors import JobError
@@ -22,6 +21,8 @@ from foldc.runtime.program.paths import Paths
 from foldc.runtime.program.staging import Staging
 
 if TYPE_CHECKING:
+    import duckdb
+
     from foldc.runtime.engines.duckdb.udf import PythonCalls
 
 
@@ -58,11 +59,18 @@ class DuckRun:
         self._staging = staging
         self._options = options
         self._values = bind_parameters(pipeline, options.settings)
-        threads = options.threads or usable_cores()
-        connect = partial(open_session, pipeline.parameters, self._values, options, threads, staging.scratch)
-        self.reader = Reader(connect, threads, staging.scratch, options.memory)
+        self._threads = options.threads or usable_cores()
+        self.reader = Reader(self._connect, self._threads, staging.scratch, options.memory)
         self._calls: PythonCalls | None = None
         self._cancelled = False
+
+    def _connect(self) -> duckdb.DuckDBPyConnection:
+        pipeline, files = self._pipeline, self._paths.inputs
+        db = open_session(pipeline.parameters, self._values, self._options, self._threads, self._staging.scratch)
+        # Each view over a Parquet file parses its footer again. Those of many files would outgrow the memory limit.
+        if all(len(files.get(spec.name, ())) <= 1 for spec in pipeline.inputs if spec.format == "parquet"):
+            db.execute("SET parquet_metadata_cache = true")
+        return db
 
     def execute(self, sql: str) -> list[tuple[Any, ...]]:
         if self._cancelled:

@@ -47,9 +47,7 @@ def open_session(
     db = duckdb.connect(config=config)
     db.execute(
         "SET TimeZone = 'UTC'; SET max_expression_depth = 1000000; SET python_enable_replacements = false; "
-        f"SET enable_progress_bar = {options.progress}; SET enable_progress_bar_print = false; "
-        # Each view over a Parquet file would parse its footer again. No run writes twice to a path that it reads.
-        "SET parquet_metadata_cache = true"
+        f"SET enable_progress_bar = {options.progress}; SET enable_progress_bar_print = false"
     )
     for param in parameters:
         name = sql_name(variable_name(parameters, param.name))
