@@ -61,7 +61,7 @@ class Reader:
         if self._db is None:
             # Loading DuckDB takes one core a tenth of a second, in which the others can read.
             with_work = [scan for view, scan in self._waiting.items() if view not in self.texts]
-            if with_work and self._threads > 1:
+            if with_work and self._threads > 1 and not self._started:
                 self._started = max(with_work, key=lambda scan: scan.input.size)
                 self._started.start()
             self._db = self._connect()
