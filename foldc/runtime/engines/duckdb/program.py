@@ -132,15 +132,15 @@ def execute_on_duckdb(
 
 
 def _tune_process(pipeline: Pipeline) -> None:
+    # A scan needs the interpreter between blocks, and would wait 5 ms for it each time while DuckDB is imported.
+    sys.setswitchinterval(5e-5)
     if pipeline.functions:
         # Once NumPy is imported, its idle threads would spin on every other core for 2**28 cycles.
         os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
-        return
-    # Only the user's own objects could need frequent collections, or a last one.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
-    # A scan needs the interpreter between blocks, and would wait 5 ms for it each time while DuckDB is imported.
-    sys.setswitchinterval(5e-5)
+    else:
+        # Only the user's own objects could need frequent collections, or a last one.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
 
 
 def run_on_duckdb(

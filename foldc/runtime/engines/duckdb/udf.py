@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from typing import Any
-
-import duckdb
+from typing import TYPE_CHECKING, Any
 
 from foldc.model.errors import JobError
 from foldc.model.specs import PythonFunction
@@ -14,6 +12,9 @@ from foldc.runtime.calls.arrow import ArrowCalls
 from foldc.runtime.calls.padding import Padding, has_large_results, padding_name
 from foldc.runtime.calls.pool import BatchCaller, CallPool
 from foldc.runtime.engines.duckdb.sql_text import sql_type
+
+if TYPE_CHECKING:
+    import duckdb
 
 # With this much, a full batch of large results does no harm, and rows are not padded.
 _AMPLE_MEMORY = 8 * 2**30
