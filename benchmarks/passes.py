@@ -1,13 +1,15 @@
 """A pipeline beside itself with one pass turned off at a time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 
 from benchmarks.timing import compiled, print_heading, print_row, race
 from foldc.passes import PASSES
 
 
-def against_each_pass_off(pipelines: Mapping[str, Path], data: Path, scratch: Path, runs: int) -> None:
+def against_each_pass_off(
+    pipelines: Mapping[str, Path], data: Path, scratch: Path, runs: int, may_be_empty: Container[str] = ()
+) -> None:
     """Each figure is the time without the pass over the time with it. A pass that changes no SQL is left out."""
     settings = [f"--set=data={data}", f"--set=out={scratch / 'out'}"]
     print_heading("pipeline", "time without a pass, over the time with it")
@@ -17,7 +19,7 @@ def against_each_pass_off(pipelines: Mapping[str, Path], data: Path, scratch: Pa
             command = compiled(pipeline, scratch / f"{each.name}_job.py", *settings, f"--disable={each.name}")
             if _text(command) != _text(commands["all"]):
                 commands[each.name] = command
-        timings = race(commands, scratch / "out", runs) if len(commands) > 1 else {}
+        timings = race(commands, scratch / "out", runs, name in may_be_empty) if len(commands) > 1 else {}
         ratios = (f"{off} {best.seconds / timings['all'].seconds:.2f}" for off, best in timings.items() if off != "all")
         print_row(name, ", ".join(ratios) or "no single pass changes the program")
 

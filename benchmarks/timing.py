@@ -38,7 +38,7 @@ def compiled(pipeline: Path, program: Path, *options: str) -> list[str]:
     return [sys.executable, str(program)]
 
 
-def race(commands: dict[str, list[str]], out: Path, runs: int) -> dict[str, Timing]:
+def race(commands: dict[str, list[str]], out: Path, runs: int, may_be_empty: bool = False) -> dict[str, Timing]:
     """The best of several runs of each command, taken in turns. All must write the same rows into `out`."""
     timings: dict[str, list[Timing]] = {name: [] for name in commands}
     digests = {}
@@ -47,20 +47,20 @@ def race(commands: dict[str, list[str]], out: Path, runs: int) -> dict[str, Timi
             shutil.rmtree(out, ignore_errors=True)
             out.mkdir()
             timings[name].append(timed(command))
-            digests[name] = rows_digest(out)
+            digests[name] = rows_digest(out, may_be_empty)
             if len(set(digests.values())) > 1:
                 raise SystemExit(f"{name} wrote other rows than {next(iter(digests))}")
     return {name: min(found) for name, found in timings.items()}
 
 
-def rows_digest(out: Path) -> str:
+def rows_digest(out: Path, may_be_empty: bool = False) -> str:
     """A hash of the CSV rows in each file or bin, whatever their order and parts."""
     lines = sorted(
         f"{file.name if file.parent == out else file.parent.relative_to(out)} {line}"
         for file in out.rglob("*.csv")
         for line in file.read_text("utf-8").splitlines()[1:]
     )
-    if not lines:
+    if not lines and not may_be_empty:
         raise SystemExit(f"no rows were written to {out}")
     return hashlib.sha256("\n".join(lines).encode()).hexdigest()
 

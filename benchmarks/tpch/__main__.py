@@ -14,6 +14,8 @@ from benchmarks.timing import compiled, print_heading, print_row, timed
 
 QUERIES = Path(__file__).parent / "queries"
 TABLES = ("region", "nation", "part", "supplier", "partsupp", "customer", "orders", "lineitem")
+# Its fixed fraction leaves it no rows at scale 10.
+MAY_BE_EMPTY = ("q11",)
 DIRECT = "import sys, duckdb; duckdb.connect().execute(sys.argv[1])"
 
 
@@ -50,8 +52,7 @@ def race_query(query: str, data: Path, scratch: Path, runs: int) -> tuple[float,
     job = compiled(QUERIES / f"{query}.fold", scratch / "job.py", *settings)
     direct = [sys.executable, "-c", DIRECT, direct_sql(query, data, scratch / "direct.csv")]
     ours, theirs = zip(*((timed(job).seconds, timed(direct).seconds) for _ in range(runs)), strict=True)
-    # Q11's fixed fraction leaves it no rows at scale 10.
-    if not same_rows(scratch / "result.csv", scratch / "direct.csv", may_be_empty=query == "q11"):
+    if not same_rows(scratch / "result.csv", scratch / "direct.csv", query in MAY_BE_EMPTY):
         raise SystemExit(f"{query}: the pipeline and the SQL gave different rows")
     return min(ours), min(theirs)
 
@@ -69,7 +70,8 @@ def main(scratch: Path) -> None:
         timed(["tpchgen-cli", "parquet", f"--scale-factor={arguments.scale}", f"--output-dir={data}"])
     queries = arguments.only or sorted(file.stem for file in QUERIES.glob("*.fold"))
     if arguments.passes:
-        against_each_pass_off({query: QUERIES / f"{query}.fold" for query in queries}, data, scratch, arguments.runs)
+        pipelines = {query: QUERIES / f"{query}.fold" for query in queries}
+        against_each_pass_off(pipelines, data, scratch, arguments.runs, MAY_BE_EMPTY)
         return
     speeds = []
     print_heading("query", "foldc", "direct SQL", "vs direct")
