@@ -96,7 +96,8 @@ def parquet_joined_twice(chain):
         return
     key, value = script.random.choice(keys), script.new_column(chain.columns)
     shapes = {key: chain.columns[key], value: "int"}, {key: chain.columns[key]}
-    left, right = (script.read(shape, script.rows(shape), format="parquet") for shape in shapes)
+    # Three joins multiply the rows of a key.
+    left, right = (script.read(shape, script.rows(shape)[:5], format="parquet") for shape in shapes)
     shared = Chain(script, left, shapes[0])
     shared.add([f"join {script.define(right, 't')} on {quoted(key)} else {script.random.choice(['null', 'both'])}"])
     joining = [f"join {script.define(shared.lines, 't')} on {quoted(key)} else drop"]

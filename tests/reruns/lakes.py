@@ -61,8 +61,8 @@ class LakeScript(Script):
             columns[self.new_column(columns)] = sort
         return self.read(columns, self.rows(columns)), columns
 
-    def read(self, columns, rows, source=None):
-        format = self.weighted({"csv": 5, "jsonl": 2, "parquet": 2})
+    def read(self, columns, rows, source=None, format=None):
+        format = format or self.weighted({"csv": 5, "jsonl": 2, "parquet": 2})
         stem = self.new_name("in")
         extension = f".{format}" + ".gz" * (format != "parquet" and self.chance(0.1))
         partitions = tuple(name for name in PARTITIONS if columns.get(name) in _PARTITION_SORTS)
