@@ -98,7 +98,9 @@ def _dependencies(plan: Plan, node: Node) -> Iterator[tuple[int, bool]]:
     for source in node.inputs:
         yield source, False
     for table in tables_of(node):
-        yield plan.by_id[table].inputs[0], True
+        # A table reads a source for itself, even a shared one.
+        if not isinstance(rows := plan.by_id[plan.by_id[table].inputs[0]], Source):
+            yield rows.id, True
 
 
 class _Grouping:
@@ -186,7 +188,6 @@ def _job(plan: Plan, number: int, nodes: list[Node]) -> Job:
             reduce_side.add(node.id)
 
     def is_stored(node: Node) -> bool:
-        # A table reads a source for itself, even a shared one.
         takers = [c for c in plan.consumers[node.id] if not (isinstance(node, Source) and isinstance(c, Table))]
         return any(taker.id not in inside for taker in takers)
 

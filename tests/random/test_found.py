@@ -48,6 +48,16 @@ FOUND = {
         table("in.parquet", [(3, None), (0, [])], n=INT, items=list_type(INT)),
         table("t.csv", [(3, "c"), (2, "b")], n=INT, label=TEXT),
     ),
+    "a lookup does not wait for the later job that shares its table's scan": (
+        """
+        t = read csv("t.csv") { n: int, m: int }
+        read csv("in.csv") { n: int }
+          -> map { lookup t on n else null } -> reduce by m { n = sum(n) } -> reduce by n { times = count() }
+          -> join t on n else both -> map { drop m } -> join t on n else both -> print
+        """,
+        table("in.csv", [(1,), (2,)], n=INT),
+        table("t.csv", [(1, 7), (2, 7), (3, 8)], n=INT, m=INT),
+    ),
 }
 
 
