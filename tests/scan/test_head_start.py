@@ -1,6 +1,8 @@
 """The largest scan starts before DuckDB is loaded."""
 
+import gc
 import threading
+import weakref
 
 import pytest
 
@@ -59,3 +61,15 @@ def test_a_scan_that_no_query_took_ends_with_the_run(scanning):
     for thread in ahead:
         thread.join(30)
     assert [thread.is_alive() for thread in ahead] == [False, False]
+
+
+def test_nothing_holds_a_closed_reader(scanning):
+    reader, _ = scanning()
+    reader.execute("SELECT sum(n) FROM numbers")
+    reader.close()
+    held = weakref.ref(reader)
+    del reader
+    for thread in scan_threads():
+        thread.join(5)
+    gc.collect()
+    assert held() is None

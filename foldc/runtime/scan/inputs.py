@@ -150,6 +150,11 @@ class Scan:
         while self._started:
             self._started.pop().close()
 
+    def close(self) -> None:
+        """Once the engine is done with it. Its streams would keep it alive, and with it the whole run."""
+        self.abandon()
+        self._streams.clear()
+
     def _next_pass(self) -> Pass:
         with suppress(IndexError):
             return self._started.pop()

@@ -50,7 +50,7 @@ class Reader:
         self._numbers = count()
         self._has_told = False
         self._views: set[str] = set()
-        self._scans: list[str] = []
+        self._scans: dict[str, Scan] = {}
         # By the name of its view, each scan that DuckDB has yet to be told of.
         self._waiting: dict[str, Scan] = {}
         self._started: Scan | None = None
@@ -125,8 +125,8 @@ class Reader:
     def _offer(self, view: str, scan: Scan) -> None:
         # No name in a pipeline has a backquote.
         table = f"`scan {next(self._numbers)}"
+        self._scans[table] = scan
         self.db.register(table, scan)
-        self._scans.append(table)
         query = f"SELECT * FROM {sql_name(table)}"
         if scan.input.size >= SMALL_INPUT_BYTES:
             query += f" UNION ALL {_no_rows(scan.work.fields, scan.input.likely_rows)}"
@@ -164,7 +164,9 @@ class Reader:
         while self._views:
             self.db.execute(f"DROP VIEW {sql_name(self._views.pop())}")
         while self._scans:
-            self.db.unregister(self._scans.pop())
+            table, scan = self._scans.popitem()
+            self.db.unregister(table)
+            scan.close()
         self.texts, self._parquets = {}, []
 
     def progress(self) -> float:
@@ -186,3 +188,5 @@ class Reader:
         self._end_started_scan()
         if self._db:
             self._db.close()
+        for scan in self._scans.values():
+            scan.close()
