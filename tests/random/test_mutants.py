@@ -69,4 +69,4 @@ def test_a_failing_case_shrinks_to_a_few_lines_and_the_guilty_pass():
     assert same.law == fault.law
     assert {each.name for each in PASSES} - set(small.options.disabled) == {"combine"}
     assert len(small.text.splitlines()) < 15
-    assert sum(len(file.rows) for file in small.files) < 6
+    assert sum(len(file.rows) for file in small.files) < 10

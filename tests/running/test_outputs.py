@@ -2,6 +2,7 @@ import errno
 import fcntl
 import os
 import subprocess
+import tempfile
 
 import pytest
 
@@ -159,11 +160,13 @@ def test_a_first_copy_is_flushed_with_the_folders_that_name_it(tmp_path, monkeyp
 
 
 @pytest.fixture
-def no_flock(monkeypatch):
+def no_flock(monkeypatch, tmp_path_factory):
     def refuse(*_):
         raise OSError(errno.ENOLCK, "No locks available")
 
     monkeypatch.setattr(fcntl, "flock", refuse)
+    # Blind to their locks, it would clear the scratch folders of the tests that run beside it.
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path_factory.mktemp("scratch")))
 
 
 def test_without_flock_runs_still_take_turns_and_leave_nothing(tmp_path, no_flock):
