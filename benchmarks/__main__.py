@@ -9,7 +9,6 @@ from statistics import geometric_mean
 
 from benchmarks.data import generate
 from benchmarks.passes import against_each_pass_off
-from benchmarks.peers.duckdb_peer import SCRIPTS
 from benchmarks.peers.polars_peer import TUNED
 from benchmarks.timing import WORKLOADS, compiled, print_heading, print_row, race
 
@@ -23,7 +22,7 @@ def foldc_job(workload: str, data: Path, scratch: Path, label: str, *options: st
 
 
 def peers(workload: str, data: Path, out: Path) -> dict[str, list[str]]:
-    styles = [("duckdb", style) for name, style in SCRIPTS if name == workload]
+    styles = [("duckdb", file.stem) for file in sorted((WORKLOADS / workload).glob("*.sql"))]
     styles += [("polars", "direct"), *[("polars", "tuned")] * (workload in TUNED)]
     return {
         f"{engine} {style}": [sys.executable, str(PEERS / f"{engine}_peer.py"), workload, style, str(data), str(out)]
@@ -65,7 +64,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=f"default: {' '.join(NAMES)}")
     parser.add_argument("--data", type=Path, help="keep the inputs here, and use those that are there")
-    parser.add_argument("--scale", type=float, default=1, help="1 is about 1.7 GB")
+    parser.add_argument("--scale", type=float, default=1, help="1 is about 2.5 GB")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--passes", action="store_true", help="time each pass turned off, instead of the peers")
     arguments = parser.parse_args()

@@ -18,6 +18,8 @@ MACROS = """
     CREATE MACRO port_of(p) AS printf('ge-0/%d/%d', p % 16 // 8, p % 8);
 """
 PORTS = 80_000
+PRODUCTS = 20_000
+HEADLESS = ("services.csv", "ems.csv", "access.log", "text.txt")
 
 # For each file: its rows at scale 1, and a query over `range` that gives them.
 FILES = {
@@ -64,6 +66,34 @@ FILES = {
                 'Schön verpackt.', 'I want a refund.', 'Second one that I have bought.'])), ' ') AS body
             FROM range($rows) t(i)""",
     ),
+    "readings.csv": (
+        8_000_000,
+        """SELECT 'probe-' || evenly(i, 0, 2000) AS sensor, TIMESTAMP '2026-05-04' + to_seconds(i // 10) AS "time",
+            round(chance(i, 1) * 70 - 25, 3) AS celsius,
+            CASE WHEN evenly(i, 2, 50) > 0 THEN round(chance(i, 3) * 100, 1) END AS humidity
+            FROM range($rows) t(i)""",
+    ),
+    "products.csv": (
+        None,
+        f"SELECT 'sku-' || i AS product, 'aisle ' || evenly(i, 0, 60) AS aisle FROM range({PRODUCTS}) t(i)",
+    ),
+    "customers.csv": (
+        2_000_000,
+        """SELECT i AS customer,
+            one_of(i, 0, ['Ada', 'Björn', 'chen', ' Dara', 'EMEKA']) || ' ' || lower(hex(skewed(i, 1, 90000))) AS name,
+            one_of(i, 2, ['Sales', 'info', 'x']) || i || one_of(i, 3, ['@Example.org', '@example.com ', '']) AS mail,
+            printf('(%03d) %03d-%04d', evenly(i, 4, 1000), evenly(i, 5, 1000), i % 10000) AS phone,
+            'region ' || skewed(i, 6, 300) AS region, DATE '2019-01-01' + evenly(i, 7, 2500)::INT AS joined,
+            evenly(i, 8, 50000) AS east, evenly(i, 9, 50000) AS north
+            FROM range($rows) t(i)""",
+    ),
+    "sales.csv": (
+        6_000_000,
+        f"""SELECT i AS id, skewed(i, 0, $rows // 3) AS customer, 'sku-' || skewed(i, 1, {PRODUCTS}) AS product,
+            DATE '2025-01-01' + evenly(i, 2, 540)::INT AS day, 1 + skewed(i, 3, 9) AS units,
+            ((99 + skewed(i, 4, 30000)) / 100)::DECIMAL(9, 2) AS price
+            FROM range($rows) t(i)""",
+    ),
 }
 DAYS = 30
 # One day of a feed of nested events, of which the pipeline declares a few members.
@@ -88,7 +118,7 @@ def write_table(db: duckdb.DuckDBPyConnection, name: str, path: Path, scale: flo
     rows, query = FILES[name.removesuffix(".gz")]
     db.sql(query.replace("$rows", str(int((rows or 0) * scale)))).write_csv(
         str(path),
-        header=name.startswith(("clicks", "reviews")),
+        header=name not in HEADLESS,
         quotechar='"' if name == "reviews.csv" else "\0",
         compression="gzip" if name.endswith(".gz") else "none",
     )

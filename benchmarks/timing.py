@@ -1,6 +1,5 @@
 """Timing whole processes against each other."""
 
-import hashlib
 import os
 import shutil
 import subprocess
@@ -10,7 +9,15 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+import duckdb
+
 WORKLOADS = Path(__file__).parent / "workloads"
+# CSV is compared line by line, so that each program must also spell its values alike.
+READERS = {
+    ".csv": "read_csv(?, columns = {line: 'TEXT'}, auto_detect = false, header = true, quote = '', delim = chr(1), "
+    "hive_partitioning = false)",
+    ".parquet": "read_parquet(?, hive_partitioning = false)",
+}
 
 
 class Timing(NamedTuple):
@@ -54,15 +61,19 @@ def race(commands: dict[str, list[str]], out: Path, runs: int, may_be_empty: boo
 
 
 def rows_digest(out: Path, may_be_empty: bool = False) -> str:
-    """A hash of the CSV rows in each file or bin, whatever their order and parts."""
-    lines = sorted(
-        f"{file.name if file.parent == out else file.parent.relative_to(out)} {line}"
-        for file in out.rglob("*.csv")
-        for line in file.read_text("utf-8").splitlines()[1:]
-    )
-    if not lines and not may_be_empty:
+    """The count and a hash of the rows in each file or bin, whatever their order and parts."""
+    totals: dict[Path, tuple[int, int]] = {}
+    with duckdb.connect() as db:
+        for file in (file for file in out.rglob("*") if file.suffix in READERS):
+            query = f"SELECT count(), sum(hash(concat_ws(',', *COLUMNS(*)))) FROM {READERS[file.suffix]}"
+            rows, hashed = db.execute(query, [str(file)]).fetchall()[0]
+            if rows:
+                place = (file if file.parent == out else file.parent).relative_to(out)
+                before = totals.get(place, (0, 0))
+                totals[place] = before[0] + rows, before[1] + hashed
+    if not totals and not may_be_empty:
         raise SystemExit(f"no rows were written to {out}")
-    return hashlib.sha256("\n".join(lines).encode()).hexdigest()
+    return repr(sorted(totals.items()))
 
 
 def print_row(*cells: object) -> None:

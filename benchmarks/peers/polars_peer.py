@@ -7,7 +7,7 @@ import polars as pl
 
 REQUEST = r'^\S+ \S+ \S+ \[[^\]]+\] "\S+ (?P<url>\S+) [^"]*" (?P<status>\d+) (?P<size>\d+) "[^"]*" "(?P<agent>[^"]*)"'
 PORT = ["device", "port"]
-TUNED = ("telecom", "weblog")
+TUNED = ("telecom", "weblog", "depots")
 
 
 def headless(file: Path, *names: str, **options: object) -> pl.LazyFrame:
@@ -25,6 +25,14 @@ def text_lines(file: Path) -> pl.LazyFrame:
 
 def clicks(data: Path) -> pl.LazyFrame:
     return pl.scan_csv(data / "clicks.csv", schema_overrides={"time": pl.Datetime})
+
+
+def customers(data: Path) -> pl.LazyFrame:
+    return pl.scan_csv(data / "customers.csv", schema_overrides={"joined": pl.Date})
+
+
+def sales(data: Path) -> pl.LazyFrame:
+    return pl.scan_csv(data / "sales.csv", schema_overrides={"day": pl.Date, "price": pl.Decimal(9, 2)})
 
 
 def telecom(data: Path, out: Path, tuned: bool) -> None:
@@ -97,6 +105,88 @@ def reviews(data: Path, out: Path, tuned: bool) -> None:
     rows = pl.scan_csv(data / "reviews.csv", schema_overrides={"stars": pl.Int64}, ignore_errors=True)
     totals = pl.len(), pl.col.stars.sum(), pl.col.body.str.contains("refund", literal=True).sum()
     rows.drop_nulls("stars").group_by("product").agg(*totals).sink_csv(out / "products.csv")
+
+
+def sensors(data: Path, out: Path, tuned: bool) -> None:
+    rows = pl.scan_csv(data / "readings.csv", schema_overrides={"time": pl.Datetime}).filter(pl.col.humidity < 85.5)
+    days = rows.group_by("sensor", pl.col.time.dt.date())
+    days.agg(pl.len(), pl.col.celsius.min(), warmest=pl.col.celsius.max()).sink_csv(out / "days.csv")
+
+
+def visitors(data: Path, out: Path, tuned: bool) -> None:
+    hours = clicks(data).group_by("country", pl.col.time.dt.hour())
+    hours.agg(pl.col("user", "page").n_unique()).sink_csv(out / "hours.csv")
+
+
+def latency(data: Path, out: Path, tuned: bool) -> None:
+    hours = clicks(data).group_by("country", pl.col.time.dt.hour())
+    found = hours.agg(usual=pl.col.millis.median(), slow=pl.col.millis.quantile(0.9, "linear"))
+    found.with_columns((pl.col("usual", "slow") * 10).round().cast(int)).sink_csv(out / "hours.csv")
+
+
+def slowest(data: Path, out: Path, tuned: bool) -> None:
+    kept = ["id", "user", "millis"]
+    pages = clicks(data).group_by("page").agg(pl.col(kept).top_k_by(["millis", "id"], 3, reverse=[False, True]))
+    pages.explode(kept).select("id", "user", "page", "millis").sink_csv(out / "slowest.csv")
+
+
+def routes(data: Path, out: Path, tuned: bool) -> None:
+    pattern = r':(?P<hour>\d\d):\d\d:\d\d [^"]*"(?P<method>[A-Z]+) /(?P<area>\w+)\S* \S+ \d+ (?P<size>\d+)'
+    rows = text_lines(data / "access.log").select(pl.col.line.str.extract_groups(pattern).struct.unnest())
+    groups = rows.drop_nulls("hour").group_by("hour", "method", "area")
+    groups.agg(pl.len(), pl.col("size").cast(int).max()).sink_csv(out / "routes.csv")
+
+
+def mailing(data: Path, out: Path, tuned: bool) -> None:
+    name = pl.col("name").str.strip_chars()
+    customers(data).filter(pl.col.mail.str.contains("@", literal=True)).select(
+        "customer",
+        name,
+        pl.col.mail.str.strip_chars().str.to_lowercase(),
+        pl.col.phone.str.slice(6).str.replace_all("-", "", literal=True),
+        pl.col.joined.dt.year(),
+        greeting="Dear " + name.str.head(1).str.to_uppercase() + ".",
+        area=pl.col.phone.str.slice(1, 3),
+    ).sink_csv(out / "mailing.csv", maintain_order=False)
+
+
+def ledger(data: Path, out: Path, tuned: bool) -> None:
+    rows = sales(data).select("id", "product", "day", "price")
+    rows.sort("day", "product", "id", descending=[True, False, False]).sink_csv(out / "ledger.csv")
+
+
+def revenue(data: Path, out: Path, tuned: bool) -> None:
+    rows = sales(data).join(customers(data), on="customer")
+    groups = rows.group_by("region", pl.col.joined.dt.year(), pl.col.day.dt.quarter())
+    groups.agg(pl.len(), (pl.col.units * pl.col.price).sum()).sink_csv(out / "revenue.csv")
+
+
+def columnar(data: Path, out: Path, tuned: bool) -> None:
+    rows = sales(data).with_columns(month=pl.col.day.dt.year() * 100 + pl.col.day.dt.month())
+    bins = pl.PartitionBy(out / "sales", key="month", include_key=False)
+    rows.sink_parquet(bins, mkdir=True, compression="snappy", maintain_order=False)
+
+
+def terms(data: Path, out: Path, tuned: bool) -> None:
+    rows = pl.scan_csv(data / "reviews.csv", infer_schema=False)
+    rows = rows.select("product", term=pl.col.body.str.to_lowercase().str.extract_all("[a-z]{4,}")).explode("term")
+    pairs = rows.drop_nulls("term").group_by("term", "product").agg(uses=pl.len())
+    pairs.group_by("term").agg(pl.len(), pl.col.uses.sum(), most=pl.col.uses.max()).sink_csv(out / "terms.csv")
+
+
+def depots(data: Path, out: Path, tuned: bool) -> None:
+    def ranked(depot: pl.Expr | int, x: pl.Expr | int, y: pl.Expr | int) -> pl.Expr:
+        return ((pl.col.east - x).abs() + (pl.col.north - y).abs()) * 100 + depot
+
+    places = customers(data).select("customer", "east", "north").collect().lazy()
+    few = places.filter(pl.col.customer < 25).select(depot="customer", x="east", y="north")
+    if tuned:
+        nearest = places.select(rank=pl.min_horizontal(ranked(*row) for row in few.collect().iter_rows()))
+    else:
+        pairs = places.join(few, how="cross")
+        nearest = pairs.group_by("customer").agg(rank=ranked(pl.col.depot, pl.col.x, pl.col.y).min())
+    totals = nearest.group_by(depot=pl.col("rank") % 100).agg(pl.len(), (pl.col("rank") // 100).sum())
+    totals.sink_csv(out / "depots.csv")
 
 
 if __name__ == "__main__":

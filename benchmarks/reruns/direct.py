@@ -4,10 +4,10 @@ import sys
 
 import duckdb
 
-from benchmarks.peers.duckdb_peer import SCRIPTS
+from benchmarks.peers.duckdb_peer import script
 
 if __name__ == "__main__":
     data, out = (path.replace("'", "''") for path in sys.argv[1:])
     db = duckdb.connect(config={"preserve_insertion_order": False})
     db.execute(f"SET VARIABLE data = '{data}'")
-    db.execute(SCRIPTS["events", "direct"].replace("'OUT/", f"'{out}/"))
+    db.execute(script("events", "direct").replace("'OUT/", f"'{out}/"))

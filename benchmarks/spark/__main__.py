@@ -94,7 +94,7 @@ def race(meter: Meter, variants: dict[str, Variant], data: Path, out: Path, runs
 
 
 def main() -> None:
-    workloads = sorted(path.name for path in WORKLOADS.iterdir())
+    workloads = sorted(path.name for path in WORKLOADS.iterdir() if hasattr(by_hand, path.name))
     parser = argparse.ArgumentParser(prog="python -m benchmarks.spark", description=__doc__)
     parser.add_argument("data", type=Path, metavar="DATA", help="a folder that benchmarks.data has filled")
     parser.add_argument(
