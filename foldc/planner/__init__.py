@@ -41,7 +41,7 @@ def fold_for(plan: Plan, target: Target, folding: Folding = FOLDED) -> Folded:
 
 def rules_of(target: Target) -> tuple[Rule, ...]:
     """In the order in which they run, once each. Scans are shared last, when the branches are settled."""
-    return (*JOB_RULES, *target.rules, SHARE_SCAN)
+    return tuple(sorted((*JOB_RULES, *target.rules, SHARE_SCAN), key=lambda rule: not rule.cuts_jobs))
 
 
 def apply_rules(plan: Plan, rules: Iterable[Rule], disabled: Collection[str]) -> Planning:

@@ -9,11 +9,12 @@ from foldc.planner.physical import Job
 from foldc.planner.planning import Planning
 
 
-def _is_pipelined(planning: Planning, producer: Node, consumer: Node) -> bool:
-    """Whether the rows of `producer` reach `consumer` inside one job, shared scans aside."""
+def _is_pipelined(planning: Planning, consumer: Node, side: int) -> bool:
+    """Whether the rows of one of a node's inputs reach it inside one job, shared scans aside."""
+    producer = planning.plan.by_id[consumer.inputs[side]]
     if isinstance(producer, Source | Barrier) or isinstance(consumer, Table):
         return False
-    if isinstance(consumer, Sink | Barrier) or consumer.id in planning.tails:
+    if isinstance(consumer, Sink | Barrier) or planning.is_in_place(consumer, side):
         return True
     if not planning.is_mapper(producer) or len(planning.plan.consumers[producer.id]) > 1:
         return False
@@ -40,8 +41,8 @@ class _Grouping:
         self.members: list[Node] = [node for node in plan.nodes if not isinstance(node, Source | Table)]
         self.leader = {node.id: node.id for node in self.members}
         for node in self.members:
-            for source in node.inputs:
-                if _is_pipelined(planning, plan.by_id[source], node):
+            for side, source in enumerate(node.inputs):
+                if _is_pipelined(planning, node, side):
                     self.unite(source, node.id)
         for node in plan.nodes:
             if node.id in planning.shared:

@@ -9,21 +9,18 @@ from foldc.plan.dataflow import expressions_in, steps_of
 from foldc.plan.expressions import impure_call
 from foldc.plan.nodes import (
     ConditionalJoin,
-    Join,
     Map,
     Node,
     Reduce,
     Sink,
     Source,
     Table,
-    Window,
-    group_keys,
-    is_reducer,
 )
 from foldc.plan.partial import aggregator_of
 from foldc.plan.steps import Exists, Explode, Lookup, defined_by, is_plain_key
 from foldc.plan.tables import has_unique_keys, uses_of
 from foldc.planner.materialization import is_cheap_to_reread, outflow_of
+from foldc.planner.partitioning import Reducer, shuffle_inputs
 from foldc.planner.physical import (
     Apply,
     Broadcast,
@@ -95,8 +92,8 @@ class _Chooser:
                 yield from self._encoding(node)
             case Reduce() if node.id in self._planning.combined:
                 yield PartialAggregate(node)
-        if isinstance(node, Reduce | Window | Join | ConditionalJoin) and self._planning.is_shuffle(node):
-            yield self._shuffle(job, node)
+        if isinstance(node, Reducer) and self._planning.is_shuffle(node):
+            yield from self._shuffle(job, node)
         if isinstance(node, Reduce) and node.keys and not self._target.spills_holistic_aggregates:
             is_holistic = any(aggregator_of(aggregate).keeps_values for aggregate in node.aggregates)
             yield from [HashPartition(node, self._bound_of(node, members))] if is_holistic else ()
@@ -104,14 +101,15 @@ class _Chooser:
             yield from (Fuse(node, run) for run in runs_in(row_steps(node)))
         yield Apply(node)
 
-    def _shuffle(self, job: Job, node: Reduce | Window | Join | ConditionalJoin) -> Shuffle:
-        after, reusing = {node.id}, []
+    def _shuffle(self, job: Job, node: Reducer) -> Iterator[Shuffle]:
+        """Nothing, if the node shares the shuffle of an earlier one."""
+        inputs = self._planning.shuffles.get(node.id) or shuffle_inputs(node)
+        served = {each.node for each in inputs}
         for each in job.nodes:
-            if each.id in self._planning.tails and each.inputs[0] in after:
-                after.add(each.id)
-                reusing += [each] if isinstance(each, Reduce | Window) and is_reducer(each) else []
-        keys = group_keys(node) if isinstance(node, Reduce | Window) else ()
-        return Shuffle(node, tuple(reusing), tuple(k for k in keys if all(k in group_keys(each) for each in reusing)))
+            served.update([each.id] if served.intersection(each.inputs) else ())
+        first, *others = (each for each in job.nodes if each.id in served and isinstance(each, Reducer))
+        if first is node:
+            yield Shuffle(node, inputs, tuple(others))
 
     def _encoding(self, phase: Map) -> Iterator[DictionaryEncode]:
         """For looked-up texts that the next reduce groups by, unless the rows are few already."""

@@ -9,8 +9,9 @@ from typing import TypeVar
 from foldc.model.pushdown import Pushdown
 from foldc.passes.notes import Note
 from foldc.plan.expressions import Column, Expression
-from foldc.plan.nodes import ConditionalJoin, Join, Map, Node, Plan, Reduce, Sink, Source, Table, Window, phases_of
+from foldc.plan.nodes import Map, Node, Plan, Reduce, Sink, Source, Table, phases_of
 from foldc.plan.steps import Compute, Filter
+from foldc.planner.partitioning import Reducer, ShuffleInput
 
 # The column that tells the groupings of a scan apart, if it has several.
 GROUPING_COLUMN = "grouping"
@@ -75,13 +76,14 @@ class PartialAggregate:
 
 @dataclass(frozen=True)
 class Shuffle:
-    """Brings the rows of each key together."""
+    """Brings the rows of each key together, from one input or several."""
 
-    node: Reduce | Window | Join | ConditionalJoin
-    # The reduces and windows after it that need no shuffle of their own.
-    reused_by: tuple[Reduce | Window, ...] = ()
-    # The keys of a reduce or window that all of those share, and that so choose the reducer.
-    partition: tuple[Column, ...] = ()
+    # The first reducer that it serves.
+    node: Reducer
+    # In the order in which a reducer takes the rows of each key.
+    inputs: tuple[ShuffleInput, ...]
+    # The other reducers, which need no shuffle of their own.
+    reused_by: tuple[Reducer, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from foldc.passes.notes import Log, Note, Obstacle
 from foldc.plan.editing import Draft
 from foldc.plan.nodes import Map, Node, Plan, Reduce, Union, is_reducer
 from foldc.plan.steps import Exists, Lookup, MapStep
+from foldc.planner.partitioning import Reducer, ShuffleInput, is_bottleneck, is_costly
 
 
 @dataclass
@@ -16,8 +17,10 @@ class Planning:
 
     plan: Plan
     notes: list[Note] = field(default_factory=list)
-    # Maps, reduces and windows that run in the job of their input, after its reducer.
+    # Nodes that run in the job of their inputs, after its reducers.
     tails: set[int] = field(default_factory=set)
+    # For a reducer that may share its shuffle, all the inputs of that shuffle.
+    shuffles: dict[int, tuple[ShuffleInput, ...]] = field(default_factory=dict)
     # Unions that run in one job with the mappers around them.
     streamed: set[int] = field(default_factory=set)
     # Inputs and mappers whose branches run in one job, as far as none waits for another.
@@ -37,6 +40,12 @@ class Planning:
     def is_shuffle(self, node: Node) -> bool:
         return is_reducer(node) and node.id not in self.tails
 
+    def is_in_place(self, node: Node, side: int) -> bool:
+        """Whether a node takes one of its inputs in the reducers that made those rows."""
+        if node.id in self.shuffles:
+            return not any((each.node, each.side) == (node.id, side) for each in self.shuffles[node.id])
+        return node.id in self.tails
+
     def is_reduce_side(self, node: Node) -> bool:
         return is_reducer(node) or node.id in self.tails
 
@@ -45,14 +54,16 @@ class Planning:
         return isinstance(node, Map | Union | Reduce) and not self.is_reduce_side(node)
 
     def why_not_in_reducer(self, draft: Draft, steps: Sequence[MapStep], after: Node) -> Obstacle | None:
-        """A table must be complete before a job starts, so it may not come from that job's own rows."""
-        if not any(isinstance(step, Lookup | Exists) for step in steps):
-            return None
-        while draft.is_private(after):
-            if self.is_shuffle(after):
-                return None
-            after = draft.input_of(after)
-        return Obstacle("its table may have to wait for that reducer, whose rows also go elsewhere")
+        """Why steps may not run in the job of `after`, which is a reducer or runs after one."""
+        path = [after]
+        while not isinstance(reducer := path[-1], Reducer):
+            path.append(draft.input_of(reducer))
+        # A table must be complete before a job starts, so it may not come from that job's own rows.
+        if any(isinstance(step, Lookup | Exists) for step in steps) and not all(map(draft.is_private, path)):
+            return Obstacle("its table may have to wait for that reducer, whose rows also go elsewhere")
+        if is_bottleneck(reducer) and any(map(is_costly, steps)):
+            return Obstacle(f"`{reducer.origin.phase}` has few reducers, and mappers can share the work on its rows")
+        return None
 
 
 @dataclass(frozen=True)
@@ -61,6 +72,8 @@ class Rule:
     apply: Callable[[Planning, Log], None]
     # What a pipeline must have for the rule to apply at all.
     needs: str
+    # Whether it makes one job wait for another. It then runs before the rules that put nodes together.
+    cuts_jobs: bool = False
 
 
 @dataclass(frozen=True)

@@ -61,12 +61,15 @@ def plan_lines(physical):
     plan = physical.plan
     for job in physical.jobs:
         yield f"job {job.number}"
-        shuffled, partial = ([each.node for each in job.each(kind)] for kind in (Shuffle, PartialAggregate))
+        partial = [each.node for each in job.each(PartialAggregate)]
+        # A further input of a shuffle gets two slashes.
+        marks = {given.node: "// " for each in job.each(Shuffle) for given in each.inputs}
+        marks |= {each.node.id: "/ " for each in job.each(Shuffle)}
         for node in job.nodes:
             heading, steps = describe_node(node, plan)
             columns = "" if isinstance(node, Sink) else f" -> ({', '.join(column.name for column in node.columns)})"
             combined = " [combined]" if node in partial else ""
-            yield f"  {'/ ' if node in shuffled else ''}{heading}{combined}{columns}"
+            yield f"  {marks.get(node.id, '')}{heading}{combined}{columns}"
             yield from (f"      {step}" for step in steps)
 
 

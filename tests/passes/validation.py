@@ -75,9 +75,12 @@ def _placement(job):
     members = {node.id for node in job.nodes if not isinstance(node, Source)}
     if any(table.inputs[0] in members for table in job.tables):
         yield f"job {job.number} needs a table that it makes itself"
-    shuffled = {shuffle.node.id for shuffle in job.each(Shuffle)}
-    for node in job.nodes:
-        follows_reducer = bool(job.reduce_side.intersection(node.inputs))
-        should_follow = is_reducer(node) and node.id not in shuffled
-        if (isinstance(node, Reduce | Union) or is_reducer(node)) and follows_reducer != should_follow:
-            yield f"{node.origin.phase} is on the wrong side of its job's shuffle"
+    shuffled = {(each.node, each.side) for shuffle in job.each(Shuffle) for each in shuffle.inputs}
+    for node in filter(lambda node: is_reducer(node) or isinstance(node, Reduce | Union), job.nodes):
+        for side, source in enumerate(node.inputs):
+            if isinstance(node, Union):
+                should_follow = node.id in job.reduce_side
+            else:
+                should_follow = is_reducer(node) and (node.id, side) not in shuffled
+            if (source in job.reduce_side) != should_follow:
+                yield f"{node.origin.phase} is on the wrong side of its job's shuffle"

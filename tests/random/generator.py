@@ -13,9 +13,10 @@ from tests.random.join_motifs import JOIN_MOTIFS
 from tests.random.motifs import MOTIFS, start
 from tests.random.scan_motifs import SCAN_MOTIFS
 from tests.random.script import Script
+from tests.random.shuffle_motifs import SHUFFLE_MOTIFS
 from tests.random.sorts import ANY_VALUES
 
-ALL_MOTIFS = MOTIFS | JOIN_MOTIFS | SCAN_MOTIFS
+ALL_MOTIFS = MOTIFS | JOIN_MOTIFS | SCAN_MOTIFS | SHUFFLE_MOTIFS
 
 
 @st.composite

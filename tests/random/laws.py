@@ -31,6 +31,7 @@ from foldc.tools.verify.comparison import compare_outputs
 from tests.passes.golden import WITH_EVERY_RULE
 from tests.passes.validation import fold_validly, plan_validly, problems_in
 from tests.random.case import PIPELINE
+from tests.random.parallelism import lost_parallelism
 from tests.random.runners import RUNNERS, as_read_back, verdicts
 from tests.support import interpret
 
@@ -103,9 +104,12 @@ def _fold_lawfully(written, folding):
     except AssertionError as error:
         raise Fault(f"folding breaks the plan ({_gist(error)})", error) from error
     # A pass leaves it to these two to fit the maps that it makes into jobs. Only DuckDB and Spark trade jobs for work.
-    before, after = len(plan_jobs(written, HADOOP, AS_WRITTEN).jobs), len(plans[HADOOP].jobs)
+    as_written = plan_jobs(written, HADOOP, AS_WRITTEN)
+    before, after = len(as_written.jobs), len(plans[HADOOP].jobs)
     if after > before and {"merge-maps", "fold-tail"}.isdisjoint(folding.disabled):
         raise Fault("folding adds jobs", f"{before} became {after}")
+    if lost := list(lost_parallelism(as_written, plans[HADOOP])):
+        raise Fault("folding costs parallelism", lost)
     rules = (note.rule for note in plans[WITH_EVERY_RULE].notes if note.fired)
     return folded, frozenset([*(name for name, _ in folded.steps), *rules])
 

@@ -3,17 +3,21 @@
 It tests the passes and the planner's rules without an engine, and gives a meaning to the operators.
 """
 
+import os
 from dataclasses import replace
 from itertools import count
+from unittest.mock import patch
 
 from foldc.model.pushdown import Pushdown
 from foldc.plan.editing import next_column_id
 from foldc.plan.expressions import Column, Ref
-from foldc.plan.nodes import Join, Reduce, Window, group_keys
+from foldc.plan.nodes import Reduce
 from foldc.plan.partial import split_aggregates
 from foldc.planner import plan_jobs
+from foldc.planner.partitioning import shuffle_keys
 from foldc.planner.physical import PartialAggregate, PushdownSource, RecheckSource, Shuffle
 from foldc.reference.interpreter import Interpreter
+from foldc.reference.keys import grouped
 from foldc.reference.phases import Phases
 from tests.passes.golden import WITH_EVERY_RULE
 from tests.random.scan_model import scanned
@@ -24,18 +28,42 @@ _TASKS = 3
 class _SplitPhases(Phases):
     def __init__(self, physical, evaluator):
         super().__init__(evaluator)
-        self._plan = plan = physical.plan
-        self._shuffled, self._partial = (
-            {each.node.id for job in physical.jobs for each in job.each(kind)} for kind in (Shuffle, PartialAggregate)
-        )
-        self._column_ids = count(next_column_id(plan))
+        self._partial = {each.node.id for job in physical.jobs for each in job.each(PartialAggregate)}
+        shuffles = [each for job in physical.jobs for each in job.each(Shuffle) if each.reused_by]
+        self._key_orders = {(given.node, given.side): given.key_order for each in shuffles for given in each.inputs}
+        # The nodes from a shuffle to the last reducer that reuses it, and their rows in each reducer.
+        reusing = [node.id for each in shuffles for node in each.reused_by]
+        self._in_reducers = {
+            id
+            for job in physical.jobs
+            for id in physical.plan.upstream(*job.reduce_side.intersection(reusing), through_tables=False)
+            if id in job.reduce_side
+        }
+        self._partitions = {}
+        self._column_ids = count(next_column_id(physical.plan))
 
     def run(self, node, inputs):
-        if not isinstance(node, Reduce | Window):
-            return super().run(node, inputs)
-        if (isinstance(node, Reduce) and node.partial) or (
-            node.id not in self._shuffled and not self._shared_keys(node)
-        ):
+        if node.id not in self._in_reducers:
+            return self._run(node, inputs)
+        sides = [self._partitioned(node, side, rows) for side, rows in enumerate(inputs)]
+        keys = dict.fromkeys(key for side in sides for key in side)
+        self._partitions[node.id] = {key: self._run(node, [side.get(key, []) for side in sides]) for key in keys}
+        return [row for rows in self._partitions[node.id].values() for row in rows]
+
+    def _partitioned(self, node, side, rows):
+        """Each key has a reducer of its own."""
+        if (node.id, side) not in self._key_orders:
+            return self._partitions[node.inputs[side]]
+        keys = [shuffle_keys(node, side)[position] for position in self._key_orders[node.id, side]]
+        if isinstance(node, Reduce):
+            values = {key.column: key.value for key in node.keys}
+            keys = [values[key.column] for key in keys]
+        # These calls are the model's own, so they are not logged.
+        with patch.dict(os.environ, FOLDC_CALL_LOG=os.devnull):
+            return grouped(rows, lambda row: self._values(keys, row, node.origin))
+
+    def _run(self, node, inputs):
+        if isinstance(node, Reduce) and node.partial:
             return self._in_tasks(node, inputs[0])
         if node.id in self._partial:
             return self._combined(node, inputs[0])
@@ -56,17 +84,6 @@ class _SplitPhases(Phases):
         keys = tuple(replace(key, value=Ref(key.column)) for key in node.keys)
         merging = replace(node, keys=keys, aggregates=split.merging, results=(*split.finishing, *node.results))
         return super().run(merging, [partials])
-
-    def _shared_keys(self, node):
-        """The columns that could partition every reducer from the job's shuffle to this one."""
-        shared = set(group_keys(node))
-        while node.id not in self._shuffled:
-            node = self._plan.by_id[node.inputs[0]]
-            if isinstance(node, Reduce | Window):
-                shared &= set(group_keys(node))
-        if isinstance(node, Join) and not set(node.left_keys) <= set(map(Ref, shared)):
-            return set()
-        return shared
 
 
 class _Scanning(Interpreter):

@@ -14,6 +14,8 @@ from tests.random.analytics import join_as_of
 from tests.random.join_motifs import filter_after_outer_join, lookup_after_join, selective_side
 from tests.random.motifs import calls_in_a_row
 from tests.random.scan_motifs import read_twice, scanned_reports
+from tests.random.shuffle_motifs import shared_shuffle
+from tests.random.shuffle_mutants import aligning_by_position, equating_padded_keys, fitting_any_keys
 
 
 @dataclass(frozen=True)
@@ -127,11 +129,6 @@ def _defer_any_call(defer, draft, log, _, why_not_cheaper):
         defer(draft, log, lambda step: bool(python_calls(*expressions_of(step))), why_not_cheaper)
 
 
-class _EveryKey:
-    def __rand__(self, keys):
-        return keys
-
-
 def _through_any_window(why_not, test, node):
     is_available = isinstance(node, Window) and not test.reads & {getattr(step, "column", None) for step in node.steps}
     return None if is_available and not test.can_fail else why_not(test, node)
@@ -243,11 +240,9 @@ MUTANTS = [
     ),
     Mutant("aggregate-early", "loses the rows that `else null` keeps", _then(_drop_null_misses)),
     Mutant("aggregate-early", "counts the partial counts", _patched("deferral.split_reduce", _merge_by_counting)),
-    Mutant(
-        "reuse-shuffle",
-        "reuses a shuffle for keys that it does not partition",
-        _patched("reuse_shuffle._arriving_keys", lambda *_: _EveryKey()),
-    ),
+    Mutant("reuse-shuffle", "reuses a shuffle for keys that it does not partition", fitting_any_keys),
+    Mutant("reuse-shuffle", "pairs the keys of two shuffles by position", aligning_by_position, shared_shuffle),
+    Mutant("reuse-shuffle", "takes an outer join for an inner one", equating_padded_keys, shared_shuffle),
     Mutant("share-scan", "gives a shared scan one branch's filter", _then_on("shared", _give_scan_one_filter)),
     Mutant(
         "combine",

@@ -15,12 +15,12 @@ from foldc.planner.rules.stream_unions import stream_unions
 JOB_RULES = (
     Rule("merge-maps", stream_unions, "a union"),
     Rule("fold-tail", fold_tail, "a map phase that ends a chain after a reduce"),
-    Rule("reuse-shuffle", reuse_shuffle, "a reduce or window after another, or after a join"),
+    Rule("reuse-shuffle", reuse_shuffle, "a reduce, window or join after another"),
     Rule("hoist-filters", hoist_filters, "a filter between two reduces"),
 )
 COMBINE = Rule("combine", combine, "a reduce with a shuffle of its own, and no early aggregate")
 RESTRICT_KEYS = Rule(
-    "restrict-keys", restrict_keys, "a reduce or window whose rows are joined or looked up by its keys"
+    "restrict-keys", restrict_keys, "a reduce or window whose rows are joined or looked up by its keys", cuts_jobs=True
 )
 FOLD_SCAN = Rule("fold-scan", fold_scan, "a filter or reduce straight after a CSV, JSON or lines input")
 FUSE_CALLS = Rule("fuse-calls", fuse_calls, "two calls in one phase that stay Python")

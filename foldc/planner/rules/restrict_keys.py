@@ -8,17 +8,17 @@ This is a semi-join reduction. It suits one machine: a cluster would have to hol
 It leaves a reduce whose rows also go elsewhere.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from foldc.passes.chains import append_before, merges_early_groups, new_map, with_steps
+from foldc.passes.chains import append_before, merges_early_groups, with_steps
 from foldc.passes.estimates import selections_before, share_kept
 from foldc.passes.legality import BARRIER, SHARED, effects_of, impure_obstacle
 from foldc.passes.notes import Log, Obstacle
 from foldc.plan.dataflow import expressions_in, needed_before
 from foldc.plan.editing import Draft
 from foldc.plan.expressions import Column, Expression, Ref, columns_in, impure_call, python_calls
-from foldc.plan.nodes import Barrier, Join, Map, Node, Plan, Reduce, Table, Window
+from foldc.plan.nodes import Barrier, Join, Map, Node, Plan, Reduce, Table, Window, is_reducer
 from foldc.plan.steps import Exists, MapStep, is_plain_key
 from foldc.plan.tables import has_unique_keys, uses_of
 from foldc.planner.planning import Planning
@@ -53,7 +53,7 @@ def restrict_keys(planning: Planning, log: Log) -> None:
     chosen: list[int] = []
     covered: set[int] = set()
     for node in plan.nodes:
-        if not isinstance(node, Reduce | Window) or not planning.is_shuffle(node) or node.id in covered:
+        if not isinstance(node, Reduce | Window) or not is_reducer(node) or node.id in covered:
             continue
         if (meeting := meeting_of(plan, node)) is None:
             continue
@@ -74,14 +74,9 @@ def add_semi_joins(reducers: Iterable[int], planning: Planning, log: Log) -> Non
         if reducer is None or meeting is None or _branches(planning.plan, meeting):
             continue
         with planning.editing() as draft:
-            other, origin = _other_side_apart(planning, draft, meeting), meeting.consumer.origin
+            other, origin = _other_side_apart(draft, meeting), meeting.consumer.origin
             keys = draft.put(Table(id=draft.new_id(), origin=origin, inputs=(other,), columns=(), keys=meeting.theirs))
-            test, before = Exists(reducer.origin, keys.id, meeting.ours, negated=False), draft.input_of(reducer)
-            if before.id in planning.tails:
-                draft.feed(reducer, 0, draft.put(new_map(draft.new_id(), before, [test])))
-            else:
-                append_before(draft, reducer, 0, [test])
-        planning.tails.discard(id)
+            append_before(draft, reducer, 0, [Exists(reducer.origin, keys.id, meeting.ours, negated=False)])
         planning.restricted.append(id)
         message = f"`{reducer.origin.phase}` computes only the keys that `{origin.phase}` can match"
         log.fired(reducer.origin.span, message)
@@ -159,7 +154,7 @@ def _branches(plan: Plan, meeting: Meeting) -> bool:
     return any(len(plan.consumers[node.id]) > 1 for node in meeting.path)
 
 
-def _other_side_apart(planning: Planning, draft: Draft, meeting: Meeting) -> int:
+def _other_side_apart(draft: Draft, meeting: Meeting) -> int:
     """The id of a node that gives the other side's rows. A lookup then starts a job, after that of its table."""
     other, steps = meeting.other_side
     if isinstance(phase := meeting.consumer, Join):
@@ -168,16 +163,5 @@ def _other_side_apart(planning: Planning, draft: Draft, meeting: Meeting) -> int
     if steps:
         columns: tuple[Column, ...] = tuple(needed_before(rest, phase.columns))
         other = draft.put(replace(with_steps(phase, steps), id=draft.new_id(), columns=columns)).id
-        if phase.id in planning.tails:
-            planning.tails.add(other)
     draft.put(replace(with_steps(phase, rest), inputs=(other,)))
-    if phase.id in planning.tails:
-        planning.tails -= {phase.id, *_reusing_after(planning, phase)}
     return other
-
-
-def _reusing_after(planning: Planning, phase: Node) -> Iterator[int]:
-    """The next reducers that counted on the shuffle before this phase."""
-    for node in planning.plan.consumers[phase.id]:
-        if node.id in planning.tails:
-            yield from [node.id] if isinstance(node, Reduce | Window) else _reusing_after(planning, node)

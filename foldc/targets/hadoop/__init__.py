@@ -91,7 +91,7 @@ class _ProgramWriter:
             loads=tuple(channels.materialized(node) for node in stages.inputs if not isinstance(node, Source)),
             tables=tuple(map(channels.table_name, job.tables)),
             builds=tuple(self.table(each.node) for each in job.each(Broadcast)),
-            shuffles=tuple(layout.channel for layout in stages.layouts.values()),
+            shuffles=tuple(dict.fromkeys(layout.channel for layout in stages.layouts.values())),
             stores=tuple(map(channels.materialized, stages.materialized.values())),
             deliveries=tuple(channels.delivery(node) for node in job.nodes if isinstance(node, Sink)),
         )

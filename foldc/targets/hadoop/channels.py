@@ -1,6 +1,6 @@
 """The rows that enter and leave tasks: which columns they hold, and in what order."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -11,17 +11,32 @@ from foldc.plan.expressions import Column, Expression, Literal, Param, Ref, Sort
 from foldc.plan.nodes import ConditionalJoin, Join, Node, Plan, Reduce, Sink, Source, Table, Window, group_keys
 from foldc.plan.partial import aggregator_of
 from foldc.plan.steps import RANKS, Aggregate, expressions_of
+from foldc.planner.partitioning import Reducer, shuffle_keys
+from foldc.planner.physical import Shuffle
 from foldc.runtime.engines.hadoop.declarations import Channel, Delivery, InputScan, KeyField
 from foldc.runtime.engines.hadoop.keys import key_decoder
 from foldc.targets.hadoop.names import Identifiers
 
+# A node's id, and which of its inputs.
+Port = tuple[int, int]
+
+
+def left_columns(join: Join) -> list[Column]:
+    added = dict(join.added)
+    return [column for column in join.columns if column not in added]
+
+
+def held_values(join: Join) -> list[Expression]:
+    """What a reducer keeps of each right row: the added values, and the keys if it may be without a left side."""
+    return [*(Ref(theirs) for _, theirs in join.added), *(join.right_keys if join.miss == "both" else ())]
+
 
 class Layout(NamedTuple):
-    """The rows of a shuffle. A column is sent as it is held; any other expression is evaluated."""
+    """The rows of one input of a shuffle. A column is sent as it is held; any other expression is evaluated."""
 
     channel: Channel
-    # For each input of the node: the keys, then the values.
-    sent: tuple[tuple[Column | Expression, ...], ...]
+    # The keys, then the values.
+    sent: tuple[Column | Expression, ...]
     # What the reducer takes each field for. None is a key that gives back no column.
     received: tuple[Column | None, ...]
     # For a window with a rank: the fields that are equal in rows that tie.
@@ -74,28 +89,36 @@ class Channels:
         limit = sink.limit.name if isinstance(sink.limit, Param) else getattr(sink.limit, "value", None)
         return Delivery(sink.spec.name, channel, limit)
 
-    def layout(
-        self,
-        node: Reduce | Window | Join | ConditionalJoin,
-        partition: Sequence[Column] = (),
-        *,
-        is_combined: bool = False,
-    ) -> Layout:
-        """`partition` has those of a reduce's or window's keys that choose the reducer."""
-        if isinstance(node, Join | ConditionalJoin):
-            return self._join_layout(node)
-        keys = [SortKey(Ref(key)) for key in dict.fromkeys((*partition, *group_keys(node)))]
-        if isinstance(node, Window):
-            return self._window_layout(node, keys, len(partition))
+    def layouts(self, shuffle: Shuffle, nodes: Mapping[int, Node], combined: Container[int]) -> dict[Port, Layout]:
+        """The inputs of a shuffle have one tag. If they are several, each has its number as the first sort key."""
+        if isinstance(shuffle.node, ConditionalJoin):
+            return self._pair_layouts(shuffle.node)
+        found = {}
+        for number, (id, side, key_order) in enumerate(shuffle.inputs):
+            node = nodes[id]
+            assert isinstance(node, Reduce | Window | Join)
+            keys = [SortKey(shuffle_keys(node, side)[position]) for position in key_order]
+            keys += [SortKey(Literal(number, INT))] * (len(shuffle.inputs) > 1)
+            if isinstance(node, Join):
+                needed = columns_in(*held_values(node)) if side else left_columns(node)
+                layout = self._keyed(node, keys, needed, side)
+            elif isinstance(node, Window):
+                layout = self.window_layout(node, keys)
+            else:
+                layout = self._reduce_layout(node, keys, is_combined=id in combined)
+            found[id, side] = layout._replace(channel=layout.channel._replace(tag=str(shuffle.node.id)))
+        return found
+
+    def _reduce_layout(self, node: Reduce, keys: Sequence[SortKey], *, is_combined: bool) -> Layout:
         needed = columns_in(*(value for step in node.aggregates for value in expressions_of(step)))
-        layout = self._keyed(node, keys, len(partition), [*group_keys(node), *needed])
+        layout = self._keyed(node, keys, [*group_keys(node), *needed])
         if node.keys or is_combined:
             return layout
         is_row, channel = self.new_column("is_row", BOOL), layout.channel
-        sent = (*layout.sent[0], Literal(True, BOOL))
-        return Layout(channel._replace(values=(*channel.values, BOOL)), (sent,), (*layout.received, is_row), (), is_row)
+        sent = (*layout.sent, Literal(True, BOOL))
+        return Layout(channel._replace(values=(*channel.values, BOOL)), sent, (*layout.received, is_row), (), is_row)
 
-    def _keyed(self, node: Node, keys: Sequence[SortKey], partition: int, needed: Iterable[Column]) -> Layout:
+    def _keyed(self, node: Reducer, keys: Sequence[SortKey], needed: Iterable[Column], side: int = 0) -> Layout:
         """A column that can be read back from its key is not sent a second time."""
         sent = [key.value.column if isinstance(key.value, Ref) else key.value for key in keys]
         fields = tuple(KeyField(self._held_type(value), key.descending) for value, key in zip(sent, keys, strict=True))
@@ -105,13 +128,14 @@ class Channels:
         ]
         from_keys = set(decoded)
         values = [column for column in dict.fromkeys(needed) if column not in from_keys]
-        channel = self._channel(node, "shuffle", node.origin.phase, values)._replace(keys=fields, partition=partition)
-        return Layout(channel, ((*sent, *values),), (*decoded, *values))
+        channel = self._channel(node, f"shuffle {side}", node.origin.phase + "_right" * side, values)
+        channel = channel._replace(keys=fields, partition=len(shuffle_keys(node)))
+        return Layout(channel, (*sent, *values), (*decoded, *values))
 
-    def _window_layout(self, node: Window, keys: list[SortKey], partition: int) -> Layout:
+    def window_layout(self, node: Window, keys: Sequence[SortKey]) -> Layout:
         (needed,) = needed_from_inputs(node, node.columns)
         ties = [SortKey(Ref(column)) for column in node.ties]
-        layout = self._keyed(node, [*keys, *node.order, *ties], partition, needed)
+        layout = self._keyed(node, [*keys, *node.order, *ties], needed)
         if not any(isinstance(step, Aggregate) and step.function in RANKS for step in node.steps):
             return layout
         start, end = len(keys), len(keys) + len(node.order)
@@ -120,13 +144,11 @@ class Channels:
             received=(*layout.received[:start], *ranked_by, *layout.received[end:]), ranked_by=ranked_by
         )
 
-    def _join_layout(self, node: Join | ConditionalJoin) -> Layout:
-        """Both sides have one shape, as `joined_rows` says."""
-        added, tested = dict(node.added), columns_in(node.condition) if isinstance(node, ConditionalJoin) else {}
+    def _pair_layouts(self, node: ConditionalJoin) -> dict[Port, Layout]:
+        """Both sides have the shape of a pair, as `matched_rows` says."""
+        added, tested = dict(node.added), columns_in(node.condition)
         keys = [*map(SortKey, node.left_keys), SortKey(Literal(True, BOOL))]
-        left = self._keyed(
-            node, keys, len(node.left_keys), (each for each in (*node.columns, *tested) if each not in added)
-        )
+        left = self._keyed(node, keys, (each for each in (*node.columns, *tested) if each not in added))
         pairs = zip(node.left_keys, node.right_keys, strict=True)
         fills = {ours.column: theirs for ours, theirs in pairs if isinstance(ours, Ref) and node.miss == "both"}
         left_values = [column for column in left.received[len(keys) :] if column]
@@ -138,4 +160,5 @@ class Channels:
         )
         channel = left.channel._replace(values=(*left.channel.values, *(column.type for column in added)))
         nulls = (Literal(None, column.type) for column in added)
-        return Layout(channel, ((*left.sent[0], *nulls), right), (*left.received, *added))
+        sides = enumerate([(*left.sent, *nulls), right])
+        return {(node.id, side): Layout(channel, sent, (*left.received, *added)) for side, sent in sides}

@@ -137,7 +137,7 @@ class Flow:
     # The statement that drops the row.
     skip: str
     loops: int = 0
-    # How many rows get this far: the first of these, less the others.
+    # How many rows get this far: the first of these, less the others. Empty if nothing counts them yet.
     rows: tuple[str, ...] = ()
     # The variables that cannot be null.
     present: frozenset[str] = field(default_factory=frozenset)

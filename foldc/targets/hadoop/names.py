@@ -23,7 +23,7 @@ _HELPERS = {
     "foldc.functions.ordering": "ascending_key sort_key",
     "foldc.functions.patterns": "compiled_regex",
     "foldc.runtime.engines.hadoop.declarations": "KeyField",
-    "foldc.runtime.engines.hadoop.grouping": "MAPPER_GROUPS by_key collected joined_rows sorted_in_memory",
+    "foldc.runtime.engines.hadoop.grouping": "MAPPER_GROUPS by_key cogrouped collected sorted_in_memory",
     "foldc.runtime.engines.hadoop.keys": "key_encoder",
     "foldc.runtime.engines.hadoop.matching": "matched_rows",
     "foldc.runtime.engines.hadoop.writers": "row_count",

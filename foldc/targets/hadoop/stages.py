@@ -10,7 +10,7 @@ from foldc.plan.partial import split_reduce
 from foldc.plan.steps import Compute, MapStep
 from foldc.planner.physical import Job, Load, Materialize, PartialAggregate, Scan, Shuffle
 from foldc.targets.hadoop.batches import Hoister, takes_batches
-from foldc.targets.hadoop.channels import Channels
+from foldc.targets.hadoop.channels import Channels, Layout, Port
 
 # Hadoop fails a job that has more than 120 counters, and has about 60 of its own.
 _MOST_COUNTERS = 50
@@ -22,7 +22,7 @@ class Stages:
         self.channels = channels
         self.inputs = [operator.node for operator in job.operators if isinstance(operator, Scan | Load)]
         self.materialized = {operator.node.id: operator.node for operator in job.each(Materialize)}
-        self.shuffles = {shuffle.node.id: shuffle for shuffle in job.each(Shuffle)}
+        self.shuffles = job.each(Shuffle)
         combined = {operator.node.id for operator in job.each(PartialAggregate)}
         self.nodes: list[Node] = []
         self._by_id: dict[int, Node] = {}
@@ -33,17 +33,16 @@ class Stages:
         # The steps that call a batch function, by the node that they are in.
         self.batch_calls: dict[int, list[Compute]] = defaultdict(list)
         # Rows cannot wait for a batch while a reducer goes on to its next key.
-        reuses = any(shuffle.reused_by for shuffle in self.shuffles.values())
+        reuses = any(shuffle.reused_by for shuffle in self.shuffles)
         for node in job.nodes:
             if any(map(takes_batches, channels.plan.functions)) and not (
                 reuses and job.reduce_side.intersection(node.inputs)
             ):
                 node = self._with_batches(node)
             self._add(self._with_combiner(node) if isinstance(node, Reduce) and node.id in combined else node)
-        self.layouts = {
-            id: channels.layout(self.reducer(id), shuffle.partition, is_combined=id in combined)
-            for id, shuffle in self.shuffles.items()
-        }
+        self.layouts: dict[Port, Layout] = {}
+        for shuffle in self.shuffles:
+            self.layouts |= channels.layouts(shuffle, self._by_id, combined)
         last = {phase: node.id for node in self.nodes for phase in phases_of(node)}
         # A step that a pass added after a reduce bears its name, but the reduce's groups say more.
         last |= {node.origin.phase: node.id for node in self.nodes if is_reducer(node)}

@@ -4,12 +4,13 @@ Only where the plan branches, merges or waits for more rows does the code go on 
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import assert_never
 
 from foldc.plan.dataflow import needed_before
 from foldc.plan.describe import describe_node, describe_step
-from foldc.plan.expressions import Column, Expression, Ref
+from foldc.plan.expressions import Column, Expression, Ref, SortKey
 from foldc.plan.nodes import (
     Barrier,
     ConditionalJoin,
@@ -25,11 +26,14 @@ from foldc.plan.nodes import (
     group_keys,
 )
 from foldc.plan.steps import Compute, Explode
+from foldc.planner.partitioning import Reducer, ShuffleInput, shuffle_keys
+from foldc.planner.physical import Shuffle
 from foldc.runtime.engines.hadoop.declarations import Channel
 from foldc.targets.hadoop.batches import write_batch_call
+from foldc.targets.hadoop.channels import left_columns
 from foldc.targets.hadoop.code import Flow, Scope, targets_code, tuple_code
 from foldc.targets.hadoop.groups import flush_name, write_hashed_reduce, write_sorted_reduce
-from foldc.targets.hadoop.joins import write_join
+from foldc.targets.hadoop.joins import null_key_name, write_conditional_join, write_left_row, write_right_row
 from foldc.targets.hadoop.stages import Stages
 from foldc.targets.hadoop.steps import write_map_step, write_row_step
 from foldc.targets.hadoop.values import value_code
@@ -65,16 +69,14 @@ class TaskWriter:
 
     def write_reducer(self) -> None:
         stages = self._stages
-        channels = [layout.channel for layout in stages.layouts.values()]
-        for (id, layout), (flow, rows) in zip(stages.layouts.items(), self._each_input(channels), strict=True):
-            node = stages.reducer(id)
-            self._heading(flow, node)
-            outer = flow
-            if later := stages.shuffles[id].reused_by:
-                outer, rows = self._each_key(flow, rows, layout.channel.partition, "partition")
-            self._after(self._reducer(outer, node, rows), node)
-            for reusing in later:
-                outer.block.line(f"{flush_name(self._scope, reusing.id, reusing.origin.phase)}()")
+        firsts = [stages.layouts[shuffle.inputs[0][:2]].channel for shuffle in stages.shuffles]
+        for shuffle, (flow, rows) in zip(stages.shuffles, self._each_input(firsts), strict=True):
+            if len(shuffle.inputs) > 1 and not isinstance(shuffle.node, ConditionalJoin):
+                self._cogroup(flow, shuffle, rows)
+                continue
+            if shuffle.reused_by:
+                flow, rows = self._each_key(flow, rows, len(shuffle.inputs[0].key_order), "partition")
+            self._take(flow, shuffle.inputs[0], rows, shuffle.reused_by)
         for each in stages.nodes:
             if each.id in stages.job.reduce_side:
                 self._finish_batches(each)
@@ -86,15 +88,49 @@ class TaskWriter:
         for step in self._stages.batch_calls[node.id]:
             self._scope.body.line(f"{self._batch_flush(step)}()")
 
-    def _reducer(self, flow: Flow, node: Reduce | Window | Join | ConditionalJoin, rows: str) -> Flow:
-        """Gives the flow of the rows that a node makes of its shuffle's."""
-        layout = self._stages.layouts[node.id]
-        if isinstance(node, Join | ConditionalJoin):
-            return write_join(flow, node, layout, rows, self._channels)
-        flow, group = self._each_key(flow, rows, len(group_keys(node)), "group")
-        if isinstance(node, Reduce):
-            return write_sorted_reduce(flow, node, layout, group)
-        return write_window(flow, node, layout, group)
+    def _cogroup(self, flow: Flow, shuffle: Shuffle, rows: str) -> None:
+        """For each key, the rows of one input after another."""
+        scope, inputs = self._scope, shuffle.inputs
+        number, run = scope.names.new("input_number"), scope.names.new("input_rows")
+        cogrouped = f"{scope.use('cogrouped')}({rows}, keys={len(inputs[0].key_order)}, inputs={len(inputs)})"
+        flow = flow.loop(f"for {number}, {null_key_name(scope)}, {run} in {cogrouped}:")
+        cases = flow.block.under(f"match {number}:")
+        last_input = {
+            id: index for index, each in enumerate(inputs) for id in self._channels.plan.downstream(each.node)
+        }
+        holding = [node for node in (shuffle.node, *shuffle.reused_by) if self._holds_rows(node)]
+        for index, each in enumerate(inputs):
+            complete = [node for node in holding if last_input[node.id] == index]
+            self._take(replace(flow, block=cases.under(f"case {index}:"), rows=()), each, run, complete)
+
+    def _holds_rows(self, node: Reducer) -> bool:
+        return isinstance(node, Join) or (node.id, 0) not in self._stages.layouts
+
+    def _take(self, flow: Flow, given: ShuffleInput, rows: str, complete: Sequence[Reducer]) -> None:
+        """Gives shuffled rows to their node. The `complete` nodes then have all their rows for the key."""
+        node, layout = self._stages.reducer(given.node), self._stages.layouts[given.node, given.side]
+        self._heading(flow, node)
+        if isinstance(node, ConditionalJoin):
+            self._after(write_conditional_join(flow, node, layout, rows, self._channels), node)
+        elif isinstance(node, Join):
+            each_row = flow.loop(f"for {targets_code(self._scope.variables(layout.received))} in {rows}:")
+            self._join(each_row, node, given.side)
+        else:
+            each_key, group = self._each_key(flow, rows, len(given.key_order), "group")
+            if isinstance(node, Reduce):
+                self._after(write_sorted_reduce(each_key, node, layout, group), node)
+            else:
+                self._after(write_window(each_key, node, layout, group), node)
+        for each in complete:
+            flow.block.line(f"{flush_name(self._scope, each.id, each.origin.phase)}()")
+
+    def _join(self, flow: Flow, node: Join, side: int) -> None:
+        if side:
+            write_right_row(flow, node)
+            return
+        if flow.loops >= _MOST_LOOPS:
+            flow = flow.call_inner(node.origin.phase, left_columns(node))
+        self._after(write_left_row(flow, node), node)
 
     def _each_input(self, channels: Sequence[Channel]) -> Iterable[tuple[Flow, str]]:
         """For each channel, a flow that runs when its rows arrive, and the code for those rows."""
@@ -154,17 +190,25 @@ class TaskWriter:
                 self._send(flow, self._writer(self._channels.delivery(node).channel), row, node)
             case Union():
                 self._union(flow, node, side)
-            case Reduce() | Window() | Join() | ConditionalJoin() if node.id in self._stages.shuffles:
-                layout = self._stages.layouts[node.id]
+            case Reduce() | Window() | Join() | ConditionalJoin() if (node.id, side) in self._stages.layouts:
+                layout = self._stages.layouts[node.id, side]
                 for step in node.keys if isinstance(node, Reduce) else ():
                     write_row_step(flow, step)
-                self._send(flow, self._writer(layout.channel), layout.sent[side], node)
+                self._send(
+                    flow,
+                    self._writer(layout.channel),
+                    layout.sent,
+                    node,
+                )
             case Reduce():
                 self._heading(flow, node)
                 self._after(write_hashed_reduce(flow, node), node)
             case Window():
                 self._window_in_memory(flow, node)
-            case Source() | Table() | Join() | ConditionalJoin():
+            case Join():
+                self._heading(flow, node)
+                self._join(flow, node, side)
+            case Source() | Table() | ConditionalJoin():
                 raise AssertionError(f"{node.origin.phase} cannot take rows inside a task")
             case _:
                 assert_never(node)
@@ -205,9 +249,10 @@ class TaskWriter:
 
     def _window_in_memory(self, flow: Flow, node: Window) -> None:
         """A window that reuses a shuffle sorts the rows of each partition key itself."""
-        scope, layout, phase = self._scope, self._channels.layout(node), node.origin.phase
+        scope, phase = self._scope, node.origin.phase
+        layout = self._channels.window_layout(node, list(map(SortKey, shuffle_keys(node))))
         held = scope.new_variable(f"{phase}_input", "[]")
-        self._send(flow, f"{held}.append", layout.sent[0], node)
+        self._send(flow, f"{held}.append", layout.sent, node)
         scope.use("KeyField")
         keys = scope.once(f"{phase}_keys", tuple_code(" ".join(python_literal(k).split()) for k in layout.channel.keys))
         flushing = scope.inner_function(flush_name(scope, node.id, phase))

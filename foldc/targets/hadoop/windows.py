@@ -49,6 +49,8 @@ class _WindowWriter:
         # What runs before the current loop over the key's rows.
         self._setup = flow.block.gap()
         self.row = flow.loop(f"for {targets_code(flow.scope.variables(layout.received))} in {group}:")
+        if not flow.rows:
+            self.row.count_rows(f"{node.origin.phase}_input")
 
     def _state(self, wish: str, start: str) -> str:
         return self._scope.new_variable(wish, start, self._setup)

@@ -63,10 +63,12 @@ def _graph(id: str, name: str, plan: PlanView, rows: Mapping[int, int]) -> Graph
         members = [node for node in job.nodes if node.kind != "read"]
         jobs.append(Group(f"{id}_job{job.number}", title_of(job), list(map(vertex, members))))
         handed = {(read.node, read.as_table): read.streamed for read in job.reads if read.job is not None}
+        in_reducers = {node.id for node in members if node.side == "reduce"}
         for node in members:
             for source, as_table in (*((each, False) for each in node.inputs), *((each, True) for each in node.tables)):
                 streamed = handed.get((source, as_table))
-                words = {"file": streamed is False, "stream": streamed, "table": as_table, "shuffle": node.shuffles}
+                is_shuffled = node.shuffles or (node.shares_shuffle and source not in in_reducers)
+                words = {"file": streamed is False, "stream": streamed, "table": as_table, "shuffle": is_shuffled}
                 label = ", ".join(word for word, applies in words.items() if applies)
                 edges.append(Edge(f"{id}_{source}", f"{id}_{node.id}", label))
     return Graph(id, f"{name}: {counts_of(plan)}", list(map(vertex, plan.inputs)), jobs, edges)

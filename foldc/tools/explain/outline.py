@@ -106,6 +106,8 @@ def _node(node: NodeView, origin: str, file: str) -> Iterator[OutlineLine]:
     if node.shuffles:
         word = "sort" if node.kind == "write" else "combine, shuffle" if node.combines else "shuffle"
         yield OutlineLine("shuffle", "", word)
+    if node.shares_shuffle:
+        yield OutlineLine("shuffle", "", "combine, the same shuffle" if node.combines else "the same shuffle")
     line = node.line if node.file == file else None
     if node.kind in ("write", "assert"):
         word, _, rest = node.text.partition(" ")
@@ -114,7 +116,7 @@ def _node(node: NodeView, origin: str, file: str) -> Iterator[OutlineLine]:
         yield OutlineLine("reduce" if node.role == "REDUCE" else "map", node.role or "", heading_of(node), line)
     if origin:
         yield OutlineLine("remark", "", f"({origin})")
-    if node.role == "REDUCE" and not node.shuffles:
+    if node.role == "REDUCE" and not (node.shuffles or node.shares_shuffle):
         yield OutlineLine("remark", "", "(needs no shuffle of its own)")
     if node.restricted:
         yield OutlineLine("remark", "", "(only for the keys that are matched later)")

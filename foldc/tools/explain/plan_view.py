@@ -39,6 +39,7 @@ from foldc.planner.physical import (
     PushdownSource,
     RecheckSource,
     Scan,
+    Shuffle,
     Stream,
 )
 
@@ -65,6 +66,8 @@ class NodeView:
     role: Role | None
     side: Literal["map", "reduce"]
     shuffles: bool
+    # Whether it takes rows from the shuffle of an earlier node, as a further input of that.
+    shares_shuffle: bool
     combines: bool
     restricted: bool
     phases: tuple[str, ...]
@@ -179,6 +182,10 @@ def _in_scan(source: Source) -> Iterator[str]:
         yield f"in the scan: combine by {', '.join(keys)}" if keys else "in the scan: combine"
 
 
+def _later_inputs(shuffle: Shuffle) -> set[int]:
+    return {each.node for each in shuffle.inputs} - {shuffle.node.id}
+
+
 def _node(physical: PhysicalPlan, node: Node, job: Job | None = None) -> NodeView:
     plan = physical.plan
     heading, lines = describe_node(node, plan)
@@ -196,6 +203,7 @@ def _node(physical: PhysicalPlan, node: Node, job: Job | None = None) -> NodeVie
         role=_role(node),
         side="reduce" if job and node.id in job.reduce_side else "map",
         shuffles=job is not None and any(each is node for each in job.shuffles),
+        shares_shuffle=job is not None and any(node.id in _later_inputs(each) for each in job.each(Shuffle)),
         combines=job is not None and any(each.node is node for each in job.each(PartialAggregate)),
         restricted=node.id in physical.restricted,
         phases=phases_of(node),

@@ -75,6 +75,7 @@ class StreamingJob(NamedTuple):
     tables: tuple[str, ...] = ()
     # Those that the driver builds, and so checks: from a scan before the tasks run, or from a store after.
     builds: tuple[LookupTable, ...] = ()
+    # One for each input of each shuffle. The inputs of one shuffle have the same tag.
     shuffles: tuple[Channel, ...] = ()
     stores: tuple[Channel, ...] = ()
     deliveries: tuple[Delivery, ...] = ()

@@ -1,4 +1,4 @@
-"""Grouping, equi-joins and sorting of rows, for generated reducers."""
+"""Grouping and sorting of rows, for generated reducers."""
 
 from __future__ import annotations
 
@@ -23,26 +23,24 @@ def by_key(rows: Iterable[Fields], keys: int) -> Iterator[Iterator[Fields]]:
     return map(itemgetter(1), groupby(rows, key))
 
 
-def joined_rows(rows: Iterable[Fields], keys: int, added: int, miss: str) -> Iterator[Fields]:
-    """A reduce-side join, which holds only the right rows of one key.
+def cogrouped(rows: Iterable[Fields], keys: int, inputs: int) -> Iterator[tuple[int, bool, Iterable[Fields]]]:
+    """For each key and each input in turn: the input's number, whether the key holds a null, and any rows.
 
-    A row is its keys, whether it is from the left, the left's values and then the right's `added` values.
-    Right rows come first, and each row has nulls for the other side's values.
+    A row has its input's number after its keys.
     """
-    for key, group in groupby(rows, itemgetter(slice(keys))):
-        rights: list[Fields] = []
-        matched, can_match = False, None not in key
-        for row in group:
-            if not row[keys] and can_match:
-                rights.append(row)
-            elif rights:
-                matched, cut = True, len(row) - added
-                for right in rights:
-                    yield row[:cut] + right[cut:]
-            elif miss == "both" or (miss == "null" and row[keys]):
-                yield row
-        if miss == "both" and not matched:
-            yield from rights
+    current, due, has_null = None, inputs, False
+    for start, run in groupby(rows, itemgetter(slice(keys + 1))):
+        if (key := start[:keys]) != current:
+            while due < inputs:
+                yield due, has_null, ()
+                due += 1
+            current, due, has_null = key, 0, None in key
+        while due < start[keys]:
+            yield due, has_null, ()
+            due += 1
+        yield due, has_null, run
+        due += 1
+    yield from ((number, has_null, ()) for number in range(due, inputs))
 
 
 def sorted_in_memory(rows: Sequence[Fields], keys: Sequence[KeyField]) -> Iterable[Fields]:

@@ -66,7 +66,11 @@ def matched_rows(
     spans: tuple[Ends, Ends] | None = None,
     tries_all: bool = False,
 ) -> Iterator[Fields]:
-    """Rows are as for `joined_rows`. `spans` are for a left and a right row. `tries_all` goes on after a match."""
+    """A row is its keys, whether it is from the left, the left's values and then the right's `added` values.
+
+    Right rows come first, and each row has nulls for the other side's values.
+    `spans` are for a left and a right row. `tries_all` goes on after a match.
+    """
     only_tests = miss in ("semi", "anti")
     for key, group in groupby(rows, itemgetter(slice(keys))):
         rights: list[Fields] = []

@@ -10,7 +10,14 @@ from typing import IO
 
 from foldc.model.errors import JobError
 from foldc.runtime.engines.hadoop.declarations import Channel, Routine, StreamingJob
-from foldc.runtime.engines.hadoop.records import Batch, RecordFormat, block_lines, record_text, tagged_blocks
+from foldc.runtime.engines.hadoop.records import (
+    Batch,
+    RecordFormat,
+    ShuffleFormat,
+    block_lines,
+    record_text,
+    tagged_blocks,
+)
 from foldc.runtime.engines.hadoop.task import Task, TaskContext, failures_located
 from foldc.runtime.engines.hadoop.writers import DeliveryFormat, Emit, FirstRecords, RowWriter, limit_of
 from foldc.runtime.io.formats.rejects import shown_value
@@ -55,11 +62,11 @@ class TaskRunner:
         self._emit(lines)
 
     def _shuffled(self, stream: IO[bytes]) -> Iterator[tuple[str, Batch]]:
-        formats = {channel.tag: (channel.name, RecordFormat(channel, self._job)) for channel in self._job.shuffles}
+        formats = {channel.tag: ShuffleFormat(channel.tag, self._job) for channel in self._job.shuffles}
         for tag, block in tagged_blocks(record_text(stream)):
             self.received += block.count("\n")
             if tag in formats:
-                yield formats[tag][0], formats[tag][1].batch(block)
+                yield formats[tag].name, formats[tag].batch(block)
             elif tag.startswith(_PASSING):
                 self._emit([line.split("\t", self._job.key_fields)[-1] for line in block_lines(block)])
             else:
