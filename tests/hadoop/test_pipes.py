@@ -127,3 +127,12 @@ def test_the_report_counts_only_stored_rows_as_handed_over(tmp_path):
     alone, mixed = (through_pipes(save(tmp_path, first + chain + more, files)).jobs[0] for more in ("", also_written))
     assert (alone.rows_handed_over, mixed.rows_handed_over) == (7, 7)
     assert 0 < mixed.bytes_handed_over == alone.bytes_handed_over
+
+
+def test_a_long_star_of_joins_is_one_job(tmp_path):
+    """Python allows only 20 loops inside each other."""
+    sides = [f"side{n} = rows -> reduce by k {{ top{n} = max(n) + {n} }}\n" for n in range(25)]
+    joins = "".join(f" -> join side{n} on k else drop" for n in range(25))
+    pipeline = save(tmp_path, f'{READ}{"".join(sides)}rows{joins} -> write csv("out.csv")', NUMBERS)
+    assert len(through_pipes(pipeline).jobs) == 1
+    assert len(assert_agrees_with_reference(pipeline)["out"]) == 200

@@ -2,7 +2,7 @@
 
 from tests.random import steps
 from tests.random.chains import Chain
-from tests.random.expressions import listing, quoted
+from tests.random.expressions import Expressions, listing, quoted
 
 _KEY_SORTS = ("int", "text", "date", "float", "money", "bool")
 
@@ -79,4 +79,17 @@ def shared_shuffle(chain):
     _sometimes_grouped(chain, keys, 0.7)
 
 
-SHUFFLE_MOTIFS = {shared_shuffle: 3}
+def few_reducers(chain):
+    """A window by a bool, and then work that more tasks could share."""
+    script = chain.script
+    flag = script.new_column(chain.columns)
+    chain.map([f"set {quoted(flag)} = {Expressions(script, chain.columns).any(['bool'])[0]}"])
+    chain.columns[flag] = "bool"
+    chain.window([flag])
+    if script.chance(0.5):
+        chain.map(script.random.choice([steps.impure_step, steps.explode_step])(script, chain.columns))
+    else:
+        chain.reduce(list(dict.fromkeys([flag, *chain.some_keys()])))
+
+
+SHUFFLE_MOTIFS = {shared_shuffle: 3, few_reducers: 0.5}

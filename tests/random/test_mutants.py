@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache
 from graphlib import CycleError
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -17,6 +18,7 @@ from tests.random.generator import ALL_MOTIFS, seeded_cases
 from tests.random.laws import Fault, check_case
 from tests.random.mutants import MUTANTS
 from tests.random.shrink import shrink
+from tests.random.shuffle_motifs import few_reducers
 
 # An invalid plan or a crash would be caught without any data, so those do not count here.
 WRONG_RESULTS = ("the rows differ", "the program fails", "an impure function")
@@ -82,3 +84,16 @@ def test_a_failing_case_shrinks_to_a_few_lines_and_the_guilty_pass():
     assert set(RULE_NAMES) - set(small.options.disabled) == {"combine"}
     assert len(small.text.splitlines()) < 15
     assert sum(len(file.rows) for file in small.files) < 10
+
+
+@pytest.mark.parametrize("check", ["planning.is_bottleneck", "rules.reuse_shuffle.has_few_keys"])
+def test_a_fold_that_costs_parallelism_is_caught(check):
+    def laws_broken(case):
+        try:
+            check_case(case, "model")
+        except Fault as fault:
+            yield fault.law
+
+    with patch(f"foldc.planner.{check}", return_value=False):
+        laws = (law for case, _ in batch(0, few_reducers) for law in laws_broken(case))
+        assert next(laws) == "folding costs parallelism"
