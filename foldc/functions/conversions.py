@@ -79,10 +79,14 @@ def _parsed_type(site: Site) -> Type:
     return site.result
 
 
+def why_not_converted(type: Type, format: str | None) -> str:
+    """What follows the quoted text in the message of a failure."""
+    in_format = "" if format is None else f' in the format "{format}"'
+    return f" is not {'an' if type.kind == 'int' else 'a'} {type}{in_format}"
+
+
 def _bad_text(site: Site) -> str:
-    """What follows the text in the message of a failure."""
-    format = f' in the format "{site.literals[1]}"' if len(site.types) == 2 else ""
-    return f'" is not {"an" if site.result.kind == "int" else "a"} {site.result}{format}'
+    return '"' + why_not_converted(site.result, site.literals[1] if len(site.types) == 2 else None)
 
 
 @builtin(

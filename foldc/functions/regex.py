@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import groupby
 from typing import Literal, assert_never
 
 from foldc.functions.regex_syntax import (
+    WORD,
     Alternation,
     Anchor,
     Characters,
@@ -21,8 +22,8 @@ from foldc.functions.regex_syntax import (
 
 Engine = Literal["python", "duckdb", "spark"]
 
-_WORD = "[0-9A-Z_a-z]"
-_BOUNDARY = f"(?<={_WORD})(?!{_WORD})|(?<!{_WORD})(?={_WORD})"
+_BOUNDARY_OF = "(?<={0})(?!{0})|(?<!{0})(?={0})".format
+_BOUNDARY = _BOUNDARY_OF("[0-9A-Z_a-z]")
 # Java 17's \b knows all letters, Python's \B fails on empty text, and each `$` has its own idea of a line's end.
 _ANCHORS = {
     "start": {"python": "^", "duckdb": "^", "spark": "^"},
@@ -47,6 +48,15 @@ def translate_pattern(pattern: str, engine: Engine, groups: Collection[int] | No
     return _RegexPrinter(engine, capturing).branches(regex.root)
 
 
+def python_pattern(root: Alternation, groups: Collection[int], word: Ranges) -> str:
+    """A tree as a regex in which just these groups capture, 0 too, and `\\b` takes `word` for a word's characters."""
+    printer = _RegexPrinter("python", groups)
+    if word != WORD:
+        boundary = _BOUNDARY_OF(printer.characters(word))
+        printer.anchors |= {"boundary": f"(?:{boundary})", "no boundary": f"(?!{boundary})"}
+    return f"({printer.branches(root)})" if 0 in groups else printer.branches(root)
+
+
 def always_participates(part: Part, number: int) -> bool:
     """Whether each match of `part` includes the group."""
     if isinstance(part, Alternation) and part.number == number:
@@ -59,10 +69,14 @@ def always_participates(part: Part, number: int) -> bool:
 def required_literal(pattern: str) -> str:
     """The longest literal that every match contains, if testing for it first can save running the regex."""
     first, *others = parse_regex(pattern).root.branches
-    runs = ["".join(letters) for is_fixed, letters in groupby(map(_only_letter, first), bool) if is_fixed]
-    longest = max(runs, key=len, default="")
+    longest = longest_literal(first)
     is_needless = len(longest) == len(first) or first[0] == Anchor("start")
     return "" if others or is_needless or len(longest) < _MIN_LITERAL_LENGTH else longest
+
+
+def longest_literal(parts: Sequence[Part]) -> str:
+    runs = ["".join(letters) for is_fixed, letters in groupby(map(_only_letter, parts), bool) if is_fixed]
+    return max(runs, key=len, default="")
 
 
 def _only_letter(part: Part) -> str:
@@ -101,6 +115,7 @@ class _RegexPrinter:
     def __init__(self, engine: Engine, capturing: Collection[int]) -> None:
         self.engine = engine
         self.capturing = capturing
+        self.anchors = {kind: spellings[engine] for kind, spellings in _ANCHORS.items()}
 
     def branches(self, group: Alternation) -> str:
         return "|".join("".join(map(self.write, branch)) for branch in group.branches)
@@ -110,7 +125,7 @@ class _RegexPrinter:
             case Characters():
                 return self.characters(part.ranges)
             case Anchor():
-                return _ANCHORS[part.kind][self.engine]
+                return self.anchors[part.kind]
             case Alternation():
                 if part.number and part.number in self.capturing:
                     return f"({self.branches(part)})"

@@ -17,10 +17,11 @@ Ranges = tuple[tuple[int, int], ...]
 # RE2's limit, which also holds for the product of nested counts.
 MAX_REPEATS = 1000
 _MAX_NESTING = 50
-_LAST_CASED = 0x1E943
+LAST_CASED = 0x1E943
+WORD: Ranges = ((48, 57), (65, 90), (95, 95), (97, 122))
 _CLASSES: dict[str, Ranges] = {
     "d": ((48, 57),),
-    "w": ((48, 57), (65, 90), (95, 95), (97, 122)),
+    "w": WORD,
     "s": ((9, 13), (32, 32)),
 }
 _CONTROLS = {"a": "\a", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
@@ -104,7 +105,7 @@ def _repeats(part: Part) -> int:
 
 
 def _in_any_case(low: int, high: int) -> list[tuple[int, int]]:
-    letters = map(chr, range(low, min(high, _LAST_CASED) + 1))
+    letters = map(chr, range(low, min(high, LAST_CASED) + 1))
     forms = {form for letter in letters for form in (letter.lower(), letter.upper()) if len(form) == 1}
     return [(low, high), *((ord(form), ord(form)) for form in forms)]
 

@@ -1,15 +1,19 @@
 """A pushdown: the predicates, projection and partial aggregates that run inside the loop that parses a text input.
 
-Every declared column of every row is still checked. No part of a pushdown can fail.
+Every declared column of every row is still checked. Only a derivation that has a `failure` can fail.
 """
 
 from typing import Literal, NamedTuple
 
-# A declared column's name, or the source column's, and then the name of a field for each record on the way.
+from foldc.model.types import BOOL, TEXT, Type
+
+# The name of a declared, source or derived column, and then the name of a field for each record on the way.
 Path = tuple[str, ...]
 
 # The widest decimal that a scan compares, groups by or aggregates.
 SCAN_PRECISION = 18
+# The longest program of a regex. scanner.h has the same limit.
+MOST_INSTRUCTIONS = 256
 
 
 class ParamValue(NamedTuple):
@@ -21,7 +25,7 @@ class ParamValue(NamedTuple):
 class ScanPredicate(NamedTuple):
     """Keeps the rows whose value passes. A null passes none."""
 
-    # Of a text, int, bool, date, timestamp or decimal. No ordering takes a text. `not null` takes any type.
+    # Of a scalar, which is compared as in the language. `not null` takes any type.
     path: Path
     # A text passes one of the last three if it does so for any of the values.
     operator: Literal["in", "not in", "<", "<=", ">", ">=", "not null", "contains", "starts_with", "ends_with"]
@@ -29,14 +33,88 @@ class ScanPredicate(NamedTuple):
     values: tuple[str | ParamValue, ...] = ()
 
 
+class Instruction(NamedTuple):
+    """A step of a regex's program. One that does not hold goes back to the other way of the last fork."""
+
+    operation: Literal[
+        # Takes one of the characters; as many as it can, from `first` to `second`; all, and at least `first` (0 or 1).
+        "consume", "consume_some", "skip",
+        # Goes on `first` instructions from here. The other way of a fork is `second` from here.
+        "fork", "jump",
+        # Notes the position in slot `first`: a group has two. With `second`, going back undoes that.
+        "save",
+        # Holds at the start or after one of the characters; at the end or before one.
+        "at_start", "at_end",
+        # Holds if `first` says whether just one of the position's neighbours is among the characters.
+        "at_boundary",
+        "accept",
+    ]  # fmt: skip
+    # The first and last of each range, in ascending order.
+    characters: str = ""
+    first: int = 0
+    second: int = 0
+
+
+class ScanRegex(NamedTuple):
+    """A regex for Python's `re`, and the same as a program for the scanner."""
+
+    python: str
+    group_count: int
+    program: tuple[Instruction, ...]
+    # Every match holds this text.
+    required: str = ""
+
+
+class ScanFailure(NamedTuple):
+    """The message with which a text fails the job. The text stands between the parts, in quotes or as `null`."""
+
+    before: str
+    after: str
+
+
+class ScanMatch(NamedTuple):
+    """Derives from a text's first match the bool `name`, which says if there is one, and a column for each group."""
+
+    path: Path
+    regex: ScanRegex
+    name: str
+    captures: tuple[str, ...] = ()
+    # For a miss or a null.
+    failure: ScanFailure | None = None
+    # It runs on just the rows that pass this many of the predicates.
+    predicates_before: int = 0
+
+    @property
+    def fields(self) -> list[tuple[str, Type]]:
+        return [(self.name, BOOL), *((name, TEXT) for name in self.captures)]
+
+
+class ScanConversion(NamedTuple):
+    """Derives the number, date or timestamp that a text spells."""
+
+    path: Path
+    name: str
+    type: Type
+    format: str | None = None
+    # For a text that spells none. Only an int may do without, and is then null.
+    failure: ScanFailure | None = None
+    predicates_before: int = 0
+
+    @property
+    def fields(self) -> list[tuple[str, Type]]:
+        return [(self.name, self.type)]
+
+
 class ScanColumn(NamedTuple):
     name: str
     path: Path
     # `day`, `hour` and `minute` cut a timestamp down to the start of that unit; it stays a timestamp.
     # `contains` and `starts_with` give a bool for a text and `argument`.
-    # `split` gives a row for each item of `split(text, argument)`, for one ASCII character; only one column has it.
+    # `split` gives a row for each item of `split(text, argument)`, for one ASCII character. With a `regex`, which
+    # matches no empty text and has one group, the items are those of `extract_all`. Only one column has it.
     function: Literal["", "day", "hour", "minute", "contains", "starts_with", "split"] = ""
     argument: str = ""
+    regex: ScanRegex | None = None
 
 
 class ScanAggregate(NamedTuple):
@@ -63,3 +141,5 @@ class Pushdown(NamedTuple):
     aggregates: tuple[ScanAggregate, ...] = ()
     # Tried on every row, before `predicates`. They drop nothing: the scan only tells whether all rows passed them.
     watched: tuple[ScanPredicate, ...] = ()
+    # In the order in which they run. Each gives nulls for a null.
+    derived: tuple[ScanMatch | ScanConversion, ...] = ()

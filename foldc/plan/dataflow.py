@@ -18,7 +18,7 @@ from foldc.plan.nodes import (
     Union,
     Window,
 )
-from foldc.plan.steps import Aggregate, Compute, Lookup, Parse, Step, defined_by, expressions_of
+from foldc.plan.steps import Aggregate, Compute, Lookup, Parse, S, Step, defined_by, expressions_of
 
 # An ordered set, so that the same input always compiles to the same bytes.
 Columns = dict[Column, None]
@@ -77,6 +77,16 @@ def is_needed(step: Step, wanted: Columns) -> bool:
     if not only_defines or impure_call(*expressions_of(step)):
         return True
     return any(column in wanted for column in defined_by(step))
+
+
+def needed_steps(steps: Sequence[S], wanted: Iterable[Column]) -> tuple[S, ...]:
+    """Those that do more than define columns which neither a later step reads nor `wanted` has."""
+    needed, kept = dict.fromkeys(wanted), []
+    for step in reversed(steps):
+        if is_needed(step, needed):
+            needed.update(columns_in(*expressions_of(step)))
+            kept.append(step)
+    return tuple(reversed(kept))
 
 
 def needed_before(steps: Sequence[Step], wanted: Iterable[Column], *, skip_unused: bool = False) -> Columns:

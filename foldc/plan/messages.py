@@ -8,14 +8,17 @@ from foldc.plan.expressions import Column, Expression, Literal, Ref
 from foldc.plan.operations import apply
 from foldc.plan.steps import Lookup, Parse
 
+REGEX_MISS = "the regex does not match "
+MISS_ADVICE = "; write `else drop` or `else null` to allow that"
+
 
 def miss_message(step: Lookup | Parse, values: Sequence[Column], prefix: str = "") -> Expression:
     """The message for an `else fail`. `values` are the columns that hold a lookup's keys, or a parse's text."""
     if isinstance(step, Lookup):
         parts = [Literal(f"{prefix}the lookup table has no row for ", TEXT), *shown_key(step.keys, values)]
     else:
-        parts = [Literal(f"{prefix}the regex does not match ", TEXT), _shown(values[0])]
-    return apply("concat", [*parts, Literal("; write `else drop` or `else null` to allow that", TEXT)])
+        parts = [Literal(prefix + REGEX_MISS, TEXT), _shown(values[0])]
+    return apply("concat", [*parts, Literal(MISS_ADVICE, TEXT)])
 
 
 def shown_key(keys: Sequence[Expression], values: Sequence[Column]) -> list[Expression]:

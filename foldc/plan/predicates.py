@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from foldc.model.pushdown import SCAN_PRECISION, ParamValue, Path, ScanPredicate
 from foldc.model.text_values import format_value
-from foldc.model.types import INT_MAX, INT_MIN, Type
+from foldc.model.types import FLOAT, INT_MAX, INT_MIN, Type
 from foldc.plan.expressions import And, Call, Expression, Literal, Or, Param, Ref
 from foldc.plan.nodes import Source
 
@@ -35,7 +35,7 @@ def field_of(source: Source, expression: Expression) -> Field | None:
 
 
 def is_scalar_for_scans(type: Type) -> bool:
-    """Whether a scan can compare such values, and group by them."""
+    """Whether a scan can group by such values."""
     return type.kind not in ("float", "list", "record") and type.precision <= SCAN_PRECISION
 
 
@@ -68,18 +68,17 @@ def _for_call(source: Source, call: Call, negated: bool) -> list[ScanPredicate] 
     if isinstance(compared, Literal | Param) and name in (*_FLIPPED, "==", "!="):
         name, compared, fixed = _FLIPPED.get(name, name), fixed[0], [compared]
     value = _compared_field(source, compared)
-    if value is None or not is_scalar_for_scans(value.type):
+    if value is None or not (is_scalar_for_scans(value.type) or value.type == FLOAT):
         return None
     texts = tuple(text for each in fixed if (text := _spelled(each, value.type)) is not None)
     if len(texts) < len(fixed):
         return None
-    is_ordered = value.type.kind != "text"
     match name:
         case "==" | "!=" | "in" if texts:
             return [ScanPredicate(value.path, "not in" if negated != (name == "!=") else "in", texts)]
-        case "<" | "<=" | ">" | ">=" if is_ordered:
+        case "<" | "<=" | ">" | ">=":
             return [ScanPredicate(value.path, _OPPOSITE[name] if negated else name, texts)]
-        case "between" if is_ordered and not negated:
+        case "between" if not negated:
             return [ScanPredicate(value.path, ">=", texts[:1]), ScanPredicate(value.path, "<=", texts[1:])]
         case "is null" if negated:
             return [ScanPredicate(value.path, "not null")]

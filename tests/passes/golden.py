@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foldc.check import check_text
+from foldc.model.pushdown import ScanRegex
+from foldc.model.types import Type
 from foldc.plan.describe import describe_node
 from foldc.plan.nodes import Sink
 from foldc.planner import RULE_NAMES, Folding
@@ -47,13 +49,23 @@ class Case(NamedTuple):
         return "\n".join([*scan_lines(physical.plan), *plan_lines(physical), *remarks])
 
 
+def brief(part):
+    return part.python if isinstance(part, ScanRegex) else str(part) if isinstance(part, Type) else part
+
+
 def scan_lines(plan):
     for source in plan.sources:
         if isinstance(source, PushdownSource):
             pushdown = source.pushdown
             yield f"scan {source.spec.name}"
-            for part in (*pushdown.columns, *pushdown.predicates, *pushdown.aggregates, *pushdown.watched):
-                yield f"  {type(part).__name__}{tuple(filter(None, part))}"
+            for part in (
+                *pushdown.derived,
+                *pushdown.columns,
+                *pushdown.predicates,
+                *pushdown.aggregates,
+                *pushdown.watched,
+            ):
+                yield f"  {type(part).__name__}{tuple(map(brief, filter(None, part)))}"
             yield from (f"  group by {', '.join(keys) or 'nothing'}" for keys in pushdown.groupings)
 
 

@@ -9,6 +9,7 @@ from hypothesis.internal.conjecture import providers
 
 from foldc.planner import RULE_NAMES
 from tests.random.case import Case, Options
+from tests.random.derived_motifs import DERIVED_MOTIFS
 from tests.random.join_motifs import JOIN_MOTIFS
 from tests.random.motifs import MOTIFS, start
 from tests.random.scan_motifs import SCAN_MOTIFS
@@ -16,7 +17,7 @@ from tests.random.script import Script
 from tests.random.shuffle_motifs import SHUFFLE_MOTIFS
 from tests.random.sorts import ANY_VALUES
 
-ALL_MOTIFS = MOTIFS | JOIN_MOTIFS | SCAN_MOTIFS | SHUFFLE_MOTIFS
+ALL_MOTIFS = MOTIFS | JOIN_MOTIFS | SCAN_MOTIFS | SHUFFLE_MOTIFS | DERIVED_MOTIFS
 
 
 @st.composite

@@ -11,6 +11,7 @@ from foldc.plan.nodes import ConditionalJoin, Map, Window
 from foldc.plan.steps import Filter, Lookup, expressions_of
 from foldc.planner.rules import RULES
 from tests.random.analytics import join_as_of
+from tests.random.derived_motifs import derived_reports, ignoring_guards
 from tests.random.join_motifs import filter_after_outer_join, lookup_after_join, selective_side
 from tests.random.motifs import calls_in_a_row
 from tests.random.scan_motifs import read_twice, scanned_reports
@@ -231,6 +232,7 @@ MUTANTS = [
         _patched("fold_scan.impure_call", lambda *_: None),
         scanned_reports,
     ),
+    Mutant("fold-scan", "converts a text ahead of the filter that guards it", ignoring_guards, derived_reports),
     Mutant(
         "prefilter", "ignores `not` and half of an `or`", _patched("prefilter._one_must_occur", _substring_of_any_test)
     ),

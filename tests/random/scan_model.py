@@ -1,13 +1,16 @@
 """What a `Pushdown` means, on rows in memory."""
 
 import operator
+import re
 from decimal import Decimal
 from functools import reduce
 
 from foldc.functions.limits import EXACT_DECIMALS
+from foldc.functions.ordering import ascending_key
 from foldc.functions.times import truncate_time
-from foldc.model.pushdown import ParamValue
-from foldc.model.text_values import parse_value
+from foldc.model.errors import JobError
+from foldc.model.pushdown import ParamValue, ScanMatch
+from foldc.model.text_values import parse_value, value_parser
 from foldc.model.types import TEXT
 
 _OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "in": operator.eq}
@@ -17,6 +20,11 @@ _OPERATORS |= {"contains": operator.contains, "starts_with": str.startswith, "en
 def scanned(spec, work, records, parameters):
     types = dict(filter(None, spec.columns)) | ({spec.source: TEXT} if spec.source else {})
     rows = [dict(zip(types, record, strict=True)) for record in records]
+    for derivation in work.derived:
+        guards = work.predicates[: derivation.predicates_before]
+        rows = [row for row in rows if all(_passes(test, row, types, parameters) for test in guards)]
+        types |= dict(derivation.fields)
+        rows = [row | _derived(derivation, _at(row, derivation.path)) for row in rows]
     rows = [row for row in rows if all(_passes(test, row, types, parameters) for test in work.predicates)]
     pairs = [(values, row) for row in rows for values in _columns(work.columns, row)]
     if not work.groupings:
@@ -39,6 +47,22 @@ def _at(row, path):
     return row
 
 
+def _derived(derivation, text):
+    if isinstance(derivation, ScanMatch):
+        found = None if text is None else re.search(derivation.regex.python, text)
+        captures = {name: found and found[number] for number, name in enumerate(derivation.captures, 1)}
+        value, fails = None if text is None else bool(found), not found
+    else:
+        parse, captures = value_parser(derivation.type, derivation.format, derivation.format), {}
+        try:
+            value, fails = None if text is None else parse(text), False
+        except ValueError:
+            value, fails = None, True
+    if fails and derivation.failure:
+        raise JobError(repr(text).join(derivation.failure))
+    return {derivation.name: value, **captures}
+
+
 def _passes(test, row, types, parameters):
     value, type = _at(row, test.path), types[test.path[0]]
     for name in test.path[1:]:
@@ -46,6 +70,8 @@ def _passes(test, row, types, parameters):
     fixed = [parameters[each.name] if isinstance(each, ParamValue) else parse_value(each, type) for each in test.values]
     if value is None or test.operator == "not null":
         return value is not None
+    if isinstance(value, float):
+        value, fixed = ascending_key(value), list(map(ascending_key, fixed))
     return value not in fixed if test.operator == "not in" else any(_OPERATORS[test.operator](value, f) for f in fixed)
 
 
@@ -53,7 +79,9 @@ def _columns(columns, row):
     results = [{}]
     for column in columns:
         value = _at(row, column.path)
-        if column.function == "split":
+        if column.regex:
+            values = re.findall(column.regex.python, value or "")
+        elif column.function == "split":
             values = [] if value is None else value.split(column.argument)
         elif value is None or not column.function:
             values = [value]

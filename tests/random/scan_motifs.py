@@ -18,7 +18,8 @@ _TESTS = [
     's == "a" or s == "b"', "s > #text", "s is not null", "s is null", 'contains(l, "a")', 'not contains(l, "b")',
     'starts_with(l, "a") or starts_with(l, "b ")', "contains(l, #text)", "ends_with(s, #text)",
     "y", "not y", "y != #bool", "d < #date",
-    "t >= #timestamp", "i != #instant", "f > 0", "r.n > 0", 'r.s == "a"', "r is not null", "n > 0 and r.s is not null",
+    "t >= #timestamp", "i != #instant", "f > 0", "f != #float", "not (f <= #float)", "s between #text and #text",
+    "r.n > 0", 'r.s == "a"', "r is not null", "n > 0 and r.s is not null",
 ]  # fmt: skip
 _KEYS = {
     "n": "int", "s": "text", "m": "money", "y": "bool", "d": "date", "t": "timestamp", "f": "float", "r.s": "text",

@@ -4,6 +4,7 @@ from collections import Counter
 from datetime import datetime
 from decimal import Decimal, localcontext
 
+from foldc.functions.ordering import ascending_key
 from foldc.model.pushdown import SCAN_PRECISION, Pushdown, ScanAggregate, ScanColumn, ScanPredicate
 from foldc.model.text_values import format_value, parse_value
 from foldc.model.types import record_type
@@ -29,13 +30,13 @@ def is_key(type):
 
 
 def random_test(rng, path, type, rows):
-    seen = [
-        format_value(value, type) for row in rows[:50] if is_key(type) and (value := value_at(row, path)) is not None
-    ]
+    values = (value_at(row, path) for row in rows[:50] if is_key(type) or type.kind == "float")
+    seen = [format_value(value, type) for value in values if value is not None]
+    seen += ["nan", "-0.0", "0.0", "inf"] * (type.kind == "float")
     if not seen:
         return ScanPredicate(path, "not null")
     operator = rng.choice(
-        ["in", "not in", *(["contains", "starts_with", "ends_with"] if type.kind == "text" else ["<", "<=", ">", ">="])]
+        ["in", "not in", "<", "<=", ">", ">=", *["contains", "starts_with", "ends_with"] * (type.kind == "text")]
     )
     values = rng.choices(seen, k=1 if operator[0] in "<>" else rng.randint(1, 4))
     return ScanPredicate(
@@ -78,6 +79,7 @@ def passes(spec, test, row):
     if test.operator in ("contains", "starts_with", "ends_with"):
         method = "__contains__" if test.operator == "contains" else test.operator.replace("_", "")
         return any(map(getattr(value, method), others))
+    value, others = ascending_key(value), list(map(ascending_key, others))
     return eval(f"value {test.operator} others{'[0]' * (test.operator[0] in '<>')}")
 
 

@@ -10,22 +10,20 @@ from typing import Literal as OneOf
 from typing import NamedTuple
 
 from foldc.model.pushdown import SCAN_PRECISION
-from foldc.model.types import INT, TEXT, Type
+from foldc.model.types import INT, Type
 from foldc.passes.branches import Branch
 from foldc.passes.legality import effects_of, why_not_decomposable
 from foldc.passes.notes import Declined, Obstacle
-from foldc.plan.dataflow import is_needed
+from foldc.plan.dataflow import needed_steps
 from foldc.plan.describe import describe_expression
-from foldc.plan.expressions import Call, Column, Expression, If, Literal, Ref, columns_in, substitute
+from foldc.plan.expressions import Column, Expression, If, Literal, Ref, columns_in, substitute
 from foldc.plan.nodes import Reduce, Source
 from foldc.plan.operations import apply, convert
 from foldc.plan.partial import NewColumn, aggregator_of, split_aggregates, wide_sum_type
 from foldc.plan.predicates import is_scalar_for_scans
 from foldc.plan.steps import Aggregate, Compute, Explode, Lookup, MapStep, expressions_of, with_expressions
+from foldc.planner.pushdown.pieces import pieces_for
 from foldc.planner.pushdown.values import Value, Values
-
-# These map each code point by itself, and only letters to letters.
-_CASE_MAPPINGS = ("lower", "upper")
 
 
 class Partial(NamedTuple):
@@ -72,16 +70,9 @@ class Groups:
             # A null text gives no item, but its row would have been checked.
             if any(effects_of(each).fails_on_miss for steps in branches for each in steps[: steps.index(step)]):
                 return None
-            match _defined(step.items, branches[0]):
-                case Call(function, (text, Literal(str(separator)))) if function.name == "split":
-                    text, mapping = _defined(text, branches[0]), ""
-                    if isinstance(text, Call) and text.function.name in _CASE_MAPPINGS and not separator.isalpha():
-                        mapping, text = text.function.name, _defined(text.arguments[0], branches[0])
-                    if (whole := self.values.plain(text)) and len(separator) == 1 and separator.isascii():
-                        self._split_items = (Value(whole.path, TEXT, "split", separator),)
-                        item = Ref(self.values.column(self._split_items[0]))
-                        value = apply(mapping, [item]) if mapping else item
-                        return step, Compute(step.origin, step.column, value)
+            if pieces := pieces_for(self.values, step, branches[0]):
+                self._split_items = (pieces.value,)
+                return step, pieces.step
         return None
 
     def _grouped(self, branch: Branch, steps: list[MapStep]) -> GroupedBranch:
@@ -99,7 +90,7 @@ class Groups:
             aggregates += [with_expressions(each, lambda part: substitute(part, merged)) for each in split.merging]  # noqa: B023
             finishing += split.finishing
         last: list[Compute | Aggregate] = [*reduce.keys, *aggregates]
-        steps = _needed(steps, [value for step in last for value in expressions_of(step)])
+        steps = list(needed_steps(steps, columns_in(*(value for step in last for value in expressions_of(step)))))
         taken = self.values.enough_for((e for step in (*steps, *last) for e in expressions_of(step)), cuts_times=True)
         keys = tuple(dict.fromkeys((*self._split_items, *taken.values())))
         if unfit := next((key for key in keys if not is_scalar_for_scans(key.type)), None):
@@ -185,12 +176,3 @@ def _defined(expression: Expression, steps: Sequence[MapStep]) -> Expression:
         if isinstance(step, Compute) and expression == Ref(step.column):
             expression = step.value
     return expression
-
-
-def _needed(steps: Sequence[MapStep], later: Sequence[Expression]) -> list[MapStep]:
-    wanted, kept = columns_in(*later), []
-    for step in reversed(steps):
-        if is_needed(step, wanted):
-            wanted.update(columns_in(*expressions_of(step)))
-            kept.append(step)
-    return kept[::-1]

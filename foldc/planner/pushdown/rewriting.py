@@ -41,10 +41,11 @@ def scan_groups(draft: Draft, source: Source, groups: Groups) -> PushdownSource:
     return _giving(source, fields, Pushdown(tuple(columns.values()), groupings=groupings, aggregates=aggregates))
 
 
-def scan_rows(draft: Draft, source: Source) -> PushdownSource:
+def scan_rows(draft: Draft, values: Values, pieces: Sequence[Value] = ()) -> PushdownSource:
     """Maps and reduces take just the fields and tests of a column that they use, unless something needs all of it."""
-    values, after = Values(source, draft.new_column), draft.plan.downstream(source.id)
-    nodes = [node for node in draft.plan.nodes if node.id in after]
+    source = values.source
+    after = draft.plan.downstream(source.id)
+    nodes = [draft.nodes[node.id] for node in draft.plan.nodes if node.id in after]
     used: list[Expression] = []
     for node in nodes:
         if isinstance(node, Map | Reduce):
@@ -56,7 +57,7 @@ def scan_rows(draft: Draft, source: Source) -> PushdownSource:
     if any(len(value.path) > 1 or value.function for value in taken.values()):
         _rewrite_all(draft, nodes, values, taken)
     # A view has at least one column.
-    given = [*taken.values()] or [*values.enough_for([Ref(source.fields[0])], cuts_times=False)]
+    given = [*taken.values(), *pieces] or [*values.enough_for([Ref(source.fields[0])], cuts_times=False)]
     columns = _named(values, given, Names())
     return _giving(source, tuple(map(values.column, columns)), Pushdown(tuple(columns.values())))
 
@@ -88,6 +89,6 @@ def _rewrite_all(draft: Draft, nodes: Sequence[Node], values: Values, taken: dic
 
 def _named(values: Values, wanted: Iterable[Value], names: Names) -> dict[Value, ScanColumn]:
     return {
-        value: ScanColumn(names.new(values.column(value).name), value.path, value.function, value.argument)
+        value: ScanColumn(names.new(values.column(value).name), value.path, value.function, value.argument, value.regex)
         for value in dict.fromkeys(wanted)
     }

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Literal as OneOf
 from typing import NamedTuple
 
-from foldc.model.pushdown import Path
+from foldc.model.pushdown import Path, ScanRegex
 from foldc.model.types import BOOL, TEXT, TIMESTAMP, Type
 from foldc.plan.expressions import Call, Column, Expression, Literal, Param, Ref, arguments_of
 from foldc.plan.nodes import Source
@@ -35,11 +35,12 @@ class Value(NamedTuple):
     type: Type
     function: Function = ""
     argument: str = ""
+    regex: ScanRegex | None = None
 
     def __str__(self) -> str:
         name = f"`{'.'.join(self.path)}`"
         if self.function == "split":
-            return f"the pieces of {name}"
+            return f"the matches in {name}" if self.regex else f"the pieces of {name}"
         if self.type == TIMESTAMP and self.function:
             return f"{name} cut to the {self.function}"
         return f"a `{self.function}` test of {name}" if self.function else name
@@ -49,14 +50,14 @@ class Values:
     """The values that are asked of one scan, and the column of the plan that holds each."""
 
     def __init__(self, source: Source, new_column: NewColumn) -> None:
-        self._source = source
+        self.source = source
         self._fields = {name: column for column, name in source.names.items()}
         self._new_column = new_column
         self._columns: dict[Value, Column] = {}
 
     def plain(self, expression: Expression) -> Value | None:
         """The column or field that an expression is."""
-        return Value(*field) if (field := field_of(self._source, expression)) else None
+        return Value(*field) if (field := field_of(self.source, expression)) else None
 
     def column(self, value: Value) -> Column:
         if len(value.path) == 1 and not value.function:

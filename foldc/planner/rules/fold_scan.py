@@ -23,9 +23,12 @@ from foldc.plan.steps import Filter, MapStep, expressions_of
 from foldc.planner.physical import RecheckSource
 from foldc.planner.planning import Planning
 from foldc.planner.pushdown.aggregates import Groups
+from foldc.planner.pushdown.derived import Deriver
+from foldc.planner.pushdown.pieces import take_explode
 from foldc.planner.pushdown.rewriting import scan_groups, scan_rows
+from foldc.planner.pushdown.values import Values
 
-_NOT_SIMPLE = Obstacle("a scan only compares a column or field with fixed values of its type, and not floats")
+_NOT_SIMPLE = Obstacle("a scan only compares a column or field with fixed values of its type")
 _UNMERGED = Obstacle("the maps that take its rows were not merged, and so are in several jobs")
 
 
@@ -33,12 +36,18 @@ def fold_scan(planning: Planning, log: Log) -> None:
     for source in _without_pushdown(planning.plan):
         with planning.editing() as draft:
             watched = _detach_assertions(draft, log, source)
-            conditions = _take_filters(draft, log, source)
+        with planning.editing() as draft:
+            deriver = Deriver(draft, source, log)
+            conditions, predicates = _take_steps(draft, log, deriver)
+        source = deriver.source
         with planning.editing() as draft:
             groups = _groups(draft, log, source)
-            scan = scan_groups(draft, source, groups) if groups else scan_rows(draft, source)
-            predicates = tuple(each for condition in conditions for each in predicates_for(source, condition) or ())
-            pushdown = scan.pushdown._replace(predicates=predicates, watched=watched)
+            if groups:
+                scan = scan_groups(draft, source, groups)
+            else:
+                values = Values(source, draft.new_column)
+                scan = scan_rows(draft, values, take_explode(draft, log, values))
+            pushdown = scan.pushdown._replace(predicates=predicates, watched=watched, derived=tuple(deriver.derived))
             draft.put(replace(scan, pushdown=pushdown, conditions=conditions))
 
 
@@ -46,7 +55,7 @@ def project_scans(planning: Planning, _: Log) -> None:
     """With or without fold-scan, a scan builds only the columns and fields that are used."""
     for source in _without_pushdown(planning.plan):
         with planning.editing() as draft:
-            draft.put(scan_rows(draft, source))
+            draft.put(scan_rows(draft, Values(source, draft.new_column)))
 
 
 def _without_pushdown(plan: Plan) -> list[Source]:
@@ -75,14 +84,30 @@ def _detach_assertions(draft: Draft, log: Log, source: Source) -> tuple[ScanPred
     return tuple(dict.fromkeys(predicate for watch in watches for predicate in watch.predicates))
 
 
-def _take_filters(draft: Draft, log: Log, source: Source) -> tuple[Expression, ...]:
-    """Removes the filters that the scan can apply for every branch, and gives their conditions."""
+def _take_steps(draft: Draft, log: Log, deriver: Deriver) -> tuple[tuple[Expression, ...], tuple[ScanPredicate, ...]]:
+    """Takes filters and derivations in turn, since each can clear the way for the other. Gives the filters."""
+    conditions: list[Expression] = []
+    predicates: list[ScanPredicate] = []
+    while True:
+        taken, left = _take_filters(draft, log, deriver.source)
+        conditions += taken
+        predicates += (each for condition in taken for each in predicates_for(deriver.source, condition) or ())
+        if not deriver.take_next(len(predicates)):
+            break
+    for step, obstacle in left.items():
+        log.declined(step.origin.span, f"{log.quote(step)} runs after the scan", obstacle)
+    return tuple(conditions), tuple(predicates)
+
+
+def _take_filters(draft: Draft, log: Log, source: Source) -> tuple[tuple[Expression, ...], dict[Filter, Obstacle]]:
+    """Removes the filters that the scan can apply for every branch. Gives their conditions, and the other filters."""
     branches = [dict(_filters_of(source, node)) for node in draft.consumers(source)]
     passing = [{step.condition for step, obstacle in branch.items() if not obstacle} for branch in branches]
     taken: dict[Expression, None] = {}
+    left: dict[Filter, Obstacle] = {}
     for step, obstacle in (pair for branch in branches for pair in branch.items()):
         if obstacle := obstacle or _why_not_for_all(step, passing):
-            log.declined(step.origin.span, f"{log.quote(step)} runs after the scan", obstacle)
+            left[step] = obstacle
         else:
             taken[step.condition] = None
             log.fired(step.origin.span, f"{log.quote(step)} runs in the scan of `{source.origin.phase}`")
@@ -90,7 +115,7 @@ def _take_filters(draft: Draft, log: Log, source: Source) -> tuple[Expression, .
         if taken and isinstance(phase, Map):
             steps = (step for step in phase.steps if not (isinstance(step, Filter) and step.condition in taken))
             draft.put(replace(phase, steps=tuple(steps)))
-    return tuple(taken)
+    return tuple(taken), left
 
 
 def _why_not_for_all(step: Filter, passing: Sequence[set[Expression]]) -> Obstacle | None:

@@ -72,9 +72,10 @@ def imports_of(jobs: Sequence[SqlJob], dialect: Dialect) -> list[str]:
     statements = [statement for job in jobs for statement in flattened(job.statements)]
     imports = list(dialect.imports)
     if any(isinstance(each, CreateScan) for each in statements):
-        imports.append(
-            "from foldc.model.pushdown import ParamValue, Pushdown, ScanAggregate, ScanColumn, ScanPredicate"
-        )
+        imports += [
+            "from foldc.model.pushdown import ParamValue, Pushdown, ScanAggregate, ScanColumn, ScanPredicate",
+            "from foldc.model.pushdown import Instruction, ScanConversion, ScanFailure, ScanMatch, ScanRegex",
+        ]
     if any(isinstance(each, Define) for each in statements):
         imports.append("from foldc.model.calls import CallSite, CallStep, ComputeStep, FilterStep, FusedRun")
     if any(isinstance(each, CreateTable) and each.partitions for each in statements):

@@ -177,6 +177,8 @@ def _in_scan(source: Source) -> Iterator[str]:
     if not isinstance(source, PushdownSource):
         return
     yield from ["in the scan: watch the checks"] if source.pushdown.watched else ()
+    for each in source.pushdown.derived:
+        yield f"in the scan: derive {', '.join(name for name, _ in each.fields)} from {'.'.join(each.path)}"
     yield from (f"in the scan: filter {describe_expression(condition)}" for condition in source.conditions)
     for keys in source.pushdown.groupings:
         yield f"in the scan: combine by {', '.join(keys)}" if keys else "in the scan: combine"

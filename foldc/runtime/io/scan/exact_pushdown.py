@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
 
-from foldc.model.pushdown import Path, ScanColumn, ScanPredicate
+from foldc.model.errors import JobError
+from foldc.model.pushdown import Path, ScanColumn, ScanConversion, ScanMatch, ScanPredicate
+from foldc.model.text_values import value_parser
 from foldc.model.types import record_type
 from foldc.runtime.arrow.arrays import exported_array
 from foldc.runtime.arrow.structures import ArrowArray
@@ -27,6 +31,13 @@ _PASSES: dict[str, Callable[[Any, list[Any]], bool]] = {
 }
 
 
+def _holds(predicate: ScanPredicate, value: Any, others: list[Any]) -> bool:
+    if isinstance(value, float):
+        # NaN equals itself, and is above all other floats.
+        value, *others = ((0, each) if each == each else (1,) for each in (value, *others))
+    return _PASSES[predicate.operator](value, others)
+
+
 def _projected(column: ScanColumn, value: Any) -> Any:
     if value is None or column.function in ("", "split"):
         return value
@@ -35,10 +46,31 @@ def _projected(column: ScanColumn, value: Any) -> Any:
     return _PASSES[column.function](value, [column.argument])
 
 
+def _pieces(column: ScanColumn, text: str) -> list[str]:
+    return re.findall(column.regex.python, text) if column.regex else text.split(column.argument)
+
+
+def _derived(derivation: ScanMatch | ScanConversion, text: str | None) -> Row:
+    """The values of the derivation's columns."""
+    if isinstance(derivation, ScanMatch):
+        if text is not None and (found := re.search(derivation.regex.python, text)):
+            return (True, *found.groups())
+        results = (None if text is None else False, *[None] * len(derivation.captures))
+    else:
+        results = (None,)
+        with suppress(ValueError):
+            parse = value_parser(derivation.type, derivation.format, derivation.format)
+            return results if text is None else (parse(text),)
+    if failure := derivation.failure:
+        raise JobError(failure.before + ("null" if text is None else f'"{text}"') + failure.after)
+    return results
+
+
 class ExactPushdown:
     def __init__(self, pushdown: BoundPushdown) -> None:
         self._pushdown = pushdown
-        self._indexes = {name: index for index, (name, _) in enumerate(pushdown.row.fields)}
+        fields = (*pushdown.row.fields, *pushdown.derived_fields)
+        self._indexes = {name: index for index, (name, _) in enumerate(fields)}
 
     def _value(self, row: Row, path: Path) -> Any:
         value = row[self._indexes[path[0]]]
@@ -48,7 +80,7 @@ class ExactPushdown:
 
     def passes(self, row: Row, predicates: Sequence[tuple[ScanPredicate, list[Any]]]) -> bool:
         return all(
-            (value := self._value(row, predicate.path)) is not None and _PASSES[predicate.operator](value, others)
+            (value := self._value(row, predicate.path)) is not None and _holds(predicate, value, others)
             for predicate, others in predicates
         )
 
@@ -56,7 +88,7 @@ class ExactPushdown:
         values = [_projected(column, self._value(row, column.path)) for column in self._pushdown.columns]
         for index, column in enumerate(self._pushdown.columns):
             if column.function == "split":
-                pieces = () if values[index] is None else values[index].split(column.argument)
+                pieces = () if values[index] is None else _pieces(column, values[index])
                 return [[*values[:index], piece, *values[index + 1 :]] for piece in pieces]
         return [values]
 
@@ -66,8 +98,12 @@ class ExactPushdown:
             yield int(value is not None) if aggregate.function == "count" else value
 
     def results(self, row: Row) -> Iterator[list[Any]]:
-        pushdown = self._pushdown
-        for values in self._projections(row) if self.passes(row, pushdown.predicates) else ():
+        pushdown, applied = self._pushdown, 0
+        for derivation in pushdown.derived:
+            if not self.passes(row, pushdown.predicates[applied : (applied := derivation.predicates_before)]):
+                return
+            row += _derived(derivation, self._value(row, derivation.path))
+        for values in self._projections(row) if self.passes(row, pushdown.predicates[applied:]) else ():
             if not pushdown.groupings:
                 yield values
             for number, keys in enumerate(pushdown.groupings):

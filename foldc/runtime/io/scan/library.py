@@ -24,7 +24,8 @@ C = Header(package_text(__file__, "native/scanner.h"))
 WORTH_BUILDING_BYTES = 2**21
 # Each may use those before it.
 _SOURCE_FILES = (
-    "bytes numbers times chunk json json_documents json_records csv_records csv arrow projection groups batches scanner"
+    "bytes numbers times chunk json json_documents json_records csv_records csv arrow "
+    "regex projection derived groups batches scanner"
 )
 _WIDE_FEATURES = ("avx2", "bmi1", "bmi2", "popcnt")
 _BUILDING = threading.Lock()

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import ctypes
+import re
 import struct
+import sys
+from bisect import bisect
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
-from foldc.model.pushdown import Path, ScanAggregate, ScanColumn, ScanPredicate
+from foldc.model.pushdown import Path, ScanAggregate, ScanColumn, ScanConversion, ScanMatch, ScanPredicate, ScanRegex
 from foldc.model.specs import Input
 from foldc.model.types import Type
 from foldc.runtime.arrow.arrays import whole_number
@@ -75,6 +78,10 @@ class _Pinned:
         return C.Value(number, number >> 64)
 
 
+def _kind(type: Type) -> Any:
+    return getattr(C, type.kind.upper())
+
+
 def _in_case(name: str, case: Any) -> str:
     """A letter stays as it is if its other case has another length."""
     return "".join(
@@ -88,6 +95,7 @@ def _uses(pushdown: BoundPushdown) -> dict[Path, int]:
     needs = [(column.path, column.function, [column.argument]) for column in pushdown.columns]
     needs += [(each.path, each.operator, values) for each, values in (*pushdown.predicates, *pushdown.watched)]
     needs += [(aggregate.path, aggregate.function, []) for aggregate in pushdown.aggregates]
+    needs += [(derivation.path, "", []) for derivation in pushdown.derived]
     uses: dict[Path, int] = {}
     for path, how, parts in needs:
         is_search = (
@@ -111,11 +119,17 @@ class NativePlan(_Pinned):
         self._nodes: list[tuple[tuple[Any, ...], Type]] = [((), pushdown.row)]
         declared = [self._declared(path, type) for path, type in self._nodes]
         self._indexes = {path: index for index, (path, _) in enumerate(self._nodes)}
+        for derivation in pushdown.derived:
+            for name, type in derivation.fields:
+                self._indexes[(name,)] = len(declared)
+                format = self._text((isinstance(derivation, ScanConversion) and derivation.format) or "")
+                declared.append(C.Declared(_kind(type), type.precision, type.scale, time_format=format.at))
         plan = C.Plan(self._spelling(self._format), table_bytes=table_bytes, text_as_views=pushdown.text_as_views)
         for field, kind, items in (
             ("declared", C.Declared, declared),
             ("predicates", C.Predicate, [self._predicate(*each) for each in pushdown.predicates]),
             ("watched", C.Predicate, [self._predicate(*each) for each in pushdown.watched]),
+            ("derivations", C.Derivation, list(map(self._derivation, pushdown.derived))),
             ("outputs", C.Output, list(map(self._output, pushdown.columns))),
             ("aggregates", C.Aggregate, list(map(self._aggregate, pushdown.aggregates))),
             ("groupings", C.Grouping, list(map(self._grouping, pushdown.groupings))),
@@ -153,7 +167,7 @@ class NativePlan(_Pinned):
         name, format = (path and path[-1]) or "", self._format.time_format(type) or ""
         epoch_unit = EPOCH_FORMATS.get(format, 0)
         return C.Declared(
-            kind=C.RAW_JSON if len(path) == 1 and name in json_columns else getattr(C, type.kind.upper()),
+            kind=C.RAW_JSON if len(path) == 1 and name in json_columns else _kind(type),
             precision=type.precision,
             scale=type.scale,
             use=self._uses.get(path[:1], C.ONLY_CHECKED),
@@ -175,7 +189,39 @@ class NativePlan(_Pinned):
     def _output(self, column: ScanColumn) -> Any:
         unit = MICROSECONDS_IN.get(column.function, 0)
         function = C.TRUNCATE if unit else getattr(C, column.function.upper() or "AS_IS")
-        return C.Output(self._indexes[column.path], function, unit, self._text(column.argument))
+        regex = column.regex and self._regex(column.regex)
+        return C.Output(self._indexes[column.path], function, unit, self._text(column.argument), regex)
+
+    def _derivation(self, derivation: ScanMatch | ScanConversion) -> Any:
+        return C.Derivation(
+            column=self._indexes[derivation.path],
+            first_result=self._indexes[(derivation.name,)],
+            result_count=len(derivation.fields),
+            can_fail=bool(derivation.failure),
+            predicates_before=derivation.predicates_before,
+            regex=self._regex(derivation.regex) if isinstance(derivation, ScanMatch) else None,
+        )
+
+    def _regex(self, regex: ScanRegex) -> int:
+        sets = {each: self._character_set(each) for each in {step.characters for step in regex.program}}
+        program, forks = [], 0
+        for operation, characters, first, second in regex.program:
+            program.append(C.Instruction(getattr(C, operation.upper()), first, second, forks, sets[characters]))
+            forks += operation == "fork"
+        instructions = self._array(C.Instruction, program)
+        return self._keep(C.Regex(instructions, -(-forks // 8), 2 * regex.group_count, self._text(regex.required)))
+
+    def _character_set(self, characters: str) -> Any:
+        edges = [ord(end) + index % 2 for index, end in enumerate(characters)]
+        members = bytes(bisect(edges, code) % 2 for code in range(128))
+        has_all_others = bisect(edges, 128) == len(edges) - 1 and edges[-1] > sys.maxunicode
+        # UTF-8 never holds the byte 255.
+        runs = [run.span() for run in re.finditer(b"\1+", members + b"\1" * 127 * has_all_others)]
+        widest = [*sorted(runs, key=lambda run: run[0] - run[1]), *[(0, 0)] * C.SPANS][: C.SPANS]
+        shifts_and_limits = (byte % 256 for start, end in widest for byte in (128 - start, end - start - 128))
+        spans = b"".join(bytes([byte]) * C.SPAN_BYTES for byte in shifts_and_limits)
+        tables = (self._keep(ctypes.create_string_buffer(each)) for each in (members, spans))
+        return C.CharacterSet(*tables, len(edges), self._array(ctypes.c_uint32, edges))
 
     def _aggregate(self, aggregate: ScanAggregate) -> Any:
         return C.Aggregate(self._indexes[aggregate.path], getattr(C, aggregate.function.upper()))

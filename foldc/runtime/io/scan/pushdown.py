@@ -26,6 +26,8 @@ class BoundPushdown:
         self.text_as_views = text_as_views
         self.row = record_type(*spec.fields)
         self.columns, self.groupings, self.aggregates = pushdown.columns, pushdown.groupings, pushdown.aggregates
+        self.derived = pushdown.derived
+        self.derived_fields = [field for each in self.derived for field in each.fields]
         self.predicates = [(each, self._values(each, parameters)) for each in pushdown.predicates]
         self.watched = [(each, self._values(each, parameters)) for each in pushdown.watched]
         # The name and type of each column of a batch.
@@ -34,7 +36,7 @@ class BoundPushdown:
         self.fields += [("grouping", INT)] * (len(self.groupings) > 1)
 
     def type_at(self, path: Path) -> Type:
-        type = self.row
+        type = record_type(*self.row.fields, *self.derived_fields)
         for name in path:
             type = dict(type.fields)[name]
         return type

@@ -6,6 +6,7 @@ typedef struct {
     Builder batch;
     Table *tables;
     Keys keys;
+    Matcher matcher;
     Vector *outputs;
     // One for each output, and one more.
     Computed *computed;
@@ -170,16 +171,14 @@ static void emit_rows(Pushdown *pushdown, const Column *columns, const uint32_t 
 
 static void run_pushdown(Pushdown *pushdown, const Column *columns, uint32_t *rows, long count) {
     const Plan *plan = pushdown->plan;
-    for (const Predicate *each = plan->predicates; each < plan->predicates + plan->predicate_count; each++)
-        count = apply_predicate(each, &columns[each->column], rows, count);
     for (long number = 0; number < plan->output_count; number++) {
         const Output *output = &plan->outputs[number];
         if (output->function != SPLIT) continue;
-        Splitting splitting = {rows, rows + count, NULL};
+        Splitting splitting = {rows, rows + count, NULL, &pushdown->matcher};
         Computed *pieces = &pushdown->computed[number];
         uint32_t origins[CHUNK_ROWS];
         memset(pieces->states, PRESENT, sizeof pieces->states);
-        while ((count = split_more(&splitting, &columns[output->column], *output->argument.at, pieces, origins)))
+        while ((count = more_pieces(&splitting, output, &columns[output->column], pieces, origins)))
             emit_rows(pushdown, columns, origins, count);
     }
     if (count) emit_rows(pushdown, columns, rows, count);

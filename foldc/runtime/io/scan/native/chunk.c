@@ -52,6 +52,8 @@ static void doubt(Chunk *chunk, Text record) {
     *added = (Doubt){record.at - chunk->block.at, record.end - chunk->block.at, 0};
 }
 
+INLINE long doubt_count(const Chunk *chunk) { return chunk->doubts.size / sizeof(Doubt); }
+
 // Gives the column values up to `count`, of which the new ones are MISSING.
 static void lengthen(Column *column, long count) {
     if (count > column->room) {
@@ -106,19 +108,25 @@ static int read_unusual(const Declared *declared, const Spelling *spelling, Text
 
 // The kind of a column whose usual form has a quick reader, or else -1.
 INLINE long plain_kind(const Declared *declared) {
-    bool is_time = declared->kind == DATE || declared->kind == TIMESTAMP;
-    return declared->kind == INT || (is_time && !*declared->time_format && !declared->epoch_unit) ? declared->kind : -1;
+    long kind = declared->kind;
+    bool is_plain_time = (kind == DATE || kind == TIMESTAMP) && !*declared->time_format && !declared->epoch_unit;
+    return kind == INT || kind == FLOAT || kind == DECIMAL || is_plain_time ? kind : -1;
 }
 
-INLINE bool read_plain(long kind, Text text, Value *value) {
-    int64_t *low = (int64_t *)&value->low;
-    return kind == INT ? read_plain_int(text, low) : kind >= 0 && read_plain_time(text, kind == TIMESTAMP, low);
+INLINE bool read_plain(long kind, const Declared *declared, Byte mark, Text text, Value *value) {
+    switch (kind) {
+    case INT: return read_plain_int(text, (int64_t *)&value->low);
+    case FLOAT: return read_plain_float(text, mark, &value->low);
+    case DECIMAL: return read_plain_decimal(text, mark, declared->precision, declared->scale, value);
+    default: return kind >= 0 && read_plain_time(text, kind == TIMESTAMP, (int64_t *)&value->low);
+    }
 }
 
 // Reads a scalar other than text from a field without its quotes. Gives its state, which is MISSING if it is refused.
 static int read_scalar(const Declared *declared, const Spelling *spelling, Text text, Value *value) {
     if (is_null(text, spelling)) return IS_NULL;
-    return read_plain(plain_kind(declared), text, value) ? PRESENT : read_unusual(declared, spelling, text, value);
+    if (read_plain(plain_kind(declared), declared, spelling->decimal_mark, text, value)) return PRESENT;
+    return read_unusual(declared, spelling, text, value);
 }
 
 INLINE bool is_json(const Layout *layout) { return layout->format == JSON_LINES || layout->format == JSON_DOCUMENTS; }

@@ -64,6 +64,8 @@ INLINE void read_column(Chunk *chunk, Column *column, const Binding *binding, co
     const bool is_spaced = position && chunk->layout->has_space_after_separator;
     const bool is_bare = !records->has_quotes_or_escapes;
     const Byte *base = records->base, quote = chunk->layout->quote;
+    const Byte decimal_mark = chunk->plan->spelling.decimal_mark;
+    const Declared declared = *column->declared;
     const bool may_escape = !is_bare && chunk->layout->escape != '\n';
     // A bit for the length of each spelling of null, modulo 64.
     uint64_t null_lengths = 1;
@@ -80,7 +82,7 @@ INLINE void read_column(Chunk *chunk, Column *column, const Binding *binding, co
         Text text = {position ? base + mark[-1] + gap : chunk->records[row].at, base + mark[0]};
         if (is_spaced) take(&text, ' ');
         if (!(null_lengths >> (length_of(text) & 63) & 1)) {
-            if (kind != TEXT && read_plain(kind, text, &values[row])) continue;
+            if (kind != TEXT && read_plain(kind, &declared, decimal_mark, text, &values[row])) continue;
             if (kind == TEXT && (is_bare || (!may_escape && *text.at != quote))) {
                 values[row] = text_value(text);
                 continue;
@@ -158,6 +160,7 @@ static const Byte *read_csv(Chunk *chunk, Records *records, const Byte *start) {
         else if (binding->position >= fewest) read_column(chunk, column, binding, records, &found, kind, true);
         else if (kind == TEXT) read_column(chunk, column, binding, records, &found, TEXT, false);
         else if (kind == INT) read_column(chunk, column, binding, records, &found, INT, false);
+        else if (kind == FLOAT) read_column(chunk, column, binding, records, &found, FLOAT, false);
         else read_column(chunk, column, binding, records, &found, kind, false);
     }
     return at;

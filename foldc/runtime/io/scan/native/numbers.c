@@ -50,14 +50,67 @@ INLINE bool are_digits(uint64_t word) { return !((word | (word + 0x7676767676767
 // Makes each byte ten times its digit plus the next one.
 INLINE uint64_t paired(uint64_t digits) { return digits * 10 + (digits >> 8); }
 
-// Up to eight digits and nothing else, without a branch on how many. It reads eight bytes in any case.
-INLINE bool read_plain_int(Text text, int64_t *value) {
-    uint64_t length = text.end - text.at;
-    if (length - 1 >= 8) return false;
-    uint64_t digits = (word_at(text.at) ^ 0x3030303030303030) << (64 - 8 * length);
+static const uint64_t POWERS_OF_TEN[] = {
+    1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19};
+
+// The number that a word of eight digits spells, each from 0 to 9.
+INLINE uint64_t eight_digits(uint64_t digits) {
     uint64_t twos = paired(digits) & 0x00FF00FF00FF00FF, fours = (twos * 100 + (twos >> 16)) & 0x0000FFFF0000FFFF;
-    *value = (uint32_t)(fours * 10000 + (fours >> 32));
-    return are_digits(digits);
+    return (uint32_t)(fours * 10000 + (fours >> 32));
+}
+
+// From one to eight bytes less '0', after as many zeros as fill a word. It reads eight bytes in any case.
+INLINE uint64_t digits_at(const Byte *at, long length) { return (word_at(at) ^ 0x3030303030303030) << (64 - 8 * length); }
+
+// From one to 18 digits and nothing else, eight at a time.
+INLINE bool read_digits(Text text, uint64_t *number) {
+    uint64_t length = length_of(text), head = (length - 1) % 8 + 1, digits = digits_at(text.at, head);
+    bool fits = (length - 1 < 18) & are_digits(digits);
+    *number = eight_digits(digits);
+    for (text.at += head; __builtin_expect(length > 8, 0) && fits && text.at < text.end; text.at += 8)
+        digits = digits_at(text.at, 8), fits = are_digits(digits), *number = *number * 100000000 + eight_digits(digits);
+    return fits;
+}
+
+// Just digits, perhaps after a minus.
+INLINE bool read_plain_int(Text text, int64_t *value) {
+    uint64_t size;
+    if (read_digits(text, (uint64_t *)value)) return true;
+    return take(&text, '-') && read_digits(text, &size) && (*value = -size, true);
+}
+
+// A number that is `digits`, of which the last `places` follow the decimal mark. `count` is how many were written.
+typedef struct { uint64_t digits; long count, places; bool is_negative; } PlainNumber;
+
+// Up to 19 digits, perhaps with a minus and a mark. A short one takes no branch on its form, which would be mispredicted.
+INLINE bool read_plain_number(Text text, Byte mark, PlainNumber *number) {
+    text.at += number->is_negative = *text.at == '-';
+    uint64_t length = length_of(text), fraction = 0;
+    if (length - 1 >= 20) return false;
+    long whole = __builtin_ctzll(lane_bits(lanes_equal(lanes_at(text.at), mark)) | 1ull << length);
+    bool has_mark = whole < (long)length;
+    number->count = length - has_mark, number->places = number->count - whole;
+    if (length <= 8) {
+        // What is before the mark moves up a byte, to take its place.
+        uint64_t digits = digits_at(text.at, length), after = ~(-1ull >> 8 * number->places);
+        digits = (digits & after) | ((digits << 8 * has_mark) & ~after);
+        number->digits = eight_digits(digits);
+        return are_digits(digits) & (number->count > 0);
+    }
+    if (number->count > 19 || !read_digits((Text){text.at, text.at + whole}, &number->digits)) return false;
+    if (has_mark && !read_digits((Text){text.at + whole + 1, text.end}, &fraction)) return false;
+    number->digits = number->digits * POWERS_OF_TEN[number->places] + fraction;
+    return true;
+}
+
+INLINE bool read_plain_decimal(Text text, Byte mark, long precision, long scale, Value *value) {
+    PlainNumber number;
+    if (!read_plain_number(text, mark, &number) || number.places > scale) return false;
+    long zeros = scale - number.places, count = number.count + zeros;
+    if (count > precision || count > 18) return false;
+    int64_t units = (number.digits * POWERS_OF_TEN[zeros] ^ -(uint64_t)number.is_negative) + number.is_negative;
+    *value = (Value){units, units >> 63};
+    return true;
 }
 
 // Programs that hold ints as floats write `4.0`. But `4.000` could be four thousand.
@@ -146,9 +199,9 @@ INLINE double power_of_two(int exponent) {
 
 // The double nearest to digits * 10^exponent, for an exponent from -27 to 27. Each way rounds only once: a number
 // of over 54 bits has its last one free to say that more was cut off. Nothing here needs the compiler's own library.
-INLINE double scaled(uint64_t digits, int exponent) {
-    uint64_t fives = 1;
-    for (int count = abs(exponent); count; count--) fives *= 5;
+static double scaled(uint64_t digits, int exponent) {
+    int half = abs(exponent) / 2, rest = abs(exponent) - half;
+    uint64_t fives = (POWERS_OF_TEN[half] >> half) * (POWERS_OF_TEN[rest] >> rest);
     if (!digits || (digits >> 53 == 0 && fives >> 53 == 0))
         return (exponent < 0 ? (double)digits / fives : (double)digits * fives) * power_of_two(exponent);
     if (exponent >= 0) {
@@ -160,10 +213,23 @@ INLINE double scaled(uint64_t digits, int exponent) {
     int shift = 56 + __builtin_clzll(digits) - __builtin_clzll(fives);
     uint64_t quotient = (double)digits / fives * power_of_two(shift);
     Wide dividend = (Wide)digits << (shift > 0 ? shift : 0), divisor = (Wide)fives << (shift < 0 ? -shift : 0);
+    // The error then fits a word, and one division leaves at most a step.
+    if (divisor >> 56 == 0) quotient += (int64_t)(dividend - quotient * divisor) / (int64_t)divisor;
     Wide multiple = quotient * divisor;
     for (; multiple > dividend; multiple -= divisor) quotient--;
     for (; dividend - multiple >= divisor; multiple += divisor) quotient++;
     return (double)(quotient | (multiple != dividend)) * power_of_two(exponent - shift);
+}
+
+INLINE bool read_plain_float(Text text, Byte mark, uint64_t *bits) {
+    PlainNumber number;
+    if (!read_plain_number(text, mark, &number)) return false;
+    // Both sides of this division are exact, so it rounds only once.
+    double size = number.digits >> 53 ? scaled(number.digits, -number.places)
+                                      : (double)(int64_t)number.digits / (int64_t)POWERS_OF_TEN[number.places];
+    memcpy(bits, &size, 8);
+    *bits |= (uint64_t)number.is_negative << 63;
+    return true;
 }
 
 static bool read_long_float(Text text, Byte mark, double *value) {

@@ -9,13 +9,27 @@ INLINE uint64_t first_word(Value text) {
     return word_at((Byte *)text.low) & (text.high < 8 ? first_bytes(text.high) : -1ull);
 }
 
+// An int that sorts as the value does. NaN is above all other floats, and the two zeros are equal.
+INLINE int64_t sortable(int64_t value, long kind) {
+    const int64_t size = value & INT64_MAX, infinity = 0x7FFll << 52;
+    return kind != FLOAT ? value : size > infinity ? infinity + 1 : value < 0 ? -size : size;
+}
+
+// Texts sort by their bytes, which is by their code points.
+INLINE bool sorts_before(Value one, Value other, long kind) {
+    if (kind != TEXT) return sortable(one.low, kind) < sortable(other.low, kind);
+    int order = memcmp((Byte *)one.low, (Byte *)other.low, one.high < other.high ? one.high : other.high);
+    return order ? order < 0 : one.high < other.high;
+}
+
 // It branches only on a long text that starts alike, since which of the values a row has cannot be predicted.
-INLINE bool is_among(const Predicate *predicate, bool is_text, Value value) {
-    uint64_t word = is_text ? first_word(value) : value.low;
+INLINE bool is_among(const Predicate *predicate, long kind, Value value) {
+    uint64_t word = kind == TEXT ? first_word(value) : (uint64_t)sortable(value.low, kind);
     bool found = false;
     for (const Value *other = predicate->values; other < predicate->values + predicate->value_count; other++) {
-        bool is_alike = is_text ? (value.high == other->high) & (word == first_word(*other)) : word == other->low;
-        found |= is_text && other->high > 8 ? is_alike && same_text(text_of(value), text_of(*other)) : is_alike;
+        bool is_alike = kind == TEXT ? (value.high == other->high) & (word == first_word(*other))
+                                     : word == (uint64_t)sortable(other->low, kind);
+        found |= kind == TEXT && other->high > 8 ? is_alike && same_text(text_of(value), text_of(*other)) : is_alike;
     }
     return found;
 }
@@ -31,23 +45,31 @@ static bool holds_any(const Predicate *predicate, Text text) {
     return false;
 }
 
-// Keeps those of the rows that pass, and gives their number.
-static long apply_predicate(const Predicate *predicate, const Column *column, uint32_t *rows, long count) {
-    const bool is_text = column->declared->kind == TEXT || column->declared->kind == RAW_JSON;
-    const int64_t bound = predicate->value_count ? predicate->values->low : 0;
+// `kind` is TEXT, FLOAT, or INT for all others. Each gets a loop of its own.
+INLINE long keep_passing(const Predicate *predicate, const Column *column, uint32_t *rows, long count, const long kind) {
+    const Value bound = predicate->value_count ? *predicate->values : (Value){0, 0};
     const long operator = predicate->operator;
     long kept = 0;
     for (long number = 0; number < count; number++) {
         uint32_t row = rows[kept] = rows[number];
         if (column->states[row] != PRESENT) continue;
-        const Value *value = &column->values[row];
-        int64_t low = value->low;
-        if (operator == IN || operator == NOT_IN) kept += is_among(predicate, is_text, *value) == (operator == IN);
-        else if (operator == BELOW || operator == AT_LEAST) kept += (low < bound) == (operator == BELOW);
-        else if (operator == ABOVE || operator == AT_MOST) kept += (low > bound) == (operator == ABOVE);
-        else kept += operator == NOT_NULL || holds_any(predicate, text_of(*value));
+        const Value value = column->values[row];
+        if (operator == IN || operator == NOT_IN) kept += is_among(predicate, kind, value) == (operator == IN);
+        else if (operator == BELOW || operator == AT_LEAST)
+            kept += sorts_before(value, bound, kind) == (operator == BELOW);
+        else if (operator == ABOVE || operator == AT_MOST)
+            kept += sorts_before(bound, value, kind) == (operator == ABOVE);
+        else kept += operator == NOT_NULL || holds_any(predicate, text_of(value));
     }
     return kept;
+}
+
+// Keeps those of the rows that pass, and gives their number.
+static long apply_predicate(const Predicate *predicate, const Column *column, uint32_t *rows, long count) {
+    long kind = column->declared->kind;
+    if (kind == TEXT || kind == RAW_JSON) return keep_passing(predicate, column, rows, count, TEXT);
+    if (kind == FLOAT) return keep_passing(predicate, column, rows, count, FLOAT);
+    return keep_passing(predicate, column, rows, count, INT);
 }
 
 INLINE Vector vector_of(const Column *column, const uint32_t *rows) {
@@ -75,9 +97,8 @@ static Vector computed_vector(const Output *output, const Column *column, const 
 }
 
 // How far the splitting of a chunk's rows has come.
-typedef struct { const uint32_t *row, *end; const Byte *at; } Splitting;
+typedef struct { const uint32_t *row, *end; const Byte *at; Matcher *matcher; } Splitting;
 
-// Gives up to CHUNK_ROWS more pieces, each with the row that it is from, and their number.
 static long split_more(Splitting *splitting, const Column *column, Byte separator, Computed *pieces, uint32_t *rows) {
     long count = 0;
     for (; splitting->row < splitting->end; splitting->row++, splitting->at = NULL) {
@@ -96,4 +117,30 @@ static long split_more(Splitting *splitting, const Column *column, Byte separato
         }
     }
     return count;
+}
+
+static long match_more(Splitting *splitting, const Column *column, const Regex *regex, Computed *pieces, uint32_t *rows) {
+    Matcher *matcher = splitting->matcher;
+    long count = 0;
+    for (; splitting->row < splitting->end; splitting->row++, splitting->at = NULL) {
+        uint32_t row = *splitting->row;
+        if (column->states[row] != PRESENT) continue;
+        Text text = text_of(column->values[row]);
+        if (!splitting->at && !start_matching(matcher, regex, text)) continue;
+        for (const Byte *at = splitting->at ? splitting->at : text.at; at < text.end;) {
+            if (count == CHUNK_ROWS) return splitting->at = at, count;
+            if (!(at = after_match(matcher, at))) break;
+            Text group = group_of(matcher, 0);
+            pieces->values[count] = text_value(group.end ? group : (Text){at, at});
+            rows[count++] = row;
+        }
+    }
+    return count;
+}
+
+// Gives up to CHUNK_ROWS more pieces, each with the row that it is from, and their number.
+static long more_pieces(Splitting *splitting, const Output *output, const Column *column, Computed *pieces,
+                        uint32_t *rows) {
+    return output->regex ? match_more(splitting, column, output->regex, pieces, rows)
+                         : split_more(splitting, column, *output->argument.at, pieces, rows);
 }

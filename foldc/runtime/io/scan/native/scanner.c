@@ -24,7 +24,7 @@ void scanner_free(Scanner *scanner) {
     Chunk *chunk = &scanner->chunk;
     for (long number = 0; chunk->plan && number < chunk->plan->declared_count; number++)
         free(chunk->columns[number].values), free(chunk->columns[number].states);
-    free_pushdown(&scanner->pushdown);
+    free_pushdown(&scanner->pushdown), free_matcher(&scanner->pushdown.matcher);
     free(chunk->columns), free(chunk->doubts.start), free(chunk->spare.start), free(scanner->records.marks.start);
     free(chunk->seen_states), free(scanner);
 }
@@ -106,12 +106,15 @@ bool scanner_read(Scanner *scanner, const Layout *layout, Byte *bytes, long size
         if (is_json(layout)) note_keys(chunk);
         fill_absent(chunk);
         long count = sure_rows(chunk, rows);
-        result->rows += count;
+        result->rows += count + doubt_count(chunk);
         result->fails_watched |= !passes_watched(chunk, rows, count);
+        count = select_rows(chunk, &scanner->pushdown.matcher, rows, count);
+        // A row that a derivation has doubted is counted by the exact reader.
+        result->rows -= doubt_count(chunk);
         run_pushdown(&scanner->pushdown, chunk->columns, rows, count);
     }
     Doubt *doubts = (Doubt *)chunk->doubts.start;
-    result->doubts = doubts, result->doubt_count = chunk->doubts.size / sizeof *doubts;
+    result->doubts = doubts, result->doubt_count = doubt_count(chunk);
     if (result->doubt_count) qsort(doubts, result->doubt_count, sizeof *doubts, by_start);
     for (long number = 0, counted = 0, lines = 0; number < result->doubt_count; counted = doubts[number++].start)
         doubts[number].line = lines += count_breaks((Text){bytes + counted, bytes + doubts[number].start}, &is_ascii);

@@ -21,6 +21,7 @@ typedef struct { uint64_t low, high; } Value;
 enum { ONLY_CHECKED, SEARCHED, USED };
 
 // A declared column, an item of a list, or a field of a record. The first is the record that a row is.
+// Derived columns follow those of the row.
 typedef struct {
     long kind, precision, scale;
     long use;
@@ -41,9 +42,32 @@ typedef struct {
 enum { IN, NOT_IN, BELOW, AT_MOST, ABOVE, AT_LEAST, NOT_NULL, CONTAINS_ANY, STARTS_WITH_ANY, ENDS_WITH_ANY };
 typedef struct { long column, operator, value_count; const Value *values; } Predicate;
 
+// A regex, whose instructions model/pushdown.py describes.
+#define MOST_INSTRUCTIONS 256
+#define SPANS 4
+#define SPAN_BYTES 32
+enum { CONSUME, CONSUME_SOME, SKIP, FORK, JUMP, SAVE, AT_START, AT_END, AT_BOUNDARY, ACCEPT };
+typedef struct {
+    // A bool for each ASCII character.
+    const Byte *has_ascii;
+    // SPANS ranges of bytes that only members have. A byte is in one if, with its shift added, it is below its limit
+    // as a signed byte. Each is the shift and then the limit, both repeated to SPAN_BYTES.
+    const Byte *spans;
+    // The code points at which the set starts and stops, in turn.
+    long edge_count;
+    const uint32_t *edges;
+} CharacterSet;
+// `fork` numbers the forks.
+typedef struct { long operation, first, second, fork; CharacterSet set; } Instruction;
+// `fork_bytes` hold a bit for each fork.
+typedef struct { const Instruction *program; long fork_bytes, slot_count; Text required; } Regex;
+
+// Fills further columns from a text column: with a regex a bool and its groups, or else the one value that it spells.
+typedef struct { long column, first_result, result_count, can_fail, predicates_before; const Regex *regex; } Derivation;
+
 enum { AS_IS, TRUNCATE, CONTAINS, STARTS_WITH, SPLIT };
 // A column that the scan gives, or groups by.
-typedef struct { long column, function, unit; Text argument; } Output;
+typedef struct { long column, function, unit; Text argument; const Regex *regex; } Output;
 
 enum { COUNT, SUM, MIN, MAX };
 typedef struct { long column, function; } Aggregate;
@@ -53,7 +77,9 @@ typedef struct { long key_count; const long *keys; } Grouping;
 typedef struct {
     Spelling spelling;
     long declared_count, predicate_count, watched_count, output_count, aggregate_count, grouping_count;
+    long derivation_count;
     const Declared *declared;
+    const Derivation *derivations;
     const Predicate *predicates, *watched;
     const Output *outputs;
     const Aggregate *aggregates;
