@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from foldc.functions.definition import builtin
 from foldc.functions.limits import EXACT_DECIMALS, capped_decimal, fit_decimal, fit_float, fit_int, whole_digits
-from foldc.functions.site import Site
+from foldc.functions.site import NARROW_DIGITS, Site
 from foldc.model.errors import JobError
 from foldc.model.types import MAX_PRECISION, Type
 
@@ -15,8 +15,8 @@ AnyNumber = TypeVar("AnyNumber", int, float, Decimal)
 
 # Adding less than this to the largest float rounds back to that float.
 _HARMLESS_ADDEND = 1e291
-# DuckDB holds a decimal of up to this many digits in 64 bits, and does not widen their product itself.
-_NARROW_DIGITS = 18
+# Below this, CPython's quotient of two floats is the true one, rounded down.
+_EXACT_QUOTIENTS = "1e15"
 # Spark's own minus sign and abs() round a decimal to 34 digits.
 SPARK_NEGATED = "RESULT(RESULT(0) - $0)"
 
@@ -132,8 +132,9 @@ def _product_type(site: Site) -> Type:
 
 
 def _duckdb_product(site: Site) -> str:
-    if max(type.precision for type in site.types) <= _NARROW_DIGITS < site.result.precision:
-        return f"RESULT(CAST($0 AS DECIMAL({_NARROW_DIGITS + 1}, {site.types[0].scale})) * $1)"
+    # DuckDB does not widen the product of two narrow decimals itself.
+    if max(type.precision for type in site.types) <= NARROW_DIGITS < site.result.precision:
+        return f"RESULT(CAST($0 AS DECIMAL({NARROW_DIGITS + 1}, {site.types[0].scale})) * $1)"
     return "RESULT($0 * $1)"
 
 
@@ -186,7 +187,11 @@ def _floored_floats_sql(site: Site) -> str:
     below = site.pick("floor(_near)", "CASE WHEN abs(_near) < 1e18 THEN double(floor(_near)) ELSE _near END")
     whole = f"{below} + CASE WHEN _near - {below} > 0.5 THEN 1 ELSE 0 END"
     checked = _without_overflow(site, "//", "_whole")
-    return _without_zero(site, "//", site.let("_whole", site.let("_near", near, whole), checked))
+    general = site.let("_whole", site.let("_near", near, whole), checked)
+    # Rounding can bring a quotient to a whole number, but not across one.
+    floor = site.pick("floor($0 / $1)", "double(floor($0 / $1))")
+    has_fraction = f"CASE WHEN abs($0 / $1) < {_EXACT_QUOTIENTS} THEN {floor} <> $0 / $1 END"
+    return _without_zero(site, "//", f"CASE WHEN {has_fraction} THEN {floor} ELSE {general} END")
 
 
 @builtin("//(a: float, b: float) -> float", sql=_floored_floats_sql, fails=lambda site: _float_may_overflow(site, "//"))
@@ -196,12 +201,14 @@ def floor_divide_floats(a: float, b: float) -> float:
 
 def _duckdb_floored_decimals(site: Site) -> str:
     # DuckDB divides decimals as floats. Both have one scale, so their digits divide alike.
-    digits = (f"CAST(replace(CAST({argument} AS TEXT), '.', '') AS HUGEINT)" for argument in site.arguments())
-    return f"RESULT({_floored_sql(site, *digits)})"
+    type, digits = site.types[0], "CAST(replace(CAST({} AS TEXT), '.', '') AS HUGEINT)"
+    if type.precision + type.scale < NARROW_DIGITS:
+        digits = f"CAST({{}} * CAST({10**type.scale} AS DECIMAL({type.scale + 1}, 0)) AS BIGINT)"
+    return f"RESULT({_floored_sql(site, *map(digits.format, site.arguments()))})"
 
 
 def _spark_floored_decimals(site: Site) -> str:
-    if site.types[0].precision <= _NARROW_DIGITS:
+    if site.types[0].precision <= NARROW_DIGITS:
         return _floored_sql(site)
     # Spark lets this quotient wrap around, which puts it far from the quotient of the floats.
     wraps = f"CASE WHEN $1 <> {site.zero()} THEN abs(double($0) / double($1) - ($0 DIV $1)) > 1e18 END"
@@ -213,7 +220,7 @@ def _spark_floored_decimals(site: Site) -> str:
     "//(a: D, b: D) -> int",
     duckdb=_duckdb_floored_decimals,
     spark=_spark_floored_decimals,
-    fails=lambda site: not site.literals.get(1) or site.types[0].precision > _NARROW_DIGITS,
+    fails=lambda site: not site.literals.get(1) or site.types[0].precision > NARROW_DIGITS,
 )
 def floor_divide_decimals(a: Decimal, b: Decimal) -> int:
     quotient, rest = EXACT_DECIMALS.divmod(a, checked_divisor(a, "//", b))

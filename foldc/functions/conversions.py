@@ -128,8 +128,13 @@ def whole_float_sql(whole: str) -> str:
     return f"CASE WHEN {fits} THEN CAST({whole} AS BIGINT) ELSE FAIL('overflow: ', $0, ' does not fit an int') END"
 
 
+def whole_decimal_sql(function: str) -> Callable[[Site], str]:
+    """An int from a function that rounds the decimal `$0` to a whole number."""
+    return lambda site: site.narrowed("$0", site.types[0], lambda number: f"RESULT({function}({number}))")
+
+
 def _decimal_to_int_sql(site: Site) -> str:
-    return "RESULT(trunc($0))" if site.dialect == "duckdb" and site.types[0].scale else "RESULT($0)"
+    return whole_decimal_sql("trunc")(site) if site.dialect == "duckdb" and site.types[0].scale else "RESULT($0)"
 
 
 @builtin("int(x: decimal) -> int", sql=_decimal_to_int_sql, fails=decimal_may_exceed_int)
@@ -176,16 +181,30 @@ def _decimal_may_overflow(site: Site) -> bool:
     return given.kind == "float" or whole_digits(given) + carry > whole_digits(site.result)
 
 
-def _to_decimal_sql(site: Site) -> str:
-    if not _decimal_may_overflow(site):
-        return "RESULT($0)"
-    number = text_sql(site, "$0", site.types[0]) if site.types[0].kind == "float" else "$0"
-    if site.dialect == "duckdb" and site.types[0].kind == "float" and not whole_digits(site.result):
+def _duckdb_float_to_decimal(site: Site) -> str:
+    result, number = site.result, text_sql(site, "$0", site.types[0])
+    if not whole_digits(result):
         # DuckDB wants room for the 1 of 1e-05, so write that as 0.1e-4.
         digits = f"regexp_replace({number}, {quoted('([0-9])[.]?([0-9]*)e.*')}, {quoted(_AFTER_THE_POINT)})"
         exponent = f"CAST(CAST(split_part({number}, 'e', 2) AS INT) + 1 AS TEXT)"
         number = f"CASE WHEN contains({number}, 'e') THEN {digits} || {exponent} ELSE {number} END"
-    return f"coalesce(TRY_CAST({number} AS {site.result}), FAIL('overflow: ', $0, ' does not fit {site.result}'))"
+    # Away from a half, the float rounds as its digits do. With two digits to spare, it is off by under 0.01.
+    scaled, most = f"$0 * 1e{result.scale}", 10 ** min(result.precision, _FLOAT_DIGITS - 2) - 1
+    is_clear = f"abs({scaled}) < {most} AND abs({scaled} - round({scaled})) < 49e-2"
+    return f"CASE WHEN {is_clear} THEN TRY_CAST($0 AS {result}) ELSE TRY_CAST({number} AS {result}) END"
+
+
+def _to_decimal_sql(site: Site) -> str:
+    given, may_overflow = site.types[0], _decimal_may_overflow(site)
+
+    def cast(number: str) -> str:
+        return f"TRY_CAST({number} AS {site.result})" if may_overflow else f"RESULT({number})"
+
+    if given.kind == "float":
+        value = site.pick(_duckdb_float_to_decimal(site), cast(text_sql(site, "$0", given)))
+    else:
+        value = site.narrowed("$0", given, cast) if given.scale > site.result.scale else cast("$0")
+    return f"coalesce({value}, FAIL('overflow: ', $0, ' does not fit {site.result}'))" if may_overflow else value
 
 
 @builtin(

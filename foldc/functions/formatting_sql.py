@@ -8,6 +8,8 @@ from typing import assert_never
 from foldc.functions.site import Site, holds, is_nested, item_of, quoted
 from foldc.model.types import MAX_PRECISION, Type
 
+_CONTROL_ESCAPE = r"\u00"
+
 
 def text_sql(site: Site, value: str, type: Type) -> str:
     match type.kind:
@@ -21,7 +23,7 @@ def text_sql(site: Site, value: str, type: Type) -> str:
             return f"CASE WHEN isnan({value}) THEN 'nan' ELSE CAST({value} + 0e0 AS TEXT) END"
         case "decimal":
             if site.dialect == "spark" or type.precision > type.scale:
-                return f"CAST({value} AS TEXT)"
+                return site.narrowed(value, type, lambda number: f"CAST({number} AS TEXT)")
             # With no room for a whole digit, DuckDB writes `.50`.
             if type.precision < MAX_PRECISION:
                 return f"CAST(CAST({value} AS DECIMAL({type.precision + 1}, {type.scale})) AS TEXT)"
@@ -45,8 +47,8 @@ def json_sql(site: Site, value: str, type: Type, depth: int = 0) -> str:
     elif type.kind in ("date", "timestamp"):
         text = f"""'"' || {text_sql(site, value, type)} || '"'"""
     elif type.kind == "float":
-        mark = f"""CASE WHEN {site.finite(value)} THEN '' ELSE '"' END"""
-        text = f"{mark} || {text_sql(site, value, type)} || {mark}"
+        number = text_sql(site, value, type)
+        text = f"""CASE WHEN {site.finite(value)} THEN {number} ELSE '"' || {number} || '"' END"""
     else:
         text = text_sql(site, value, type)
     return f"coalesce({text}, 'null')"
@@ -71,7 +73,9 @@ def _json_string(site: Site, text: str) -> str:
     # Both engines write the hexadecimal digits of a control character in upper case.
     inner = f"substr({native('_char')}, 2, length({native('_char')}) - 2)"
     escaped = site.each(site.characters(text), "_char", f"CASE WHEN _char < ' ' THEN lower({inner}) ELSE {inner} END")
-    has_letters = site.search(text, r"[\x0b\x0e\x0f\x1a-\x1f]")
+    has_letters = site.pick(
+        f"contains({native(text)}, {quoted(_CONTROL_ESCAPE)})", site.search(text, r"[\x0b\x0e\x0f\x1a-\x1f]")
+    )
     by_character = """'"' || """ + site.joined(escaped, "''") + """ || '"'"""
     return f"CASE WHEN {has_letters} THEN {by_character} ELSE {native(text)} END"
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from foldc.functions.arithmetic import SPARK_NEGATED, result_size
-from foldc.functions.conversions import decimal_may_exceed_int, float_to_int, whole_float_sql
+from foldc.functions.conversions import decimal_may_exceed_int, float_to_int, whole_decimal_sql, whole_float_sql
 from foldc.functions.definition import builtin
 from foldc.functions.limits import EXACT_DECIMALS, capped_decimal, fit_decimal, fit_int, whole_digits
 from foldc.functions.site import Site
@@ -45,7 +45,7 @@ def nearest_whole(x: float) -> float:
 
 @builtin("round(x: int) -> int", sql="$0", inline="{0}")
 @builtin("round(x: float) -> int", sql=whole_float_sql("round($0)"), fails=True)
-@builtin("round(x: decimal) -> int", sql="RESULT(round($0))", fails=decimal_may_exceed_int)
+@builtin("round(x: decimal) -> int", sql=whole_decimal_sql("round"), fails=decimal_may_exceed_int)
 def round_to_int(x: int | float | Decimal) -> int:
     """The nearest int. Halves go away from zero."""
     if isinstance(x, float):
@@ -100,7 +100,8 @@ def _rounded_decimal_sql(site: Site) -> str:
     if digits >= type.scale:
         return "$0"
     # With room for a carry, as when 9.9 becomes 10.
-    return f"RESULT(round(CAST($0 AS {capped_decimal(whole_digits(type) + 1, type.scale)}), {digits}))"
+    roomy = capped_decimal(whole_digits(type) + 1, type.scale)
+    return site.narrowed(f"CAST($0 AS {roomy})", roomy, lambda number: f"RESULT(round({number}, {digits}))")
 
 
 @builtin(
@@ -117,7 +118,7 @@ def round_decimal(x: Decimal, digits: int, precision: int, scale: int) -> Decima
 
 @builtin("floor(x: int) -> int", sql="$0", inline="{0}")
 @builtin("floor(x: float) -> int", sql=whole_float_sql("floor($0)"), fails=True)
-@builtin("floor(x: decimal) -> int", sql="RESULT(floor($0))", fails=decimal_may_exceed_int)
+@builtin("floor(x: decimal) -> int", sql=whole_decimal_sql("floor"), fails=decimal_may_exceed_int)
 def floor_to_int(x: int | float | Decimal) -> int:
     """The largest int that is not above `x`."""
     return fit_int(math.floor(x)) if math.isfinite(x) else float_to_int(float(x))
@@ -125,7 +126,7 @@ def floor_to_int(x: int | float | Decimal) -> int:
 
 @builtin("ceil(x: int) -> int", sql="$0", inline="{0}")
 @builtin("ceil(x: float) -> int", sql=whole_float_sql("ceil($0)"), fails=True)
-@builtin("ceil(x: decimal) -> int", sql="RESULT(ceil($0))", fails=decimal_may_exceed_int)
+@builtin("ceil(x: decimal) -> int", sql=whole_decimal_sql("ceil"), fails=decimal_may_exceed_int)
 def ceil_to_int(x: int | float | Decimal) -> int:
     """The smallest int that is not below `x`."""
     return fit_int(math.ceil(x)) if math.isfinite(x) else float_to_int(float(x))

@@ -82,11 +82,10 @@ def _float_sql(site: Site) -> str:
 
 def _decimal_sql(site: Site) -> str:
     whole, scale = whole_digits(site.result), site.result.scale
-    fits = rf"[+-]?0*[0-9]{{0,{whole}}}(?:\.[0-9]{{0,{scale}}}0*)?"
-    return (
-        f"CASE WHEN {site.search('$0', _padded(fits))} AND {site.search('$0', '[0-9]')} "
-        f"THEN TRY_CAST($0 AS {site.result}) END"
-    )
+    before = f"0*[0-9]{{1,{whole}}}" if whole else "0+"
+    after = f"[0-9]{{1,{scale}}}0*" if scale else "0+"
+    fits = rf"[+-]?(?:{before}(?:\.(?:{after})?)?|\.{after})"
+    return f"CASE WHEN {site.search('$0', _padded(fits))} THEN TRY_CAST($0 AS {site.result}) END"
 
 
 def _bool_sql(site: Site) -> str:

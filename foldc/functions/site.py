@@ -17,9 +17,12 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from foldc.model.text_values import ASCII_SPACE
-from foldc.model.types import NULL, Type
+from foldc.model.types import NULL, Type, decimal_type
 
 Dialect = Literal["duckdb", "spark"]
+
+# DuckDB holds a decimal of up to this many digits in 64 bits.
+NARROW_DIGITS = 18
 
 
 def quoted(text: str) -> str:
@@ -71,6 +74,15 @@ class Site:
     def zero(self) -> str:
         """A zero to compare with the first argument. Beside a bare 0, Spark would round away a 38th digit."""
         return f"CAST(0 AS {self.types[0]})" if self.types[0].kind == "decimal" and self.dialect == "spark" else "0"
+
+    def narrowed(self, value: str, type: Type, body: Callable[[str], str]) -> str:
+        """The body on a decimal, in 64 bits wherever that leaves a digit to spare. DuckDB divides wider ones slowly."""
+        whole = NARROW_DIGITS - 1 - type.scale
+        if self.dialect == "spark" or type.precision <= NARROW_DIGITS or whole < 1:
+            return body(value)
+        fits = f"{value} BETWEEN CAST({-(10**whole)} AS {type}) AND CAST({10**whole} AS {type})"
+        narrow = f"TRY_CAST({value} AS {decimal_type(NARROW_DIGITS, type.scale)})"
+        return f"CASE WHEN {fits} THEN {body(narrow)} ELSE {body(value)} END"
 
     def finite(self, number: str) -> str:
         return self.pick(f"isfinite({number})", f"abs({number}) < double('inf')")

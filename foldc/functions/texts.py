@@ -15,8 +15,9 @@ from foldc.model.types import Type
 _MAX_LENGTH = 2**30 - 1
 _MAX_WIDTH = 10_000
 
-# Of `||`, in a `concat` or a line of JSON.
-_LONGEST_CHAIN = 64
+# The most texts in a `concat` that are joined by `||`, and that are each tested for null.
+_LONGEST_CHAIN = 3
+_MOST_TESTED = 64
 
 
 @builtin("text(x: T) -> text", sql=lambda site: text_sql(site, "$0", site.types[0]), extras=lambda site: site.types)
@@ -80,8 +81,17 @@ def upper_case(text: str) -> str:
 
 
 def _duckdb_trim(site: Site) -> str:
-    # Trimming a set of characters is slow, and most text needs none.
-    return f"CASE WHEN $0 >= '!' AND right($0, 1) >= '!' THEN $0 ELSE {site.trimmed('$0')} END"
+    # DuckDB's trim is slow, and most text has nothing to lose, or one space at an end. White space is below `!`.
+    def from_start(skipped: int) -> str:
+        whole = f"substr($0, {skipped + 1})" if skipped else "$0"
+        but_last = f"substr($0, {skipped + 1}, length($0) - {skipped + 1})"
+        return (
+            f"CASE WHEN substr($0, -1) >= '!' THEN {whole} "
+            f"WHEN ends_with($0, ' ') AND substr($0, -2) >= '!' THEN {but_last} END"
+        )
+
+    usual = f"CASE WHEN $0 >= '!' THEN {from_start(0)} WHEN $0 >= ' !' THEN {from_start(1)} END"
+    return f"coalesce({usual}, {site.trimmed('$0')})"
 
 
 @builtin("trim(text: text) -> text", duckdb=_duckdb_trim, spark=lambda site: site.trimmed("$0"))
@@ -156,13 +166,26 @@ def _concat_sql(site: Site) -> str:
     if len(texts) <= _LONGEST_CHAIN:
         return " || ".join(texts)
     # A chain copies all that came before at each link. DuckDB's concat() would pass over a null.
-    return site.pick(f"format({quoted('{}' * len(texts))}, {', '.join(texts)})", f"concat({', '.join(texts)})")
+    joined = f"concat({', '.join(texts)})"
+    if len(texts) <= _MOST_TESTED:
+        return site.pick(site.unless_null(joined), joined)
+    return site.pick(f"format({quoted('{}' * len(texts))}, {', '.join(texts)})", joined)
 
 
 @builtin("concat(first: text, more: text...) -> text", sql=_concat_sql)
 def concat_texts(*texts: str) -> str:
     """The texts one after another, or null if any is null."""
     return "".join(texts)
+
+
+def _line_sql(site: Site) -> str:
+    texts = (site.pick(text, f"coalesce({text}, '')") for text in site.arguments())
+    return f"concat({', '.join(texts)})"
+
+
+@builtin("line(first: text, more: text...) -> text", sql=_line_sql, strict=False, internal=True)
+def present_texts(*texts: str | None) -> str:
+    return "".join(filter(None, texts))
 
 
 def _duckdb_joined(site: Site) -> str:

@@ -52,7 +52,8 @@ def test_floats(engine):
     x, y, digits = map(Ref, columns)
     calls = [apply(name, [x]) for name in ("text", "round", "floor", "int")] + [apply("float", [digits])]
     calls += [apply(name, [x, y]) for name in ("//", "%")] + [apply("round", [x, Literal(2, INT)])]
-    calls += [apply("decimal", [x, Literal(p, INT), Literal(s, INT)]) for p, s in ((38, 2), (38, 38), (18, 9), (9, 0))]
+    sizes = (38, 2), (38, 38), (18, 9), (9, 0), (5, 2), (4, 4)
+    calls += [apply("decimal", [x, Literal(p, INT), Literal(s, INT)]) for p, s in sizes]
     rows = [(value, rng.choice(floats[-900:]), repr(value)) for value in floats]
     assert_agrees(engine, calls, columns, rows)
 
@@ -67,14 +68,17 @@ def test_floats_as_text_at_every_size(engine):
 def test_decimals(engine):
     rng = random.Random(2)
     types = [decimal_type(38, 10), decimal_type(38, 10), decimal_type(18, 2), decimal_type(30, 25)]
+    types += [decimal_type(13, 4)] * 2
     columns = [Column(number, f"c{number}", type) for number, type in enumerate(types)]
-    a, b, narrow, fine = map(Ref, columns)
+    a, b, narrow, fine, price, price_too = map(Ref, columns)
     calls = [apply(name, pair) for name in ("+", "-", "*", "/", "//", "%", "<") for pair in ([a, b], [narrow, fine])]
     calls += [
         apply(name, [x]) for name in ("float", "text", "round", "ceil", "abs", "negate") for x in (a, narrow, fine)
     ]
     calls += [apply(name, [a, fine]) for name in ("<", ">=", "==")]
     calls += [apply("round", [x, Literal(digits, INT)]) for x in (a, narrow) for digits in (1, -3)]
+    calls += [apply(name, [a]) for name in ("int", "floor")] + [apply("//", [price, price_too])]
+    calls += [apply("decimal", [a, Literal(precision, INT), Literal(2, INT)]) for precision in (6, 38)]
 
     def number(type):
         most = 10 ** rng.randint(1, type.precision) - 1
@@ -89,6 +93,27 @@ def test_letter_case(engine):
     column = Column(0, "x", TEXT)
     rows = [[f"a{letter}"] for letter in [*letters, *map(chr, range(128))]] + [[""], [None]]
     assert_agrees(engine, [apply(name, [Ref(column)]) for name in ("lower", "upper")], [column], rows)
+
+
+def test_trimming(engine):
+    column = Column(0, "x", TEXT)
+    rows = [["".join(each)] for size in range(5) for each in itertools.product(" \t\0!é\xa0", repeat=size)]
+    assert_agrees(engine, [apply("trim", [Ref(column)])], [column], rows)
+
+
+def test_reading_decimals(engine):
+    column = Column(0, "x", TEXT)
+    rows = [["".join(each)] for size in range(5) for each in itertools.product("-.05 ", repeat=size)]
+    sizes = (1, 0), (1, 1), (3, 1)
+    calls = [apply("try_decimal", [Ref(column), Literal(p, INT), Literal(s, INT)]) for p, s in sizes]
+    assert_agrees(engine, calls, [column], rows)
+
+
+def test_concat_of_any_number_of_texts(engine):
+    columns = [Column(0, "x", TEXT), Column(1, "y", TEXT)]
+    x, y = map(Ref, columns)
+    calls = [apply("concat", [*[x] * count, Literal("{}", TEXT), y]) for count in (1, 2, 70)]
+    assert_agrees(engine, calls, columns, list(itertools.product(["", "é", None], repeat=2)))
 
 
 def test_splitting_at_a_literal(engine):

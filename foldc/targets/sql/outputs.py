@@ -28,11 +28,13 @@ def lower_sink(context: Context, query: Query, node: Sink) -> None:
     bins = [(f"bin_{name}", _as_text(by_name[name])) for name in node.spec.bins]
     plain = Names()
     values = {plain.new(name): value for name, value in [*_written(node, by_name), *bins]}
-    columns = [scalars.column(value, name) for name, value in values.items()]
     if node.order:
         order = {scalars.column(key.value, "sort_key"): key.descending for key in node.order}
         ties = [(column, False) for column in dict.fromkeys(node.columns) if column not in order]
         top_rows(scalars, [*order.items(), *ties], row_limit(scalars, node.limit) if node.limit else None)
+        # Values are spelled after the sort, which then has only its keys to carry.
+        query.close()
+    columns = [scalars.column(value, name) for name, value in values.items()]
     query.put_off_store(query.names[column] for column in columns)
     select = query.finish(columns, list(values))
     context.job.statements.append(WriteOutput(node.spec.name, select))
@@ -50,7 +52,7 @@ def _written(node: Sink, columns: dict[str, Column]) -> list[tuple[str, Expressi
     for name, column in columns.items():
         parts.append(Literal(f"{',' if len(parts) > 1 else ''}{format_json(name, TEXT)}:", TEXT))
         parts.append(apply("json", [Ref(column)]))
-    return [("line", apply("concat", [*parts, Literal("}", TEXT)]))]
+    return [("line", apply("line", [*parts, Literal("}", TEXT)]))]
 
 
 def _as_text(column: Column) -> Expression:

@@ -150,7 +150,8 @@ class Query:
         """`materialize` is a reason to keep the SELECT's rows in a table."""
         self.depth += 1
         self.select.name = self._relations.new(self.label)
-        if materialize or self.depth >= _LONGEST_CHAIN:
+        # A table would lose the order of sorted rows.
+        if materialize or (self.depth >= _LONGEST_CHAIN and not self.select.order):
             self.select.materialized = self.job.temporary(materialize or "to cut a long chain of steps")
             self.depth, self.is_delicate, self.nesting = 0, False, Counter()
         self._closed.append(self.select)

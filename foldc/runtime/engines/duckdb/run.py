@@ -53,6 +53,8 @@ class DuckRun:
     def _connect(self) -> duckdb.DuckDBPyConnection:
         pipeline, files = self._run.pipeline, self._run.paths.inputs
         db = open_session(self._run, self._engine_threads, self.memory)
+        # A bin is written as soon as it has a row group. By default it would wait in memory for several.
+        db.execute(f"SET partitioned_write_flush_threshold = {self._group_rows}")
         # Each view over a Parquet file parses its footer again. Those of many files would outgrow the memory limit.
         if all(len(files.get(spec.name, ())) <= 1 for spec in pipeline.inputs if spec.format.is_columnar):
             db.execute("SET parquet_metadata_cache = true")
