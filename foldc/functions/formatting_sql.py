@@ -73,10 +73,12 @@ def _json_string(site: Site, text: str) -> str:
     # Both engines write the hexadecimal digits of a control character in upper case.
     inner = f"substr({native('_char')}, 2, length({native('_char')}) - 2)"
     escaped = site.each(site.characters(text), "_char", f"CASE WHEN _char < ' ' THEN lower({inner}) ELSE {inner} END")
-    has_letters = site.pick(
-        f"contains({native(text)}, {quoted(_CONTROL_ESCAPE)})", site.search(text, r"[\x0b\x0e\x0f\x1a-\x1f]")
-    )
     by_character = """'"' || """ + site.joined(escaped, "''") + """ || '"'"""
+    if site.dialect == "duckdb":
+        # Searching the result is much quicker than a regex on the text.
+        may_have_letters = f"contains(_json, {quoted(_CONTROL_ESCAPE)})"
+        return site.let("_json", native(text), f"CASE WHEN {may_have_letters} THEN {by_character} ELSE _json END")
+    has_letters = site.search(text, r"[\x0b\x0e\x0f\x1a-\x1f]")
     return f"CASE WHEN {has_letters} THEN {by_character} ELSE {native(text)} END"
 
 

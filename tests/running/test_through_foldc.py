@@ -83,3 +83,16 @@ def test_a_program_that_cannot_be_written_is_named(tmp_path):
     assert run.returncode == 1
     assert run.stderr.startswith(f"error: cannot write {tmp_path}/foldc-scratch-")
     assert run.stderr.endswith("(set TMPDIR to move it): File too large\n")
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl", "parquet"])
+def test_bins_of_ints_dates_and_bools(tmp_path, format):
+    (tmp_path / "in.csv").write_text("n,day,ok,note\n-5,0001-01-02,true,a\n,,,b\n")
+    source = 'read csv("in.csv") { n: int, day: date, ok: bool, note: text }'
+    (tmp_path / "p.fold").write_text(f'{source} -> write {format}("out") bin by n, day, ok')
+    subprocess.run([sys.executable, "-m", "foldc", "run", "p.fold"], cwd=tmp_path, check=True)
+    null = "__HIVE_DEFAULT_PARTITION__"
+    assert {str(part.parent.relative_to(tmp_path / "out")) for part in tmp_path.rglob("part-*")} == {
+        "n=-5/day=0001-01-02/ok=true",
+        f"n={null}/day={null}/ok={null}",
+    }

@@ -39,12 +39,19 @@ def _copy_to_file(execute: Execute, output: Output, query: str, path: str, optio
     return rows
 
 
+def _bin_token(output: Output, name: str, text: str) -> str:
+    # DuckDB sorts the rows by it, which is far quicker for a value of a fixed size.
+    if output.format.written_as != "object" and dict(output.columns)[name].kind in ("int", "date", "bool"):
+        return f"result.{sql_name(name)}"
+    return bin_token_sql(text, f"strlen({text})", f"sha256({text})")
+
+
 def _write_bins(
     execute: Execute, output: Output, sink: DataSink, names: str, source: str, bins: list[str], options: str
 ) -> None:
     """One pass on all cores. DuckDB keeps at most 100 files open."""
     folder = os.path.join(sink.work, "bins")
-    tokens = ", ".join(bin_token_sql(bin, f"strlen({bin})", f"sha256({bin})") + f" AS {bin}" for bin in bins)
+    tokens = ", ".join(f"{_bin_token(output, name, bin)} AS {bin}" for name, bin in zip(output.bins, bins, strict=True))
     options += f", PARTITION_BY ({', '.join(bins)}), RETURN_FILES"
     copied = execute(f"COPY (SELECT {names}, {tokens} FROM {source}) TO {sql_string(folder)} ({options})")
     sink.rows, files = copied[0]

@@ -135,18 +135,23 @@ def bin_token_sql(column: str, byte_length: str, sha256: str) -> str:
 
 
 def _token_value(token: str) -> str | LongValue | None:
-    if token == "none":
+    if token in ("xnone", NULL_BIN):
         return None
-    head, _, digest = token.partition("-")
+    if not token.startswith("x"):
+        return token
+    head, _, digest = token[1:].partition("-")
     text = bytes.fromhex(head).decode()
     return LongValue(text, digest) if digest else text
 
 
 def parts_by_bin(output: Output, folder: str, paths: Iterable[str]) -> dict[BinKey, list[str]]:
-    """Sorts out the files that an engine wrote, by their paths in a folder that it partitioned by those tokens."""
+    """Sorts out the files that an engine wrote, by their paths in a folder that it partitioned by those tokens.
+
+    An int, a date or a bool may be its own token.
+    """
     parts: dict[BinKey, list[str]] = {}
     for path in paths:
-        key = tuple(_token_value(name.partition("=x")[2]) for name in path.split("/")[: len(output.bins)])
+        key = tuple(_token_value(name.partition("=")[2]) for name in path.split("/")[: len(output.bins)])
         parts.setdefault(key, []).append(f"{folder}/{path}")
     return parts
 
