@@ -122,9 +122,18 @@ class ScanAggregate(NamedTuple):
 
     name: str
     function: Literal["count", "sum", "min", "max"]
-    # Empty counts rows. `count` takes any type, `sum` an int, decimal or float, and the others an int, decimal,
-    # date or timestamp.
+    # Empty counts rows. `count` takes any type, `sum` a number, and the others a number, date or timestamp.
     path: Path = ()
+
+
+class ScanTopN(NamedTuple):
+    """Lets the scan drop any row that has `rows` others with the same keys strictly before it. Nulls come last."""
+
+    # Names of columns, none of which is a list, a record or a wider decimal.
+    keys: tuple[str, ...]
+    # Each with whether it is descending.
+    order: tuple[tuple[str, bool], ...]
+    rows: int | ParamValue
 
 
 class Pushdown(NamedTuple):
@@ -143,3 +152,5 @@ class Pushdown(NamedTuple):
     watched: tuple[ScanPredicate, ...] = ()
     # In the order in which they run. Each gives nulls for a null.
     derived: tuple[ScanMatch | ScanConversion, ...] = ()
+    # Only without groupings.
+    top: ScanTopN | None = None

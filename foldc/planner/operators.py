@@ -15,6 +15,7 @@ from foldc.plan.nodes import (
     Sink,
     Source,
     Table,
+    Window,
 )
 from foldc.plan.partial import aggregator_of
 from foldc.plan.steps import Exists, Explode, Lookup, defined_by, is_plain_key
@@ -33,6 +34,7 @@ from foldc.planner.physical import (
     Materialize,
     Operator,
     PartialAggregate,
+    PartialTopN,
     Scan,
     Shuffle,
     Sort,
@@ -92,6 +94,8 @@ class _Chooser:
                 yield from self._encoding(node)
             case Reduce() if node.id in self._planning.combined:
                 yield PartialAggregate(node)
+            case Window() if top := self._planning.tops.get(node.id):
+                yield PartialTopN(node, top)
         if isinstance(node, Reducer) and self._planning.is_shuffle(node):
             yield from self._shuffle(job, node)
         if isinstance(node, Reduce) and node.keys and not self._target.spills_holistic_aggregates:

@@ -9,8 +9,9 @@ from typing import TypeVar
 from foldc.model.pushdown import Pushdown
 from foldc.passes.notes import Note
 from foldc.plan.expressions import Column, Expression
-from foldc.plan.nodes import Map, Node, Plan, Reduce, Sink, Source, Table, phases_of
+from foldc.plan.nodes import Map, Node, Plan, Reduce, Sink, Source, Table, Window, phases_of
 from foldc.plan.steps import Compute, Filter
+from foldc.plan.top_n import TopN
 from foldc.planner.partitioning import Reducer, ShuffleInput
 
 # The column that tells the groupings of a scan apart, if it has several.
@@ -72,6 +73,14 @@ class PartialAggregate:
     """Aggregates in the mapper, so that the shuffle carries one row for each key from it."""
 
     node: Reduce
+
+
+@dataclass(frozen=True)
+class PartialTopN:
+    """Drops in the mapper the rows that cannot be among the first of their key."""
+
+    node: Window
+    top: TopN
 
 
 @dataclass(frozen=True)
@@ -162,6 +171,7 @@ Operator = (
     | Broadcast
     | DictionaryEncode
     | PartialAggregate
+    | PartialTopN
     | Shuffle
     | HashPartition
     | Fuse

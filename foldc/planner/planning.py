@@ -8,6 +8,7 @@ from foldc.passes.notes import Log, Note, Obstacle
 from foldc.plan.editing import Draft
 from foldc.plan.nodes import Map, Node, Plan, Reduce, Union, is_reducer
 from foldc.plan.steps import Exists, Lookup, MapStep
+from foldc.plan.top_n import TopN
 from foldc.planner.partitioning import Reducer, ShuffleInput, is_bottleneck, is_costly
 
 
@@ -27,6 +28,8 @@ class Planning:
     shared: set[int] = field(default_factory=set)
     # Reduces whose mappers aggregate too.
     combined: set[int] = field(default_factory=set)
+    # Windows whose mappers keep only the first rows of each key.
+    tops: dict[int, TopN] = field(default_factory=dict)
     # Maps and reduces whose neighbouring Python calls run as one.
     fused: set[int] = field(default_factory=set)
     # Reduces and windows that have been given a semi-join.

@@ -14,15 +14,15 @@ from foldc.model.types import Type
 from foldc.plan.describe import describe_node
 from foldc.plan.nodes import Sink
 from foldc.planner import RULE_NAMES, Folding
-from foldc.planner.physical import PartialAggregate, PushdownSource, Shuffle
+from foldc.planner.physical import PartialAggregate, PartialTopN, PushdownSource, Shuffle
 from foldc.planner.planning import Target
-from foldc.planner.rules import COMBINE, FOLD_SCAN, FUSE_CALLS, RESTRICT_KEYS
+from foldc.planner.rules import COMBINE, FOLD_SCAN, FUSE_CALLS, RESTRICT_KEYS, TOP_N
 from tests.passes.validation import fold_validly, plan_validly
 
 HERE = Path(__file__).parent
 PRELUDE = (HERE / "data/prelude.fold").read_text()
 CASE = re.compile(r"^== (fires|declines)(?: with ([^:]+))?: (.*?)\n(.*?)(?:^----\n(.*?))?\n*(?=^== |\Z)", re.M | re.S)
-WITH_EVERY_RULE = Target("any", rules=(COMBINE, RESTRICT_KEYS, FOLD_SCAN, FUSE_CALLS))
+WITH_EVERY_RULE = Target("any", rules=(COMBINE, TOP_N, RESTRICT_KEYS, FOLD_SCAN, FUSE_CALLS))
 
 
 class Case(NamedTuple):
@@ -67,13 +67,14 @@ def scan_lines(plan):
             ):
                 yield f"  {type(part).__name__}{tuple(map(brief, filter(None, part)))}"
             yield from (f"  group by {', '.join(keys) or 'nothing'}" for keys in pushdown.groupings)
+            yield from [f"  {pushdown.top}"] if pushdown.top else ()
 
 
 def plan_lines(physical):
     plan = physical.plan
     for job in physical.jobs:
         yield f"job {job.number}"
-        partial = [each.node for each in job.each(PartialAggregate)]
+        partial = [each.node for each in job.each(PartialAggregate | PartialTopN)]
         # A further input of a shuffle gets two slashes.
         marks = {given.node: "// " for each in job.each(Shuffle) for given in each.inputs}
         marks |= {each.node.id: "/ " for each in job.each(Shuffle)}

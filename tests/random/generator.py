@@ -16,8 +16,9 @@ from tests.random.scan_motifs import SCAN_MOTIFS
 from tests.random.script import Script
 from tests.random.shuffle_motifs import SHUFFLE_MOTIFS
 from tests.random.sorts import ANY_VALUES
+from tests.random.top_n_motifs import TOP_N_MOTIFS
 
-ALL_MOTIFS = MOTIFS | JOIN_MOTIFS | SCAN_MOTIFS | SHUFFLE_MOTIFS | DERIVED_MOTIFS
+ALL_MOTIFS = MOTIFS | JOIN_MOTIFS | SCAN_MOTIFS | SHUFFLE_MOTIFS | DERIVED_MOTIFS | TOP_N_MOTIFS
 
 
 @st.composite

@@ -9,13 +9,15 @@ from itertools import count
 from unittest.mock import patch
 
 from foldc.model.pushdown import Pushdown
+from foldc.model.types import INT
 from foldc.plan.editing import next_column_id
 from foldc.plan.expressions import Column, Ref
 from foldc.plan.nodes import Reduce
 from foldc.plan.partial import split_aggregates
+from foldc.plan.top_n import partial_window
 from foldc.planner import plan_jobs
 from foldc.planner.partitioning import shuffle_keys
-from foldc.planner.physical import PartialAggregate, PushdownSource, RecheckSource, Shuffle
+from foldc.planner.physical import PartialAggregate, PartialTopN, PushdownSource, RecheckSource, Shuffle
 from foldc.reference.interpreter import Interpreter
 from foldc.reference.keys import grouped
 from foldc.reference.phases import Phases
@@ -41,6 +43,7 @@ class _SplitPhases(Phases):
         }
         self._partitions = {}
         self._column_ids = count(next_column_id(physical.plan))
+        self._tops = {each.node.id: each.top for job in physical.jobs for each in job.each(PartialTopN)}
 
     def run(self, node, inputs):
         if node.id not in self._in_reducers:
@@ -65,6 +68,10 @@ class _SplitPhases(Phases):
     def _run(self, node, inputs):
         if isinstance(node, Reduce) and node.partial:
             return self._in_tasks(node, inputs[0])
+        if top := self._tops.get(node.id):
+            first = partial_window(node, top, node.id, Column(next(self._column_ids), "position", INT))
+            # A count below 1 must still reach a `take`, which fails on it.
+            return super().run(node, [self._in_tasks(first, inputs[0]) or inputs[0]])
         if node.id in self._partial:
             return self._combined(node, inputs[0])
         return super().run(node, inputs)

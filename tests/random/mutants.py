@@ -17,6 +17,7 @@ from tests.random.motifs import calls_in_a_row
 from tests.random.scan_motifs import read_twice, scanned_reports
 from tests.random.shuffle_motifs import shared_shuffle
 from tests.random.shuffle_mutants import aligning_by_position, equating_padded_keys, fitting_any_keys
+from tests.random.top_n_motifs import first_rows_of_keys
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,11 @@ def _with_join_sides(change):
 
 def _as_if_not_as_of(sides, test, join):
     return sides(test, replace(join, as_of=False) if isinstance(join, ConditionalJoin) else join)
+
+
+def _without_ties(top_n_of, plan, node):
+    top = top_n_of(plan, node)
+    return top and replace(top, with_ties=False)
 
 
 def _then(corrupt):
@@ -246,6 +252,7 @@ MUTANTS = [
     Mutant("reuse-shuffle", "pairs the keys of two shuffles by position", aligning_by_position, shared_shuffle),
     Mutant("reuse-shuffle", "takes an outer join for an inner one", equating_padded_keys, shared_shuffle),
     Mutant("share-scan", "gives a shared scan one branch's filter", _then_on("shared", _give_scan_one_filter)),
+    Mutant("top-n", "drops the rows that tie on a rank", _patched("top_n.top_n_of", _without_ties), first_rows_of_keys),
     Mutant(
         "combine",
         "combines a median by its different values",

@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import reduce
 
 from foldc.functions.limits import EXACT_DECIMALS
-from foldc.functions.ordering import ascending_key
+from foldc.functions.ordering import ascending_key, sort_key
 from foldc.functions.times import truncate_time
 from foldc.model.errors import JobError
 from foldc.model.pushdown import ParamValue, ScanMatch
@@ -28,7 +28,7 @@ def scanned(spec, work, records, parameters):
     rows = [row for row in rows if all(_passes(test, row, types, parameters) for test in work.predicates)]
     pairs = [(values, row) for row in rows for values in _columns(work.columns, row)]
     if not work.groupings:
-        return [tuple(values.values()) for values, _ in pairs]
+        return [tuple(values.values()) for values in first_rows(work.top, [values for values, _ in pairs], parameters)]
     groups = {}
     for number, (values, row) in enumerate(pairs):
         for place, keys in enumerate(work.groupings):
@@ -39,6 +39,19 @@ def scanned(spec, work, records, parameters):
         (*key, *(_total(total, rows) for total in work.aggregates), *[place] * (len(work.groupings) > 1))
         for (key, place, _), rows in groups.items()
     ]
+
+
+def first_rows(top, rows, parameters):
+    """Drops every row that it may."""
+    if top is None:
+        return rows
+    count = max(parameters[top.rows.name] if isinstance(top.rows, ParamValue) else top.rows, 1)
+    keys = [tuple(ascending_key(row[name]) for name in top.keys) for row in rows]
+    places = [tuple(sort_key(row[name], TEXT, descending) for name, descending in top.order) for row in rows]
+    ordered = {}
+    for key, place in sorted(zip(keys, places, strict=True), key=operator.itemgetter(1)):
+        ordered.setdefault(key, []).append(place)
+    return [row for row, key, place in zip(rows, keys, places, strict=True) if place <= ordered[key][:count][-1]]
 
 
 def _at(row, path):
@@ -98,5 +111,5 @@ def _total(total, rows):
     if total.function == "count" or not values:
         return len(values) if total.function == "count" else None
     if total.function != "sum":
-        return min(values) if total.function == "min" else max(values)
+        return (min if total.function == "min" else max)(values, key=ascending_key)
     return sum(values) if isinstance(values[0], float) else reduce(EXACT_DECIMALS.add, map(Decimal, values))

@@ -22,7 +22,7 @@ from tests.random.shuffle_motifs import few_reducers
 
 # An invalid plan or a crash would be caught without any data, so those do not count here.
 WRONG_RESULTS = ("the rows differ", "the program fails", "an impure function")
-ONLY_FOR_CLUSTERS = ("reuse-shuffle", "combine")
+ONLY_FOR_CLUSTERS = ("reuse-shuffle", "combine", "top-n")
 
 
 @cache

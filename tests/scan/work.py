@@ -5,10 +5,11 @@ from datetime import datetime
 from decimal import Decimal, localcontext
 
 from foldc.functions.ordering import ascending_key
-from foldc.model.pushdown import SCAN_PRECISION, Pushdown, ScanAggregate, ScanColumn, ScanPredicate
+from foldc.model.pushdown import SCAN_PRECISION, Pushdown, ScanAggregate, ScanColumn, ScanPredicate, ScanTopN
 from foldc.model.text_values import format_value, parse_value
 from foldc.model.types import record_type
 from foldc.runtime.io.scan.pushdown import all_columns
+from tests.random.scan_model import first_rows
 
 CUTS = {"day": 3, "hour": 4, "minute": 5}
 
@@ -44,6 +45,11 @@ def random_test(rng, path, type, rows):
     )
 
 
+def random_top(rng, names):
+    order = tuple((name, rng.random() < 0.5) for name in rng.sample(names, rng.randint(1, len(names))))
+    return rng.choice([None, ScanTopN(tuple(rng.sample(names, rng.randint(0, 1))), order, rng.choice([1, 2, 5, 40]))])
+
+
 def random_work(rng, spec, rows):
     if rng.random() < 0.35:
         return all_columns(spec)
@@ -58,15 +64,17 @@ def random_work(rng, spec, rows):
     tests, watched = (
         tuple(random_test(rng, *each, rows) for each in rng.choices(paths, k=rng.randint(0, 1))) for _ in "tw"
     )
+    names = [column.name for column in columns]
     if not groups:
-        return Pushdown(tuple(columns), tests, watched=watched)
+        types = [dict(paths)[column.path] for column in columns]
+        top = random_top(rng, names) if names and all(is_key(type) or type.kind == "float" for type in types) else None
+        return Pushdown(tuple(columns), tests, watched=watched, top=top)
     totals = [ScanAggregate("n", "count")]
     for path, type in rng.choices(paths, k=3):
         functions = ["count"]
         functions += ["sum"] * (type.kind == "float" or (type.kind in ("int", "decimal") and is_key(type)))
-        functions += ["min", "max"] * (is_key(type) and type.kind not in ("text", "bool"))
+        functions += ["min", "max"] * (type.kind == "float" or (is_key(type) and type.kind not in ("text", "bool")))
         totals.append(ScanAggregate(f"t{len(totals)}", rng.choice(functions), path))
-    names = [column.name for column in columns]
     groupings = tuple(tuple(rng.sample(names, rng.randint(0, len(names)))) for _ in range(rng.choice([1, 1, 3])))
     return Pushdown(tuple(columns), tests, groupings, tuple(totals), watched)
 
@@ -113,7 +121,7 @@ def expected_rows(spec, work, rows):
 def merged(work, rows):
     """The same for any order of the rows, and any split into partial groups."""
     if not work.groupings:
-        return Counter(repr(list(row.values())) for row in rows)
+        return Counter(repr(list(row.values())) for row in first_rows(work.top, list(rows), {}))
     groups = {}
     for row in rows:
         groups.setdefault(repr([row.get("grouping", 0), *(row[c.name] for c in work.columns)]), []).append(row)
@@ -123,7 +131,7 @@ def merged(work, rows):
 def merged_total(total, rows):
     values = [row[total.name] for row in rows if row[total.name] is not None]
     if not values or total.function in ("min", "max"):
-        return (min if total.function == "min" else max)(values, default=None)
+        return ascending_key((min if total.function == "min" else max)(values, key=ascending_key, default=None))
     if isinstance(values[0], float):
         return f"{sum(values) + 1e9 / 7:.2f}"  # Off the ties of rounding, which the order of a sum could tip.
     with localcontext(prec=60):

@@ -11,8 +11,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from foldc.model.types import INT
 from foldc.passes.notes import Note
-from foldc.plan.nodes import Plan
+from foldc.plan.editing import Draft
+from foldc.plan.nodes import Plan, Reduce, Window
+from foldc.plan.top_n import partial_window, top_n_of
 from foldc.planner import Folding, apply_rules, plan_jobs
 from foldc.planner.incremental.notes import notes_on
 from foldc.planner.incremental.stages import Stage, cut_into_stages
@@ -41,4 +44,14 @@ def rerun_notes(folded: Plan, full: PhysicalPlan, folding: Folding) -> list[Note
 
 def _choose(folded: Plan, full: PhysicalPlan, folding: Folding) -> Choice:
     """Filters are hoisted first, so that what a full run never computes is not computed for keeping either."""
-    return choose_subplans(apply_rules(folded, JOB_RULES, folding.disabled).plan, full.restricted)
+    return choose_subplans(_with_limits_ahead(apply_rules(folded, JOB_RULES, folding.disabled).plan), full.restricted)
+
+
+def _with_limits_ahead(plan: Plan) -> Plan:
+    """The `order by ... limit` of an output whose rows are never grouped becomes a window too, which can be kept."""
+    draft = Draft(plan)
+    for sink in plan.sinks:
+        before = (plan.by_id[id] for id in plan.upstream(sink.id, through_tables=False))
+        if (top := top_n_of(plan, sink)) and not any(isinstance(node, Reduce | Window) for node in before):
+            draft.feed(sink, 0, draft.put(partial_window(sink, top, draft.new_id(), draft.new_column("position", INT))))
+    return draft.finish()

@@ -24,6 +24,7 @@ from foldc.plan.nodes import (
 )
 from foldc.plan.partial import can_split
 from foldc.plan.steps import Compute
+from foldc.plan.top_n import top_n_of
 
 _PARTITION_ADVICE = "if the files are in partitions, declare that column `from folder` and make it a key"
 
@@ -36,7 +37,7 @@ class Local:
     split: tuple[int, ...]
     # The columns that hold, in every row, the value of its input partition's column.
     held: frozenset[Column] = frozenset()
-    # For a reduce whose groups span input partitions: it gives partial aggregates, and nothing after it is local.
+    # For a reduce or window whose keys span input partitions: it gives partial results, and nothing after it is local.
     is_merged: bool = False
 
 
@@ -99,9 +100,11 @@ class Locality:
             case Reduce():
                 return _through_reduce(node, held)
             case Window():
-                if held.isdisjoint(node.keys):
-                    return Obstacle("a window needs all the rows of a key at once", _PARTITION_ADVICE)
-                return Local((0,), _with_copies(held, node))
+                if not held.isdisjoint(node.keys):
+                    return Local((0,), _with_copies(held, node))
+                if top_n_of(self._plan, node):
+                    return Local((0,), is_merged=True)
+                return Obstacle("a window needs all the rows of a key at once", _PARTITION_ADVICE)
             case Union():
                 if None in inputs:
                     return Obstacle("not all of its inputs can be taken file by file")

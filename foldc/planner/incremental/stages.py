@@ -13,9 +13,10 @@ from foldc.model.types import INT
 from foldc.plan.dataflow import expressions_in
 from foldc.plan.editing import Draft
 from foldc.plan.expressions import Column, Ref, python_calls
-from foldc.plan.nodes import Join, Map, Node, Plan, Reduce, Sink, Source, Table, Union, tables_of
+from foldc.plan.nodes import Join, Map, Node, Plan, Reduce, Sink, Source, Table, Union, Window, tables_of
 from foldc.plan.partial import split_reduce
 from foldc.plan.steps import Compute
+from foldc.plan.top_n import partial_window, top_n_of
 from foldc.planner.incremental.locality import Local
 from foldc.planner.incremental.subplans import Subplan, drops_rows
 
@@ -43,7 +44,7 @@ class _Cutter:
         self._draft = Draft(plan)
         self._partition = self._draft.new_column(PARTITION_ID, INT)
         merged = {id for subplan in subplans for id, local in subplan.members.items() if local.is_merged}
-        # The partial half of each merged reduce, which keeps its id for the half that merges.
+        # The partial half of each merged reduce or window, which keeps its id for the half that merges.
         self._partials: dict[int, int] = {}
         self._plan = replace(
             plan, nodes=tuple(half for node in plan.nodes for half in self._halves(node, node.id in merged))
@@ -56,9 +57,12 @@ class _Cutter:
         self._given: dict[int, str] = {}
 
     def _halves(self, node: Node, is_merged: bool) -> tuple[Node, ...]:
-        if not (is_merged and isinstance(node, Reduce)):
+        if not is_merged:
             return (node,)
         self._partials[node.id] = id = self._draft.new_id()
+        if isinstance(node, Window) and (top := top_n_of(self._draft.plan, node)):
+            return partial_window(node, top, id, self._draft.new_column("position", INT)), replace(node, inputs=(id,))
+        assert isinstance(node, Reduce)
         return split_reduce(node, id, self._draft.new_column, may_be_empty=not node.keys)
 
     def _is_cheap(self, id: int) -> bool:
@@ -120,6 +124,8 @@ class _Cutter:
                 )
             case Reduce():
                 node = replace(node, keys=(*node.keys, Compute(node.origin, number, value)))
+            case Window() if local.is_merged:
+                node = replace(node, keys=(*node.keys, number))
             case Union():
                 node = replace(node, merged=(*node.merged, (number, (value,) * len(node.inputs))))
             case Join() if local.split == (0, 1):

@@ -119,7 +119,7 @@ class _Region:
         if _is_costly(node, self.local[node.id]):
             return True
         shrinks = isinstance(node, Map) and drops_rows(node) and not self.locality.is_from_one_file(node)
-        return node.id not in self._tail and (shrinks or isinstance(node, Reduce))
+        return node.id not in self._tail and (shrinks or isinstance(node, Reduce | Window))
 
     @cached_property
     def _after_saving(self) -> set[int]:
@@ -156,7 +156,8 @@ class _Region:
         def needs_them(node: Node, local: Local) -> bool:
             if isinstance(node, Reduce):
                 return not (local.is_merged or node.partial or all(map(can_split, node.aggregates)))
-            return isinstance(node, Window | Sink) or (isinstance(node, Join) and len(local.split) > 1)
+            is_whole_window = isinstance(node, Window) and not local.is_merged
+            return is_whole_window or isinstance(node, Sink) or (isinstance(node, Join) and len(local.split) > 1)
 
         return any(needs_them(node, self.local[node.id]) for node in self.nodes)
 

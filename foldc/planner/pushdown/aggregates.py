@@ -121,7 +121,7 @@ class Groups:
 
     def _is_extreme_of_a_value(self, aggregate: Aggregate, steps: list[MapStep]) -> bool:
         value = self.values.plain(_defined(aggregate.argument, steps)) if aggregate.argument else None
-        is_ordered = value is not None and value.type.kind not in ("text", "bool") and is_scalar_for_scans(value.type)
+        is_ordered = value is not None and _is_ordered_by_scans(value.type)
         return is_ordered and aggregate.function in ("min", "max")
 
     def _from_group(self, partial: Aggregate, steps: list[MapStep]) -> Expression:
@@ -168,6 +168,10 @@ class Groups:
             name = "_".join((partial.function, *(partial.value.path if partial.value else ["rows"])))
             self.partials[partial] = self._new_column(name, type)
         return Ref(self.partials[partial])
+
+
+def _is_ordered_by_scans(type: Type) -> bool:
+    return type.kind in ("int", "float", "decimal", "date", "timestamp") and type.precision <= SCAN_PRECISION
 
 
 def _defined(expression: Expression, steps: Sequence[MapStep]) -> Expression:

@@ -10,6 +10,7 @@ from foldc.planner.rules.restrict_keys import restrict_keys
 from foldc.planner.rules.reuse_shuffle import reuse_shuffle
 from foldc.planner.rules.share_scan import share_scan
 from foldc.planner.rules.stream_unions import stream_unions
+from foldc.planner.rules.top_n import top_n
 
 # These form the jobs of every target.
 JOB_RULES = (
@@ -19,6 +20,7 @@ JOB_RULES = (
     Rule("hoist-filters", hoist_filters, "a filter between two reduces"),
 )
 COMBINE = Rule("combine", combine, "a reduce with a shuffle of its own, and no early aggregate")
+TOP_N = Rule("top-n", top_n, "a window with a `take`, or a filter on `row_number()` or `rank()`")
 RESTRICT_KEYS = Rule(
     "restrict-keys", restrict_keys, "a reduce or window whose rows are joined or looked up by its keys", cuts_jobs=True
 )
@@ -27,4 +29,4 @@ FUSE_CALLS = Rule("fuse-calls", fuse_calls, "two calls in one phase that stay Py
 SHARE_SCAN = Rule(
     "share-scan", share_scan, "an input or mapper, not a reducer, that several branches take other than as a table"
 )
-RULES = (*JOB_RULES, COMBINE, RESTRICT_KEYS, FOLD_SCAN, FUSE_CALLS, SHARE_SCAN)
+RULES = (*JOB_RULES, COMBINE, TOP_N, RESTRICT_KEYS, FOLD_SCAN, FUSE_CALLS, SHARE_SCAN)

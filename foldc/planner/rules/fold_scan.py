@@ -18,14 +18,16 @@ from foldc.plan.assertions import watches_of
 from foldc.plan.editing import Draft
 from foldc.plan.expressions import Expression, columns_in, impure_call
 from foldc.plan.nodes import Map, Node, Plan, Reduce, Source
-from foldc.plan.predicates import predicates_for
+from foldc.plan.predicates import field_of, predicates_for
 from foldc.plan.steps import Filter, MapStep, expressions_of
-from foldc.planner.physical import RecheckSource
+from foldc.plan.top_n import top_n_of
+from foldc.planner.physical import PushdownSource, RecheckSource
 from foldc.planner.planning import Planning
 from foldc.planner.pushdown.aggregates import Groups
 from foldc.planner.pushdown.derived import Deriver
 from foldc.planner.pushdown.pieces import take_explode
 from foldc.planner.pushdown.rewriting import scan_groups, scan_rows
+from foldc.planner.pushdown.top_n import scan_top_n
 from foldc.planner.pushdown.values import Values
 
 _NOT_SIMPLE = Obstacle("a scan only compares a column or field with fixed values of its type")
@@ -49,6 +51,18 @@ def fold_scan(planning: Planning, log: Log) -> None:
                 scan = scan_rows(draft, values, take_explode(draft, log, values))
             pushdown = scan.pushdown._replace(predicates=predicates, watched=watched, derived=tuple(deriver.derived))
             draft.put(replace(scan, pushdown=pushdown, conditions=conditions))
+        if not groups:
+            _keep_first_rows(planning, log, source.id)
+
+
+def _keep_first_rows(planning: Planning, log: Log, id: int) -> None:
+    scan = planning.plan.by_id[id]
+    if isinstance(scan, PushdownSource) and (found := scan_top_n(planning.plan, scan)):
+        consumer, top = found
+        with planning.editing() as draft:
+            draft.put(replace(scan, pushdown=scan.pushdown._replace(top=top)))
+        by = f" for each {', '.join(f'`{key}`' for key in top.keys)}" * bool(top.keys)
+        log.fired(consumer.origin.span, f"the scan of `{scan.origin.phase}` keeps only its first rows{by}")
 
 
 def project_scans(planning: Planning, _: Log) -> None:
@@ -138,6 +152,9 @@ def _groups(draft: Draft, log: Log, source: Source) -> Groups | None:
     name = f"the scan of `{source.origin.phase}`"
     try:
         branches = branches_of(draft.plan, source)
+        top = top_n_of(draft.plan, branches[0].reduce)
+        if len(branches) == 1 and top and field_of(source, top.order[0].value):
+            return None  # It keeps the first rows instead.
         for maps, reduce in branches:
             steps = (*(step for phase in maps for step in phase.steps), *reduce.keys, *reduce.aggregates)
             if call := impure_call(*(value for step in steps for value in expressions_of(step))):

@@ -20,7 +20,7 @@ from foldc.targets.program import JobsCode, Program
 _IMPORTS = (
     "from foldc.runtime.engines.hadoop.declarations import Channel, Delivery, LookupTable, Routine, InputScan",
     "from foldc.runtime.engines.hadoop.declarations import StreamingJob",
-    "from foldc.runtime.engines.hadoop.declarations import KeyField",
+    "from foldc.runtime.engines.hadoop.declarations import KeyField, Limit",
     "from foldc.runtime.engines.hadoop.backend import HadoopBackend",
     "from foldc.runtime.engines.hadoop.task import Task",
 )

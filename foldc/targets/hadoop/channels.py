@@ -12,8 +12,8 @@ from foldc.plan.nodes import ConditionalJoin, Join, Node, Plan, Reduce, Sink, So
 from foldc.plan.partial import aggregator_of
 from foldc.plan.steps import RANKS, Aggregate, expressions_of
 from foldc.planner.partitioning import Reducer, shuffle_keys
-from foldc.planner.physical import Shuffle
-from foldc.runtime.engines.hadoop.declarations import Channel, Delivery, InputScan, KeyField
+from foldc.planner.physical import PartialTopN, Shuffle
+from foldc.runtime.engines.hadoop.declarations import Channel, Delivery, InputScan, KeyField, Limit
 from foldc.runtime.engines.hadoop.keys import key_decoder
 from foldc.targets.hadoop.names import Identifiers
 
@@ -43,6 +43,19 @@ class Layout(NamedTuple):
     ranked_by: tuple[Column, ...] = ()
     # For a reduce without keys: a field that is false in the row that each mapper sends at its end.
     is_row: Column | None = None
+
+
+def _row_count(count: Expression) -> int | str:
+    """A number, or the name of the param that gives it."""
+    assert isinstance(count, Literal | Param)
+    return count.name if isinstance(count, Param) else int(count.value)
+
+
+def with_limit(layout: Layout, first: PartialTopN) -> Layout:
+    """The layout of a window whose mappers send only their first rows."""
+    top, keys = first.top, len(layout.channel.keys) - len(first.node.order) - len(first.node.ties)
+    limit = Limit(_row_count(top.count), keys, keys + len(top.order) if top.with_ties else None)
+    return layout._replace(channel=layout.channel._replace(limit=limit))
 
 
 class Channels:
@@ -85,9 +98,7 @@ class Channels:
     def delivery(self, sink: Sink) -> Delivery:
         keys = tuple(KeyField(key.value.type, key.descending) for key in sink.order)
         channel = self._channel(sink, "output", sink.spec.name, sink.columns)._replace(keys=keys)
-        assert sink.limit is None or isinstance(sink.limit, Literal | Param)
-        limit = sink.limit.name if isinstance(sink.limit, Param) else getattr(sink.limit, "value", None)
-        return Delivery(sink.spec.name, channel, limit)
+        return Delivery(sink.spec.name, channel, _row_count(sink.limit) if sink.limit else None)
 
     def layouts(self, shuffle: Shuffle, nodes: Mapping[int, Node], combined: Container[int]) -> dict[Port, Layout]:
         """The inputs of a shuffle have one tag. If they are several, each has its number as the first sort key."""

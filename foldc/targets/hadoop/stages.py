@@ -8,9 +8,9 @@ from foldc.plan.dataflow import needed_from_inputs
 from foldc.plan.nodes import ConditionalJoin, Join, Map, Node, Reduce, Window, is_reducer, phases_of
 from foldc.plan.partial import split_reduce
 from foldc.plan.steps import Compute, MapStep
-from foldc.planner.physical import Job, Load, Materialize, PartialAggregate, Scan, Shuffle
+from foldc.planner.physical import Job, Load, Materialize, PartialAggregate, PartialTopN, Scan, Shuffle
 from foldc.targets.hadoop.batches import Hoister, takes_batches
-from foldc.targets.hadoop.channels import Channels, Layout, Port
+from foldc.targets.hadoop.channels import Channels, Layout, Port, with_limit
 
 # Hadoop fails a job that has more than 120 counters, and has about 60 of its own.
 _MOST_COUNTERS = 50
@@ -43,6 +43,8 @@ class Stages:
         self.layouts: dict[Port, Layout] = {}
         for shuffle in self.shuffles:
             self.layouts |= channels.layouts(shuffle, self._by_id, combined)
+        for first in job.each(PartialTopN):
+            self.layouts[first.node.id, 0] = with_limit(self.layouts[first.node.id, 0], first)
         last = {phase: node.id for node in self.nodes for phase in phases_of(node)}
         # A step that a pass added after a reduce bears its name, but the reduce's groups say more.
         last |= {node.origin.phase: node.id for node in self.nodes if is_reducer(node)}

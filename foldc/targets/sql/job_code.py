@@ -74,7 +74,7 @@ def imports_of(jobs: Sequence[SqlJob], dialect: Dialect) -> list[str]:
     if any(isinstance(each, CreateScan) for each in statements):
         imports += [
             "from foldc.model.pushdown import ParamValue, Pushdown, ScanAggregate, ScanColumn, ScanPredicate",
-            "from foldc.model.pushdown import Instruction, ScanConversion, ScanFailure, ScanMatch, ScanRegex",
+            "from foldc.model.pushdown import Instruction, ScanConversion, ScanFailure, ScanMatch, ScanRegex, ScanTopN",
         ]
     if any(isinstance(each, Define) for each in statements):
         imports.append("from foldc.model.calls import CallSite, CallStep, ComputeStep, FilterStep, FusedRun")

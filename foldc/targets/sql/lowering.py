@@ -101,7 +101,7 @@ class _Lowering:
                 self.kept[node.id] = self._keep(self._rows_of(node.id), node, hand_over=True, stream=True)
             case physical.Write(node) | physical.Check(node):
                 lower_sink(self.context, self._rows_of(node.inputs[0]), node)
-            case physical.Fuse():
+            case physical.Fuse() | physical.PartialTopN():
                 pass  # Part of its node's query.
             case physical.Scan() | physical.Load() | physical.PartialAggregate() | physical.Shuffle() | physical.Sort():
                 pass  # Part of the consumer's query.
@@ -156,7 +156,8 @@ class _Lowering:
         if table and (needed := {names[column] for column in needed_from_inputs(table, ())[0]}):
             pushdown = pushdown._replace(columns=tuple(each for each in pushdown.columns if each.name in needed))
         compared = (value for predicate in (*pushdown.predicates, *pushdown.watched) for value in predicate.values)
-        job.parameters.update({value.name: None for value in compared if isinstance(value, ParamValue)})
+        fixed = (*compared, pushdown.top and pushdown.top.rows)
+        job.parameters.update({value.name: None for value in fixed if isinstance(value, ParamValue)})
         view = self.context.relations.new(f"{name}_scan")
         # Before any SQL, so that it can start while the engine is loading.
         job.statements.insert(

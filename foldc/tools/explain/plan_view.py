@@ -35,6 +35,7 @@ from foldc.planner.physical import (
     Materialize,
     Operator,
     PartialAggregate,
+    PartialTopN,
     PhysicalPlan,
     PushdownSource,
     RecheckSource,
@@ -182,6 +183,8 @@ def _in_scan(source: Source) -> Iterator[str]:
     yield from (f"in the scan: filter {describe_expression(condition)}" for condition in source.conditions)
     for keys in source.pushdown.groupings:
         yield f"in the scan: combine by {', '.join(keys)}" if keys else "in the scan: combine"
+    if top := source.pushdown.top:
+        yield "in the scan: keep the first rows" + f" by {', '.join(top.keys)}" * bool(top.keys)
 
 
 def _later_inputs(shuffle: Shuffle) -> set[int]:
@@ -197,6 +200,7 @@ def _node(physical: PhysicalPlan, node: Node, job: Job | None = None) -> NodeVie
         lines = [*lines, *_in_scan(node)]
     # Lines that are no step, such as those of a read, are the node's own.
     origins += [node.origin] * (len(lines) - len(origins))
+    combiners = [each for each in (job.operators if job else ()) if isinstance(each, PartialAggregate | PartialTopN)]
     return NodeView(
         id=node.id,
         kind=kind_of(node),
@@ -206,7 +210,7 @@ def _node(physical: PhysicalPlan, node: Node, job: Job | None = None) -> NodeVie
         side="reduce" if job and node.id in job.reduce_side else "map",
         shuffles=job is not None and any(each is node for each in job.shuffles),
         shares_shuffle=job is not None and any(node.id in _later_inputs(each) for each in job.each(Shuffle)),
-        combines=job is not None and any(each.node is node for each in job.each(PartialAggregate)),
+        combines=any(each.node is node for each in combiners),
         restricted=node.id in physical.restricted,
         phases=phases_of(node),
         steps=tuple(

@@ -13,6 +13,17 @@ class KeyField(NamedTuple):
     descending: bool = False
 
 
+class Limit(NamedTuple):
+    """Only the first records of each group are needed."""
+
+    # A number, or the name of the param that gives it.
+    rows: int | str
+    # How many of the channel's keys make a group.
+    group_keys: int = 0
+    # If the records that tie with the last one are needed too, how many of the keys are equal in those.
+    tie_keys: int | None = None
+
+
 class Channel(NamedTuple):
     """Rows of one shape. As a record, each is a line of fields between tabs: the tag, the keys, then the values."""
 
@@ -23,6 +34,7 @@ class Channel(NamedTuple):
     keys: tuple[KeyField, ...] = ()
     # For a shuffle: how many of the keys choose the reducer. The others only sort.
     partition: int = 0
+    limit: Limit | None = None
 
 
 class InputScan(NamedTuple):

@@ -72,6 +72,12 @@ class TaskRunner:
             else:
                 raise JobError(f"{shown_value(block_lines(block)[0])} is not a record of this job's mapper")
 
+    def _first_records(self, shuffle: Channel, rows: int | str, group_keys: int, tie_keys: int | None) -> FirstRecords:
+        count = self._context.values[rows] if isinstance(rows, str) else rows
+        # How many fields hold the tag and the first so many keys.
+        fields = [1, *(index + 1 for index in self._job.key_indices(shuffle))]
+        return FirstRecords(self._emit, count, fields[group_keys], None if tie_keys is None else fields[tie_keys])
+
     def _run(
         self, routine: Routine, batches: Iterable[tuple[str, Batch]], shuffles: Sequence[Channel], finished: Emit
     ) -> dict[str, int]:
@@ -79,14 +85,20 @@ class TaskRunner:
         gc.set_threshold(100_000, 50, 50)
         # Each branch of a plan is a call.
         sys.setrecursionlimit(max(sys.getrecursionlimit(), 10_000))
-        writers = {each.name: RowWriter(RecordFormat(each, self._job).lines, self._emit) for each in shuffles}
+        writers: dict[str, RowWriter] = {}
+        limited: list[FirstRecords] = []
+        for shuffle in shuffles:
+            emit = self._emit
+            if shuffle.limit:
+                limited.append(self._first_records(shuffle, *shuffle.limit))
+                emit = limited[-1].add
+            writers[shuffle.name] = RowWriter(RecordFormat(shuffle, self._job).lines, emit)
         for store in self._job.stores:
             writers[store.name] = RowWriter(RecordFormat(store).lines, self._route(store, finished))
-        limited: list[FirstRecords] = []
         for delivery in self._job.deliveries:
             emit = self._route(delivery.channel, finished)
             if (limit := limit_of(delivery, self._context.values)) is not None:
-                limited.append(FirstRecords(limit, emit))
+                limited.append(FirstRecords(emit, limit))
                 emit = limited[-1].add
             format = DeliveryFormat(delivery, self._context.pipeline.output(delivery.output))
             writers[delivery.channel.name] = RowWriter(format.lines, emit)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
-from itertools import repeat
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
+from itertools import groupby, repeat
 from typing import Any
 
 from foldc.model.errors import JobError
@@ -13,11 +13,16 @@ from foldc.model.specs import Output
 from foldc.model.text_values import format_value
 from foldc.model.types import TEXT, Type
 from foldc.runtime.engines.hadoop.declarations import Channel, Delivery, KeyField
+from foldc.runtime.engines.hadoop.grouping import MAPPER_GROUPS
 from foldc.runtime.engines.hadoop.keys import encode_keys
 from foldc.runtime.engines.hadoop.records import RecordFormat, encode_values
 from foldc.runtime.io.formats.csv import Csv, csv_line_writer
 
 BATCH_ROWS = 500
+_FEWEST_SORTED = 10_000
+# If a sort for the first records leaves more than this share, many more pass before the next is tried.
+_MOST_KEPT = 0.9
+_PASSED_FOR_EACH_TRIED = 32
 
 # Takes some records, without their line ends.
 Emit = Callable[[list[str]], None]
@@ -115,18 +120,45 @@ class DeliveryFormat:
         return all(texts) and self._csv_line([joined := "".join(texts)]) == joined + "\n"
 
 
-class FirstRecords:
-    """Keeps only the records that can be within an output's limit."""
+def _first_fields(count: int, line: str) -> list[str]:
+    return line.split("\t", count)[:count]
 
-    def __init__(self, limit: int, emit: Emit) -> None:
-        self._limit = limit
+
+class FirstRecords:
+    """Drops records that have `count` others of their group before them. A group's first fields are equal."""
+
+    def __init__(self, emit: Emit, count: int, group_fields: int = 1, tie_fields: int | None = None) -> None:
+        """With `tie_fields`, records stay that have that many fields in common with the last that is kept."""
         self._emit = emit
+        self._count = max(count, 1)
+        self._group_fields = group_fields
+        self._tie_fields = tie_fields
         self._lines: list[str] = []
+        self._due = _FEWEST_SORTED
+        self._left_to_pass = 0
 
     def add(self, lines: list[str]) -> None:
+        if self._left_to_pass > 0:
+            self._left_to_pass -= len(lines)
+            self._emit(lines)
+            return
         self._lines += lines
-        if len(self._lines) > 2 * self._limit:
-            self._lines = sorted(self._lines)[: self._limit]
+        if len(self._lines) < self._due:
+            return
+        tried, self._lines = len(self._lines), list(self._first())
+        if len(self._lines) > MAPPER_GROUPS // 2:
+            self._left_to_pass = _PASSED_FOR_EACH_TRIED * tried * (len(self._lines) > tried * _MOST_KEPT)
+            self._emit(self._lines)
+            self._lines = []
+        self._due = max(3 * len(self._lines), _FEWEST_SORTED)
+
+    def _first(self) -> Iterator[str]:
+        for _, group in groupby(sorted(self._lines), partial(_first_fields, self._group_fields)):
+            records = list(group)
+            yield from records[: self._count]
+            if self._tie_fields and len(records) > self._count:
+                last = _first_fields(self._tie_fields, records[self._count - 1])
+                yield from (line for line in records[self._count :] if _first_fields(self._tie_fields, line) == last)
 
     def flush(self) -> None:
-        self._emit(sorted(self._lines)[: self._limit])
+        self._emit(list(self._first()))

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 BATCH_BYTES = 2**20
 EXACT_BATCH_ROWS = 4096
 # The most room for the groups of one grouping on one thread.
-TABLE_BYTES = 2**25
+TABLE_BYTES = 2**26
 
 
 class FileScan:

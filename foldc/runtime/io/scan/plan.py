@@ -11,7 +11,16 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
-from foldc.model.pushdown import Path, ScanAggregate, ScanColumn, ScanConversion, ScanMatch, ScanPredicate, ScanRegex
+from foldc.model.pushdown import (
+    Path,
+    ScanAggregate,
+    ScanColumn,
+    ScanConversion,
+    ScanMatch,
+    ScanPredicate,
+    ScanRegex,
+    ScanTopN,
+)
 from foldc.model.specs import Input
 from foldc.model.types import Type
 from foldc.runtime.arrow.arrays import whole_number
@@ -27,6 +36,8 @@ from foldc.runtime.io.formats.text import LONGEST_RECORD
 from foldc.runtime.io.scan.library import C
 from foldc.runtime.io.scan.pushdown import MICROSECONDS_IN, BoundPushdown
 
+# Each key has room for this many at once.
+_MOST_FIRST_ROWS = 1000
 _OPERATORS = {
     **{"in": C.IN, "not in": C.NOT_IN, "not null": C.NOT_NULL},
     **{"<": C.BELOW, "<=": C.AT_MOST, ">": C.ABOVE, ">=": C.AT_LEAST},
@@ -136,6 +147,8 @@ class NativePlan(_Pinned):
         ):
             setattr(plan, field, self._array(kind, items))
             setattr(plan, f"{field.removesuffix('s')}_count", len(items))
+        if pushdown.top:
+            plan.top = self._top(pushdown.top)
         self.address = self._keep(plan)
 
     @cached_property
@@ -229,6 +242,13 @@ class NativePlan(_Pinned):
     def _grouping(self, keys: Sequence[str]) -> Any:
         names = [column.name for column in self._pushdown.columns]
         return C.Grouping(len(keys), self._array(ctypes.c_long, map(names.index, keys)))
+
+    def _top(self, top: ScanTopN) -> Any:
+        assert isinstance(top.rows, int)
+        names = [column.name for column in self._pushdown.columns]
+        order = [C.SortKey(names.index(name), is_descending) for name, is_descending in top.order[: C.MOST_SORT_KEYS]]
+        rows = max(top.rows, 1) if top.rows <= _MOST_FIRST_ROWS else 0
+        return C.TopN(rows, len(order), self._array(C.SortKey, order), *map(self._grouping, (top.keys, names)))
 
 
 class NativeWalk(_Pinned):

@@ -30,6 +30,9 @@ class BoundPushdown:
         self.derived_fields = [field for each in self.derived for field in each.fields]
         self.predicates = [(each, self._values(each, parameters)) for each in pushdown.predicates]
         self.watched = [(each, self._values(each, parameters)) for each in pushdown.watched]
+        self.top = top = pushdown.top
+        if top and isinstance(top.rows, ParamValue):
+            self.top = top._replace(rows=parameters[top.rows.name])
         # The name and type of each column of a batch.
         self.fields = [(column.name, self._column_type(column)) for column in self.columns]
         self.fields += [(aggregate.name, self._aggregate_type(aggregate)) for aggregate in self.aggregates]

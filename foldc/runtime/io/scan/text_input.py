@@ -87,7 +87,7 @@ class TextInput:
         if self._library:
             threads = min(threads, 1 + self.size // _BYTES_FOR_EACH_THREAD)
             # A table's room doubles, and its groups are copied when they are flushed.
-            share = memory // (16 * threads * len(pushdown.groupings)) if memory and pushdown.groupings else None
+            share = memory // (16 * threads * max(len(pushdown.groupings), 1)) if memory else None
             waiting = sum(not file.is_local and file.size < _SMALL_FILE_BYTES for file in self.files)
             threads = max(threads, min(waiting, _MOST_WAITING_THREADS))
             scan = NativeFileScan(self._library, *arguments, threads=threads, table_bytes=share)

@@ -5,6 +5,9 @@ typedef struct {
     // A record of the outputs, the aggregates, and perhaps the number of the grouping.
     Builder batch;
     Table *tables;
+    // The state with which a group of those starts.
+    uint64_t *blank;
+    FirstRows first;
     Keys keys;
     Matcher matcher;
     Vector *outputs;
@@ -22,6 +25,13 @@ static long kind_of_aggregate(const Aggregate *aggregate, const Column *columns)
 static void start_pushdown(Pushdown *pushdown, const Plan *plan, const Column *columns) {
     pushdown->plan = plan;
     pushdown->tables = zeroed(plan->grouping_count * sizeof(Table));
+    const long width = 2 * plan->aggregate_count;
+    pushdown->blank = zeroed(width * sizeof(uint64_t));
+    for (long aggregate = 0; aggregate < plan->aggregate_count; aggregate++)
+        pushdown->blank[2 * aggregate + 1] = plan->aggregates[aggregate].function == COUNT ? 0 : UNSEEN;
+    for (long number = 0; number < plan->grouping_count; number++)
+        pushdown->tables[number] = (Table){.width = width, .blank_count = width, .blank = pushdown->blank};
+    start_first_rows(&pushdown->first, &plan->top);
     pushdown->outputs = zeroed(plan->output_count * sizeof(Vector));
     pushdown->computed = zeroed((plan->output_count + 1) * sizeof(Computed));
     for (long index = 0; index < CHUNK_ROWS; index++) pushdown->in_order[index] = index;
@@ -38,7 +48,8 @@ static void start_pushdown(Pushdown *pushdown, const Plan *plan, const Column *c
 static void free_pushdown(Pushdown *pushdown) {
     for (long number = 0; pushdown->tables && number < pushdown->plan->grouping_count; number++)
         free(pushdown->tables[number].slots), free(pushdown->tables[number].groups.start);
-    free_builder(&pushdown->batch);
+    free(pushdown->first.table.slots), free(pushdown->first.table.groups.start), free(pushdown->first.rows.start);
+    free_builder(&pushdown->batch), free(pushdown->blank);
     free(pushdown->tables), free(pushdown->keys.words.start), free(pushdown->outputs), free(pushdown->computed);
 }
 
@@ -74,7 +85,7 @@ static void flush_groups(Pushdown *pushdown, long number) {
     for (long left = table->count; left;) {
         long count = left < CHUNK_ROWS ? left : CHUNK_ROWS;
         for (long index = 0; index < count; index++)
-            words[index] = group + 1, group += 1 + 2 * plan->aggregate_count + *group;
+            words[index] = group + 1, group += 1 + table->width + *group;
         for (long aggregate = 0; aggregate < plan->aggregate_count; aggregate++) {
             for (long index = 0; index < count; words[index++] += 2) {
                 room->values[index] = (Value){words[index][0], words[index][1]};
@@ -83,11 +94,7 @@ static void flush_groups(Pushdown *pushdown, long number) {
             Builder *builder = &builders[plan->output_count + aggregate];
             append_scalars(builder, room->values, room->states, pushdown->in_order, count);
         }
-        for (const long *key = grouping->keys; key < grouping->keys + grouping->key_count; key++) {
-            for (long index = 0, kind = pushdown->outputs[*key].kind; index < count; index++)
-                words[index] = decode_key(words[index], kind, &room->values[index], &room->states[index]);
-            append_scalars(&builders[*key], room->values, room->states, pushdown->in_order, count);
-        }
+        append_keys(builders, grouping, pushdown->outputs, words, count);
         end_groups(pushdown, number, count);
         left -= count;
     }
@@ -122,9 +129,7 @@ static void pass_rows(Pushdown *pushdown, long number, const Column *columns, co
 static void combine_rows(Pushdown *pushdown, long number, const Column *columns, const uint32_t *rows, long count) {
     const Plan *plan = pushdown->plan;
     Table *table = &pushdown->tables[number];
-    encode_keys(&pushdown->keys, table, &plan->groupings[number], pushdown->outputs, count);
-    widen_table(table, count, 8 * (pushdown->keys.starts[count] + count * (1 + 2 * plan->aggregate_count)));
-    find_groups(table, plan, &pushdown->keys, count);
+    find_groups(table, &pushdown->keys, &plan->groupings[number], pushdown->outputs, count);
     for (long index = 0; index < plan->aggregate_count; index++) {
         const Aggregate *aggregate = &plan->aggregates[index];
         uint64_t *aggregates = (uint64_t *)table->groups.start + 1 + 2 * index;
@@ -132,7 +137,7 @@ static void combine_rows(Pushdown *pushdown, long number, const Column *columns,
         if (aggregate->column) update_aggregates(aggregates, pushdown->keys.groups, aggregate->function, values, count);
         else for (long row = 0; row < count; row++) aggregates[pushdown->keys.groups[row]]++;
     }
-    if (is_due(table, plan)) flush_groups(pushdown, number);
+    if (is_due(table, plan, table->count, 0)) flush_groups(pushdown, number);
 }
 
 // A sum of finite floats that overflows fails the run, so the engine must add any that are large enough for that.
@@ -147,9 +152,21 @@ static bool could_overflow(const Plan *plan, const Column *columns, const uint32
     return false;
 }
 
+static void flush_top(Pushdown *pushdown) {
+    count_rows(&pushdown->batch, flush_first_rows(&pushdown->first, pushdown->outputs, pushdown->batch.children));
+}
+
+// Hands on all that the tables hold.
+static void flush_pushdown(Pushdown *pushdown) {
+    for (long number = 0; number < pushdown->plan->grouping_count; number++) flush_groups(pushdown, number);
+    if (pushdown->plan->top.rows) flush_top(pushdown);
+}
+
 // A row comes once for each of its pieces, if a column is split.
 static void emit_rows(Pushdown *pushdown, const Column *columns, const uint32_t *rows, long count) {
     const Plan *plan = pushdown->plan;
+    FirstRows *first = &pushdown->first;
+    const bool keeps_first = plan->top.rows && first->table.rows_to_pass <= 0;
     for (long number = 0; number < plan->output_count; number++) {
         const Output *output = &plan->outputs[number];
         const Column *column = &columns[output->column];
@@ -158,11 +175,18 @@ static void emit_rows(Pushdown *pushdown, const Column *columns, const uint32_t 
         *vector = output->function == AS_IS ? vector_of(column, rows)
             : output->function == SPLIT ? (Vector){room->values, room->states, pushdown->in_order, TEXT}
             : computed_vector(output, column, rows, count, room);
-        if (plan->grouping_count) continue;
+        if (plan->grouping_count || keeps_first) continue;
         if (output->function == AS_IS) append_values(&pushdown->batch.children[number], column, rows, count);
         else append_scalars(&pushdown->batch.children[number], vector->values, vector->states, vector->indexes, count);
     }
-    if (!plan->grouping_count) count_rows(&pushdown->batch, count);
+    if (keeps_first) {
+        Builder *batch = &pushdown->batch;
+        count_rows(batch, keep_first_rows(first, &pushdown->keys, pushdown->outputs, count, batch->children));
+        if (is_due(&first->table, plan, first->kept, first->rows.size)) flush_top(pushdown);
+    } else if (!plan->grouping_count) {
+        count_rows(&pushdown->batch, count);
+        first->table.rows_to_pass -= count;
+    }
     bool must_pass = could_overflow(plan, columns, rows, count);
     for (long number = 0; number < plan->grouping_count; number++)
         if (must_pass || pushdown->tables[number].rows_to_pass > 0) pass_rows(pushdown, number, columns, rows, count);

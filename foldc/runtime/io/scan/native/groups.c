@@ -2,7 +2,7 @@
 //
 // A key is a run of words. A text is padded with 0xFF, which UTF-8 never holds, by one byte or more. Any other
 // value is one word. A null is NULL_WORD and then 1; the one value that equals NULL_WORD is followed by 0.
-// A group is a word that holds the key's length, then its aggregates, then the key.
+// A group is a word that holds the key's length, then its state, then the key. An aggregate's state is two words.
 
 #define NULL_WORD 0xFEFEFEFEFEFEFEFE
 // The high half of an aggregate that has seen no value.
@@ -19,6 +19,9 @@ typedef struct {
     Slot *slots;
     uint32_t mask;
     Buffer groups;
+    // The words of a group's state, and how many of them start as those in `blank`.
+    long width, blank_count;
+    const uint64_t *blank;
     long count, rows, rows_to_pass;
 } Table;
 
@@ -35,35 +38,44 @@ INLINE uint64_t mixed(uint64_t hash, uint64_t word) {
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-static void encode_keys(Keys *keys, const Table *table, const Grouping *grouping, const Vector *outputs, long count) {
-    // The key's vectors side by side, and the most bytes that all the keys can take.
-    Vector vectors[grouping->key_count + 1];
+// Appends one row's value to a key, and to its hash. Gives the words after it.
+INLINE uint64_t *encode_key(uint64_t *out, const Vector *vector, long number, uint64_t *hash) {
+    uint32_t index = vector->indexes[number];
+    bool is_null = vector->states[index] != PRESENT;
+    uint64_t word = is_null ? NULL_WORD : vector->values[index].low;
+    if (is_null || vector->kind != TEXT) {
+        out[0] = word, out[1] = is_null;
+        out += 1 + (word == NULL_WORD);
+    } else {
+        const Byte *at = (Byte *)word;
+        long left = vector->values[index].high;
+        for (; left >= 8; left -= 8, at += 8) *hash = mixed(*hash, *out++ = word_at(at));
+        *out++ = word = word_at(at) | ~first_bytes(left);
+    }
+    *hash = mixed(*hash, word);
+    return out;
+}
+
+// The most bytes that the keys of some rows can take.
+static size_t room_for_keys(const Grouping *grouping, const Vector *outputs, long count) {
     size_t room = 16 * count * grouping->key_count;
     for (long key = 0; key < grouping->key_count; key++) {
-        Vector vector = vectors[key] = outputs[grouping->keys[key]];
+        Vector vector = outputs[grouping->keys[key]];
         for (long number = 0; vector.kind == TEXT && number < count; number++)
             room += vector.states[vector.indexes[number]] == PRESENT ? vector.values[vector.indexes[number]].high : 0;
     }
-    uint64_t *const first = room_for(&keys->words, room), *out = first;
+    return room;
+}
+
+static void encode_keys(Keys *keys, const Table *table, const Grouping *grouping, const Vector *outputs, long count) {
+    Vector vectors[grouping->key_count + 1];
+    for (long key = 0; key < grouping->key_count; key++) vectors[key] = outputs[grouping->keys[key]];
+    uint64_t *const first = room_for(&keys->words, room_for_keys(grouping, outputs, count)), *out = first;
     const Vector *const end = vectors + grouping->key_count;
     for (long number = 0; number < count; number++) {
         uint64_t hash = 0x243F6A8885A308D3;
         keys->starts[number] = out - first;
-        for (const Vector *vector = vectors; vector < end; vector++) {
-            uint32_t index = vector->indexes[number];
-            bool is_null = vector->states[index] != PRESENT;
-            uint64_t word = is_null ? NULL_WORD : vector->values[index].low;
-            if (is_null || vector->kind != TEXT) {
-                out[0] = word, out[1] = is_null;
-                out += 1 + (word == NULL_WORD);
-            } else {
-                const Byte *at = (Byte *)word;
-                long left = vector->values[index].high;
-                for (; left >= 8; left -= 8, at += 8) hash = mixed(hash, *out++ = word_at(at));
-                *out++ = word = word_at(at) | ~first_bytes(left);
-            }
-            hash = mixed(hash, word);
-        }
+        for (const Vector *vector = vectors; vector < end; vector++) out = encode_key(out, vector, number, &hash);
         keys->hashes[number] = hash;
         if (table->slots) __builtin_prefetch(&table->slots[hash & table->mask]);
     }
@@ -82,15 +94,34 @@ static const uint64_t *decode_key(const uint64_t *word, long kind, Value *value,
     return word + 1;
 }
 
-// Makes room for each of `more` rows to start a group, with the slots then well under half full.
-static void widen_table(Table *table, long more, size_t more_bytes) {
-    if (table->groups.size + more_bytes + PADDING > table->groups.room) {
-        size_t room = 2 * (table->groups.size + more_bytes + PADDING);
-        Byte *groups = table_memory(room);
-        if (table->groups.size) memcpy(groups, table->groups.start, table->groups.size);
-        free(table->groups.start);
-        table->groups = (Buffer){groups, table->groups.size, room};
+// Appends the encoded keys of some groups to the builders of those outputs.
+static void append_keys(Builder *builders, const Grouping *grouping, const Vector *outputs, const uint64_t **words,
+                        long count) {
+    Computed room;
+    uint32_t in_order[CHUNK_ROWS];
+    for (long index = 0; index < count; index++) in_order[index] = index;
+    for (const long *key = grouping->keys; key < grouping->keys + grouping->key_count; key++) {
+        for (long index = 0; index < count; index++)
+            words[index] = decode_key(words[index], outputs[*key].kind, &room.values[index], &room.states[index]);
+        append_scalars(&builders[*key], room.values, room.states, in_order, count);
     }
+}
+
+// As `room_for`, in memory that is read all over.
+static void *table_room_for(Buffer *buffer, size_t more) {
+    if (buffer->size + more + PADDING > buffer->room) {
+        size_t room = 2 * (buffer->size + more + PADDING);
+        Byte *start = table_memory(room);
+        if (buffer->size) memcpy(start, buffer->start, buffer->size);
+        free(buffer->start);
+        *buffer = (Buffer){start, buffer->size, room};
+    }
+    return buffer->start + buffer->size;
+}
+
+// Makes room for each of `more` rows to start a group, with the slots then well under half full.
+static void widen_table(Table *table, long more, long key_words) {
+    table_room_for(&table->groups, 8 * (key_words + more * (1 + table->width)));
     size_t size = table->slots ? table->mask + 1ul : 0, wanted = size ? size : 16;
     while (wanted < 3 * (size_t)table->count + 2 * more) wanted *= 2;
     if (wanted == size) return;
@@ -105,20 +136,21 @@ static void widen_table(Table *table, long more, size_t more_bytes) {
     table->slots = slots, table->mask = wanted - 1;
 }
 
-static uint32_t add_group(Table *table, const Plan *plan, const uint64_t *key, uint64_t length) {
+static uint32_t add_group(Table *table, const uint64_t *key, uint64_t length) {
     uint32_t offset = table->groups.size / 8;
-    uint64_t *group = extended(&table->groups, (1 + 2 * plan->aggregate_count + length) * 8);
+    uint64_t *group = extended(&table->groups, (1 + table->width + length) * 8);
     *group++ = length;
-    for (long aggregate = 0; aggregate < plan->aggregate_count; aggregate++)
-        *group++ = 0, *group++ = plan->aggregates[aggregate].function == COUNT ? 0 : UNSEEN;
-    for (uint64_t word = 0; word < length; word++) group[word] = key[word];
+    for (long word = 0; word < table->blank_count; word++) group[word] = table->blank[word];
+    for (uint64_t word = 0; word < length; word++) group[table->width + word] = key[word];
     table->count++;
     return offset;
 }
 
 // Finds or starts the group of each row. It asks for the memory of later rows, so that the waits for it overlap.
-static void find_groups(Table *table, const Plan *plan, Keys *keys, long count) {
-    const long key_offset = 1 + 2 * plan->aggregate_count, ahead = 16;
+static void find_groups(Table *table, Keys *keys, const Grouping *grouping, const Vector *outputs, long count) {
+    encode_keys(keys, table, grouping, outputs, count);
+    widen_table(table, grouping->key_count ? count : 1, keys->starts[count]);
+    const long key_offset = 1 + table->width, ahead = 16;
     const uint64_t *const groups = (uint64_t *)table->groups.start, *const words = (uint64_t *)keys->words.start;
     const uint32_t mask = table->mask;
     const bool is_large = table->groups.size > 1 << 16;
@@ -129,7 +161,7 @@ static void find_groups(Table *table, const Plan *plan, Keys *keys, long count) 
         if (is_large && number + ahead < count) {
             uint32_t later = keys->hashes[number + ahead];
             const uint64_t *group = groups + slots[(later + (slots[later & mask].hash != later)) & mask].group;
-            __builtin_prefetch((Byte *)((uintptr_t)group - 8)), __builtin_prefetch(group + 6);
+            __builtin_prefetch((Byte *)((uintptr_t)group - 8)), __builtin_prefetch(group + key_offset);
         }
         // The first two slots are told apart without a branch.
         uint32_t index = hash + ((slots[hash & mask].hash != hash) & (slots[hash & mask].group != 0));
@@ -141,14 +173,21 @@ static void find_groups(Table *table, const Plan *plan, Keys *keys, long count) 
             for (uint32_t word = 0; word < length; word++) difference |= group[key_offset + word] ^ key[word];
             if (!difference) break;
         }
-        if (!slot->group) *slot = (Slot){hash, add_group(table, plan, key, length) + 1};
+        if (!slot->group) *slot = (Slot){hash, add_group(table, key, length) + 1};
         keys->groups[number] = slot->group - 1;
     }
     table->rows += count;
 }
 
-// Adds each row's value to one aggregate of its group.
-static void update_aggregates(uint64_t *aggregates, const uint32_t *groups, long function, Vector vector, long count) {
+// An int that sorts as the value does. NaN is above all other floats, and the two zeros are equal.
+INLINE int64_t sortable(int64_t value, long kind) {
+    const int64_t size = value & INT64_MAX, infinity = 0x7FFll << 52;
+    return kind != FLOAT ? value : size > infinity ? infinity + 1 : value < 0 ? -size : size;
+}
+
+// The function and the kind are constants wherever this is inlined, so that each pair has a loop of its own.
+INLINE void update_as(uint64_t *aggregates, const uint32_t *groups, long function, long kind, Vector vector,
+                      long count) {
     for (long number = 0; number < count; number++) {
         uint64_t *aggregate = aggregates + groups[number];
         if (vector.states[vector.indexes[number]] != PRESENT) continue;
@@ -157,10 +196,10 @@ static void update_aggregates(uint64_t *aggregates, const uint32_t *groups, long
             continue;
         }
         int64_t value = vector.values[vector.indexes[number]].low;
-        bool is_beyond = function == MIN ? value < (int64_t)*aggregate : function == MAX && value > (int64_t)*aggregate;
-        if (aggregate[1] == UNSEEN || is_beyond) {
+        int64_t ours = sortable(value, kind), best = sortable(*aggregate, kind);
+        if (aggregate[1] == UNSEEN || (function == MIN && ours < best) || (function == MAX && ours > best)) {
             aggregate[0] = value, aggregate[1] = value >> 63;
-        } else if (function == SUM && vector.kind == FLOAT) {
+        } else if (function == SUM && kind == FLOAT) {
             union { uint64_t bits; double value; } sum = {*aggregate}, added = {value};
             sum.value += added.value;
             *aggregate = sum.bits;
@@ -170,16 +209,28 @@ static void update_aggregates(uint64_t *aggregates, const uint32_t *groups, long
     }
 }
 
-// Whether the table's groups should be flushed now. If combining did not pay, it is left alone for a while.
-static bool is_due(Table *table, const Plan *plan) {
-    bool is_full = table->groups.size + table->mask * sizeof(Slot) > (size_t)plan->table_bytes;
+// Adds each row's value to one aggregate of its group.
+static void update_aggregates(uint64_t *aggregates, const uint32_t *groups, long function, Vector vector, long count) {
+#define UPDATE(function) \
+    vector.kind == FLOAT ? update_as(aggregates, groups, function, FLOAT, vector, count) \
+                         : update_as(aggregates, groups, function, INT, vector, count)
+    if (function == COUNT) UPDATE(COUNT);
+    else if (function == SUM) UPDATE(SUM);
+    else if (function == MIN) UPDATE(MIN);
+    else UPDATE(MAX);
+}
+
+// Whether the table should be flushed now. If combining did not pay, it is left alone for a while.
+// It has made `kept` rows of all that it took, and holds `more_bytes` beside its groups.
+static bool is_due(Table *table, const Plan *plan, long kept, size_t more_bytes) {
+    bool is_full = table->groups.size + more_bytes + table->mask * sizeof(Slot) > (size_t)plan->table_bytes;
     bool hardly_repeats = table->count >= TRIAL_GROUPS && table->rows - table->count < table->rows / 32;
-    if (hardly_repeats || (is_full && table->rows < 2 * table->count))
-        table->rows_to_pass = PASSED_FOR_EACH_TRIED * table->rows;
+    if (hardly_repeats || (is_full && table->rows < 2 * kept)) table->rows_to_pass = PASSED_FOR_EACH_TRIED * table->rows;
     return is_full || hardly_repeats;
 }
 
 static void empty_table(Table *table) {
     free(table->slots);
-    *table = (Table){.groups = {table->groups.start, 0, table->groups.room}, .rows_to_pass = table->rows_to_pass};
+    table->slots = NULL;
+    table->mask = table->groups.size = table->count = table->rows = 0;
 }

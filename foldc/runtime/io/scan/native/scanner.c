@@ -133,8 +133,7 @@ bool scanner_walk(Scanner *scanner, Walk *walk, Byte *bytes, long size, bool is_
 
 bool scanner_take(Scanner *scanner, bool is_last, ArrowArray *batch) {
     FAILING_WITHOUT_MEMORY;
-    for (long number = 0; is_last && number < scanner->pushdown.plan->grouping_count; number++)
-        flush_groups(&scanner->pushdown, number);
+    if (is_last) flush_pushdown(&scanner->pushdown);
     export_array(&scanner->pushdown.batch, batch);
     return true;
 }

@@ -73,6 +73,11 @@ enum { COUNT, SUM, MIN, MAX };
 typedef struct { long column, function; } Aggregate;
 typedef struct { long key_count; const long *keys; } Grouping;
 
+#define MOST_SORT_KEYS 3
+typedef struct { long output, is_descending; } SortKey;
+// Of the rows with the same `keys`, only the first `rows` are needed, or with 0 all. `whole` lists every output.
+typedef struct { long rows, order_count; const SortKey *order; Grouping keys, whole; } TopN;
+
 // What to read from every file of an input.
 typedef struct {
     Spelling spelling;
@@ -84,6 +89,7 @@ typedef struct {
     const Output *outputs;
     const Aggregate *aggregates;
     const Grouping *groupings;
+    TopN top;
     // The room for the groups of one grouping.
     long table_bytes;
     // Whether texts are Arrow's string views, or else its plain strings.
