@@ -179,12 +179,6 @@ static void find_groups(Table *table, Keys *keys, const Grouping *grouping, cons
     table->rows += count;
 }
 
-// An int that sorts as the value does. NaN is above all other floats, and the two zeros are equal.
-INLINE int64_t sortable(int64_t value, long kind) {
-    const int64_t size = value & INT64_MAX, infinity = 0x7FFll << 52;
-    return kind != FLOAT ? value : size > infinity ? infinity + 1 : value < 0 ? -size : size;
-}
-
 // The function and the kind are constants wherever this is inlined, so that each pair has a loop of its own.
 INLINE void update_as(uint64_t *aggregates, const uint32_t *groups, long function, long kind, Vector vector,
                       long count) {
