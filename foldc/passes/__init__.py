@@ -5,13 +5,18 @@ from dataclasses import dataclass
 
 from foldc.passes.aggregate_early import aggregate_early
 from foldc.passes.defer_calls import defer_calls
+from foldc.passes.enrich_late import enrich_late
+from foldc.passes.merge_branches import merge_branches
 from foldc.passes.merge_maps import merge_maps
 from foldc.passes.merge_reads import merge_reads
+from foldc.passes.nest_reduces import nest_reduces
 from foldc.passes.notes import Log, Note
 from foldc.passes.prefilter import prefilter
 from foldc.passes.prune_columns import prune_columns
+from foldc.passes.prune_phases import prune_phases
 from foldc.passes.push_filters import push_filters
 from foldc.passes.push_lookups import push_lookups
+from foldc.passes.share_values import share_values
 from foldc.plan.editing import Draft
 from foldc.plan.nodes import Plan
 
@@ -39,12 +44,17 @@ PASSES = (
     Pass("merge-reads", merge_reads, "two reads of one path"),
     Pass("merge-maps", merge_maps, "two map phases in a row"),
     Pass("prune-columns", prune_columns, "a column or step that no output needs"),
+    Pass("prune-phases", prune_phases, "a window or outer join whose results no output needs"),
+    Pass("share-values", share_values, "a costly call or an aggregate that a phase has twice"),
     Pass("inline-calls", _inline_calls, "a call to a Python function"),
     Pass("push-filters", push_filters, "a filter after a step or phase that it does not depend on"),
     Pass("push-lookups", push_lookups, "an `exists`, or a lookup whose result is filtered, after a join"),
     Pass("prefilter", prefilter, "a filter on a column from `parse`"),
+    Pass("nest-reduces", nest_reduces, "a reduce after another, or after a join without keys"),
+    Pass("enrich-late", enrich_late, "a lookup or costly call before a `take`, a rank filter or a `limit`"),
     Pass("defer-calls", defer_calls, "a call to a Python function"),
     Pass("aggregate-early", aggregate_early, "a lookup just before a reduce"),
+    Pass("merge-branches", merge_branches, "two branches that do the same with the same rows"),
 )
 
 

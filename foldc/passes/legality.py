@@ -66,6 +66,12 @@ def why_not_cross_all(mover: Effects[Step], others: Sequence[Effects[Step]]) -> 
     return next(filter(None, (why_not_cross(mover, other) for other in reversed(others))), None)
 
 
+def only_adds_columns(step: Step) -> bool:
+    """Whether a step need not run on a row that no output takes its columns from."""
+    effects = effects_of(step)
+    return not (effects.changes_rows or effects.fails_on_miss or effects.impure)
+
+
 def why_not_cross_phase(test: Effects[Step], node: Node) -> Obstacle | None:
     """Why a filter on the rows that `node` gives may not run on the rows that it takes."""
     if impure := test.impure or impure_call(*expressions_in(node)):

@@ -3,17 +3,38 @@
     lookup, filter a and name == "x"      becomes      filter a, lookup, filter name == "x"
     reduce by k -> filter k > 0           becomes      filter k > 0 -> reduce by k
 
+A map that several branches take gets the `or` of their filters, and an outer join whose padded rows a filter drops
+becomes an inner one.
+
 It leaves a filter that could fail on rows that an earlier step removes, such as `int(text) > 0` after an inner join.
 """
 
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from foldc.passes.chains import append_before, leave_steps
+from foldc.passes.costs import is_costly
 from foldc.passes.legality import SHARED, Effects, effects_of, join_sides, why_not_cross, why_not_cross_phase
 from foldc.passes.notes import Log, Obstacle
 from foldc.plan.editing import Draft
-from foldc.plan.expressions import And, Column, Expression, Ref, impure_call, python_calls, substitute, walk
+from foldc.plan.expressions import (
+    And,
+    Call,
+    Column,
+    Expression,
+    Literal,
+    Param,
+    Ref,
+    can_fail,
+    columns_in,
+    impure_call,
+    python_calls,
+    substitute,
+    walk,
+)
 from foldc.plan.nodes import ConditionalJoin, Join, Map, Node, Reduce, Source, Union, Window
+from foldc.plan.nulls import rejects_nulls
+from foldc.plan.operations import apply
 from foldc.plan.steps import Compute, Exists, Filter, MapStep, expressions_of, is_plain_key, plain_key
 
 # A filter may repeat the work of the `set`s that it reads, up to this many operators and operands.
@@ -33,11 +54,66 @@ class _Move:
 
 
 def push_filters(draft: Draft, log: Log) -> None:
+    for shared in draft.each(Map):
+        _anticipate_branches(draft, log, shared)
     pending = [phase.id for phase in draft.each(Map)]
     while pending:
         phase = draft.nodes.get(pending.pop())
         if isinstance(phase, Map):
             pending += _push_within(draft, log, phase)
+
+
+def _anticipate_branches(draft: Draft, log: Log, shared: Map) -> None:
+    """Adds a filter for the rows that some branch keeps, if that can go ahead of a costly step."""
+    branches = [each for each in draft.consumers(shared) if isinstance(each, Map)]
+    costly = [index for index, step in enumerate(shared.steps) if is_costly(step)]
+    if not costly or len(branches) < max(2, len(draft.consumers(shared))):
+        return
+    above = list(map(effects_of, shared.steps))
+    cases = []
+    for branch in branches:
+        leading = takewhile(lambda step: isinstance(step, Filter) and not impure_call(step.condition), branch.steps)
+        tests = [step for step in leading if isinstance(step, Filter)]
+        early = [
+            test.condition
+            for test in tests
+            if not can_fail(test.condition) and _furthest_move(effects_of(test), above, 0).index <= costly[-1]
+        ]
+        if not early or any(test.is_anticipated for test in tests):
+            return
+        cases.append(apply("and", early))
+    for branch in branches:
+        marked = (replace(step, is_anticipated=True) if isinstance(step, Filter) else step for step in branch.steps)
+        draft.put(replace(branch, steps=tuple(marked)))
+    test = Filter(shared.steps[costly[-1]].origin, _any_of(cases))
+    draft.put(replace(shared, steps=(*shared.steps, test)))
+    log.fired(test.origin.span, f"added {log.quote(test)} to `{shared.origin.phase}`: no branch keeps another row")
+
+
+def _any_of(conditions: list[Expression]) -> Expression:
+    """As one `in` where that is possible, which a scan can test."""
+    distinct = list(dict.fromkeys(conditions))
+    tests = [each.arguments for each in distinct if isinstance(each, Call) and each.function.name in ("==", "in")]
+    values = [value for _, *listed in tests for value in listed]
+    is_one_test = len(tests) == len(distinct) > 1 and len({tested for tested, *_ in tests}) == 1
+    if is_one_test and all(isinstance(value, Literal | Param) for value in values):
+        return apply("in", [tests[0][0], *values])
+    return apply("or", distinct)
+
+
+def _without_dropped_padding(draft: Draft, log: Log, test: Filter, join: Node) -> Node:
+    """An outer join need not make the padded rows that a filter just after it drops."""
+    if not isinstance(join, Join | ConditionalJoin) or not draft.is_private(join) or impure_call(test.condition):
+        return join
+    added = {column for column, _ in join.added}
+    if join.miss == "null" and rejects_nulls(test.condition, added):
+        log.fired(test.origin.span, f"`{join.origin.phase}` drops rows without a match, as {log.quote(test)} would")
+        return draft.put(replace(join, miss="drop"))
+    left = set(join.columns) - added - columns_in(*join.left_keys).keys()
+    if join.miss == "both" and rejects_nulls(test.condition, left):
+        log.fired(test.origin.span, f"`{join.origin.phase}` drops its table's other rows, as {log.quote(test)} would")
+        return draft.put(replace(join, miss="null"))
+    return join
 
 
 def _push_within(draft: Draft, log: Log, phase: Map) -> list[int]:
@@ -54,7 +130,7 @@ def _push_within(draft: Draft, log: Log, phase: Map) -> list[int]:
         move = _furthest_move(effects_of(step), ordered, 0 if may_leave else leading)
         obstacle = move.obstacle
         if may_leave and move.at_top and isinstance(move.at_top.step, Filter):
-            before = draft.input_of(phase)
+            before = _without_dropped_padding(draft, log, move.at_top.step, draft.input_of(phase))
             obstacle = _why_not_leave(draft, move.at_top, before)
             if not obstacle:
                 entered += _push_through(draft, move.at_top.step, before)
@@ -94,20 +170,20 @@ def _furthest_move(test: Effects[MapStep], above: list[Effects[MapStep]], top: i
             # That a filter follows what it tests is no news.
             return replace(best, obstacle=obstacle if moving.reads.isdisjoint(other.defines) else None)
         moving = inlined or moving
-        if not isinstance(other.step, Filter | Exists) and (moving is test or _is_costly(other.step)):
+        if not isinstance(other.step, Filter | Exists) and (moving is test or _is_not_repeatable(other.step)):
             best = _Move(index, moving, None, None)
     return replace(best, at_top=moving)
 
 
 def _with_value_inlined(test: Effects[MapStep], step: MapStep) -> Effects[MapStep] | None:
-    if not isinstance(test.step, Filter) or not isinstance(step, Compute) or _is_costly(step):
+    if not isinstance(test.step, Filter) or not isinstance(step, Compute) or _is_not_repeatable(step):
         return None
     condition = substitute(test.step.condition, {step.column: step.value})
     too_large = sum(1 for _ in walk(condition)) > _LARGEST_REPEATED
     return None if too_large else effects_of(replace(test.step, condition=condition))
 
 
-def _is_costly(step: MapStep) -> bool:
+def _is_not_repeatable(step: MapStep) -> bool:
     return not isinstance(step, Compute) or bool(python_calls(step.value))
 
 

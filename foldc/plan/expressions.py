@@ -94,7 +94,7 @@ class Coalesce(ShortCircuit):
 class Comprehension:
     """The arguments are a list, a condition on its `item`, and the value to give for each item that passes.
 
-    Neither of the last two can fail.
+    In SQL, neither of the last two may fail.
     """
 
     arguments: tuple[Expression, ...]

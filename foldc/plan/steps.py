@@ -33,6 +33,8 @@ class Origin:
 class Filter:
     origin: Origin
     condition: Expression
+    # Set by push-filters once a shared map before it tests what it implies, so that this is added only once.
+    is_anticipated: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,8 +1,8 @@
 """Finds a lookup table's uses, and whether its keys are unique whatever the data."""
 
-from foldc.plan.expressions import Ref
 from foldc.plan.nodes import Map, Plan, Reduce, Table
-from foldc.plan.steps import Compute, Exists, Explode, Lookup, MapStep
+from foldc.plan.steps import Compute, Exists, Lookup
+from foldc.plan.uniqueness import is_unique_on
 
 
 def uses_of(plan: Plan, table: Table) -> list[tuple[Map, Lookup | Exists]]:
@@ -16,14 +16,10 @@ def uses_of(plan: Plan, table: Table) -> list[tuple[Map, Lookup | Exists]]:
 
 
 def has_unique_keys(plan: Plan, table: Table) -> bool:
-    """Whether its check cannot fail, because its rows are the groups of a reduce by its own keys."""
-    steps: list[MapStep] = []
-    before = plan.by_id[table.inputs[0]]
-    while isinstance(before, Map):
-        steps += before.steps
-        before = plan.by_id[before.inputs[0]]
-    if not isinstance(before, Reduce) or before.partial or any(isinstance(step, Explode) for step in steps):
-        return False
-    if not table.keys:
-        return not before.keys and all(isinstance(step, Compute) for step in steps)
-    return all(Ref(key.column) in table.keys for key in before.keys)
+    """Whether its check cannot fail."""
+    rows = plan.by_id[table.inputs[0]]
+    if table.keys:
+        return is_unique_on(plan.by_id, rows, table.keys)
+    while isinstance(rows, Map) and all(isinstance(step, Compute) for step in rows.steps):
+        rows = plan.by_id[rows.inputs[0]]
+    return isinstance(rows, Reduce) and not rows.keys

@@ -7,6 +7,7 @@ from foldc.model.types import TEXT
 from foldc.passes.legality import effects_of
 from foldc.plan.dataflow import expressions_in, steps_of
 from foldc.plan.expressions import impure_call
+from foldc.plan.nested import nested_reduce_of
 from foldc.plan.nodes import (
     ConditionalJoin,
     Map,
@@ -38,6 +39,7 @@ from foldc.planner.physical import (
     Scan,
     Shuffle,
     Sort,
+    Unroll,
     Write,
 )
 from foldc.planner.planning import Planning, Target
@@ -101,6 +103,8 @@ class _Chooser:
         if isinstance(node, Reduce) and node.keys and not self._target.spills_holistic_aggregates:
             is_holistic = any(aggregator_of(aggregate).keeps_values for aggregate in node.aggregates)
             yield from [HashPartition(node, self._bound_of(node, members))] if is_holistic else ()
+        if node.id in self._planning.unrolled and (nested := nested_reduce_of(self._plan, node)):
+            yield Unroll(nested.join, nested)
         if node.id in self._planning.fused:
             yield from (Fuse(node, run) for run in runs_in(row_steps(node)))
         yield Apply(node)

@@ -9,7 +9,8 @@ from typing import TypeVar
 from foldc.model.pushdown import Pushdown
 from foldc.passes.notes import Note
 from foldc.plan.expressions import Column, Expression
-from foldc.plan.nodes import Map, Node, Plan, Reduce, Sink, Source, Table, Window, phases_of
+from foldc.plan.nested import NestedReduce
+from foldc.plan.nodes import ConditionalJoin, Map, Node, Plan, Reduce, Sink, Source, Table, Window, phases_of
 from foldc.plan.steps import Compute, Filter
 from foldc.plan.top_n import TopN
 from foldc.planner.partitioning import Reducer, ShuffleInput
@@ -105,6 +106,14 @@ class HashPartition:
 
 
 @dataclass(frozen=True)
+class Unroll:
+    """Computes a join and the reduce after it for one outer row at a time, if the inner rows turn out to be few."""
+
+    node: ConditionalJoin
+    nested: NestedReduce
+
+
+@dataclass(frozen=True)
 class Fuse:
     """Computes some steps of a map, or results of a reduce, in one trip to Python."""
 
@@ -174,6 +183,7 @@ Operator = (
     | PartialTopN
     | Shuffle
     | HashPartition
+    | Unroll
     | Fuse
     | Apply
     | GroupingSets

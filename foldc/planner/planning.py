@@ -32,6 +32,8 @@ class Planning:
     tops: dict[int, TopN] = field(default_factory=dict)
     # Maps and reduces whose neighbouring Python calls run as one.
     fused: set[int] = field(default_factory=set)
+    # Joins that begin a nested reduce.
+    unrolled: set[int] = field(default_factory=set)
     # Reduces and windows that have been given a semi-join.
     restricted: list[int] = field(default_factory=list)
 
@@ -75,7 +77,7 @@ class Rule:
     apply: Callable[[Planning, Log], None]
     # What a pipeline must have for the rule to apply at all.
     needs: str
-    # Whether it makes one job wait for another. It then runs before the rules that put nodes together.
+    # Whether it settles where a job begins. It then runs before the rules that put nodes together.
     cuts_jobs: bool = False
 
 

@@ -1,14 +1,14 @@
 """What each engine can do, and the rules that it adds to the planner's."""
 
 from foldc.planner.planning import Target
-from foldc.planner.rules import COMBINE, FOLD_SCAN, FUSE_CALLS, RESTRICT_KEYS, TOP_N
+from foldc.planner.rules import BROADCAST_JOINS, COMBINE, FOLD_SCAN, FUSE_CALLS, RESTRICT_KEYS, TOP_N, UNROLL_JOINS
 from foldc.planner.rules.as_of import sort_as_of_joins
 from foldc.planner.rules.combine import combine
 from foldc.planner.rules.fold_scan import project_scans
 
 DUCKDB = Target(
     "duckdb",
-    rules=(TOP_N, RESTRICT_KEYS, FOLD_SCAN, FUSE_CALLS),
+    rules=(TOP_N, RESTRICT_KEYS, UNROLL_JOINS, FOLD_SCAN, FUSE_CALLS),
     required=(project_scans, combine),
     runs_queries=True,
     pushes_join_keys=True,
@@ -25,6 +25,8 @@ SPARK = Target(
     runs_queries=True,
 )
 # Its tasks are Python, where a function is quicker to call than its translation is to compute.
-HADOOP = Target("hadoop", rules=(COMBINE, TOP_N), skipped_passes=("inline-calls",), required=(sort_as_of_joins,))
+HADOOP = Target(
+    "hadoop", rules=(BROADCAST_JOINS, COMBINE, TOP_N), skipped_passes=("inline-calls",), required=(sort_as_of_joins,)
+)
 
 CAPABILITIES = {target.name: target for target in (DUCKDB, SPARK, HADOOP)}

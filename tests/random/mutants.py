@@ -14,6 +14,14 @@ from tests.random.analytics import join_as_of
 from tests.random.derived_motifs import derived_reports, ignoring_guards
 from tests.random.join_motifs import filter_after_outer_join, lookup_after_join, selective_side
 from tests.random.motifs import calls_in_a_row
+from tests.random.rewrite_motifs import (
+    enrich_then_choose,
+    equal_branches,
+    filters_after_shared_map,
+    reduce_of_reduce,
+    unused_phase,
+    value_twice,
+)
 from tests.random.scan_motifs import read_twice, scanned_reports
 from tests.random.shuffle_motifs import shared_shuffle
 from tests.random.shuffle_mutants import aligning_by_position, equating_padded_keys, fitting_any_keys
@@ -219,6 +227,45 @@ MUTANTS = [
         "takes a test in one case of an `or` to hold in all",
         _patched("push_lookups._implied_by", _implied_by_first_case),
         lookup_after_join,
+    ),
+    Mutant(
+        "nest-reduces",
+        "takes any aggregate to merge the finer groups",
+        _patched("nest_reduces._is_merged_by", lambda *_: True),
+        reduce_of_reduce,
+    ),
+    Mutant(
+        "enrich-late",
+        "puts off a lookup that drops rows",
+        _patched("enrich_late.only_adds_columns", lambda sound, step: sound(step) or isinstance(step, Lookup)),
+        enrich_then_choose,
+    ),
+    Mutant(
+        "push-filters",
+        "gives a shared map one branch's filter",
+        _patched("push_filters._any_of", lambda _, cases: cases[0]),
+        filters_after_shared_map,
+    ),
+    Mutant(
+        "push-filters",
+        "takes every filter to drop padded rows",
+        _patched("push_filters.rejects_nulls", lambda *_: True),
+        filter_after_outer_join,
+    ),
+    Mutant(
+        "prune-phases",
+        "takes any table's keys to be unique",
+        _patched("prune_phases.matches_at_most_once", lambda *_: True),
+        unused_phase,
+    ),
+    Mutant(
+        "share-values", "shares impure calls too", _patched("share_values.impure_call", lambda *_: None), value_twice
+    ),
+    Mutant(
+        "merge-branches",
+        "takes all filters to be the same",
+        _patched("merge_branches._meaning", lambda sound, step: isinstance(step, Filter) or sound(step)),
+        equal_branches,
     ),
     Mutant(
         "restrict-keys",

@@ -50,7 +50,8 @@ class _Reuse:
             elif isinstance(node, Union):
                 found = self._after_union(node)
             elif isinstance(node, Reduce | Window | Join) and is_reducer(node) and shuffle_keys(node):
-                found = self._after_reducer(node)
+                # A nested reduce has its place already, and no shuffle.
+                found = None if node.id in self._planning.tails else self._after_reducer(node)
             if found:
                 self._partitioned[node.id] = found
 

@@ -17,6 +17,7 @@ from foldc.targets.python_text import comment_text
 from foldc.targets.sql.lowering import lower
 from foldc.targets.sql.statements import (
     Choice,
+    CreateLoop,
     CreateScan,
     CreateTable,
     CreateView,
@@ -26,6 +27,7 @@ from foldc.targets.sql.statements import (
     Enumerate,
     HandOver,
     HashPartitions,
+    LoopValue,
     Refuse,
     SqlJob,
     Statement,
@@ -80,6 +82,8 @@ def imports_of(jobs: Sequence[SqlJob], dialect: Dialect) -> list[str]:
         imports.append("from foldc.model.calls import CallSite, CallStep, ComputeStep, FilterStep, FusedRun")
     if any(isinstance(each, CreateTable) and each.partitions for each in statements):
         imports.append("from foldc.runtime.engines.duckdb.hash_partitions import materialize_by_hash")
+    if any(isinstance(each, CreateLoop) for each in statements):
+        imports.append("from foldc.runtime.engines.duckdb.unrolling import Loop")
     return imports
 
 
@@ -116,6 +120,15 @@ def _call(statement: Statement, literal: QueryPrinter, indent: str) -> str:
         case CreateView():
             opening = f'CREATE OR REPLACE TEMP VIEW "{statement.name}" AS'
             return f"run.execute({opening!r} + {literal(statement.query)})"
+        case CreateLoop(name, outer, inner, inner_columns, body):
+            calls = (
+                f"loop.for_each_row({each.name!r}, {each.reads!r}, {literal(each.value)})"
+                if isinstance(each, LoopValue)
+                else f"loop.aggregate({each.name!r}, {each.function!r}, {each.column!r})"
+                for each in body
+            )
+            opening = f"loop = Loop(run, {outer!r}, {inner!r}, {inner_columns!r})"
+            return f"\n{indent}".join([opening, *calls, f"loop.view({name!r})"])
         case Choice():
             then, otherwise = (_block(arm, literal, f"{indent}    ") for arm in (statement.then, statement.otherwise))
             return f"if run.execute({literal(statement.query)})[0][0]:\n{then}{indent}else:\n{otherwise.rstrip()}"

@@ -20,6 +20,9 @@ def _lines(query: exp.Expression, dialect: str, indent: str) -> Iterator[str]:
     def sql(part: exp.Expression) -> str:
         return to_sql(part, dialect).strip()
 
+    if not isinstance(query, exp.Query):
+        yield indent + sql(query)
+        return
     if isinstance(query, exp.Union):
         yield from _lines(query.this, dialect, indent)
         yield f"{indent}UNION ALL"

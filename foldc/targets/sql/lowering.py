@@ -22,6 +22,7 @@ from foldc.targets.sql.conditional_joins import lower_conditional_join
 from foldc.targets.sql.dictionary_encoding import lower_encoding_lookup
 from foldc.targets.sql.expressions import Context, Scalars
 from foldc.targets.sql.grouping_sets import lower_grouping_sets
+from foldc.targets.sql.nested_reduces import lower_nested_reduce
 from foldc.targets.sql.outputs import check_table, lower_sink, table_rows
 from foldc.targets.sql.query import Query, Relation
 from foldc.targets.sql.shuffles import lower_join, lower_reduce, lower_union
@@ -90,9 +91,12 @@ class _Lowering:
             case physical.DictionaryEncode(node) | physical.HashPartition(node):
                 self.variants[node.id] = operator
             case physical.Apply(node):
-                # Grouping sets have opened their reduces already.
+                # Grouping sets and unrolled joins have opened their nodes already.
                 if node.id not in self.open:
                     self.open[node.id] = self._query(node)
+            case physical.Unroll(node, nested):
+                query = lower_nested_reduce(self.context, self.plan, list(map(self._rows_of, node.inputs)), nested)
+                self.open |= {each.id: query for each in (node, *nested.maps, nested.reduce)}
             case physical.GroupingSets(node, reduces):
                 self.open |= lower_grouping_sets(self.context, self._rows_of(node.id), reduces)
             case physical.Materialize(node, reason):

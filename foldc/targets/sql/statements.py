@@ -137,6 +137,35 @@ class CreateView:
 
 
 @dataclass(frozen=True)
+class LoopValue:
+    """A column that a loop computes for each inner row."""
+
+    name: str
+    reads: tuple[str, ...]
+    value: exp.Expression
+
+
+@dataclass(frozen=True)
+class LoopAggregate:
+    """The `min`, `max` or `sum` of a column over a loop's inner rows."""
+
+    name: str
+    function: str
+    column: str
+
+
+@dataclass(frozen=True)
+class CreateLoop:
+    """Make `name` a view of the outer rows, with what a loop over the few inner rows computes. Only for DuckDB."""
+
+    name: str
+    outer: str
+    inner: str
+    inner_columns: tuple[str, ...]
+    body: tuple[LoopValue | LoopAggregate, ...]
+
+
+@dataclass(frozen=True)
 class Choice:
     """Run `then` if the query gives true, and else `otherwise`. Only for a dialect that `can_choose`."""
 
@@ -152,6 +181,7 @@ Statement = (
     | Enumerate
     | CreateTable
     | CreateView
+    | CreateLoop
     | HandOver
     | Refuse
     | WriteOutput

@@ -42,6 +42,7 @@ from foldc.planner.physical import (
     Scan,
     Shuffle,
     Stream,
+    Unroll,
 )
 
 Kind = Literal["read", "map", "reduce", "window", "join", "union", "barrier", "table", "write", "assert"]
@@ -260,6 +261,8 @@ def _operator(operator: Operator) -> OperatorView:
         case Fuse():
             calls = python_calls(*(value for step in operator.steps for value in expressions_of(step)))
             detail = f"one trip to Python for {', '.join(call.function.attribute for call in calls)}"
+        case Unroll():
+            detail = f"unrolled into {name_of(operator.nested.reduce)}, if one side has few rows"
         case GroupingSets():
             detail = f"one pass aggregates its rows for {', '.join(map(name_of, operator.reduces))}"
     is_conditional = isinstance(operator, Materialize) and operator.is_conditional

@@ -1,0 +1,48 @@
+"""Finds whether some columns tell a node's rows apart, whatever the data."""
+
+from collections.abc import Iterable, Mapping
+
+from foldc.model.types import INT
+from foldc.plan.expressions import Expression, Literal, Ref
+from foldc.plan.nodes import Barrier, ConditionalJoin, Join, Map, Node, Reduce, Window, group_keys
+from foldc.plan.steps import Compute, Explode, Take
+
+_ONE = Literal(1, INT)
+
+
+def is_unique_on(nodes: Mapping[int, Node], node: Node, values: Iterable[Expression]) -> bool:
+    """Whether no two rows agree in all of the values. Without values, whether there is at most one row."""
+    columns = {value.column for value in values if isinstance(value, Ref)}
+    while not isinstance(node, Reduce):
+        if not _keeps_rows_single(nodes, node):
+            return False
+        for step in reversed(node.steps if isinstance(node, Map | Window) else ()):
+            if isinstance(step, Compute) and isinstance(step.value, Ref) and step.column in columns:
+                columns.add(step.value.column)
+        if isinstance(node, Window) and columns.issuperset(node.keys) and _takes_one(node):
+            return True
+        node = nodes[node.inputs[0]]
+    return not node.partial and columns.issuperset(group_keys(node))
+
+
+def matches_at_most_once(nodes: Mapping[int, Node], join: Join | ConditionalJoin) -> bool:
+    """Whether no left row can have two matches."""
+    return is_unique_on(nodes, nodes[join.inputs[1]], join.right_keys)
+
+
+def _keeps_rows_single(nodes: Mapping[int, Node], node: Node) -> bool:
+    """Whether each of its rows comes from a different row of its first input."""
+    match node:
+        case Map():
+            return not any(isinstance(step, Explode) for step in node.steps)
+        case Join(miss="both") | ConditionalJoin(miss="both"):
+            return False
+        case ConditionalJoin(miss="semi" | "anti") | ConditionalJoin(as_of=True):
+            return True
+        case Join() | ConditionalJoin():
+            return matches_at_most_once(nodes, node)
+    return isinstance(node, Window | Barrier)
+
+
+def _takes_one(window: Window) -> bool:
+    return any(isinstance(step, Take) and step.count == _ONE for step in window.steps)

@@ -1,0 +1,44 @@
+"""Loops over the rows of a small table, written out as one query with those rows as constants."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from foldc.runtime.engines.duckdb.run import DuckRun
+from foldc.runtime.engines.duckdb.sql_text import sql_name, sql_string
+
+
+class Loop:
+    """Adds columns to the `outer` rows. Every name in it is the compiler's own, and needs no quotes."""
+
+    def __init__(self, run: DuckRun, outer: str, inner: str, inner_columns: Sequence[str]) -> None:
+        self._run, self._inner = run, inner
+        self._query = f"FROM {sql_name(outer)}"
+        # A variable keeps each value's type, and is a constant to the engine.
+        run.execute(f"SET VARIABLE {sql_name(inner)} = (SELECT list(each) FROM {sql_name(inner)} AS each)")
+        rows = f"getvariable({sql_string(inner)})"
+        ((self._count,),) = run.execute(f"SELECT len({rows})")
+        # For each column that differs among the inner rows, its SQL for each of them.
+        self._copies = {name: [f"{rows}[{row + 1}].{name}" for row in range(self._count)] for name in inner_columns}
+
+    def for_each_row(self, name: str, reads: Sequence[str], sql: str) -> None:
+        """Computes an expression once for each inner row."""
+        macro = sql_name(f"{self._inner} {name}")
+        self._run.execute(f"CREATE OR REPLACE TEMP MACRO {macro}({', '.join(reads)}) AS {sql}")
+        self._copies[name] = [f"{name}_row{row}" for row in range(self._count)]
+        calls = []
+        for row, copy in enumerate(self._copies[name]):
+            arguments = (self._copies[read][row] if read in self._copies else read for read in reads)
+            calls.append(f"{macro}({', '.join(arguments)}) AS {copy}")
+        self._select(", ".join(calls))
+
+    def aggregate(self, name: str, function: str, column: str) -> None:
+        """Computes the `min`, `max` or `sum` of a column over the inner rows."""
+        opening, separator = {"min": ("least", ", "), "max": ("greatest", ", "), "sum": ("", " + ")}[function]
+        self._select(f"{opening}({separator.join(self._copies[column])}) AS {name}")
+
+    def view(self, name: str) -> None:
+        self._run.execute(f"CREATE OR REPLACE TEMP VIEW {sql_name(name)} AS {self._query}")
+
+    def _select(self, added: str) -> None:
+        self._query = f"SELECT *, {added} FROM ({self._query})"
