@@ -10,6 +10,7 @@ typedef struct Column {
     Value *values;
     Byte *states;
     long count, room;
+    KnownDay last_day;
     // In the last JSON object: the field that came after this one and, for a record, its field that came first.
     struct Column *likely_next, *likely_first;
 } Column;
@@ -113,20 +114,21 @@ INLINE long plain_kind(const Declared *declared) {
     return kind == INT || kind == FLOAT || kind == DECIMAL || is_plain_time ? kind : -1;
 }
 
-INLINE bool read_plain(long kind, const Declared *declared, Byte mark, Text text, Value *value) {
+INLINE bool read_plain(long kind, Column *column, Byte mark, Text text, Value *value) {
+    const Declared *declared = column->declared;
     switch (kind) {
     case INT: return read_plain_int(text, (int64_t *)&value->low);
     case FLOAT: return read_plain_float(text, mark, &value->low);
     case DECIMAL: return read_plain_decimal(text, mark, declared->precision, declared->scale, value);
-    default: return kind >= 0 && read_plain_time(text, kind == TIMESTAMP, (int64_t *)&value->low);
+    default: return kind >= 0 && read_plain_time(text, kind == TIMESTAMP, &column->last_day, (int64_t *)&value->low);
     }
 }
 
 // Reads a scalar other than text from a field without its quotes. Gives its state, which is MISSING if it is refused.
-static int read_scalar(const Declared *declared, const Spelling *spelling, Text text, Value *value) {
+static int read_scalar(Column *column, const Spelling *spelling, Text text, Value *value) {
     if (is_null(text, spelling)) return IS_NULL;
-    if (read_plain(plain_kind(declared), declared, spelling->decimal_mark, text, value)) return PRESENT;
-    return read_unusual(declared, spelling, text, value);
+    if (read_plain(plain_kind(column->declared), column, spelling->decimal_mark, text, value)) return PRESENT;
+    return read_unusual(column->declared, spelling, text, value);
 }
 
 INLINE bool is_json(const Layout *layout) { return layout->format == JSON_LINES || layout->format == JSON_DOCUMENTS; }

@@ -50,7 +50,7 @@ static int read_field(Chunk *chunk, Column *column, long row, Text text, bool is
     int state = is_bare ? is_null(text, spelling) ? IS_NULL : PRESENT : read_spelled_field(chunk, declared, &text);
     if (state != PRESENT) return state;
     if (declared->kind == TEXT) return column->values[row] = text_value(text), PRESENT;
-    if (declared->kind < LIST) return read_scalar(declared, spelling, text, &column->values[row]);
+    if (declared->kind < LIST) return read_scalar(column, spelling, text, &column->values[row]);
     if (is_null(text, spelling) || is_null(trimmed(text), spelling)) return IS_NULL;
     return read_json_field(chunk, text, column, row) ? column->states[row] : MISSING;
 }
@@ -65,7 +65,6 @@ INLINE void read_column(Chunk *chunk, Column *column, const Binding *binding, co
     const bool is_bare = !records->has_quotes_or_escapes;
     const Byte *base = records->base, quote = chunk->layout->quote;
     const Byte decimal_mark = chunk->plan->spelling.decimal_mark;
-    const Declared declared = *column->declared;
     const bool may_escape = !is_bare && chunk->layout->escape != '\n';
     // A bit for the length of each spelling of null, modulo 64.
     uint64_t null_lengths = 1;
@@ -82,7 +81,7 @@ INLINE void read_column(Chunk *chunk, Column *column, const Binding *binding, co
         Text text = {position ? base + mark[-1] + gap : chunk->records[row].at, base + mark[0]};
         if (is_spaced) take(&text, ' ');
         if (!(null_lengths >> (length_of(text) & 63) & 1)) {
-            if (kind != TEXT && read_plain(kind, &declared, decimal_mark, text, &values[row])) continue;
+            if (kind != TEXT && read_plain(kind, column, decimal_mark, text, &values[row])) continue;
             if (kind == TEXT && (is_bare || (!may_escape && *text.at != quote))) {
                 values[row] = text_value(text);
                 continue;
@@ -103,37 +102,56 @@ INLINE bool repeats_header(const Layout *layout, Text text) {
     return wanted == layout->header.end && !at_end(&layout->header);
 }
 
+// Whether a proper record of `width` fields is surely a row.
+static bool is_sure_row(const Layout *layout, Text text, long width, const Byte *last_field) {
+    const long gap = length_of(layout->separator), lacking = layout->width - width;
+    bool may_be_blank = length_of(text) <= (width - 1) * (gap + layout->has_space_after_separator);
+    if (lacking) may_be_blank |= width == 1 && *text.at <= ' ';
+    else may_be_blank &= length_of(text) != (width - 1) * gap;
+    if (lacking < 0 || lacking > layout->omissible || may_be_blank || repeats_header(layout, text)) return false;
+    Text rest = {last_field, text.end};
+    return !layout->ends_with_separator || at_end(&rest)
+        || (layout->has_space_after_separator && take(&rest, ' ') && at_end(&rest));
+}
+
 // Makes a row of each record that has the right fields, and counts the blank ones.
 static void find_rows(Chunk *chunk, const Records *records, const Byte *at, Rows *found) {
     const Layout *layout = chunk->layout;
     const uint32_t *marks = (uint32_t *)records->marks.start;
-    const long gap = length_of(layout->separator), widest_gap = gap + layout->has_space_after_separator;
-    for (long number = 0, first = 0; number < records->count; first = records->marks_through[number++]) {
-        long last = records->marks_through[number] - 1, length = records->base + marks[last] - at;
-        Text text = {at, at + length}, record = {at, after_break(at + length, chunk->block.end)};
-        at = record.end;
-        if (records->kinds[number] == COMMENT) continue;
-        long width = last - first + 1, lacking = layout->width - width;
-        bool is_empty = length == (width - 1) * gap, may_be_blank = length <= (width - 1) * widest_gap;
-        if (is_empty && !layout->keeps_empty_rows) {
-            chunk->blank_rows++;
-            continue;
-        }
-        if (lacking) may_be_blank |= width == 1 && *text.at <= ' ';
-        else may_be_blank &= !is_empty;
-        bool fits = records->kinds[number] == PROPER && lacking >= 0 && lacking <= layout->omissible && !may_be_blank
-            && !repeats_header(layout, text);
-        if (fits && layout->ends_with_separator) {
-            Text rest = {records->base + marks[last - 1] + gap, records->base + marks[last]};
-            fits = at_end(&rest) || (layout->has_space_after_separator && take(&rest, ' ') && at_end(&rest));
-        }
-        if (!fits) {
-            doubt(chunk, record);
-            continue;
-        }
-        found->firsts[chunk->rows] = first, found->widths[chunk->rows] = width - layout->ends_with_separator;
-        chunk->records[chunk->rows++] = record;
+    const Byte *const base = records->base, *const end = chunk->block.end;
+    const long gap = length_of(layout->separator), count = records->count, trailing = layout->ends_with_separator;
+    // Most records have this width, are too long to be blank, and start with a byte that no header does.
+    const long usual_width = trailing ? 0 : layout->width;
+    const long longest_blank = (usual_width - 1) * (gap + layout->has_space_after_separator);
+    bool may_start_header[256] = {0};
+    if (!at_end(&layout->header)) {
+        const Byte starts[] = {*layout->header.at, *layout->header.at & ~32, ' ', layout->quote, 0xEF};
+        for (size_t index = 0; index < sizeof starts; index++) may_start_header[starts[index]] = true;
     }
+    long rows = 0;
+    for (long number = 0, first = 0; number < count; first = records->marks_through[number++]) {
+        long last = records->marks_through[number] - 1, width = last - first + 1;
+        Text text = {at, base + marks[last]}, record = {at, after_break(text.end, end)};
+        at = record.end;
+        int kind = records->kinds[number];
+        bool is_usual = kind == PROPER && width == usual_width && length_of(text) > longest_blank
+            && !(may_start_header[*text.at] && repeats_header(layout, text));
+        if (__builtin_expect(!is_usual, 0)) {
+            if (kind == COMMENT) continue;
+            if (length_of(text) == (width - 1) * gap && !layout->keeps_empty_rows) {
+                chunk->blank_rows++;
+                continue;
+            }
+            const Byte *last_field = width > 1 ? base + marks[last - 1] + gap : text.at;
+            if (kind != PROPER || !is_sure_row(layout, text, width, last_field)) {
+                doubt(chunk, record);
+                continue;
+            }
+        }
+        found->firsts[rows] = first, found->widths[rows] = width - trailing;
+        chunk->records[rows++] = record;
+    }
+    chunk->rows = rows;
 }
 
 // Fills the chunk, and gives where it stopped.
@@ -161,18 +179,26 @@ static const Byte *read_csv(Chunk *chunk, Records *records, const Byte *start) {
         else if (kind == TEXT) read_column(chunk, column, binding, records, &found, TEXT, false);
         else if (kind == INT) read_column(chunk, column, binding, records, &found, INT, false);
         else if (kind == FLOAT) read_column(chunk, column, binding, records, &found, FLOAT, false);
+        else if (kind == TIMESTAMP) read_column(chunk, column, binding, records, &found, TIMESTAMP, false);
         else read_column(chunk, column, binding, records, &found, kind, false);
     }
     return at;
 }
 
-// Each line is a row, even a blank one.
-static const Byte *read_lines(Chunk *chunk, const Byte *at) {
+// Each line is a row, even a blank one. A line break follows the block.
+static const Byte *read_lines(Chunk *chunk, const Byte *start) {
     Column *column = chunk->columns->children;
-    for (const Byte *end = chunk->block.end; at < end && chunk->rows < CHUNK_ROWS; chunk->rows++) {
-        Text line = {at, find_break(at, end)};
-        column->values[chunk->rows] = text_value(line), column->states[chunk->rows] = PRESENT;
-        chunk->records[chunk->rows] = (Text){line.at, at = after_break(line.end, end)};
+    const Byte *const end = chunk->block.end;
+    long rows = 0;
+    for (const Byte *at = start; start < end && rows <= CHUNK_ROWS - 64; at += 64) {
+        for (uint64_t breaks = bits_of(at, '\n') | bits_of(at, '\r'); breaks && start < end; breaks &= breaks - 1) {
+            Text line = {start, at + __builtin_ctzll(breaks)};
+            // The LF of a CRLF has been passed.
+            if (line.end < start) continue;
+            column->values[rows] = text_value(line);
+            chunk->records[rows++] = (Text){line.at, start = after_break(line.end, end)};
+        }
     }
-    return at;
+    memset(column->states, PRESENT, chunk->rows = rows);
+    return start;
 }

@@ -21,7 +21,7 @@ INLINE bool convert_row(const Derivation *derivation, Text text, Column *result,
     Value *value = &result->values[row];
     if (declared->kind != INT) {
         if (declared->kind == DECIMAL && find_either(text.at, text.end, 'e', 'E') < text.end) return false;
-        return (result->states[row] = read_scalar(declared, &plain, text, value)) == PRESENT;
+        return (result->states[row] = read_scalar(result, &plain, text, value)) == PRESENT;
     }
     // UTF-8 never holds the byte that stands for the decimal mark here.
     bool fits = read_plain_int(text, (int64_t *)&value->low) || read_int(trimmed(text), 0xFF, (int64_t *)&value->low);

@@ -222,5 +222,5 @@ static const Byte *read_json(const Json *json, const Byte *at, Column *column, l
     if (has_escapes && !unescape_string(json->chunk, &text)) return NULL;
     if (declared->kind == TEXT || declared->kind == RAW_JSON) return column->values[row] = text_value(text), end;
     const Spelling *spelling = is_string ? &json->chunk->plan->spelling : &json->of_numbers;
-    return (column->states[row] = read_scalar(declared, spelling, text, &column->values[row])) == MISSING ? NULL : end;
+    return (column->states[row] = read_scalar(column, spelling, text, &column->values[row])) == MISSING ? NULL : end;
 }

@@ -116,21 +116,29 @@ INLINE bool count_time(const Moment *moment, int64_t *days, int64_t *micros) {
     return is_in_calendar(*micros);
 }
 
+// The first ten bytes of the last date or timestamp, and its days since 1970. Rows mostly come in the order of time.
+typedef struct { uint64_t start, rest; int64_t days; } KnownDay;
+
 // Just `2026-03-01`, or with a clock just `2026-03-01 09:30:00`, perhaps with T and Z. It looks at three words.
-INLINE bool read_plain_time(Text text, bool has_clock, int64_t *days_or_micros) {
+INLINE bool read_plain_time(Text text, bool has_clock, KnownDay *known, int64_t *days_or_micros) {
     text.end -= has_clock && length_of(text) == 20 && text.at[19] == 'Z';
     if (length_of(text) != (has_clock ? 19 : 10)) return false;
-    if (has_clock && text.at[10] != ' ' && text.at[10] != 'T') return false;
     uint64_t year = word_at(text.at) ^ word_at((const Byte *)"0000-00-");
     uint64_t day = (word_at(text.at + 8) & 0xFFFF) ^ 0x3030;
-    uint64_t clock = has_clock ? word_at(text.at + 11) ^ word_at((const Byte *)"00:00:00") : 0;
-    bool marks_fit = !((year & 0xFF0000FF00000000) | (clock & 0x0000FF0000FF0000));
-    if (!(marks_fit && are_digits(year) && are_digits(day) && are_digits(clock))) return false;
-    year = paired(year), clock = paired(clock);
-    Moment moment = {(Byte)year * 100 + (Byte)(year >> 16), (Byte)(year >> 40), (Byte)paired(day),
-                     (Byte)clock, (Byte)(clock >> 24), (Byte)(clock >> 48)};
-    int64_t days, micros;
-    return count_time(&moment, &days, &micros) && (*days_or_micros = has_clock ? micros : days, true);
+    if ((year ^ known->start) | (day ^ known->rest) | !day) {
+        if ((year & 0xFF0000FF00000000) || !are_digits(year) || !are_digits(day)) return false;
+        uint64_t twos = paired(year);
+        Moment moment = {(Byte)twos * 100 + (Byte)(twos >> 16), (Byte)(twos >> 40), (Byte)paired(day)};
+        int64_t days, micros;
+        if (!count_time(&moment, &days, &micros)) return false;
+        *known = (KnownDay){year, day, days};
+    }
+    if (!has_clock) return *days_or_micros = known->days, true;
+    uint64_t clock = word_at(text.at + 11) ^ word_at((const Byte *)"00:00:00"), twos = paired(clock);
+    int64_t hour = (Byte)twos, minute = (Byte)(twos >> 24), second = (Byte)(twos >> 48);
+    *days_or_micros = known->days * MICROS_IN_DAY + ((hour * 60 + minute) * 60 + second) * 1000000;
+    bool marks_fit = (text.at[10] == ' ' || text.at[10] == 'T') && !(clock & 0x0000FF0000FF0000);
+    return marks_fit && are_digits(clock) && hour < 24 && minute < 60 && second < 60;
 }
 
 static bool read_time(Text text, const char *format, bool has_clock, int64_t *days, int64_t *micros) {
