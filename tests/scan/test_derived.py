@@ -106,6 +106,12 @@ def test_the_matches_of_one_text_may_fill_several_chunks(scans):
     check_pattern(scan_of(scans, texts), texts, r"\b(\w)\w*?[ ,]", None, False)
 
 
+@pytest.mark.parametrize("different", [50, 30_000])
+def test_texts_that_repeat_and_more_than_can_be_remembered(scans, different):
+    texts = [f"{'x' * 80} {number % different}" + "k" * (number % different % 2) for number in range(30_000)]
+    check_pattern(scan_of(scans, texts), texts, r" (\d+)(k)?", None, False)
+
+
 def test_a_search_passes_each_position_once(scans):
     """Going back over these texts would take days."""
     rows = scan_of(scans, ["a" * 1_000_000 + "!b", "ab" * 500_000 + "!c"])

@@ -49,7 +49,7 @@ static void free_pushdown(Pushdown *pushdown) {
     for (long number = 0; pushdown->tables && number < pushdown->plan->grouping_count; number++)
         free(pushdown->tables[number].slots), free(pushdown->tables[number].groups.start);
     free(pushdown->first.table.slots), free(pushdown->first.table.groups.start), free(pushdown->first.rows.start);
-    free_builder(&pushdown->batch), free(pushdown->blank);
+    free_builder(&pushdown->batch), free_matcher(&pushdown->matcher), free(pushdown->blank);
     free(pushdown->tables), free(pushdown->keys.words.start), free(pushdown->outputs), free(pushdown->computed);
 }
 

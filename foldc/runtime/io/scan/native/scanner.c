@@ -1,6 +1,6 @@
 // The entry points, which scanner.h describes.
 
-struct Scanner { Chunk chunk; Records records; Pushdown pushdown; };
+struct Scanner { Chunk chunk; Records records; Deriver deriver; Pushdown pushdown; };
 
 #define FAILING_WITHOUT_MEMORY \
     jmp_buf here; \
@@ -15,6 +15,7 @@ bool scanner_start(const Plan *plan, Scanner **started) {
     scanner->chunk.seen_states = zeroed(plan->declared_count);
     for (long number = 0; number < plan->declared_count; number++)
         columns[number] = (Column){&plan->declared[number], .children = &columns[plan->declared[number].first_child]};
+    start_deriver(&scanner->deriver, plan);
     start_pushdown(&scanner->pushdown, plan, columns);
     return true;
 }
@@ -24,7 +25,7 @@ void scanner_free(Scanner *scanner) {
     Chunk *chunk = &scanner->chunk;
     for (long number = 0; chunk->plan && number < chunk->plan->declared_count; number++)
         free(chunk->columns[number].values), free(chunk->columns[number].states);
-    free_pushdown(&scanner->pushdown), free_matcher(&scanner->pushdown.matcher);
+    free_pushdown(&scanner->pushdown), free_deriver(&scanner->deriver);
     free(chunk->columns), free(chunk->doubts.start), free(chunk->spare.start), free(scanner->records.marks.start);
     free(chunk->seen_states), free(scanner);
 }
@@ -108,7 +109,7 @@ bool scanner_read(Scanner *scanner, const Layout *layout, Byte *bytes, long size
         long count = sure_rows(chunk, rows);
         result->rows += count + doubt_count(chunk);
         result->fails_watched |= !passes_watched(chunk, rows, count);
-        count = select_rows(chunk, &scanner->pushdown.matcher, rows, count);
+        count = select_rows(chunk, &scanner->deriver, rows, count);
         // A row that a derivation has doubted is counted by the exact reader.
         result->rows -= doubt_count(chunk);
         run_pushdown(&scanner->pushdown, chunk->columns, rows, count);
