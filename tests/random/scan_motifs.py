@@ -33,6 +33,7 @@ _TOTALS = {
     "max(t)": "timestamp", "min(m)": "money", "max(d)": "date", "min(s)": "text", "max(hour(t))": "int",
     'count_if(contains(l, "b"))': "int", "count_if(y)": "int", "count_distinct(s)": "int",
     "count_distinct(date(i))": "int", "sum(if y then n else 0)": "int", "sum(if n > 1 then 1 else null)": "int",
+    "sum(coalesce(n, 0))": "int", "mean(coalesce(r.n, 0))": "real",
     "sum(if y then 0 else f)": "float", "mean(if y then n else null)": "real", "min(f)": "float", "max(f)": "float",
 }  # fmt: skip
 _SPLITS = ['split(l, " ")', 'split(lower(l), " ")', 'split(upper(l), "A")', 'split(lower(r.s), "a")', 'split(l, "a ")']

@@ -16,7 +16,7 @@ from foldc.passes.legality import effects_of, why_not_decomposable
 from foldc.passes.notes import Declined, Obstacle
 from foldc.plan.dataflow import needed_steps
 from foldc.plan.describe import describe_expression
-from foldc.plan.expressions import Column, Expression, If, Literal, Ref, columns_in, substitute
+from foldc.plan.expressions import Coalesce, Column, Expression, If, Literal, Ref, columns_in, substitute
 from foldc.plan.nodes import Reduce, Source
 from foldc.plan.operations import apply, convert
 from foldc.plan.partial import NewColumn, aggregator_of, split_aggregates, wide_sum_type
@@ -149,6 +149,8 @@ class Groups:
         match argument:
             case If((condition, then, otherwise)):
                 return If((condition, self._sum(then, steps), self._sum(otherwise, steps)), type)
+            case Coalesce((first, Literal(0) as zero)):
+                return Coalesce((self._sum(first, steps), self._sum(zero, steps)), type)
             case Literal(None):
                 return Literal(None, type)
             case Literal(0):
