@@ -50,7 +50,7 @@ def _spark_lower(site: Site) -> str:
     # Spark's contains is several times faster than its replace.
     is_special = "contains($0, 'İ') OR contains($0, 'Σ')"
     general = f"lower(CASE WHEN {is_special} THEN replace(replace($0, 'İ', 'i'), 'Σ', 'σ') ELSE $0 END)"
-    return f"coalesce(foldc_ascii_case(CAST($0 AS BINARY), false), {general})"
+    return f"coalesce(foldc_change_case(CAST($0 AS BINARY), false), {general})"
 
 
 @builtin("lower(text: text) -> text", duckdb="lower($0)", spark=_spark_lower)
@@ -70,7 +70,7 @@ def _spark_upper(site: Site) -> str:
     single = f"translate(_char, {quoted(letters)}, {quoted(upper_case(letters))})"
     mapped = site.each(site.characters("$0"), "_char", f"if(length(upper(_char)) = 1, upper(_char), {single})")
     general = f"CASE WHEN length(upper($0)) = length($0) THEN upper($0) ELSE array_join({mapped}, '') END"
-    return f"coalesce(foldc_ascii_case(CAST($0 AS BINARY), true), {general})"
+    return f"coalesce(foldc_change_case(CAST($0 AS BINARY), true), {general})"
 
 
 @builtin("upper(text: text) -> text", duckdb="upper($0)", spark=_spark_upper)
@@ -94,7 +94,7 @@ def _duckdb_trim(site: Site) -> str:
     return f"coalesce({usual}, {site.trimmed('$0')})"
 
 
-@builtin("trim(text: text) -> text", duckdb=_duckdb_trim, spark=lambda site: site.trimmed("$0"))
+@builtin("trim(text: text) -> text", duckdb=_duckdb_trim, spark="foldc_trim(CAST($0 AS BINARY))")
 def trim_text(text: str) -> str:
     """Without ASCII white space at either end."""
     return text.strip(ASCII_SPACE)

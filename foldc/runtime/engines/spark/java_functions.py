@@ -24,7 +24,8 @@ _IMPORT = re.compile(r"^import .*;\n", re.MULTILINE)
 JAVA_BUILTINS = {
     "foldc_json_text": ("STRUCT<valid: BOOLEAN, text: STRING>", 2),
     "foldc_split": ("ARRAY<STRING>", 2),
-    "foldc_ascii_case": ("STRING", 2),
+    "foldc_change_case": ("STRING", 2),
+    "foldc_trim": ("STRING", 1),
     "foldc_float_text": ("STRING", 1),
 }
 

@@ -21,6 +21,7 @@ from foldc.runtime.engines.spark.storage import SparkFiles
 from foldc.runtime.engines.spark.udf import SparkCalls
 from foldc.runtime.engines.spark.write import OutputWriter
 from foldc.runtime.io.scan.pushdown import BoundPushdown, all_columns
+from foldc.runtime.io.scan.sizes import likely_size
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -51,6 +52,7 @@ class SparkRun:
         self.spark = cluster.spark
         self.materialized: dict[str, Materialized] = {}
         self._is_cancelled = False
+        self._cluster = cluster
         self._run = run
         self._largest_table = cluster.largest_broadcast()
         self._storage = SparkFiles(cluster)
@@ -70,6 +72,7 @@ class SparkRun:
         name = spec.name
         rejects = self._run.staging.rejects[name].work if name in self._run.staging.rejects else None
         self.inputs[name] = SparkInput(self.spark, self._storage, spec, self._run.paths.inputs[name], rejects)
+        self._cluster.expect_input(likely_size(spec, self._run.paths.inputs[name]))
         self.scan(name, name, all_columns(spec))
         # An impure function must not see the rows of a statement that is then run again.
         if not all(function.pure for function in self._run.pipeline.functions):

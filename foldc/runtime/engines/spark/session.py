@@ -46,6 +46,18 @@ RESULT_SETTINGS = {
     "spark.sql.legacy.parquet.nanosAsLong": "true",
     "spark.sql.execution.topKSortFallbackThreshold": "2147483632",
 }
+# These change only the speed, so they give way to any value that the session has been given.
+TUNING = {
+    # A join whose smaller side turns out to have small partitions hashes those, and sorts neither side.
+    "spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold": "64MB",
+    # A task sorts its rows by bin only if it meets more bins than this.
+    "spark.sql.maxConcurrentOutputFileWriters": "8",
+}
+_SHUFFLE_PARTITIONS = "spark.sql.shuffle.partitions"
+_SPARKS_OWN_PARTITIONS = 200
+_INPUT_BYTES_PER_PARTITION = 8 << 20
+# Enough for Spark to merge them into equal tasks.
+_PARTITIONS_PER_CORE = 8
 OLDEST_PYSPARK = (3, 5)
 SMALLEST_HEAP_MIB = 512
 SPARKS_LARGEST_BROADCAST = 8 << 30
@@ -183,6 +195,7 @@ class Cluster:
         # A second attempt beside a slow task would call an impure function twice for a row.
         self._may_speculate = all(function.pure for function in pipeline.functions)
         self._master = master
+        self._input_size = 0
         self._stack = ExitStack()
 
     @cached_property
@@ -196,9 +209,22 @@ class Cluster:
                 "this Spark session has spark.speculation on, which could call an impure function twice for a row; "
                 "start it with spark.speculation=false, or import the functions as `pure`"
             )
-        for key, value in RESULT_SETTINGS.items():
+        tuning = {key: value for key, value in TUNING.items() if spark.conf.get(key, None) is None}
+        for key, value in (RESULT_SETTINGS | tuning).items():
             self._stack.enter_context(spark_setting(spark, key, value))
         return spark
+
+    @cached_property
+    def _chooses_partitions(self) -> bool:
+        return self.is_local and self.spark.conf.get(_SHUFFLE_PARTITIONS, None) is None
+
+    def expect_input(self, size: int) -> None:
+        """Each task opens a file for each partition of a shuffle, so on one machine small inputs get fewer."""
+        self._input_size += size
+        if self._chooses_partitions:
+            wanted = min(self._input_size // _INPUT_BYTES_PER_PARTITION, _SPARKS_OWN_PARTITIONS)
+            count = max(wanted, _PARTITIONS_PER_CORE * self.spark.sparkContext.defaultParallelism)
+            self._stack.enter_context(spark_setting(self.spark, _SHUFFLE_PARTITIONS, str(count)))
 
     @cached_property
     def is_local(self) -> bool:

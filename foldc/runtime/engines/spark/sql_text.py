@@ -20,11 +20,6 @@ def spark_string(text: str) -> str:
     return "'" + re.sub(r"[\x00-\x1f'\\$]", lambda match: f"\\u{ord(match[0]):04x}", text) + "'"
 
 
-def regex_literal(text: str) -> str:
-    """A Java regex that matches just this text. One character is also fit for a class."""
-    return "".join(f"\\x{{{ord(letter):x}}}" for letter in text)
-
-
 def spark_type(type: Type) -> str:
     match type.kind:
         case "text":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 from collections.abc import Sequence
 from functools import partial
 from tempfile import mkdtemp
@@ -17,7 +18,7 @@ from foldc.runtime.engines.spark.part_files import (
     with_row_ids,
     write_parts,
 )
-from foldc.runtime.engines.spark.sql_text import regex_literal, spark_name, spark_string
+from foldc.runtime.engines.spark.sql_text import spark_name, spark_string
 from foldc.runtime.engines.spark.storage import SparkFiles
 from foldc.runtime.io.formats.streams import compression_of, create_text_file
 from foldc.runtime.io.storage.bins import bin_token_sql, part_columns, parts_by_bin
@@ -30,15 +31,17 @@ if TYPE_CHECKING:
 
 # Hadoop's own zstd codec needs a native library, which PySpark lacks.
 TEXT_CODECS = {None: "none", "gzip": "gzip", "zstd": "org.apache.parquet.hadoop.codec.ZstandardCodec"}
+_COPIED_BYTES = 1 << 20
 
 
 def _csv_field_sql(column: str, type: Type, separator: str) -> str:
     text = f"CAST({column} AS STRING)"
     if type.kind not in ("text", "list", "record") and separator in ",;\t|":
         return f"coalesce({text}, '')"
-    needs_quotes = spark_string(rf'[{regex_literal(separator)}"\r\n#]')
+    # These searches together are several times faster than one regex.
+    has_mark = " OR ".join(f"contains({text}, {spark_string(mark)})" for mark in separator + '"\r\n#')
     quoted = f"""'"' || replace({text}, '"', '""') || '"'"""
-    return f"IF({text} = '' OR {text} RLIKE {needs_quotes}, {quoted}, coalesce({text}, ''))"
+    return f"IF({text} = '' OR {has_mark}, {quoted}, coalesce({text}, ''))"
 
 
 def _line_sql(output: Output, columns: Sequence[str]) -> str:
@@ -84,10 +87,12 @@ class OutputWriter:
     def write(self, sink: DataSink) -> None:
         if self._output.format.is_printed:
             self._print(sink)
-        elif not sink.is_folder:
-            self._write_file(sink)
-        else:
+        elif sink.is_folder:
             self._write_folder(sink)
+        elif self._output.format.written_as == "columns" or is_uri(sink.path) or compression_of(sink.path):
+            self._write_in_one_task(sink)
+        else:
+            self._write_and_concatenate(sink)
 
     def _print(self, sink: DataSink) -> None:
         lines = self._rows.collect()
@@ -96,7 +101,21 @@ class OutputWriter:
             file.write(self._header)
             file.writelines(f"{line}\n" for (line,) in lines)
 
-    def _write_file(self, sink: DataSink) -> None:
+    def _write_and_concatenate(self, sink: DataSink) -> None:
+        """Copying the tasks' parts into one file costs less than a shuffle to one task."""
+        folder = _new_folder(sink)
+        parts = write_parts(
+            self._storage, self._rows, folder, partial(self._writer, compression=None, adds_header=False)
+        )
+        sink.rows = parts.rows
+        with open(sink.path, "wb") as whole:
+            whole.write(self._header.encode())
+            for name in parts.filled:
+                with open(f"{folder}/{name}", "rb") as part:
+                    shutil.copyfileobj(part, whole, _COPIED_BYTES)
+                os.remove(part.name)
+
+    def _write_in_one_task(self, sink: DataSink) -> None:
         rows = self._rows.repartition(1)
         if self._output.ordered:
             rows = with_row_ids(self._rows).repartition(1).sortWithinPartitions("`foldc row id`").drop("foldc row id")
@@ -129,7 +148,7 @@ class OutputWriter:
             rows = rows.selectExpr(f"{_after_header(self._header, is_first)} AS line", *folders, "position")
 
         def writer(numbered: DataFrame) -> DataFrameWriter:
-            in_order = numbered.sortWithinPartitions(*folders, *order) if folders else numbered
+            in_order = numbered.sortWithinPartitions(*folders, *order) if folders and order else numbered
             return self._writer(in_order, None, folders, adds_header=not folders)
 
         folder = _new_folder(sink)
