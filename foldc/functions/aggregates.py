@@ -87,6 +87,10 @@ def count_distinct_values(values: list[Any], type: Type) -> int:
     return len(set(map(ascending_key, values)))
 
 
+# Spark fails if a total of ints overflows on the way, and a decimal total is slow: it adds up 21 bits at a time.
+_BITS = {"shiftright($0, 42)": 2**42, "shiftright($0, 21) & 2097151": 2**21, "$0 & 2097151": 1}
+
+
 def _exact_total_sql(site: Site) -> str:
     type = site.types[0]
     if site.dialect == "duckdb":
@@ -94,9 +98,7 @@ def _exact_total_sql(site: Site) -> str:
     if type.kind == "decimal":
         # Spark's total has room for ten more digits, and is fastest up to 18.
         return "AGGREGATE(sum($0))" if type.precision >= 8 else f"AGGREGATE(sum(CAST($0 AS DECIMAL(8, {type.scale}))))"
-    # Spark fails if a total overflows on the way, and a decimal total is slow: add up 21 bits at a time.
-    parts = {"shiftright($0, 42)": 2**42, "shiftright($0, 21) & 2097151": 2**21, "$0 & 2097151": 1}
-    return " + ".join(f"CAST(AGGREGATE(sum({part})) AS DECIMAL(19, 0)) * {unit}" for part, unit in parts.items())
+    return " + ".join(f"CAST(AGGREGATE(sum({part})) AS DECIMAL(19, 0)) * {unit}" for part, unit in _BITS.items())
 
 
 def _float_total_sql(site: Site, function: str = "sum") -> str:
@@ -113,8 +115,13 @@ def total_sql(site: Site) -> str:
     total = _exact_total_sql(site)
     if site.result != INT or site.in_window:
         return f"RESULT({total})"
+    ways = [f"TRY_CAST({total} AS BIGINT)"]
+    if site.dialect == "spark" and site.types[0] == INT:
+        # Most totals need no decimal.
+        high, middle, low = (f"try_multiply(AGGREGATE(sum({part})), {unit})" for part, unit in _BITS.items())
+        ways.insert(0, f"try_add(try_add({high}, {middle}), {low})")
     # The engine's own error would name no phase. This costs a test for each group, but in a window one for each row.
-    return f"coalesce(TRY_CAST({total} AS BIGINT), FAIL('overflow: ', {total}, ' does not fit an int'))"
+    return f"coalesce({', '.join(ways)}, FAIL('overflow: ', {total}, ' does not fit an int'))"
 
 
 def float_total(values: list[float]) -> float:

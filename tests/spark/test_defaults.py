@@ -1,12 +1,14 @@
 """Where Spark's own habits differ from the language, or a cluster's settings could change a result."""
 
+from contextlib import closing
+
 import pytest
 
 from foldc.check import check_file
 from foldc.model.errors import JobError
 from foldc.runtime.driver.options import RunOptions
 from foldc.runtime.driver.run import execute
-from foldc.runtime.engines.spark.session import Cluster
+from foldc.runtime.engines.spark.session import Cluster, spark_setting
 from foldc.targets import generate
 from tests.spark.running import configured, printed_on_spark, saved
 
@@ -143,3 +145,13 @@ def test_stored_rows_can_be_united_with_themselves_and_stored_again(quick, tmp_p
     program = generate(check_file(saved(tmp_path, text, {"in.txt": "a\nb\n"})).plan, "spark").load()
     report = execute(program, RunOptions(str(tmp_path)))
     assert [output.rows for output in report.outputs] == [2]
+
+
+def test_tuning_gives_way_to_the_session_and_ends_with_the_run(spark, tmp_path):
+    given, unset = "spark.sql.maxConcurrentOutputFileWriters", "spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold"
+    cluster = Cluster(
+        generate(check_file(saved(tmp_path, f"{ROWS} -> print", DATA)).plan, "spark").load().pipeline, None
+    )
+    with spark_setting(spark, given, "3"), closing(cluster):
+        assert [cluster.spark.conf.get(key, None) for key in (given, unset)] == ["3", "64MB"]
+    assert spark.conf.get(unset, None) is None

@@ -218,3 +218,11 @@ def test_files_obey_the_umask(quick, tmp_path):
     finally:
         os.umask(before)
     assert (tmp_path / "o.csv").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_task_that_meets_many_bins_keeps_all_their_rows(quick, tmp_path):
+    text = 'read csv("in.csv") { n: int } -> map { set rest = n % 20 } -> write parquet("out") bin by rest'
+    run_on_spark(quick, saved(tmp_path, text, {"in.csv": "n\n" + "".join(f"{n}\n" for n in range(100))}))
+    for rest in range(20):
+        rows = pyarrow.parquet.read_table(tmp_path / "out" / f"rest={rest}")
+        assert sorted(rows["n"].to_pylist()) == list(range(rest, 100, 20))

@@ -103,10 +103,8 @@ class OutputWriter:
 
     def _write_and_concatenate(self, sink: DataSink) -> None:
         """Copying the tasks' parts into one file costs less than a shuffle to one task."""
-        folder = _new_folder(sink)
-        parts = write_parts(
-            self._storage, self._rows, folder, partial(self._writer, compression=None, adds_header=False)
-        )
+        folder, writer = _new_folder(sink), partial(self._writer, compression=None, adds_header=False)
+        parts = write_parts(self._storage, self._rows, folder, writer)
         sink.rows = parts.rows
         with open(sink.path, "wb") as whole:
             whole.write(self._header.encode())
