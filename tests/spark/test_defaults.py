@@ -149,9 +149,8 @@ def test_stored_rows_can_be_united_with_themselves_and_stored_again(quick, tmp_p
 
 def test_tuning_gives_way_to_the_session_and_ends_with_the_run(spark, tmp_path):
     given, unset = "spark.sql.maxConcurrentOutputFileWriters", "spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold"
-    cluster = Cluster(
-        generate(check_file(saved(tmp_path, f"{ROWS} -> print", DATA)).plan, "spark").load().pipeline, None
-    )
+    workflow = generate(check_file(saved(tmp_path, f"{ROWS} -> print", DATA)).plan, "spark").load()
+    cluster = Cluster(workflow.pipeline, None)
     with spark_setting(spark, given, "3"), closing(cluster):
         assert [cluster.spark.conf.get(key, None) for key in (given, unset)] == ["3", "64MB"]
     assert spark.conf.get(unset, None) is None

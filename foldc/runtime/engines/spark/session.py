@@ -46,12 +46,13 @@ RESULT_SETTINGS = {
     "spark.sql.legacy.parquet.nanosAsLong": "true",
     "spark.sql.execution.topKSortFallbackThreshold": "2147483632",
 }
+OPEN_BINS = "spark.sql.maxConcurrentOutputFileWriters"
 # These change only the speed, so they give way to any value that the session has been given.
 TUNING = {
     # A join whose smaller side turns out to have small partitions hashes those, and sorts neither side.
     "spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold": "64MB",
     # A task sorts its rows by bin only if it meets more bins than this.
-    "spark.sql.maxConcurrentOutputFileWriters": "8",
+    OPEN_BINS: "8",
 }
 _SHUFFLE_PARTITIONS = "spark.sql.shuffle.partitions"
 _SPARKS_OWN_PARTITIONS = 200

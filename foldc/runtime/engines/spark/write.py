@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import partial
 from tempfile import mkdtemp
 from typing import TYPE_CHECKING
@@ -18,6 +19,7 @@ from foldc.runtime.engines.spark.part_files import (
     with_row_ids,
     write_parts,
 )
+from foldc.runtime.engines.spark.session import OPEN_BINS, spark_setting
 from foldc.runtime.engines.spark.sql_text import spark_name, spark_string
 from foldc.runtime.engines.spark.storage import SparkFiles
 from foldc.runtime.io.formats.streams import compression_of, create_text_file
@@ -150,7 +152,9 @@ class OutputWriter:
             return self._writer(in_order, None, folders, adds_header=not folders)
 
         folder = _new_folder(sink)
-        written = write_parts(self._storage, rows, folder, writer)
+        # With several bins open, Spark may sort the rows again, and by bin alone.
+        with spark_setting(rows.sparkSession, OPEN_BINS, "0") if order else nullcontext():
+            written = write_parts(self._storage, rows, folder, writer)
         for path in written.filled:
             _give_usual_mode(f"{folder}/{path}", sink)
         sink.rows = written.rows
