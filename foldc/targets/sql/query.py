@@ -16,7 +16,7 @@ from foldc.plan.expressions import Column
 from foldc.planner.names import Names
 from foldc.planner.physical import Materialize
 from foldc.targets.sql.names import aliased, column, function, identifier, table
-from foldc.targets.sql.statements import Choice, CreateTable, HashPartitions, SqlJob
+from foldc.targets.sql.statements import Choice, CreateScan, CreateTable, HashPartitions, SqlJob
 
 # Engines plan a long chain in more than linear time, so its rows are materialized now and then.
 _LONGEST_CHAIN = 60
@@ -96,6 +96,10 @@ class Query:
         # By name: through how many computed columns each is defined. One that can fail counts as too many.
         self.nesting = Counter(relation.nesting)
         self.depth = relation.depth
+        # Whether its rows come from the scanner, into which an engine can move no condition.
+        self.is_scanned = any(isinstance(each, CreateScan) and each.name == relation.name for each in job.statements)
+        # The names of columns that are computed from a text or a list, which takes far longer than arithmetic.
+        self.costly: set[str] = set()
         self._joined_nesting: Mapping[str, int] = {}
         self._relations = relations
         self._column_names = Names(relation.names.values())

@@ -61,11 +61,14 @@ def lower_step(context: Context, query: Query, step: MapStep) -> None:
 
 
 def keep_where(scalars: Scalars, condition: Expression) -> None:
-    if scalars.query.needs_fence(*columns_in(condition)) or can_fail(condition):
+    query, columns = scalars.query, columns_in(condition)
+    # An engine would move the condition ahead of these columns, with a copy of their work.
+    would_repeat = query.is_scanned and any(query.names[each] in query.costly for each in columns)
+    if would_repeat or query.needs_fence(*columns) or can_fail(condition):
         condition = Ref(scalars.fenced(condition, "keep"))
-    scalars.query.after_outputs()
+    query.after_outputs()
     test = scalars.sql(condition)
-    scalars.query.select.where.append(test)
+    query.select.where.append(test)
 
 
 def _probe(scalars: Scalars, step: Lookup | Exists) -> None:
