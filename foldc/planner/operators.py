@@ -137,7 +137,8 @@ class _Chooser:
     def _broadcasts(self, tables: Sequence[Table]) -> Iterator[Broadcast]:
         for table in tables:
             if self._unbuilt.pop(table.id, None):
-                yield Broadcast(table, is_held=not self._is_semi_joined(table))
+                is_optional = table.id in self._planning.key_tables
+                yield Broadcast(table, is_held=not self._is_semi_joined(table), is_optional=is_optional)
 
     def _is_semi_joined(self, table: Table) -> bool:
         if not self._target.chooses_build_side or table.columns or has_unique_keys(self._plan, table):

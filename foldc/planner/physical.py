@@ -59,6 +59,8 @@ class Broadcast:
     node: Table
     # Otherwise its rows go straight to the one `exists` that uses them, and the engine hashes the smaller side.
     is_held: bool = True
+    # Whether its `exists` changes no result, so that the job may skip it.
+    is_optional: bool = False
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,8 @@ class Planning:
     unrolled: set[int] = field(default_factory=set)
     # Reduces and windows that have been given a semi-join.
     restricted: list[int] = field(default_factory=list)
+    # The tables of those semi-joins, which only save work.
+    key_tables: set[int] = field(default_factory=set)
 
     @contextmanager
     def editing(self) -> Iterator[Draft]:

@@ -5,7 +5,7 @@
     usual = items -> filter exists (the filtered parts) on part -> reduce by part
 
 This is a semi-join reduction. It suits one machine: a cluster would have to hold those keys in every task.
-It leaves a reduce whose rows also go elsewhere.
+It leaves a reduce whose rows also go elsewhere. If the filters turn out to keep most rows, the job skips the `exists`.
 """
 
 from collections.abc import Iterable, Sequence
@@ -78,6 +78,7 @@ def add_semi_joins(reducers: Iterable[int], planning: Planning, log: Log) -> Non
             keys = draft.put(Table(id=draft.new_id(), origin=origin, inputs=(other,), columns=(), keys=meeting.theirs))
             append_before(draft, reducer, 0, [Exists(reducer.origin, keys.id, meeting.ours, negated=False)])
         planning.restricted.append(id)
+        planning.key_tables.add(keys.id)
         message = f"`{reducer.origin.phase}` computes only the keys that `{origin.phase}` can match"
         log.fired(reducer.origin.span, message)
 

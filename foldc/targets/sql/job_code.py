@@ -27,6 +27,7 @@ from foldc.targets.sql.statements import (
     Enumerate,
     HandOver,
     HashPartitions,
+    HasMostKeys,
     LoopValue,
     Refuse,
     SqlJob,
@@ -95,6 +96,12 @@ def _block(statements: Sequence[Statement], literal: QueryPrinter, indent: str) 
     return "".join(f"{indent}{_call(each, literal, indent)}\n" for each in statements) or f"{indent}pass\n"
 
 
+def _test(test: exp.Expression | HasMostKeys, literal: QueryPrinter) -> str:
+    if isinstance(test, HasMostKeys):
+        return f"run.has_most_keys({test.rows!r}, {test.inputs!r}, {test.probing!r})"
+    return f"run.execute({literal(test)})[0][0]"
+
+
 def _call(statement: Statement, literal: QueryPrinter, indent: str) -> str:
     match statement:
         case Define():
@@ -131,7 +138,7 @@ def _call(statement: Statement, literal: QueryPrinter, indent: str) -> str:
             return f"\n{indent}".join([opening, *calls, f"loop.view({name!r})"])
         case Choice():
             then, otherwise = (_block(arm, literal, f"{indent}    ") for arm in (statement.then, statement.otherwise))
-            return f"if run.execute({literal(statement.query)})[0][0]:\n{then}{indent}else:\n{otherwise.rstrip()}"
+            return f"if {_test(statement.test, literal)}:\n{then}{indent}else:\n{otherwise.rstrip()}"
         case Drop():
             return f"run.drop({statement.name!r})"
         case _:

@@ -11,7 +11,7 @@ from foldc.plan.dataflow import needed_from_inputs
 from foldc.plan.editing import next_column_id
 from foldc.plan.expressions import Column
 from foldc.plan.nodes import Barrier, ConditionalJoin, Join, Map, Node, Reduce, Sink, Source, Table, Union, Window
-from foldc.plan.steps import Lookup, MapStep, defined_by
+from foldc.plan.steps import Exists, Lookup, MapStep, defined_by
 from foldc.plan.tables import has_unique_keys
 from foldc.planner import physical
 from foldc.planner.materialization import is_cheap_to_reread
@@ -23,6 +23,7 @@ from foldc.targets.sql.dictionary_encoding import lower_encoding_lookup
 from foldc.targets.sql.expressions import Context, Scalars
 from foldc.targets.sql.grouping_sets import lower_grouping_sets
 from foldc.targets.sql.nested_reduces import lower_nested_reduce
+from foldc.targets.sql.optional_joins import inputs_of, lower_optional_exists
 from foldc.targets.sql.outputs import check_table, lower_sink, table_rows
 from foldc.targets.sql.query import Query, Relation
 from foldc.targets.sql.shuffles import lower_join, lower_reduce, lower_union
@@ -32,6 +33,7 @@ from foldc.targets.sql.statements import (
     Dialect,
     Drop,
     HandOver,
+    HasMostKeys,
     SqlJob,
     UnlessPassed,
     flattened,
@@ -66,6 +68,8 @@ class _Lowering:
         self.handed_over: set[str] = set()
         # By node, an operator that changes how it is computed.
         self.variants: dict[int, physical.DictionaryEncode | physical.HashPartition] = {}
+        # For each table whose `exists` may be skipped, the name of the rows that it is made from.
+        self.optional: dict[int, str] = {}
 
     def job(self, planned: physical.Job) -> SqlJob:
         job = self.context.job = SqlJob(planned)
@@ -118,6 +122,9 @@ class _Lowering:
         match node:
             case Map():
                 keys = variant.keys if isinstance(variant, physical.DictionaryEncode) else frozenset()
+                if not keys and (is_needless := self._test_for_skipping(node)):
+                    lower_steps(context, query, node, lower_step, leaves_last=True)
+                    return lower_optional_exists(context, query, node, is_needless)
                 lower_steps(context, query, node, partial(_lower_map_step, keys))
             case Reduce():
                 lower_reduce(context, query, node, variant if isinstance(variant, physical.HashPartition) else None)
@@ -137,6 +144,13 @@ class _Lowering:
             case _:
                 assert_never(node)
         return query
+
+    def _test_for_skipping(self, node: Map) -> HasMostKeys | None:
+        """Only if the map ends with an optional `exists`."""
+        match node.steps:
+            case [*_, Exists(table=table)] if table in self.optional:
+                return HasMostKeys(self.optional[table], inputs_of(self.plan, table), inputs_of(self.plan, node.id))
+        return None
 
     def _rows_of(self, id: int) -> Query:
         if id in self.open:
@@ -186,6 +200,8 @@ class _Lowering:
         node = broadcast.node
         source = self.plan.by_id[node.inputs[0]]
         query = self._scan(source, node) if isinstance(source, Source) else self._rows_of(source.id)
+        if broadcast.is_optional and source.id in self.kept:
+            self.optional[node.id] = self.kept[source.id].name
         if not broadcast.is_held:
             keys = [Scalars(self.context, query, node.origin).fenced(key, "key") for key in node.keys]
             self.context.tables[node.id] = query.as_relation(keys), keys

@@ -166,10 +166,19 @@ class CreateLoop:
 
 
 @dataclass(frozen=True)
-class Choice:
-    """Run `then` if the query gives true, and else `otherwise`. Only for a dialect that `can_choose`."""
+class HasMostKeys:
+    """Whether materialized rows, which came from `inputs`, are likely to match most rows of the `probing` inputs."""
 
-    query: exp.Expression
+    rows: str
+    inputs: tuple[str, ...]
+    probing: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Run `then` if the test gives true, and else `otherwise`. Only for a dialect that `can_choose`."""
+
+    test: exp.Expression | HasMostKeys
     then: Sequence[Statement]
     otherwise: Sequence[Statement]
 

@@ -25,11 +25,13 @@ def lower_steps(
     query: Query,
     node: Map | Reduce,
     lower: Callable[[Context, Query, MapStep], None],
+    *,
+    leaves_last: bool = False,
 ) -> None:
     """The steps of a map or the results of a reduce. `lower` takes each that is in no fused run."""
     steps, position = row_steps(node), 0
     runs = {id(each.steps[0]): each.steps for each in context.job.job.each(Fuse) if each.node is node}
-    while position < len(steps):
+    while position < len(steps) - leaves_last:
         if run := runs.get(id(steps[position])):
             from foldc.targets.sql.fused_runs import lower_fused_run
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 from operator import length_hint
@@ -110,6 +111,14 @@ class Reader:
         if not (pushdown.columns or pushdown.aggregates):  # DuckDB has no rows without columns.
             pushdown = pushdown._replace(columns=all_columns(input.spec).columns[:1])
         self._waiting[view] = ArrowScan(input, pushdown, parameters)
+
+    def likely_rows(self, input_name: str) -> float:
+        """From the size of text, or from Parquet's footers. Infinite for an input that is neither, or is not open."""
+        if text := self.texts.get(input_name):
+            return text.size and text.likely_rows
+        if any(source.spec.name == input_name for source in self._parquets):
+            return int(self.execute(f"SELECT count(*) FROM {sql_name(input_name)}")[0][0])
+        return math.inf
 
     def _register(self, stream: object) -> str:
         """Gives the SQL name of an Arrow stream."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from foldc.model.calls import PythonTask
@@ -21,6 +21,10 @@ if TYPE_CHECKING:
 
     from foldc.runtime.engines.duckdb.udf import PythonCalls
     from foldc.runtime.udf.kept import KeptResults
+
+# A semi-join with fewer keys than this is cheap, and one with fewer than a key in so many rows may well drop most.
+_FEW_KEYS = 50_000
+_ROWS_FOR_A_KEY = 10
 
 
 class TempRelation(NamedTuple):
@@ -89,6 +93,15 @@ class DuckRun:
         """Computes the query's rows now, once, and lets later ones select from `name`."""
         ((rows,),) = self.execute(f"CREATE OR REPLACE TEMP TABLE {sql_name(name)} AS\n{sql}")
         self._datasets[name] = TempRelation("TABLE", rows)
+
+    def has_most_keys(self, dataset: str, inputs: Sequence[str], probing: Sequence[str]) -> bool:
+        """Whether a semi-join with a dataset, which is what filters kept of `inputs`, would drop few probing rows."""
+        kept = self._datasets[dataset].rows if dataset in self._datasets else 0
+        return (
+            kept >= _FEW_KEYS
+            and all(self.reader.likely_rows(name) < 2 * kept for name in inputs)
+            and all(self.reader.likely_rows(name) < _ROWS_FOR_A_KEY * kept for name in probing)
+        )
 
     def enumerate(self, name: str, sql: str) -> None:
         """Makes `name` a type whose values are the query's texts, each held as a small number."""

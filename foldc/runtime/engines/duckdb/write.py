@@ -16,11 +16,15 @@ from foldc.runtime.io.storage.sink import DataSink, MemorySink
 
 Execute = Callable[..., Any]
 
+# A Parquet column whose values repeat less than this gains little from a dictionary, which is slow to build.
+_ROWS_FOR_AN_ENTRY = 16
+
 
 def _copy_options(output: Output, path: str, group_rows: int) -> str:
     format, compression = output.format, compression_of(path)
     if format.written_as == "columns":
-        return f"FORMAT parquet, COMPRESSION {compression or 'snappy'}, ROW_GROUP_SIZE {group_rows}"
+        sizes = f"ROW_GROUP_SIZE {group_rows}, DICTIONARY_SIZE_LIMIT {group_rows // _ROWS_FOR_AN_ENTRY}"
+        return f"FORMAT parquet, COMPRESSION {compression or 'snappy'}, {sizes}"
     layout = f"DELIMITER {sql_string(format.delimiter)}" if format.written_as == "fields" else "QUOTE '', ESCAPE ''"
     head = format.header_line(output.columns)
     header = f"HEADER {bool(head)}"
