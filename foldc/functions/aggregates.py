@@ -188,16 +188,22 @@ def mean_value(values: list[Any], type: Type) -> float | None:
     return float(total) / len(values)
 
 
+def halfway_sql(low: str, high: str) -> str:
+    return f"CASE WHEN {low} = {high} THEN {low} ELSE {low} / 2 + {high} / 2 END"
+
+
 def _median_sql(site: Site) -> str:
     number = float_sql(site, "$0", site.types[0])
     if site.dialect == "duckdb":
         return f"AGGREGATE(median({number}))"
     # Spark's own median adds half the gap to the lower value, which rounds twice and makes NaN of an infinity.
     low, high = (f"AGGREGATE(percentile_disc(0.5) WITHIN GROUP (ORDER BY {number} {way}))" for way in ("ASC", "DESC"))
-    return f"CASE WHEN {low} = {high} THEN {low} ELSE {low} / 2 + {high} / 2 END"
+    return halfway_sql(low, high)
 
 
-@aggregator("median(x: number) -> float", _statistic_type, sql=_median_sql, keeps_values=True)
+@aggregator(
+    "median(x: number) -> float", _statistic_type, sql=_median_sql, of_counts="median of counts", keeps_values=True
+)
 def median_value(values: list[Any], type: Type) -> float | None:
     """The middle value, or halfway between the two in the middle."""
     if not values:
@@ -213,18 +219,30 @@ def _exact_digits(type: Type, share: float) -> int | None:
     return digits if type != FLOAT and digits <= _SAFE_DIGITS else None
 
 
+def share_sql(site: Site) -> str:
+    return f"CAST('{site.literals[1]!r}' AS DOUBLE)"
+
+
+def interpolated_sql(value_at: Callable[[str], str], position: str) -> str:
+    """The sorted values' at a position, from 0, that may lie between two of them."""
+    low, high, part = value_at(f"floor({position})"), value_at(f"ceil({position})"), f"({position} - floor({position}))"
+    return f"CASE WHEN {low} = {high} THEN {low} ELSE {low} * (1 - {part}) + {high} * {part} END"
+
+
 def _quantile_sql(site: Site) -> str:
-    number, share = float_sql(site, "$0", site.types[0]), f"CAST('{site.literals[1]!r}' AS DOUBLE)"
+    number = float_sql(site, "$0", site.types[0])
     if site.dialect == "duckdb":
-        value = f"AGGREGATE(quantile_cont({number}, {share}))"
+        value = f"AGGREGATE(quantile_cont({number}, {share_sql(site)}))"
     else:
         # Spark's own percentile makes NaN of an infinity.
-        position = f"(array_size(_sorted) - 1) * {share}"
-        low, high = (f"get(_sorted, CAST({way}({position}) AS INT))" for way in ("floor", "ceil"))
-        part = f"({position} - floor({position}))"
-        between = f"CASE WHEN {low} = {high} THEN {low} ELSE {low} * (1 - {part}) + {high} * {part} END"
+        position = f"(array_size(_sorted) - 1) * {share_sql(site)}"
+        between = interpolated_sql(lambda index: f"get(_sorted, CAST({index} AS INT))", position)
         value = site.let("_sorted", f"sort_array(AGGREGATE(collect_list({number})))", between)
-    if (digits := _exact_digits(site.types[0], site.literals[1])) is None:
+    return exact_quantile_sql(site, value, site.types[0])
+
+
+def exact_quantile_sql(site: Site, value: str, type: Type) -> str:
+    if (digits := _exact_digits(type, site.literals[1])) is None:
         return value
     rounded = f"floor(_value * 1e{digits} + 0.5) / 1e{digits}"
     return site.let(
@@ -236,6 +254,7 @@ def _quantile_sql(site: Site) -> str:
     "quantile(x: number, share: literal float) -> float",
     _statistic_type,
     sql=_quantile_sql,
+    of_counts="quantile of counts",
     keeps_values=True,
     rounds=True,
 )
@@ -266,7 +285,13 @@ def _deviation_sql(site: Site) -> str:
     )
 
 
-@aggregator("stddev(x: number) -> float", _statistic_type, sql=_deviation_sql, rounds=True)
+@aggregator(
+    "stddev(x: number) -> float",
+    _statistic_type,
+    sql=_deviation_sql,
+    parts=(("moments", "stddev of moments"),),
+    rounds=True,
+)
 def standard_deviation(values: list[Any], type: Type) -> float | None:
     """The sample standard deviation. Null for fewer than two values."""
     from statistics import variance

@@ -10,6 +10,7 @@ from foldc.functions import (
     json_paths,
     lists,
     mathematics,
+    partial_aggregates,
     patterns,
     texts,
     times,
@@ -49,7 +50,9 @@ OPERATORS = {
 
 
 def _by_name() -> dict[str, list[Builtin]]:
-    index = {module.__name__: number for number, module in enumerate((*SECTIONS, internal, inlined))}
+    index = {
+        module.__name__: number for number, module in enumerate((*SECTIONS, partial_aggregates, internal, inlined))
+    }
     found: dict[str, list[Builtin]] = {}
     for overload in sorted(DECLARED, key=lambda overload: index[overload.python.__module__]):
         found.setdefault(overload.name, []).append(overload)

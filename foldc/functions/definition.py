@@ -131,6 +131,8 @@ class Aggregator(NamedTuple):
     parts: tuple[tuple[str, str], ...] = ()
     # Whether a value seen twice counts as once. Then a partial aggregate may also be its distinct values.
     ignores_repeats: bool = False
+    # The aggregate that gives the same from pairs of a value and its count. A partial aggregate may then be those.
+    of_counts: str = ""
     # Whether there is a result even for no values.
     is_never_null: bool = False
     # Whether the result is the sum of the values, which is exact, and fails if it does not fit its type.
@@ -139,6 +141,8 @@ class Aggregator(NamedTuple):
     rounds: bool = False
     # Whether an engine holds all of a group's values at once.
     keeps_values: bool = False
+    # Built by the compiler alone: a pipeline cannot name it.
+    internal: bool = False
 
 
 DECLARED_AGGREGATORS: list[Aggregator] = []

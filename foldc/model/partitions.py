@@ -22,6 +22,8 @@ class Partitioning(NamedTuple):
     bins: tuple[tuple[str, ...], ...] = ()
     # Whether its results are worth keeping only if they are much smaller than what it reads.
     must_shrink: bool = False
+    # The params that have no bearing on a file that passes its input's file filter.
+    pruning_parameters: tuple[str, ...] = ()
 
 
 def with_partition_column(spec: Input, partition_id_of: Callable[[str], int] | None = None) -> Input:

@@ -126,9 +126,9 @@ def join_sides(test: Effects[Step], join: Join | ConditionalJoin) -> tuple[int, 
     return ()
 
 
-def why_not_decomposable(aggregate: Aggregate) -> Obstacle | None:
+def why_not_decomposable(aggregate: Aggregate, *, by_values: bool = False) -> Obstacle | None:
     """Why an aggregate may not be computed over parts of a group, and merged later."""
-    if can_split(aggregate):
+    if can_split(aggregate, by_values=by_values):
         return None
     if aggregate.function not in ("sum", "mean") or aggregate.argument is None:
         return Obstacle(f"`{aggregate.function}` needs all the values of a group at once")

@@ -29,7 +29,7 @@ from foldc.plan.literals import Mismatch, exact_arithmetic, number_literal
 
 __all__ = ["Mismatch", "convert", "number_literal", "settle", "unify"]
 
-AGGREGATES = tuple(name for name, definition in AGGREGATORS.items() if not definition.needs_window)
+AGGREGATES = tuple(name for name, each in AGGREGATORS.items() if not (each.needs_window or each.internal))
 WINDOW_FUNCTIONS = tuple(name for name, definition in AGGREGATORS.items() if definition.needs_window)
 # What a pipeline may call by name, aggregates and window functions aside.
 FUNCTION_NAMES = (

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 from foldc.functions.catalog import AGGREGATORS
 from foldc.functions.definition import Aggregator
 from foldc.model.types import FLOAT, INT, MAX_PRECISION, NULL, Type, decimal_type
 from foldc.plan.expressions import Column, Expression, Literal, Ref
 from foldc.plan.nodes import Reduce, group_keys
-from foldc.plan.operations import aggregate_type, apply
-from foldc.plan.steps import Aggregate, Compute, plain_key, with_expressions
+from foldc.plan.operations import aggregate_type, apply, pair
+from foldc.plan.steps import Aggregate, Compute, Origin, expressions_of, plain_key, with_expressions
 
 # Leaves twelve digits, a trillion rows, before a partial sum could overflow where the total does not.
 MAX_SUMMED_PRECISION = MAX_PRECISION - 12
@@ -34,11 +35,16 @@ def aggregator_of(aggregate: Aggregate) -> Aggregator:
 
 
 def can_split(aggregate: Aggregate, *, by_values: bool = False) -> bool:
-    """Whether a partial aggregate is one row for each key or, `by_values`, one for each key and different value."""
+    """Whether a partial aggregate is one row for each key, and merges in a fixed room.
+
+    `by_values` also allows one row for each key and different value, and a merge that holds all of a key's rows.
+    """
     definition = aggregator_of(aggregate)
     if aggregate.argument and any(AGGREGATORS[function].is_total for function, _ in definition.parts):
         return aggregate.argument.type.precision <= MAX_SUMMED_PRECISION
-    return bool(definition.parts) or (by_values and definition.ignores_repeats)
+    if by_values:
+        return bool(definition.parts or definition.ignores_repeats or definition.of_counts)
+    return bool(definition.parts) and not any(AGGREGATORS[merging].keeps_values for _, merging in definition.parts)
 
 
 def split_aggregates(
@@ -66,9 +72,17 @@ def split_aggregates(
 
         return with_expressions(whole, key_for)
 
+    @cache
+    def repeats(origin: Origin) -> Expression:
+        split.partial.append(rows := Aggregate(origin, new_column("repeats", INT), "count"))
+        return Ref(rows.column)
+
     for whole in aggregates:
-        parts = aggregator_of(whole).parts
-        if not parts:
+        parts, of_counts = aggregator_of(whole).parts, aggregator_of(whole).of_counts
+        if of_counts:
+            counted = pair(*expressions_of(as_key(whole)), repeats(aggregates[0].origin))
+            split.merging.append(replace(whole, function=of_counts, argument=counted))
+        elif not parts:
             split.merging.append(as_key(whole))
         elif whole.function == "mean":
             total, rows = (in_two_stages(whole, *part) for part in parts)

@@ -3,13 +3,13 @@
 from foldc.planner.planning import Target
 from foldc.planner.rules import BROADCAST_JOINS, COMBINE, FOLD_SCAN, FUSE_CALLS, RESTRICT_KEYS, TOP_N, UNROLL_JOINS
 from foldc.planner.rules.as_of import sort_as_of_joins
-from foldc.planner.rules.combine import combine
+from foldc.planner.rules.combine import combine_in_engine
 from foldc.planner.rules.fold_scan import project_scans
 
 DUCKDB = Target(
     "duckdb",
     rules=(TOP_N, RESTRICT_KEYS, UNROLL_JOINS, FOLD_SCAN, FUSE_CALLS),
-    required=(project_scans, combine),
+    required=(project_scans, combine_in_engine),
     runs_queries=True,
     pushes_join_keys=True,
     chooses_build_side=True,
@@ -21,7 +21,7 @@ SPARK = Target(
     "spark",
     can_skip_calls=False,
     rules=(TOP_N, FOLD_SCAN, FUSE_CALLS),
-    required=(sort_as_of_joins, project_scans, combine),
+    required=(sort_as_of_joins, project_scans, combine_in_engine),
     runs_queries=True,
 )
 # Its tasks are Python, where a function is quicker to call than its translation is to compute.

@@ -302,7 +302,7 @@ MUTANTS = [
     Mutant("top-n", "drops the rows that tie on a rank", _patched("top_n.top_n_of", _without_ties), first_rows_of_keys),
     Mutant(
         "combine",
-        "combines a median by its different values",
-        _patched("combine.why_not_decomposable", lambda *_: None),
+        "combines a `collect` by its different values",
+        _patched("combine.why_not_decomposable", lambda *_, **__: None),
     ),
 ]

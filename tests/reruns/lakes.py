@@ -115,6 +115,34 @@ def window_by_partition(chain):
     chain.window(_partition_keys(chain))
 
 
+def since_a_day(chain):
+    """A filter whose param may only choose files, and then something that is worth keeping."""
+    script = chain.script
+    if (sort := chain.columns.get("day")) in _PARTITION_SORTS:
+        since = next((name for name, own in script.parameters.items() if own == sort), None)
+        chain.map([f"filter day {script.random.choice(['>=', '<', '!='])} {since or 'day'}"])
+    script.weighted({first_rows: 1, order_statistics: 1, type(chain).reduce: 1})(chain)
+
+
+def first_rows(chain):
+    chain.keep(lambda sort: sort != "rough")
+    keys, order = chain.some_keys(0, 1), chain.order()
+    bound = chain.script.random.choice(["take 1", "take 2", "filter rank() <= 2", "filter row_number() == 1"])
+    chain.add(block(f"window{f' by {listing(keys)}' * bool(keys)}{order}", [bound]))
+
+
+def order_statistics(chain):
+    if not (numbers := [name for name, sort in chain.columns.items() if sort in ("int", "money", "float")]):
+        return
+    keys = [name for name in chain.some_keys(0, 1) if name not in PARTITIONS]
+    chain.columns = {name: chain.columns[name] for name in keys}
+    lines = []
+    for call in chain.script.some(["median(#)", "quantile(#, 0.3)", "stddev(#)"], 1, 3):
+        chain.columns[name := chain.script.new_column(chain.columns)] = "rough"
+        lines.append(f"{quoted(name)} = {call.replace('#', quoted(chain.script.random.choice(numbers)))}")
+    chain.add(block(f"reduce{f' by {listing(keys)}' * bool(keys)}", lines))
+
+
 def join_by_partition(chain):
     script = chain.script
     if chain.columns.get("day") not in _PARTITION_SORTS:
@@ -142,6 +170,7 @@ _MOTIFS = ALL_MOTIFS | {
     reduce_by_partition: 0.35 * _WEIGHT,
     window_by_partition: 0.15 * _WEIGHT,
     join_by_partition: 0.08 * _WEIGHT,
+    since_a_day: 0.3 * _WEIGHT,
     union: 0.08 * _WEIGHT,
 }
 

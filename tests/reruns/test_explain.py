@@ -22,9 +22,9 @@ CASES = {
     'sales -> reduce r by day { m = median(n) } -> write csv("out") bin by day': [
         "the bins of `out` stay as they are for each `day` of `sales` that is unchanged"
     ],
-    "sales -> reduce r by shop { m = median(n) } -> print": [
+    "sales -> reduce r by shop { m = collect(n) } -> print": [
         NO_GAIN,
-        "`r` runs on all its rows after any change: `median` needs all the values of a group at once",
+        "`r` runs on all its rows after any change: `collect` needs all the values of a group at once",
     ],
     "sales -> map m { set x = noise(n) } -> reduce r by x { k = count() } -> print": [
         NO_GAIN,

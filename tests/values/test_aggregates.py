@@ -138,7 +138,7 @@ def _random_groups():
 
 def _all_aggregates(in_window):
     for name, definition in AGGREGATORS.items():
-        for column in [None, *COLUMNS] if in_window or not definition.needs_window else ():
+        for column in [None, *COLUMNS] if not definition.internal and in_window >= definition.needs_window else ():
             try:
                 yield aggregate_of(name, column)
             except Mismatch:

@@ -22,7 +22,6 @@ from foldc.plan.nodes import (
     Window,
     tables_of,
 )
-from foldc.plan.partial import can_split
 from foldc.plan.steps import Compute
 from foldc.plan.top_n import top_n_of
 
@@ -158,6 +157,6 @@ def _through_reduce(node: Reduce, held: frozenset[Column]) -> Local | Obstacle:
     if keys := frozenset(key.column for key in node.keys if _is_among(key.value, held)):
         return Local((0,), _with_copies(keys, node))
     for aggregate in () if node.partial else node.aggregates:
-        if not can_split(aggregate, by_values=True) and (obstacle := why_not_decomposable(aggregate)):
+        if obstacle := why_not_decomposable(aggregate, by_values=True):
             return Obstacle(obstacle.reason, obstacle.advice or _PARTITION_ADVICE)
     return Local((0,), is_merged=True)

@@ -4,6 +4,7 @@ from foldc.passes.notes import Log, Note
 from foldc.plan.dataflow import expressions_in
 from foldc.plan.expressions import Param, PythonCall, walk
 from foldc.plan.nodes import Node, Sink, Source, Table, phases_of
+from foldc.planner.incremental.pruning import pruning_parameters
 from foldc.planner.incremental.subplans import ONE_FILE, Choice, Subplan
 
 
@@ -42,7 +43,8 @@ def _what_voids(subplan: Subplan) -> str:
     needed = subplan.plan.upstream(*subplan.members)
     nodes = [node for node in subplan.plan.nodes if node.id in needed]
     parts = list(walk(*(value for node in nodes for value in expressions_in(node))))
+    pruning = pruning_parameters(nodes)
     causes = [f"`{node.spec.name}`" for node in nodes if isinstance(node, Source) and node not in subplan.sources]
-    causes += [f"param `{part.name}`" for part in parts if isinstance(part, Param)]
+    causes += [f"param `{part.name}`" for part in parts if isinstance(part, Param) and part.name not in pruning]
     causes += [part.function.module for part in parts if isinstance(part, PythonCall)]
     return f"; a change to {' or '.join(dict.fromkeys(causes))} voids that" if causes else ""

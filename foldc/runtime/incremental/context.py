@@ -19,6 +19,7 @@ from foldc.runtime.incremental.fingerprints import ChangeDetector, fingerprint_o
 from foldc.runtime.incremental.partitions import InputPartition
 from foldc.runtime.incremental.stores import CheckpointStore
 from foldc.runtime.incremental.validation import ValidationCache
+from foldc.runtime.io.pruning import all_pass
 from foldc.runtime.io.scan.scan_log import ScanLog
 from foldc.runtime.io.storage.files import InputFile
 from foldc.runtime.udf.modules import module_path
@@ -90,11 +91,19 @@ class RerunContext:
     def _digests(self, function: PythonFunction) -> dict[str, str]:
         return source_digests(module_path(function, self.paths.base))
 
+    def _parameters(self, job: Job) -> Sequence[str]:
+        """Those that its results depend on, given its files."""
+        pruning = job.partitioning.pruning_parameters if job.partitioning else ()
+        inputs = ((self.specs[name], self.paths.inputs[name]) for name in job.inputs)
+        if pruning and all(all_pass(*each, self.pipeline, self._values, self.paths.base) for each in inputs):
+            return [name for name in job.parameters if name not in pruning]
+        return job.parameters
+
     def plan_facts(self, job: Job) -> list[object]:
         """All that the job's results depend on, but for data."""
         return [
             [self.pipeline.compiler, self.engine.version(), job.fingerprint],
-            [(name, repr(self._values[name])) for name in job.parameters],
+            [(name, repr(self._values[name])) for name in self._parameters(job)],
             [_meaning(self.specs[name]) for name in job.inputs],
             list(map(self.pipeline.output, job.outputs)),
             [(self.pipeline.function(name), self._sources[name], sys.version) for name in job.functions],

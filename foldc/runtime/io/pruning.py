@@ -90,6 +90,15 @@ def pruned_files(
     return [file for file in files if _key(spec, file) in wanted]
 
 
+def all_pass(spec: Input, files: Sequence[InputFile], pipeline: Pipeline, params: Mapping[str, Any], base: str) -> bool:
+    """Whether the filter is true for each of the files. One on which it fails is not pruned either."""
+    evaluator = _Evaluator(pipeline, params, base)
+    rows = (absent_values(spec, file.path, spec.from_folder) for file in _distinct(spec, files).values())
+    with suppress(JobError):
+        return not spec.file_filter or all(evaluator.value(spec.file_filter[1], row) for row in rows)
+    return False
+
+
 def _key(spec: Input, file: InputFile) -> object:
     """What is equal for files with the same partition values."""
     return file.path if spec.source_path else file.partitions

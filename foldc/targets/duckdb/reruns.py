@@ -13,6 +13,7 @@ from foldc.plan.expressions import Column
 from foldc.plan.nodes import Plan, Sink
 from foldc.planner import Folding
 from foldc.planner.incremental import plan_stages
+from foldc.planner.incremental.pruning import pruning_parameters
 from foldc.planner.incremental.stages import Stage
 from foldc.runtime.driver.jobs import Job
 from foldc.targets.capabilities import DUCKDB
@@ -68,9 +69,9 @@ def _as_one_job(job: Job, stage: Stage) -> Job:
     bins = {sink.spec.name: subplan.bins[sink.id] for sink in stage.plan.sinks if sink.id in subplan.bins}
     inputs = tuple(source.spec.name for source in subplan.sources)
     ordered = tuple(bins[name] for name in job.outputs)
-    return job._replace(
-        partitioning=Partitioning(inputs, subplan.partitions, stage.follows, ordered, subplan.must_shrink)
-    )
+    pruning = tuple(sorted(pruning_parameters(stage.plan.nodes)))
+    by = Partitioning(inputs, subplan.partitions, stage.follows, ordered, subplan.must_shrink, pruning)
+    return job._replace(partitioning=by)
 
 
 def _fingerprint(plan: Plan) -> str:

@@ -15,6 +15,7 @@ _STARTS = {
     **dict.fromkeys(("sum", "running_sum", "min", "max"), ("None",)),
     "mean": ("None", "0"),
     "count_distinct": ("set()",),
+    "moments": ("Moments()",),
 }
 
 
@@ -52,6 +53,9 @@ class Accumulator:
                 block.under(f"if {slot} is None or {beats}:").line(f"{slot} = {value}", origin)
             case "count_distinct":
                 block.line(f"{slot}.add({comparable(scope, type, value)})", origin)
+            case "moments":
+                scope.use("Moments")
+                block.line(f"{slot}.add({value})", origin)
             case "collect":
                 keys = [
                     f"{scope.use('sort_key')}({name}, {constant(scope, key.value.type)}, {key.descending})"
@@ -83,6 +87,8 @@ class Accumulator:
                 return f"None if {slot} is None else float({slot}) / {self.slots[1]}"
             case "count_distinct":
                 return f"len({slot})"
+            case "moments":
+                return f"{slot}.record()"
             case "collect":
                 return f"{scope.use('collected')}({slot})"
             case function if function in _STARTS:

@@ -21,6 +21,7 @@ _HELPERS = {
     "foldc.functions.limits": "EXACT_DECIMALS fit_decimal fit_int",
     "foldc.functions.moving": "MovingAggregate",
     "foldc.functions.ordering": "ascending_key sort_key",
+    "foldc.functions.partial_aggregates": "Moments",
     "foldc.functions.patterns": "compiled_regex",
     "foldc.runtime.engines.hadoop.declarations": "KeyField",
     "foldc.runtime.engines.hadoop.grouping": "MAPPER_GROUPS by_key cogrouped collected sorted_in_memory",

@@ -6,7 +6,7 @@ from itertools import count
 
 from foldc.plan.dataflow import needed_from_inputs
 from foldc.plan.nodes import ConditionalJoin, Join, Map, Node, Reduce, Window, is_reducer, phases_of
-from foldc.plan.partial import split_reduce
+from foldc.plan.partial import can_split, split_reduce
 from foldc.plan.steps import Compute, MapStep
 from foldc.planner.physical import Job, Load, Materialize, PartialAggregate, PartialTopN, Scan, Shuffle
 from foldc.targets.hadoop.batches import Hoister, takes_batches
@@ -26,6 +26,8 @@ class Stages:
         combined = {operator.node.id for operator in job.each(PartialAggregate)}
         self.nodes: list[Node] = []
         self._by_id: dict[int, Node] = {}
+        # The reduces for which every mapper sends a row, even if it got none.
+        self._always_sent: set[int] = set()
         # No node of the plan has a negative id.
         self._new_ids = count(-1, -1)
         # Each consumer in this job, with which of its inputs the node is.
@@ -42,7 +44,7 @@ class Stages:
             self._add(self._with_combiner(node) if isinstance(node, Reduce) and node.id in combined else node)
         self.layouts: dict[Port, Layout] = {}
         for shuffle in self.shuffles:
-            self.layouts |= channels.layouts(shuffle, self._by_id, combined)
+            self.layouts |= channels.layouts(shuffle, self._by_id, self._always_sent)
         for first in job.each(PartialTopN):
             self.layouts[first.node.id, 0] = with_limit(self.layouts[first.node.id, 0], first)
         last = {phase: node.id for node in self.nodes for phase in phases_of(node)}
@@ -99,7 +101,8 @@ class Stages:
 
     def _with_combiner(self, node: Reduce) -> Reduce:
         """Adds the mapper's half of the reduce, and gives the reducer's half."""
-        # Without keys, every mapper sends one row even if it got none.
-        partial, merging = split_reduce(node, next(self._new_ids), self.channels.new_column, may_be_empty=False)
+        may_be_empty = not node.keys and not all(map(can_split, node.aggregates))
+        partial, merging = split_reduce(node, next(self._new_ids), self.channels.new_column, may_be_empty=may_be_empty)
+        self._always_sent.update(() if partial.keys else [node.id])
         self._add(replace(partial, partial=True))
         return merging

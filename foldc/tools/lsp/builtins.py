@@ -25,5 +25,7 @@ def builtin_functions() -> dict[str, Described]:
     found = {
         name: [(each.documented_signature, each.doc) for each in BUILTINS.get(name, ())] for name in FUNCTION_NAMES
     }
-    found |= {name: [(each.signature, each.python.__doc__ or "")] for name, each in AGGREGATORS.items()}
+    found |= {
+        name: [(each.signature, each.python.__doc__ or "")] for name, each in AGGREGATORS.items() if not each.internal
+    }
     return {name: _described(overloads or _COALESCE) for name, overloads in found.items()}
