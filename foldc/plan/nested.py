@@ -11,7 +11,6 @@ from foldc.functions.site import is_nested
 from foldc.model.types import BOOL, INT
 from foldc.plan.dataflow import expressions_in
 from foldc.plan.expressions import (
-    Call,
     Column,
     Expression,
     If,
@@ -25,6 +24,7 @@ from foldc.plan.expressions import (
 from foldc.plan.nodes import ConditionalJoin, Map, Node, Plan, Reduce
 from foldc.plan.partial import aggregator_of
 from foldc.plan.steps import Aggregate, Compute, Filter, expressions_of, plain_key, with_expressions
+from foldc.plan.top_n import extreme_of
 from foldc.plan.uniqueness import is_unique_on
 
 TRUE, ZERO = Literal(True, BOOL), Literal(0, INT)
@@ -96,14 +96,6 @@ def nested_reduce_of(plan: Plan, join: Node) -> NestedReduce | None:
     return NestedReduce(join, maps, reduce, outer, condition, keys, aggregates, is_unique)
 
 
-def key_and_value(aggregate: Aggregate) -> tuple[Expression, Expression] | None:
-    """The operands of a `min_by` or `max_by`, which is the `min` of a pair."""
-    match aggregate:
-        case Aggregate(function="min", argument=Call(function, (key, value))) if function.name == "pair":
-            return key, value
-    return None
-
-
 def _inlined(join: ConditionalJoin, maps: tuple[Map, ...]) -> tuple[Expression, dict[Column, Expression]] | None:
     """The condition that a pair must meet, and the value of each computed column."""
     condition = join.condition
@@ -123,5 +115,5 @@ def _inlined(join: ConditionalJoin, maps: tuple[Map, ...]) -> tuple[Expression, 
 
 
 def _can_be_looped(aggregate: Aggregate) -> bool:
-    compared = operands[1] if (operands := key_and_value(aggregate)) else aggregate.column
+    compared = extreme.value if (extreme := extreme_of(aggregate)) else aggregate.column
     return aggregate.function in _FUNCTIONS and not is_nested(compared.type)

@@ -5,6 +5,7 @@ Any subset of such a node's rows may be cut down to its own first few, as any su
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from foldc.functions.catalog import AGGREGATORS
 from foldc.model.types import INT
@@ -39,7 +40,7 @@ def top_n_of(plan: Plan, node: Node) -> TopN | None:
             return _of_window(plan, node)
         case Sink(limit=Literal() | Param() as limit) if node.order:
             return TopN((), (*node.order, *_ascending(node.columns)), limit)
-        case Reduce() if len(orders := {_extreme_of(each) for each in node.aggregates}) == 1 and (key := orders.pop()):
+        case Reduce() if len(orders := {_key_of(each) for each in node.aggregates}) == 1 and (key := orders.pop()):
             return TopN(tuple(each.value for each in node.keys), (key,), _ONE, with_ties=True)
     return None
 
@@ -62,14 +63,23 @@ def _ascending(columns: Sequence[Column]) -> Iterator[SortKey]:
     return (SortKey(Ref(column)) for column in dict.fromkeys(columns))
 
 
-def _extreme_of(aggregate: Aggregate) -> SortKey | None:
-    """The key of a `min_by` or `max_by`."""
-    pair = aggregate.argument
-    if aggregate.function != "min" or not isinstance(pair, Call) or pair.function.name != "pair":
-        return None
-    key = pair.arguments[0]
-    is_reversed = isinstance(key, Call) and key.function.name == "reversed order"
-    return SortKey(arguments_of(key)[0], descending=True) if is_reversed else SortKey(key)
+class Extreme(NamedTuple):
+    """The operands of a `min_by` or `max_by`."""
+
+    key: SortKey
+    value: Expression
+
+
+def extreme_of(aggregate: Aggregate) -> Extreme | None:
+    match aggregate:
+        case Aggregate(function="min", argument=Call(function, (key, value))) if function.name == "pair":
+            is_reversed = isinstance(key, Call) and key.function.name == "reversed order"
+            return Extreme(SortKey(arguments_of(key)[0], descending=True) if is_reversed else SortKey(key), value)
+    return None
+
+
+def _key_of(aggregate: Aggregate) -> SortKey | None:
+    return extreme.key if (extreme := extreme_of(aggregate)) else None
 
 
 def _of_window(plan: Plan, node: Window) -> TopN | None:

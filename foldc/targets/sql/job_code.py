@@ -28,7 +28,7 @@ from foldc.targets.sql.statements import (
     HandOver,
     HashPartitions,
     HasMostKeys,
-    LoopValue,
+    LoopStep,
     Refuse,
     SqlJob,
     Statement,
@@ -128,12 +128,7 @@ def _call(statement: Statement, literal: QueryPrinter, indent: str) -> str:
             opening = f'CREATE OR REPLACE TEMP VIEW "{statement.name}" AS'
             return f"run.execute({opening!r} + {literal(statement.query)})"
         case CreateLoop(name, outer, inner, inner_columns, body):
-            calls = (
-                f"loop.for_each_row({each.name!r}, {each.reads!r}, {literal(each.value)})"
-                if isinstance(each, LoopValue)
-                else f"loop.aggregate({each.name!r}, {each.function!r}, {each.column!r})"
-                for each in body
-            )
+            calls = (_loop_call(step, literal) for step in body)
             opening = f"loop = Loop(run, {outer!r}, {inner!r}, {inner_columns!r})"
             return f"\n{indent}".join([opening, *calls, f"loop.view({name!r})"])
         case Choice():
@@ -143,3 +138,8 @@ def _call(statement: Statement, literal: QueryPrinter, indent: str) -> str:
             return f"run.drop({statement.name!r})"
         case _:
             assert_never(statement)
+
+
+def _loop_call(step: LoopStep, literal: QueryPrinter) -> str:
+    arguments = (literal(each) if isinstance(each, exp.Expression) else repr(each) for each in step.arguments)
+    return f"loop.{step.method}({', '.join(arguments)})"

@@ -2,24 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 
 from sqlglot import exp
 
-from foldc.model.types import INT
-from foldc.plan.expressions import Call, Column, Expression, If, Literal, Ref
-from foldc.plan.nested import TRUE, ZERO, NestedReduce, key_and_value
+from foldc.model.types import INT, Type
+from foldc.plan.expressions import Column, Expression, If, Literal, Ref
+from foldc.plan.nested import TRUE, ZERO, NestedReduce
 from foldc.plan.nodes import Plan, group_keys
 from foldc.plan.operations import apply, is_present, pair
 from foldc.plan.steps import Aggregate
+from foldc.plan.top_n import extreme_of
 from foldc.planner.materialization import is_cheap_to_reread
 from foldc.targets.sql.conditional_joins import lower_conditional_join
 from foldc.targets.sql.expressions import Context, Scalars
 from foldc.targets.sql.names import table
 from foldc.targets.sql.query import Query, Relation
 from foldc.targets.sql.shuffles import lower_reduce
-from foldc.targets.sql.statements import Choice, CreateLoop, CreateTable, CreateView, LoopAggregate, LoopValue
+from foldc.targets.sql.statements import Choice, CreateLoop, CreateTable, CreateView, LoopMethod, LoopStep
 from foldc.targets.sql.steps import keep_where, lower_step, lower_steps
+from foldc.targets.sql.values import to_sql
 
 # The time to plan a query grows with the rows that are written into it.
 _MOST_ROWS = 128
@@ -93,30 +94,34 @@ class _LoopBody(Query):
 
     def __init__(self, context: Context, names: dict[Column, str], nested: NestedReduce) -> None:
         super().__init__(Relation("pairs", names), context.relations, context.job)
-        self.steps: list[LoopValue | LoopAggregate] = []
+        self.steps: list[LoopStep] = []
         self.aggregated: dict[Column, str] = {}
         self._context, self._scalars = context, Scalars(context, self, nested.reduce.origin)
-        # Several aggregates often have one key.
-        self._aggregate, self._column = cache(self._new_aggregate), cache(self._new_column)
+        self._inner = nested.columns_from(nested.inner)
+        # By its SQL, the name of each column so far.
+        self._defined: dict[str, str] = {}
         self._counts = TRUE if nested.condition == TRUE else self._column(nested.condition)
 
     def define(self, each: Column, value: exp.Expression, *, forced: bool = False, can_fail: bool = False) -> None:
+        if (sql := to_sql(value, "duckdb")) in self._defined:
+            self.names[each] = self._defined[sql]
+            return
         reads = {read.name: None for read in value.find_all(exp.Column) if read.name in self.names.values()}
         super().define(each, value)
-        self.steps.append(LoopValue(self.names[each], tuple(reads), value))
+        self._defined[sql] = self.names[each]
+        self.steps.append(LoopStep("for_each_row", (self.names[each], tuple(reads), value)))
 
     def result_of(self, aggregate: Aggregate) -> Expression:
         argument = aggregate.argument or TRUE
         if aggregate.function in ("count", "count_if"):
             return self.count(argument if aggregate.function == "count_if" else is_present(argument))
-        if not (operands := key_and_value(aggregate)):
+        if not (extreme := extreme_of(aggregate)):
             return self._aggregate(aggregate.function, self._guarded(argument))
-        key, value = operands
-        is_reversed = isinstance(key, Call) and key.function.name == "reversed order"
-        key = self._guarded(key.arguments[0] if isinstance(key, Call) and is_reversed else key)
-        best = self._aggregate("max" if is_reversed else "min", key)
-        chosen = self._aggregate("min", self._column(_when(apply("==", [key, best]), value)))
-        return pair(apply("reversed order", [best]) if is_reversed else best, chosen)
+        key, value = self._guarded(extreme.key.value), extreme.value
+        best = self._aggregate("max" if extreme.key.descending else "min", key)
+        values = value if isinstance(value, Ref) and value.column in self._inner else self._guarded(value)
+        chosen = self._over_rows(value.type, "choose", *(self.names[each.column] for each in (values, key, best)))
+        return pair(apply("reversed order", [best]) if extreme.key.descending else best, chosen)
 
     def count(self, condition: Expression) -> Expression:
         holds = If((_when(self._counts, condition), Literal(1, INT), ZERO), INT)
@@ -125,16 +130,21 @@ class _LoopBody(Query):
     def _guarded(self, value: Expression) -> Ref:
         return self._column(_when(self._counts, value))
 
-    def _new_column(self, value: Expression) -> Ref:
+    def _column(self, value: Expression) -> Ref:
         """Even a column of the outer side gets a copy for each inner row."""
         column = self._context.new_column("value", value.type)
         self.define(column, self._scalars.sql(value))
         return Ref(column)
 
-    def _new_aggregate(self, function: str, argument: Ref) -> Ref:
-        column = self._context.new_column(function, argument.type)
-        self.names[column] = self.aggregated[column] = f"aggregate{len(self.aggregated)}"
-        self.steps.append(LoopAggregate(self.names[column], function, self.names[argument.column]))
+    def _aggregate(self, function: str, argument: Ref) -> Ref:
+        return self._over_rows(argument.type, "aggregate", function, self.names[argument.column])
+
+    def _over_rows(self, type: Type, method: LoopMethod, *arguments: str) -> Ref:
+        column, meaning = self._context.new_column(method, type), " ".join([method, *arguments])
+        if meaning not in self._defined:
+            self._defined[meaning] = f"aggregate{len(self.aggregated)}"
+            self.steps.append(LoopStep(method, (self._defined[meaning], *arguments)))
+        self.names[column] = self.aggregated[column] = self._defined[meaning]
         return Ref(column)
 
 

@@ -136,22 +136,15 @@ class CreateView:
     query: exp.Expression
 
 
-@dataclass(frozen=True)
-class LoopValue:
-    """A column that a loop computes for each inner row."""
-
-    name: str
-    reads: tuple[str, ...]
-    value: exp.Expression
+LoopMethod = Literal["for_each_row", "aggregate", "choose"]
 
 
 @dataclass(frozen=True)
-class LoopAggregate:
-    """The `min`, `max` or `sum` of a column over a loop's inner rows."""
+class LoopStep:
+    """A call of a method of the runtime's `Loop`, which adds the column that its first argument names."""
 
-    name: str
-    function: str
-    column: str
+    method: LoopMethod
+    arguments: tuple[str | tuple[str, ...] | exp.Expression, ...]
 
 
 @dataclass(frozen=True)
@@ -162,7 +155,7 @@ class CreateLoop:
     outer: str
     inner: str
     inner_columns: tuple[str, ...]
-    body: tuple[LoopValue | LoopAggregate, ...]
+    body: tuple[LoopStep, ...]
 
 
 @dataclass(frozen=True)
