@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 # Below this size, it does not matter on which side of a join an input stands.
 SMALL_INPUT_BYTES = 2**20
+# Below this, the wrong side costs less than finding out how many rows a filter keeps.
+_WORTH_SAMPLING_BYTES = 2**24
 
 
 def _no_rows(fields: Sequence[tuple[str, Type]], estimate: int) -> str:
@@ -131,8 +133,22 @@ class Reader:
         self._scans.append(scan)
         query = f"SELECT * FROM {self._register(scan)}"
         if scan.input.size >= SMALL_INPUT_BYTES:
-            query += f" UNION ALL {_no_rows(scan.pushdown.fields, scan.input.likely_rows)}"
+            query += (
+                f" UNION ALL {_no_rows(scan.pushdown.fields, round(scan.input.likely_rows * self._share_of(scan)))}"
+            )
         self._create_view(view, query)
+
+    def _share_of(self, scan: ArrowScan) -> float:
+        """The likely share of its input's rows that a scan gives, where that may decide which side a join builds on."""
+        input, pushdown = scan.input, scan.pushdown
+        sizes = [other.size for other in self.texts.values() if other is not input]
+        sizes += [sum(file.size for file in source.splits) for source in self._parquets]
+        is_large = min(input.size, max(sizes, default=0)) >= _WORTH_SAMPLING_BYTES
+        if not (is_large and input.library and pushdown.predicates) or pushdown.groupings or pushdown.top:
+            return 1
+        from foldc.runtime.io.splits.sampling import passing_share
+
+        return passing_share(pushdown, input.files, input.library, self._scratch)
 
     def _create_view(self, name: str, query: str) -> None:
         self.db.execute(f"CREATE OR REPLACE TEMP VIEW {sql_name(name)} AS {query}")
