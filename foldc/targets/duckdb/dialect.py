@@ -25,5 +25,6 @@ def dialect_for(plan: Plan) -> Dialect:
         row_id=lambda: exp.Window(this=function("row_number")),
         can_choose=True,
         sorts_range_joins=True,
+        sorts_in_runs=True,
         calls_by_vector=True,
     )

@@ -123,7 +123,8 @@ def _call(statement: Statement, literal: QueryPrinter, indent: str) -> str:
         case Refuse():
             return f"run.refuse({literal(statement.query)})"
         case WriteOutput():
-            return f"run.write({statement.output!r}, {literal(statement.query)})"
+            in_runs = ", in_runs=True" if statement.only_sorts_texts else ""
+            return f"run.write({statement.output!r}, {literal(statement.query)}{in_runs})"
         case CreateView():
             opening = f'CREATE OR REPLACE TEMP VIEW "{statement.name}" AS'
             return f"run.execute({opening!r} + {literal(statement.query)})"

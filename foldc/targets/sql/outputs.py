@@ -37,7 +37,9 @@ def lower_sink(context: Context, query: Query, node: Sink) -> None:
     columns = [scalars.column(value, name) for name, value in values.items()]
     query.put_off_store(query.names[column] for column in columns)
     select = query.finish(columns, list(values))
-    context.job.statements.append(WriteOutput(node.spec.name, select))
+    sorts_texts = context.dialect.sorts_in_runs and any(key.value.type == TEXT for key in node.order)
+    only_sorts = query.is_scanned and not select.find(exp.Join, exp.Group, exp.Window, exp.Limit)
+    context.job.statements.append(WriteOutput(node.spec.name, select, sorts_texts and only_sorts))
 
 
 def _written(node: Sink, columns: dict[str, Column]) -> list[tuple[str, Expression]]:

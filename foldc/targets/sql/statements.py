@@ -38,6 +38,8 @@ class Dialect:
     can_choose: bool = False
     # Whether it joins on ranges by sorting, if there are no keys.
     sorts_range_joins: bool = False
+    # Whether it can be made to sort in short runs, and then merge them.
+    sorts_in_runs: bool = False
     # Whether it calls Python with vectors of a fixed size, and a query's every row if the result is read.
     calls_by_vector: bool = False
     # Whether a join with a lookup table needs a hint to be replicated.
@@ -121,6 +123,8 @@ class WriteOutput:
 
     output: str
     query: exp.Expression
+    # Whether it sorts by a text, and holds rows for nothing else. Only for a dialect that `sorts_in_runs`.
+    only_sorts_texts: bool = False
 
 
 @dataclass(frozen=True)

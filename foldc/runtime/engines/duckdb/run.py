@@ -25,6 +25,9 @@ if TYPE_CHECKING:
 # A semi-join with fewer keys than this is cheap, and one with fewer than a key in so many rows may well drop most.
 _FEW_KEYS = 50_000
 _ROWS_FOR_A_KEY = 10
+# A sorted run on one thread, unless each thread would then have more than a few.
+_RUN_BYTES = 2**27
+_FEW_RUNS = 4
 
 
 class TempRelation(NamedTuple):
@@ -136,9 +139,18 @@ class DuckRun:
         self.execute(f"CREATE OR REPLACE TEMP VIEW {sql_name(name)} AS\n{sql}")
         self._datasets[name] = TempRelation("VIEW", rows)
 
-    def write(self, output_name: str, sql: str) -> None:
+    def write(self, output_name: str, sql: str, in_runs: bool = False) -> None:
+        """`in_runs` is for a sort by texts, which compares keys that lie all over memory.
+
+        With less memory for the sort, DuckDB sorts runs and lays each out in order. It spills no sooner for that.
+        """
         output = self._run.pipeline.output(output_name)
+        if in_runs:
+            size = sum(text.size for text in self.reader.texts.values())
+            self.execute(f"SET operator_memory_limit = '{max(_RUN_BYTES * self._engine_threads, size // _FEW_RUNS)}B'")
         write_query(self.execute, output, self._run.staging.outputs[output_name], sql, self._group_rows)
+        if in_runs:
+            self.execute("RESET operator_memory_limit")
 
     def function(self, sql_name: str, task: PythonTask) -> None:
         """Defines `sql_name(guard, arguments...)`, which computes the task where the guard is true."""
