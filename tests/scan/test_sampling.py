@@ -2,7 +2,6 @@ import pytest
 
 from foldc.model.pushdown import Pushdown, ScanColumn, ScanPredicate
 from foldc.model.types import INT
-from foldc.runtime.io.scan.library import scanner_library
 from foldc.runtime.io.scan.pushdown import BoundPushdown
 from foldc.runtime.io.splits.sampling import passing_share
 from foldc.runtime.io.storage.files import InputFile
@@ -16,7 +15,7 @@ def share_below(tmp_path, limit, texts):
         files.append(InputFile(str(path), path.stat().st_size))
     spec = input_of("rows", "csv", "*.csv", (("n", INT),))
     pushdown = Pushdown((ScanColumn("n", ("n",)),), (ScanPredicate(("n",), "<", (str(limit),)),))
-    return passing_share(BoundPushdown(spec, pushdown, {}), files, scanner_library(may_build=True), str(tmp_path))
+    return passing_share(BoundPushdown(spec, pushdown, {}), files, str(tmp_path))
 
 
 @pytest.mark.parametrize(("limit", "share"), [(0, 1 / 32), (1_100_000, 1 / 4), (2_000_000, 1)])

@@ -133,9 +133,8 @@ class Reader:
         self._scans.append(scan)
         query = f"SELECT * FROM {self._register(scan)}"
         if scan.input.size >= SMALL_INPUT_BYTES:
-            query += (
-                f" UNION ALL {_no_rows(scan.pushdown.fields, round(scan.input.likely_rows * self._share_of(scan)))}"
-            )
+            rows = round(scan.input.likely_rows * self._share_of(scan))
+            query += f" UNION ALL {_no_rows(scan.pushdown.fields, rows)}"
         self._create_view(view, query)
 
     def _share_of(self, scan: ArrowScan) -> float:
@@ -144,11 +143,11 @@ class Reader:
         sizes = [other.size for other in self.texts.values() if other is not input]
         sizes += [sum(file.size for file in source.splits) for source in self._parquets]
         is_large = min(input.size, max(sizes, default=0)) >= _WORTH_SAMPLING_BYTES
-        if not (is_large and input.library and pushdown.predicates) or pushdown.groupings or pushdown.top:
+        if not (is_large and pushdown.predicates) or pushdown.groupings or pushdown.top:
             return 1
         from foldc.runtime.io.splits.sampling import passing_share
 
-        return passing_share(pushdown, input.files, input.library, self._scratch)
+        return passing_share(pushdown, input.files, self._scratch)
 
     def _create_view(self, name: str, query: str) -> None:
         self.db.execute(f"CREATE OR REPLACE TEMP VIEW {sql_name(name)} AS {query}")

@@ -65,7 +65,7 @@ class TextInput:
         self.failure: BaseException | None = None
         self._rejects = rejects
         self._resources = resources
-        self.library = self._scanner_library()
+        self._library = self._scanner_library()
         self._scans: weakref.WeakSet[FileScan] = weakref.WeakSet()
         self._lock = threading.Lock()
 
@@ -84,13 +84,13 @@ class TextInput:
         log = ScanLog(self.spec.rejects is not None, scratch)
         arguments = pushdown, [FileRange(file.path, file.open) for file in self.files], log
         scan: FileScan = ExactFileScan(*arguments)
-        if self.library:
+        if self._library:
             threads = min(threads, 1 + self.size // _BYTES_FOR_EACH_THREAD)
             # A table's room doubles, and its groups are copied when they are flushed.
             share = memory // (16 * threads * max(len(pushdown.groupings), 1)) if memory else None
             waiting = sum(not file.is_local and file.size < _SMALL_FILE_BYTES for file in self.files)
             threads = max(threads, min(waiting, _MOST_WAITING_THREADS))
-            scan = NativeFileScan(self.library, *arguments, threads=threads, table_bytes=share)
+            scan = NativeFileScan(self._library, *arguments, threads=threads, table_bytes=share)
         with self._lock:
             self._scans.add(scan)
         return scan

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import ctypes
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from foldc.model.errors import JobError
 from foldc.runtime.arrow.structures import release
+from foldc.runtime.io.scan.library import NoScanner, scanner_library
 from foldc.runtime.io.scan.pushdown import BoundPushdown
 from foldc.runtime.io.splits.planning import Split, TaskFile, is_splittable
 from foldc.runtime.io.splits.reading import SplitReader
@@ -31,17 +31,18 @@ def _spread_splits(files: Sequence[InputFile]) -> Iterator[Split]:
         yield Split(number, TaskFile(file.path, file.size, path=file.path), start, end if end < file.size else None)
 
 
-def passing_share(pushdown: BoundPushdown, files: Sequence[InputFile], library: ctypes.CDLL, scratch: str) -> float:
+def passing_share(pushdown: BoundPushdown, files: Sequence[InputFile], scratch: str) -> float:
     """For a pushdown that gives rows, and files that are not all empty. It is 1 where they cannot be sampled."""
     if not all(file.is_local and is_splittable(pushdown.spec, file.path) for file in files):
         return 1
     by_path, passed = {file.path: file for file in files}, 0
-    reader = SplitReader(pushdown.spec, lambda file: by_path[file.path].open(), library, scratch)
     try:
+        library = scanner_library(may_build=True)
+        reader = SplitReader(pushdown.spec, lambda file: by_path[file.path].open(), library, scratch)
         for batch in reader.arrow_batches(pushdown, list(_spread_splits(files))):
             passed += batch.length
             release(batch)
-    except JobError:  # The scan itself will report any that is real.
+    except (JobError, NoScanner):  # The scan itself will report what matters.
         return 1
     rows = sum(result.rows for result in reader.results)
     return max(_LEAST_SHARE, passed / rows) if rows else 1
