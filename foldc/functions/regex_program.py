@@ -12,7 +12,7 @@ from dataclasses import replace
 from functools import cache
 from typing import assert_never
 
-from foldc.functions.regex import longest_literal, python_pattern
+from foldc.functions.regex import longest_literal, parts_of, python_pattern
 from foldc.functions.regex_syntax import (
     LAST_CASED,
     WORD,
@@ -59,7 +59,16 @@ def compile_regex(pattern: str, groups: tuple[int, ...], mapping: CaseMapping | 
     if len(program) > MOST_INSTRUCTIONS or sum(each.operation == "fork" for each in program) > _MOST_FORKS:
         raise UnsuitableRegex("it is too large for the scanner")
     required = "" if is_anchored else longest_literal(_opening(root))
-    return ScanRegex(python_pattern(root, groups, word), len(groups), tuple(program), required)
+    return ScanRegex(python_pattern(root, groups, word), len(groups), tuple(program), required, _only_run(root, groups))
+
+
+def _only_run(root: Alternation, groups: tuple[int, ...]) -> Instruction | None:
+    match _opening(root):
+        case [Repetition(Characters(ranges), least, None, False)] if least and all(
+            _opening(part) for part in parts_of(root) if isinstance(part, Alternation) and part.number in groups
+        ):
+            return Instruction("skip", _on(ranges), least)
+    return None
 
 
 @cache

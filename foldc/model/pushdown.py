@@ -63,6 +63,8 @@ class ScanRegex(NamedTuple):
     program: tuple[Instruction, ...]
     # Every match holds this text.
     required: str = ""
+    # If the regex and its group are just `first` or more of some characters, the `skip` that says so.
+    only_run: Instruction | None = None
 
 
 class ScanFailure(NamedTuple):

@@ -101,6 +101,16 @@ def test_random_regexes(scans, seed):
             checked += 1
 
 
+@pytest.mark.parametrize("mapping", [None, lower_case])
+@pytest.mark.parametrize(
+    "pattern", [r"\w+", r"()(\S+)", r"([a-zé😀]{3,})", r"[^a é]{2,}", r"(?s).+", r"[acegik1]+", r"a+()"]
+)
+def test_runs_of_one_class(scans, pattern, mapping):
+    rng = random.Random(pattern)
+    texts = ["".join(random_text(rng) for _ in range(rng.choice([1, 5, 20, 700]))) for _ in range(40)]
+    check_pattern(scan_of(scans, texts), texts, pattern, mapping, False)
+
+
 def test_the_matches_of_one_text_may_fill_several_chunks(scans):
     texts = ["ab c,d " * 1500, "x", "é1 " * 1100]
     check_pattern(scan_of(scans, texts), texts, r"\b(\w)\w*?[ ,]", None, False)

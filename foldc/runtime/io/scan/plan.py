@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import re
 import struct
 import sys
 from bisect import bisect
@@ -91,6 +90,19 @@ class _Pinned:
 
 def _kind(type: Type) -> Any:
     return getattr(C, type.kind.upper())
+
+
+def _edges(characters: str) -> list[int]:
+    """The code points at which an instruction's characters start and stop, in turn."""
+    return [ord(end) + index % 2 for index, end in enumerate(characters)]
+
+
+def _byte_runs(edges: list[int]) -> list[tuple[int, int]]:
+    """The ranges of bytes that only those characters have. UTF-8 never holds the byte 255."""
+    runs = [(start, min(stop, 128)) for start, stop in zip(edges[::2], edges[1::2], strict=True) if start < 128]
+    if edges and edges[-2] <= 128 and edges[-1] > sys.maxunicode:
+        runs[len(runs) - (edges[-2] < 128) :] = [(edges[-2], 255)]
+    return runs
 
 
 def _in_case(name: str, case: Any) -> str:
@@ -222,15 +234,15 @@ class NativePlan(_Pinned):
             program.append(C.Instruction(getattr(C, operation.upper()), first, second, forks, sets[characters]))
             forks += operation == "fork"
         instructions = self._array(C.Instruction, program)
-        return self._keep(C.Regex(instructions, -(-forks // 8), 2 * regex.group_count, self._text(regex.required)))
+        native = C.Regex(instructions, None, -(-forks // 8), 2 * regex.group_count, self._text(regex.required))
+        if (run := regex.only_run) and len(_byte_runs(_edges(run.characters))) <= C.SPANS:
+            native.only_run = self._keep(C.Instruction(C.SKIP, run.first, set=self._character_set(run.characters)))
+        return self._keep(native)
 
     def _character_set(self, characters: str) -> Any:
-        edges = [ord(end) + index % 2 for index, end in enumerate(characters)]
+        edges = _edges(characters)
         members = bytes(bisect(edges, code) % 2 for code in range(128))
-        has_all_others = bisect(edges, 128) == len(edges) - 1 and edges[-1] > sys.maxunicode
-        # UTF-8 never holds the byte 255.
-        runs = [run.span() for run in re.finditer(b"\1+", members + b"\1" * 127 * has_all_others)]
-        widest = [*sorted(runs, key=lambda run: run[0] - run[1]), *[(0, 0)] * C.SPANS][: C.SPANS]
+        widest = [*sorted(_byte_runs(edges), key=lambda run: run[0] - run[1]), *[(0, 0)] * C.SPANS][: C.SPANS]
         shifts_and_limits = (byte % 256 for start, end in widest for byte in (128 - start, end - start - 128))
         spans = b"".join(bytes([byte]) * C.SPAN_BYTES for byte in shifts_and_limits)
         tables = (self._keep(ctypes.create_string_buffer(each)) for each in (members, spans))

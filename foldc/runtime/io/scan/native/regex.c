@@ -39,15 +39,17 @@ static bool follows_member(const CharacterSet *set, Text text, const Byte *at) {
     return after_member(set, at, text.end);
 }
 
-// How many of the next LANES bytes come before the first that is in none of the set's spans.
-INLINE long count_in_spans(const CharacterSet *set, const Byte *at) {
+// A bit for each of the next LANES bytes that is in one of the set's spans.
+INLINE uint64_t span_bits(const CharacterSet *set, const Byte *at) {
     typedef Byte Unsigned __attribute__((vector_size(LANES)));
     Lanes inside = {0};
 #pragma GCC unroll 4
     for (const Byte *span = set->spans; span < set->spans + 2 * SPANS * SPAN_BYTES; span += 2 * SPAN_BYTES)
         inside |= (Lanes)((Lanes)((Unsigned)lanes_at(at) + (Unsigned)lanes_at(span)) < lanes_at(span + SPAN_BYTES));
-    return __builtin_ctzll(~lane_bits(inside));
+    return lane_bits(inside);
 }
+
+INLINE long count_in_spans(const CharacterSet *set, const Byte *at) { return __builtin_ctzll(~span_bits(set, at)); }
 
 // A search may start again and again inside one long run, whose end is therefore kept.
 static const Byte *after_long_run(Matcher *matcher, const Instruction *skip, const Byte *at) {

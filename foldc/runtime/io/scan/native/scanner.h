@@ -59,8 +59,8 @@ typedef struct {
 } CharacterSet;
 // `fork` numbers the forks.
 typedef struct { long operation, first, second, fork; CharacterSet set; } Instruction;
-// `fork_bytes` hold a bit for each fork.
-typedef struct { const Instruction *program; long fork_bytes, slot_count; Text required; } Regex;
+// `fork_bytes` hold a bit for each fork. The spans of `only_run`, if there is one, hold all its ASCII characters.
+typedef struct { const Instruction *program, *only_run; long fork_bytes, slot_count; Text required; } Regex;
 
 // Fills further columns from a text column: with a regex a bool and its groups, or else the one value that it spells.
 typedef struct { long column, first_result, result_count, can_fail, predicates_before; const Regex *regex; } Derivation;
