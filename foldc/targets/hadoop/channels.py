@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
 
-from foldc.model.types import BOOL, INT, Type
+from foldc.model.types import BOOL, INT, TEXT, Type
 from foldc.plan.dataflow import needed_from_inputs
 from foldc.plan.editing import next_column_id
 from foldc.plan.expressions import Column, Expression, Literal, Param, Ref, SortKey, columns_in
@@ -109,7 +109,9 @@ class Channels:
             node = nodes[id]
             assert isinstance(node, Reduce | Window | Join)
             keys = [SortKey(shuffle_keys(node, side)[position]) for position in key_order]
-            keys += [SortKey(Literal(number, INT))] * (len(shuffle.inputs) > 1)
+            if len(shuffle.inputs) > 1:
+                # As a text it needs no encoding.
+                keys.append(SortKey(Literal(str(number).zfill(len(str(len(shuffle.inputs)))), TEXT)))
             if isinstance(node, Join):
                 needed = columns_in(*held_values(node)) if side else left_columns(node)
                 layout = self._keyed(node, keys, needed, side)

@@ -26,7 +26,7 @@ def by_key(rows: Iterable[Fields], keys: int) -> Iterator[Iterator[Fields]]:
 def cogrouped(rows: Iterable[Fields], keys: int, inputs: int) -> Iterator[tuple[int, bool, Iterable[Fields]]]:
     """For each key and each input in turn: the input's number, whether the key holds a null, and any rows.
 
-    A row has its input's number after its keys.
+    A row has its input's number, as a text, after its keys.
     """
     current, due, has_null = None, inputs, False
     for start, run in groupby(rows, itemgetter(slice(keys + 1))):
@@ -35,12 +35,13 @@ def cogrouped(rows: Iterable[Fields], keys: int, inputs: int) -> Iterator[tuple[
                 yield due, has_null, ()
                 due += 1
             current, due, has_null = key, 0, None in key
-        while due < start[keys]:
+        number = int(start[keys])
+        while due < number:
             yield due, has_null, ()
             due += 1
         yield due, has_null, run
         due += 1
-    yield from ((number, has_null, ()) for number in range(due, inputs))
+    yield from ((rest, has_null, ()) for rest in range(due, inputs))
 
 
 def sorted_in_memory(rows: Sequence[Fields], keys: Sequence[KeyField]) -> Iterable[Fields]:

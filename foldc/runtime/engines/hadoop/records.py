@@ -16,8 +16,8 @@ from typing import IO, Any
 
 from foldc.model.errors import JobError
 from foldc.model.text_values import format_json
-from foldc.model.types import INT, Type
-from foldc.runtime.engines.hadoop.declarations import Channel, KeyField, StreamingJob
+from foldc.model.types import Type
+from foldc.runtime.engines.hadoop.declarations import Channel, StreamingJob
 from foldc.runtime.engines.hadoop.keys import decode_keys, encode_keys
 from foldc.runtime.io.formats.json_values import field_parser
 from foldc.runtime.io.formats.scalars import Spelling
@@ -115,18 +115,17 @@ class ShuffleFormat:
         channels = [channel for channel in job.shuffles if channel.tag == tag]
         # The first input's name stands for all.
         self.name = channels[0].name
-        numbers = encode_keys(KeyField(INT), range(len(channels)))
-        self._formats = {number: RecordFormat(each, job) for number, each in zip(numbers, channels, strict=True)}
+        self._formats = [RecordFormat(channel, job) for channel in channels]
         self._number_field = job.partition_fields
 
     def batch(self, block: str) -> Batch:
         """The inputs' records are decoded apart, and their rows put back in order."""
         if len(self._formats) == 1:
-            return next(iter(self._formats.values())).batch(block)
+            return self._formats[0].batch(block)
         lines, field = block_lines(block), self._number_field
         numbers = [line.split("\t", field + 1)[field] for line in lines]
         rows = {
-            number: iter(self._formats[number].batch(as_block(compress(lines, map(number.__eq__, numbers))))[1])
+            number: iter(self._formats[int(number)].batch(as_block(compress(lines, map(number.__eq__, numbers))))[1])
             for number in set(numbers)
         }
         return len(lines), map(next, map(rows.__getitem__, numbers))
