@@ -17,6 +17,7 @@ from foldc.plan.nodes import (
     Source,
     Table,
     Window,
+    is_reducer,
 )
 from foldc.plan.partial import aggregator_of
 from foldc.plan.steps import Exists, Explode, Lookup, defined_by, is_plain_key
@@ -115,7 +116,8 @@ class _Chooser:
         served = {each.node for each in inputs}
         for each in job.nodes:
             served.update([each.id] if served.intersection(each.inputs) else ())
-        first, *others = (each for each in job.nodes if each.id in served and isinstance(each, Reducer))
+        reducers = (each for each in job.nodes if isinstance(each, Reducer) and is_reducer(each))
+        first, *others = (each for each in reducers if each.id in served)
         if first is node:
             yield Shuffle(node, inputs, tuple(others))
 

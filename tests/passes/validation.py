@@ -78,9 +78,6 @@ def _placement(job):
     shuffled = {(each.node, each.side) for shuffle in job.each(Shuffle) for each in shuffle.inputs}
     for node in filter(lambda node: is_reducer(node) or isinstance(node, Reduce | Union), job.nodes):
         for side, source in enumerate(node.inputs):
-            if isinstance(node, Union):
-                should_follow = node.id in job.reduce_side
-            else:
-                should_follow = is_reducer(node) and (node.id, side) not in shuffled
+            should_follow = (node.id, side) not in shuffled if is_reducer(node) else node.id in job.reduce_side
             if (source in job.reduce_side) != should_follow:
                 yield f"{node.origin.phase} is on the wrong side of its job's shuffle"

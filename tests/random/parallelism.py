@@ -1,8 +1,8 @@
 """The law that folding costs a cluster none of its parallelism."""
 
 from foldc.plan.dataflow import steps_of
-from foldc.plan.nodes import Map
-from foldc.planner.partitioning import Reducer, has_few_keys, is_bottleneck, is_costly, shuffle_keys
+from foldc.plan.nodes import Map, is_reducer
+from foldc.planner.partitioning import has_few_keys, is_bottleneck, is_costly, shuffle_keys
 from foldc.planner.physical import Shuffle
 
 
@@ -23,7 +23,7 @@ def _serial_work(physical):
     for job in physical.jobs:
         for node in job.nodes:
             is_behind = not narrow.isdisjoint(job.reduce_side.intersection(node.inputs))
-            if isinstance(node, Reducer) and node.id in job.reduce_side:
+            if is_reducer(node):
                 found.update([node.origin.span] * (is_behind and not has_few_keys(node)))
                 narrow.update([node.id] * is_bottleneck(node))
             elif is_behind and isinstance(node, Map):

@@ -1,7 +1,7 @@
 """The planner's rules, which decide where nodes run. Unlike the passes, some are only for certain engines."""
 
 from foldc.planner.planning import Rule
-from foldc.planner.rules.combine import combine
+from foldc.planner.rules.combine_in_reducers import combine_in_reducers
 from foldc.planner.rules.fold_scan import fold_scan
 from foldc.planner.rules.fold_tail import fold_tail
 from foldc.planner.rules.fuse_calls import fuse_calls
@@ -20,7 +20,7 @@ JOB_RULES = (
     Rule("reuse-shuffle", reuse_shuffle, "a reduce, window or join after another"),
     Rule("hoist-filters", hoist_filters, "a filter between two reduces"),
 )
-COMBINE = Rule("combine", combine, "a reduce with a shuffle of its own, and no early aggregate")
+COMBINE = Rule("combine", combine_in_reducers, "a reduce with a shuffle of its own, and no early aggregate")
 TOP_N = Rule("top-n", top_n, "a window with a `take`, or a filter on `row_number()` or `rank()`")
 RESTRICT_KEYS = Rule(
     "restrict-keys", restrict_keys, "a reduce or window whose rows are joined or looked up by its keys", cuts_jobs=True

@@ -47,7 +47,8 @@ class Stages:
             self.layouts |= channels.layouts(shuffle, self._by_id, self._always_sent)
         for first in job.each(PartialTopN):
             self.layouts[first.node.id, 0] = with_limit(self.layouts[first.node.id, 0], first)
-        last = {phase: node.id for node in self.nodes for phase in phases_of(node)}
+        whole = (node for node in self.nodes if not (isinstance(node, Reduce) and node.partial))
+        last = {phase: node.id for node in whole for phase in phases_of(node)}
         # A step that a pass added after a reduce bears its name, but the reduce's groups say more.
         last |= {node.origin.phase: node.id for node in self.nodes if is_reducer(node)}
         # Each phase that has a counter, with the node that holds its last step.

@@ -56,11 +56,7 @@ class TaskWriter:
         channels = [self._channels.rows_of(node) for node in stages.inputs]
         for node, (flow, rows) in zip(stages.inputs, self._each_input(channels), strict=True):
             self._after(flow.loop(f"for {targets_code(scope.variables(node.columns))} in {rows}:"), node)
-        for node in stages.nodes:
-            if node.id not in stages.job.reduce_side:
-                self._finish_batches(node)
-            if isinstance(node, Reduce) and node.partial:
-                scope.body.line(f"{flush_name(scope, node.id, node.origin.phase)}()")
+        self._finish(node for node in stages.nodes if node.id not in stages.job.reduce_side)
         for layout in stages.layouts.values():
             if layout.is_row:
                 scope.body.comment("A reduce without keys gives a row even for no input, so its reducer must run.")
@@ -77,16 +73,18 @@ class TaskWriter:
             if shuffle.reused_by:
                 flow, rows = self._each_key(flow, rows, len(shuffle.inputs[0].key_order), "partition")
             self._take(flow, shuffle.inputs[0], rows, shuffle.reused_by)
-        for each in stages.nodes:
-            if each.id in stages.job.reduce_side:
-                self._finish_batches(each)
+        self._finish(node for node in stages.nodes if node.id in stages.job.reduce_side)
 
     def _batch_flush(self, step: Compute) -> str:
         return self._scope.names.of((step.column, "flush"), f"flush_{step.column.name}")
 
-    def _finish_batches(self, node: Node) -> None:
-        for step in self._stages.batch_calls[node.id]:
-            self._scope.body.line(f"{self._batch_flush(step)}()")
+    def _finish(self, nodes: Iterable[Node]) -> None:
+        """At the end of a task, hands on the rows that wait for a batch, and the partial aggregates."""
+        for node in nodes:
+            for step in self._stages.batch_calls[node.id]:
+                self._scope.body.line(f"{self._batch_flush(step)}()")
+            if isinstance(node, Reduce) and node.partial:
+                self._scope.body.line(f"{flush_name(self._scope, node.id, node.origin.phase)}()")
 
     def _cogroup(self, flow: Flow, shuffle: Shuffle, rows: str) -> None:
         """For each key, the rows of one input after another."""

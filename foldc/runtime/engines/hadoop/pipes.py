@@ -45,8 +45,11 @@ class _Partitions:
 
 
 def _as_child(work: Callable[[], None]) -> None:
+    is_working = True
+
     def leave(number: int, _: Any) -> None:
-        raise KeyboardInterrupt
+        if is_working:
+            raise KeyboardInterrupt
 
     for number in STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGTERM:
@@ -55,7 +58,11 @@ def _as_child(work: Callable[[], None]) -> None:
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     with suppress(KeyboardInterrupt, JobError):
-        work()
+        try:
+            work()
+        finally:
+            # The process is about to end, and Python would print an interruption of that.
+            is_working = False
         sys.exit(0)
     sys.exit(1)
 
