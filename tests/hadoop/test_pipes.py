@@ -120,7 +120,7 @@ def test_an_input_that_is_read_several_times_has_its_bad_rows_kept_once(tmp_path
 
 
 def test_the_report_counts_only_stored_rows_as_handed_over(tmp_path):
-    chain = 'totals -> reduce by total { keys = count() } -> write csv("counts.csv")\n'
+    chain = 'totals -> window by total { set keys = count() } -> write csv("counts.csv")\n'
     files = {"in.csv": "n\n" + "".join(f"{n % 7}\n" for n in range(50)) + "bad\n"}
     first = 'totals = read csv("in.csv", rejects = "bad.csv") { n: int } -> reduce by n { total = sum(n) }\n'
     also_written = 'totals -> map { select total } -> write csv("top.csv") order by total limit 2\n'
