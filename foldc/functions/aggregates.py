@@ -202,7 +202,12 @@ def _median_sql(site: Site) -> str:
 
 
 @aggregator(
-    "median(x: number) -> float", _statistic_type, sql=_median_sql, of_counts="median of counts", keeps_values=True
+    "median(x: number) -> float",
+    _statistic_type,
+    sql=_median_sql,
+    of_counts="median of counts",
+    of_neighbours="median between",
+    keeps_values=True,
 )
 def median_value(values: list[Any], type: Type) -> float | None:
     """The middle value, or halfway between the two in the middle."""
@@ -223,9 +228,9 @@ def share_sql(site: Site) -> str:
     return f"CAST('{site.literals[1]!r}' AS DOUBLE)"
 
 
-def interpolated_sql(value_at: Callable[[str], str], position: str) -> str:
-    """The sorted values' at a position, from 0, that may lie between two of them."""
-    low, high, part = value_at(f"floor({position})"), value_at(f"ceil({position})"), f"({position} - floor({position}))"
+def interpolated_sql(low: str, high: str, position: str) -> str:
+    """The value at a position, from 0, that lies between those of two sorted values."""
+    part = f"({position} - floor({position}))"
     return f"CASE WHEN {low} = {high} THEN {low} ELSE {low} * (1 - {part}) + {high} * {part} END"
 
 
@@ -236,7 +241,8 @@ def _quantile_sql(site: Site) -> str:
     else:
         # Spark's own percentile makes NaN of an infinity.
         position = f"(array_size(_sorted) - 1) * {share_sql(site)}"
-        between = interpolated_sql(lambda index: f"get(_sorted, CAST({index} AS INT))", position)
+        low, high = (f"get(_sorted, CAST({way}({position}) AS INT))" for way in ("floor", "ceil"))
+        between = interpolated_sql(low, high, position)
         value = site.let("_sorted", f"sort_array(AGGREGATE(collect_list({number})))", between)
     return exact_quantile_sql(site, value, site.types[0])
 
@@ -255,6 +261,7 @@ def exact_quantile_sql(site: Site, value: str, type: Type) -> str:
     _statistic_type,
     sql=_quantile_sql,
     of_counts="quantile of counts",
+    of_neighbours="quantile between",
     keeps_values=True,
     rounds=True,
 )
@@ -262,12 +269,16 @@ def quantile_value(values: list[Any], type: Type, share: float) -> float | None:
     """The value that far along the sorted values, from 0 to 1. Between two it is interpolated, as in `median`."""
     if not values:
         return None
-    ordered, position = sorted(map(float, values), key=ascending_key), (len(values) - 1) * share
-    low, high, part = ordered[math.floor(position)], ordered[math.ceil(position)], position % 1
+    ordered, position = sorted(values, key=ascending_key), (len(values) - 1) * share
+    return quantile_between(ordered[math.floor(position)], share, ordered[math.ceil(position)], len(values))
+
+
+def quantile_between(lower: Any, share: float, upper: Any, count: int) -> float:
+    low, high, part = float(lower), float(upper), (count - 1) * share % 1
     value = low if low == high else low * (1 - part) + high * part
-    if isinstance(values[0], float):
+    if isinstance(lower, float):
         return value
-    scale = -int(Decimal(values[0]).as_tuple().exponent)
+    scale = -int(Decimal(lower).as_tuple().exponent)
     digits = _exact_digits(decimal_type(MAX_PRECISION, scale), share)
     if digits is None or abs(value) >= 10 ** (_SAFE_DIGITS - digits):
         return value

@@ -133,6 +133,8 @@ class Aggregator(NamedTuple):
     ignores_repeats: bool = False
     # The aggregate that gives the same from pairs of a value and its count. A partial aggregate may then be those.
     of_counts: str = ""
+    # The built-in that gives the same from the sorted values on either side of its share, and the count of all.
+    of_neighbours: str = ""
     # Whether there is a result even for no values.
     is_never_null: bool = False
     # Whether the result is the sum of the values, which is exact, and fails if it does not fit its type.

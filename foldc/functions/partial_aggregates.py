@@ -1,9 +1,11 @@
-"""Aggregates that only the compiler uses, as the halves of others. Spark never runs them."""
+"""Aggregates that only the compiler uses, as the halves of others, and built-ins that finish them.
+
+Spark runs none of the aggregates.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 from foldc.functions.aggregates import (
@@ -11,11 +13,12 @@ from foldc.functions.aggregates import (
     halfway_sql,
     interpolated_sql,
     median_value,
+    quantile_between,
     quantile_value,
     share_sql,
 )
 from foldc.functions.conversions import float_sql
-from foldc.functions.definition import aggregator
+from foldc.functions.definition import aggregator, builtin
 from foldc.functions.site import Site
 from foldc.model.errors import JobError
 from foldc.model.types import FLOAT, INT, Type, record_type
@@ -28,8 +31,8 @@ _SCALE = f"{2**64}e0"
 _MERGING: dict[str, Any] = {"result": lambda argument: FLOAT, "keeps_values": True, "internal": True}
 
 
-def _of_counts_sql(site: Site, body: Callable[[Callable[[str], str]], str]) -> str:
-    """`body` gets the SQL for the sorted value at an index, and may use `_last`, the last index."""
+def _of_counts_sql(site: Site, low: str, high: str, body: str) -> str:
+    """The body, of the sorted values `_low` and `_high` at two indexes. All three may use `_last`, the last index."""
 
     def value_at(index: str) -> str:
         # A binary search for the number of pairs whose values all come before the index.
@@ -38,21 +41,19 @@ def _of_counts_sql(site: Site, body: Callable[[Callable[[str], str]], str]) -> s
         found = f"list_reduce([{steps}], lambda _found, _step: CASE WHEN {fits} THEN _found + _step ELSE _found END, 0)"
         return float_sql(site, f"FIELD(list_extract(_pairs, {found} + 1), 'key')", site.types[0].fields[0][1])
 
-    value = site.let("_last", "list_sum(_counts) - 1", body(value_at))
+    value = site.let("_low", value_at(low), site.let("_high", value_at(high), body))
+    value = site.let("_last", "list_sum(_counts) - 1", value)
     value = site.let("_counts", site.each("_pairs", "_pair", "FIELD(_pair, 'value')"), value)
     return site.let("_pairs", "list_sort(AGGREGATE(list($0) FILTER (WHERE $0 IS NOT NULL)))", value)
 
 
 def _median_sql(site: Site) -> str:
-    def body(value_at: Callable[[str], str]) -> str:
-        halfway = site.let("_high", value_at("(_last + 1) // 2"), halfway_sql("_low", "_high"))
-        return site.let("_low", value_at("_last // 2"), halfway)
-
-    return _of_counts_sql(site, body)
+    return _of_counts_sql(site, "_last // 2", "(_last + 1) // 2", halfway_sql("_low", "_high"))
 
 
 def _quantile_sql(site: Site) -> str:
-    value = _of_counts_sql(site, lambda value_at: interpolated_sql(value_at, f"_last * {share_sql(site)}"))
+    position = f"_last * {share_sql(site)}"
+    value = _of_counts_sql(site, f"floor({position})", f"ceil({position})", interpolated_sql("_low", "_high", position))
     return exact_quantile_sql(site, value, site.types[0].fields[0][1])
 
 
@@ -68,6 +69,28 @@ def median_of_counts(pairs: list[dict[str, Any]], type: Type) -> float | None:
 @aggregator("quantile of counts(pair: record, share: literal float) -> float", duckdb=_quantile_sql, **_MERGING)
 def quantile_of_counts(pairs: list[dict[str, Any]], type: Type, share: float) -> float | None:
     return quantile_value(_repeated(pairs), type, share)
+
+
+def _neighbours_sql(site: Site) -> tuple[str, str]:
+    return float_sql(site, "$0", site.types[0]), float_sql(site, "$2", site.types[0])
+
+
+def _quantile_between_sql(site: Site) -> str:
+    value = interpolated_sql(*_neighbours_sql(site), f"($3 - 1) * {share_sql(site)}")
+    return exact_quantile_sql(site, value, site.types[0])
+
+
+_NEIGHBOURS = "(lower: T, share: literal float, upper: T, count: int) -> float"
+
+
+@builtin(f"median between{_NEIGHBOURS}", sql=lambda site: halfway_sql(*_neighbours_sql(site)), internal=True)
+def median_of_neighbours(lower: Any, share: float, upper: Any, count: int) -> float | None:
+    return median_value([lower, upper], FLOAT)
+
+
+@builtin(f"quantile between{_NEIGHBOURS}", sql=_quantile_between_sql, internal=True)
+def quantile_of_neighbours(lower: Any, share: float, upper: Any, count: int) -> float:
+    return quantile_between(lower, share, upper, count)
 
 
 class Moments:

@@ -111,21 +111,33 @@ class ScanColumn(NamedTuple):
     name: str
     path: Path
     # `day`, `hour` and `minute` cut a timestamp down to the start of that unit; it stays a timestamp.
+    # `hour_of_day` gives the start of the same hour on the first day of 1970.
     # `contains` and `starts_with` give a bool for a text and `argument`.
     # `split` gives a row for each item of `split(text, argument)`, for one ASCII character. With a `regex`, which
     # matches no empty text and has one group, the items are those of `extract_all`. Only one column has it.
-    function: Literal["", "day", "hour", "minute", "contains", "starts_with", "split"] = ""
+    function: Literal["", "day", "hour", "minute", "hour_of_day", "contains", "starts_with", "split"] = ""
     argument: str = ""
     regex: ScanRegex | None = None
 
 
+AggregateFunction = Literal["count", "sum", "min", "max", "count_distinct", "lower", "upper"]
+HOLISTIC = ("count_distinct", "lower", "upper")
+
+
 class ScanAggregate(NamedTuple):
-    """A partial aggregate. A count is an int, and a sum of ints or decimals a decimal of the greatest precision."""
+    """A partial aggregate. A count is an int, and a sum of ints or decimals a decimal of the greatest precision.
+
+    The last three functions are holistic. They are of a column that is a key of the only grouping, and are null unless
+    the scan has held all of that column's values. Then one group has them for each value of the other keys, and the
+    column is null. `lower` and `upper` are the sorted values on either side of `share`, and come in its order. With
+    them, each value that the column does give stands for one row.
+    """
 
     name: str
-    function: Literal["count", "sum", "min", "max"]
-    # Empty counts rows. `count` takes any type, `sum` a number, and the others a number, date or timestamp.
+    function: AggregateFunction
+    # Empty counts rows. `count` takes any type, `count_distinct` a key's, and the others a number, date or timestamp.
     path: Path = ()
+    share: float = 0.0
 
 
 class ScanTopN(NamedTuple):

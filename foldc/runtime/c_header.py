@@ -9,7 +9,8 @@ import ctypes
 import re
 from typing import Any
 
-_SCALARS = {"void": None, **{name: getattr(ctypes, f"c_{name}") for name in ("bool", "int", "long", "int64", "uint64")}}
+_NUMBERS = ("bool", "int", "long", "int64", "uint64", "double")
+_SCALARS = {"void": None, **{name: getattr(ctypes, f"c_{name}") for name in _NUMBERS}}
 
 
 class Header:

@@ -1,7 +1,9 @@
 """What a `Pushdown` means, on rows in memory."""
 
+import math
 import operator
 import re
+from datetime import datetime
 from decimal import Decimal
 from functools import reduce
 
@@ -9,7 +11,7 @@ from foldc.functions.limits import EXACT_DECIMALS
 from foldc.functions.ordering import ascending_key, sort_key
 from foldc.functions.times import truncate_time
 from foldc.model.errors import JobError
-from foldc.model.pushdown import ParamValue, ScanMatch
+from foldc.model.pushdown import HOLISTIC, ParamValue, ScanMatch
 from foldc.model.text_values import parse_value, value_parser
 from foldc.model.types import TEXT
 
@@ -29,14 +31,19 @@ def scanned(spec, work, records, parameters):
     pairs = [(values, row) for row in rows for values in _columns(work.columns, row)]
     if not work.groupings:
         return [tuple(values.values()) for values in first_rows(work.top, [values for values, _ in pairs], parameters)]
+    held = {total.path for total in work.aggregates if total.function in HOLISTIC}
+    # A scan may finish the holistic aggregates, or leave them to the reduce.
+    is_finished = bool(held) and len(pairs) % 2 == 1
+    shares = 1 if is_finished else len(pairs) if held else 2
+    hidden = {column.name for column in work.columns if is_finished and column.path in held}
     groups = {}
     for number, (values, row) in enumerate(pairs):
         for place, keys in enumerate(work.groupings):
-            key = tuple(value if name in keys else None for name, value in values.items())
+            key = tuple(value if name in set(keys) - hidden else None for name, value in values.items())
             # A key may have any number of groups.
-            groups.setdefault((key, place, number % 2), []).append(row)
+            groups.setdefault((key, place, number % shares), []).append(row)
     return [
-        (*key, *(_total(total, rows) for total in work.aggregates), *[place] * (len(work.groupings) > 1))
+        (*key, *(_total(total, rows, is_finished) for total in work.aggregates), *[place] * (len(work.groupings) > 1))
         for (key, place, _), rows in groups.items()
     ]
 
@@ -100,14 +107,21 @@ def _columns(columns, row):
             values = [value]
         elif column.function in _OPERATORS:
             values = [_OPERATORS[column.function](value, column.argument)]
+        elif column.function == "hour_of_day":
+            values = [datetime(1970, 1, 1, value.hour)]
         else:
             values = [truncate_time(value, column.function)]
         results = [result | {column.name: each} for result in results for each in values]
     return results
 
 
-def _total(total, rows):
+def _total(total, rows, is_finished):
     values = [value for row in rows if (value := _at(row, total.path)) is not None]
+    if total.function in HOLISTIC and not (is_finished and values):
+        return None
+    if total.function in HOLISTIC:
+        index = (math.floor if total.function == "lower" else math.ceil)((len(values) - 1) * total.share)
+        return len(set(values)) if total.function == "count_distinct" else sorted(values, key=ascending_key)[index]
     if total.function == "count" or not values:
         return len(values) if total.function == "count" else None
     if total.function != "sum":

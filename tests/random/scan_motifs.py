@@ -35,6 +35,8 @@ _TOTALS = {
     "count_distinct(date(i))": "int", "sum(if y then n else 0)": "int", "sum(if n > 1 then 1 else null)": "int",
     "sum(coalesce(n, 0))": "int", "mean(coalesce(r.n, 0))": "real",
     "sum(if y then 0 else f)": "float", "mean(if y then n else null)": "real", "min(f)": "float", "max(f)": "float",
+    "median(n)": "real", "median(f)": "rough", "quantile(m, 0.3)": "rough", "quantile(n, 0.9)": "rough",
+    "count_distinct(n)": "int", "count_distinct(r.s)": "int",
 }  # fmt: skip
 _SPLITS = ['split(l, " ")', 'split(lower(l), " ")', 'split(upper(l), "A")', 'split(lower(r.s), "a")', 'split(l, "a ")']
 

@@ -1,16 +1,16 @@
 """Aggregate pushdown: reduces as the groupings of a scan.
 
 The scan groups by the raw values that the mapper's steps and the reduce's keys need. Those steps then run once for
-each group, and the reduce merges the groups' partial aggregates.
+each group, and the reduce merges the groups' partial aggregates. If its groups are the reduce's own, it may also
+finish a `count_distinct`, `median` or `quantile`. Where it turns out that it cannot, the reduce gets their values.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal as OneOf
 from typing import NamedTuple
 
-from foldc.model.pushdown import SCAN_PRECISION
-from foldc.model.types import INT, Type
+from foldc.model.pushdown import SCAN_PRECISION, AggregateFunction
+from foldc.model.types import FLOAT, INT, Type
 from foldc.passes.branches import Branch
 from foldc.passes.legality import effects_of, why_not_decomposable
 from foldc.passes.notes import Declined, Obstacle
@@ -27,9 +27,10 @@ from foldc.planner.pushdown.values import Value, Values
 
 
 class Partial(NamedTuple):
-    function: OneOf["count", "sum", "min", "max"]
+    function: AggregateFunction
     # None counts rows.
     value: Value | None
+    share: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Groups:
         self._split_items: tuple[Value, ...] = ()
         if split := self._split_for_all(steps):
             steps = [[split[1] if step == split[0] else step for step in each] for each in steps]
+        self._is_alone = len(branches) == 1
         self.branches = [self._grouped(branch, own) for branch, own in zip(branches, steps, strict=True)]
         wanted = dict.fromkeys(branch.keys for branch in self.branches)
         # A branch whose keys are among another's is merged from that one's groups.
@@ -79,7 +81,8 @@ class Groups:
         reduce = branch.reduce
         aggregates: list[Aggregate] = []
         finishing: list[Compute] = []
-        for whole in reduce.aggregates:
+        holistic = {whole: value for whole in reduce.aggregates if (value := self._held_value(whole, steps))}
+        for whole in (each for each in reduce.aggregates if each not in holistic):
             if aggregator_of(whole).ignores_repeats and not self._is_extreme_of_a_value(whole, steps):
                 aggregates.append(whole)
                 continue
@@ -89,11 +92,17 @@ class Groups:
             merged = {partial.column: self._from_group(partial, steps) for partial in split.partial}
             aggregates += [with_expressions(each, lambda part: substitute(part, merged)) for each in split.merging]  # noqa: B023
             finishing += split.finishing
-        last: list[Compute | Aggregate] = [*reduce.keys, *aggregates]
-        steps = list(needed_steps(steps, columns_in(*(value for step in last for value in expressions_of(step)))))
-        taken = self.values.enough_for((e for step in (*steps, *last) for e in expressions_of(step)), cuts_times=True)
+        held = holistic if holistic and self._can_finish(holistic, reduce, aggregates, steps) else {}
+        for whole in sorted(holistic, key=_share_of):
+            if held:
+                finishing.append(self._finished(whole, held[whole], aggregates))
+            elif not aggregator_of(whole).ignores_repeats and (obstacle := why_not_decomposable(whole)):
+                raise Declined(obstacle)
+            else:
+                aggregates.append(whole)
+        steps, taken = self._needed_by([*reduce.keys, *aggregates], steps)
         keys = tuple(dict.fromkeys((*self._split_items, *taken.values())))
-        if unfit := next((key for key in keys if not is_scalar_for_scans(key.type)), None):
+        if unfit := next((key for key in keys if not is_scalar_for_scans(key.type) and key not in held.values()), None):
             raise Declined(Obstacle(f"it would have to group by {unfit}, which is a {unfit.type}"))
         self._refuse_if_sparse(keys, steps)
 
@@ -107,6 +116,55 @@ class Groups:
             results=(*finishing, *reduce.results),
         )
         return GroupedBranch(branch, keys, tuple(with_expressions(step, rewritten) for step in steps), merging)
+
+    def _needed_by(
+        self, last: Sequence[Compute | Aggregate], steps: list[MapStep]
+    ) -> tuple[list[MapStep], dict[Value, Value]]:
+        """The steps that must run on the groups, and what those and the `last` ones take from the scan."""
+        steps = list(needed_steps(steps, columns_in(*(value for step in last for value in expressions_of(step)))))
+        used = (value for step in (*steps, *last) for value in expressions_of(step))
+        return steps, self.values.enough_for(used, cuts_times=True)
+
+    def _held_value(self, aggregate: Aggregate, steps: list[MapStep]) -> Value | None:
+        """The column or field of a holistic aggregate that a scan can compute."""
+        value = self.values.plain(_defined(aggregate.argument, steps)) if aggregate.argument else None
+        if value and aggregate.function == "count_distinct":
+            return value if is_scalar_for_scans(value.type) else None
+        return value if value and aggregator_of(aggregate).of_neighbours and _is_ordered_by_scans(value.type) else None
+
+    def _can_finish(
+        self, holistic: dict[Aggregate, Value], reduce: Reduce, others: list[Aggregate], steps: list[MapStep]
+    ) -> bool:
+        """Whether each group of the reduce is one of the scan's, and nothing else needs the held values."""
+        kinds = {(value, aggregator_of(whole).ignores_repeats) for whole, value in holistic.items()}
+        if not self._is_alone or self._split_items or len(kinds) > len(set(holistic.values())):
+            return False
+        needed, taken = self._needed_by([*reduce.keys, *others], steps)
+        if any(isinstance(step, Explode) for step in needed):
+            return False
+        told_apart = {self.values.told_apart_by(_defined(key.value, steps)) for key in reduce.keys}
+        held = {value.path for value in holistic.values()}
+        return all(key in told_apart and key.path not in held for key in taken.values())
+
+    def _finished(self, whole: Aggregate, value: Value, merging: list[Aggregate]) -> Compute:
+        """The scan's result if it has one, and else that of the values that it gave. Adds to `merging`."""
+
+        def merged(function: str, partial: Partial, type: Type) -> Expression:
+            column = self._new_column(f"{whole.column.name}_{partial.function}", type)
+            merging.append(Aggregate(whole.origin, column, function, self._partial(partial, type)))
+            return Ref(column)
+
+        merging.append(
+            own := replace(whole, column=self._new_column(f"{whole.column.name}_of_values", whole.column.type))
+        )
+        if between := aggregator_of(whole).of_neighbours:
+            lower = merged("max", Partial("lower", value, _share_of(whole)), value.type)
+            upper = merged("max", Partial("upper", value, _share_of(whole)), value.type)
+            count = merged("sum", Partial("count", value), INT)
+            result = apply(between, [lower, Literal(_share_of(whole), FLOAT), upper, count])
+        else:
+            result = merged("max", Partial("count_distinct", value), INT)
+        return Compute(whole.origin, whole.column, apply("coalesce", [result, Ref(own.column)]))
 
     def _refuse_if_sparse(self, keys: Sequence[Value], steps: list[MapStep]) -> None:
         """Counts cost the engine more to merge than to make. That is a loss if the groups are single rows."""
@@ -170,6 +228,10 @@ class Groups:
             name = "_".join((partial.function, *(partial.value.path if partial.value else ["rows"])))
             self.partials[partial] = self._new_column(name, type)
         return Ref(self.partials[partial])
+
+
+def _share_of(aggregate: Aggregate) -> float:
+    return float(aggregate.constants[0]) if aggregate.constants else 0.5
 
 
 def _is_ordered_by_scans(type: Type) -> bool:

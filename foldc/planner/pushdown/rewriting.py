@@ -33,8 +33,8 @@ def scan_groups(draft: Draft, source: Source, groups: Groups) -> PushdownSource:
     names = Names([GROUPING_COLUMN])
     columns = _named(groups.values, (key for keys in groups.groupings for key in keys), names)
     aggregates = tuple(
-        ScanAggregate(names.new(column.name), partial.function, partial.value.path if partial.value else ())
-        for partial, column in groups.partials.items()
+        ScanAggregate(names.new(column.name), function, value.path if value else (), share)
+        for (function, value, share), column in groups.partials.items()
     )
     groupings = tuple(tuple(columns[key].name for key in keys) for keys in groups.groupings)
     fields = (*map(groups.values.column, columns), *groups.partials.values(), *marker)

@@ -14,7 +14,7 @@ from foldc.plan.nodes import Source
 from foldc.plan.partial import NewColumn
 from foldc.plan.predicates import field_of
 
-Function = OneOf["", "day", "hour", "minute", "contains", "starts_with", "split"]
+Function = OneOf["", "day", "hour", "minute", "hour_of_day", "contains", "starts_with", "split"]
 
 # Each is fine enough for what those before it are.
 _CUTS: tuple[Function, ...] = ("day", "hour", "minute", "")
@@ -42,7 +42,7 @@ class Value(NamedTuple):
         if self.function == "split":
             return f"the matches in {name}" if self.regex else f"the pieces of {name}"
         if self.type == TIMESTAMP and self.function:
-            return f"{name} cut to the {self.function}"
+            return f"{name} cut to the {self.function.replace('_', ' ')}"
         return f"a `{self.function}` test of {name}" if self.function else name
 
 
@@ -58,6 +58,15 @@ class Values:
     def plain(self, expression: Expression) -> Value | None:
         """The column or field that an expression is."""
         return Value(*field) if (field := field_of(self.source, expression)) else None
+
+    def told_apart_by(self, expression: Expression) -> Value | None:
+        """A value of the scan's that is different wherever the expression is, and the other way round."""
+        match expression:
+            case Call(function, (time,)) if function.name in ("date", "hour") and time.type == TIMESTAMP:
+                return self._value(time, _cut_needed_by(expression))
+            case Call(function, (time, Literal(unit))) if function.name == "truncate" and unit in _CUTS:
+                return self._value(time, unit)
+        return self._value(expression, "")
 
     def column(self, value: Value) -> Column:
         if len(value.path) == 1 and not value.function:
@@ -81,7 +90,7 @@ class Values:
                 return whole
             if value.type != TIMESTAMP:
                 return value
-            return value._replace(function=max(functions[value.path], key=_CUTS.index) if cuts_times else "")
+            return value._replace(function=_finest(functions[value.path]) if cuts_times else "")
 
         return {value: taken(value) for value in used}
 
@@ -118,6 +127,13 @@ class Values:
         return None
 
 
+def _finest(cuts: set[Function]) -> Function:
+    """The cut that is enough for all of these."""
+    if len(cuts) == 1:
+        return next(iter(cuts))
+    return max(("hour" if cut == "hour_of_day" else cut for cut in cuts), key=_CUTS.index)
+
+
 def _cut_needed_by(expression: Expression) -> Function:
     """The coarsest cut of its timestamps that leaves an expression's result the same."""
     match expression:
@@ -127,5 +143,5 @@ def _cut_needed_by(expression: Expression) -> Function:
             cuts = (_CUT_FOR_DIRECTIVE.get(directive, "") for directive in re.findall("%(.)", format, re.DOTALL))
             return max(cuts, key=_CUTS.index, default=_CUTS[0])
         case Call(function):
-            return _CUT_FOR.get(function.name, "")
+            return "hour_of_day" if function.name == "hour" else _CUT_FOR.get(function.name, "")
     return ""

@@ -4,7 +4,7 @@
     runs as
     scan [type is "push"; sum of size by time cut to the day] -> reduce by date(time) { sum of those sums }
 
-It leaves a filter that only one branch has, and a `median`.
+It leaves a filter that only one branch has, and a `collect`.
 """
 
 from collections.abc import Iterator, Sequence

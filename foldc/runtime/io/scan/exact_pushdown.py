@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from foldc.model.errors import JobError
-from foldc.model.pushdown import Path, ScanColumn, ScanConversion, ScanMatch, ScanPredicate
+from foldc.model.pushdown import HOLISTIC, Path, ScanColumn, ScanConversion, ScanMatch, ScanPredicate
 from foldc.model.text_values import value_parser
 from foldc.model.types import record_type
 from foldc.runtime.arrow.arrays import exported_array
@@ -41,6 +41,8 @@ def _holds(predicate: ScanPredicate, value: Any, others: list[Any]) -> bool:
 def _projected(column: ScanColumn, value: Any) -> Any:
     if value is None or column.function in ("", "split"):
         return value
+    if column.function == "hour_of_day":
+        return datetime(1970, 1, 1, value.hour)
     if column.function in MICROSECONDS_IN:
         return value - (value - datetime.min) % timedelta(microseconds=MICROSECONDS_IN[column.function])
     return _PASSES[column.function](value, [column.argument])
@@ -95,6 +97,7 @@ class ExactPushdown:
     def _aggregates(self, row: Row) -> Iterator[Any]:
         for aggregate in self._pushdown.aggregates:
             value = self._value(row, aggregate.path) if aggregate.path else True
+            value = None if aggregate.function in HOLISTIC else value
             yield int(value is not None) if aggregate.function == "count" else value
 
     def results(self, row: Row) -> Iterator[list[Any]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 from functools import cached_property
 from itertools import islice
 from queue import Queue
@@ -202,15 +202,30 @@ class NativeFileScan(FileScan):
     """Each thread takes a file of its own while there are any, and then shares the blocks of another's."""
 
     def __init__(
-        self, library: ctypes.CDLL, *arguments: Any, threads: int = 1, table_bytes: int | None = None, divisor: int = 1
+        self,
+        library: ctypes.CDLL,
+        *arguments: Any,
+        threads: int = 1,
+        table_bytes: int | None = None,
+        held_bytes: int = 0,
+        divisor: int = 1,
     ) -> None:
-        """Blocks and batches are smaller than usual by the factor `divisor`."""
+        """Blocks and batches are smaller than usual by the factor `divisor`.
+
+        `held_bytes` is each thread's room for the values of holistic aggregates, and only for a scan of a whole input.
+        """
         super().__init__(*arguments)
         self._divisor = divisor
         self.thread_count = threads
         self._bytes_read = 0
         self._library = library
-        self._plan = NativePlan(self.pushdown, TABLE_BYTES if table_bytes is None else min(table_bytes, TABLE_BYTES))
+        table_bytes = TABLE_BYTES if table_bytes is None else min(table_bytes, TABLE_BYTES)
+        self._plan = NativePlan(self.pushdown, table_bytes, held_bytes)
+        # Where the threads meet at their ends. It is broken once the scanners cannot hold all rows between them.
+        self._ends = threading.Barrier(threads, self._finish)
+        self._scanners: list[NativeScanner] = []
+        if not held_bytes:
+            self._ends.abort()
         self._lock = threading.Lock()
         self._unopened = iter(range(len(self.files)))
         self._open: dict[int, _SharedFile] = {}
@@ -285,13 +300,24 @@ class NativeFileScan(FileScan):
         if result.fails_watched:
             self.log.fails_watched = True
         if good:
+            self._ends.abort()
             self._add_exact_rows(good, self.files[id[0]], results)
         if result.batch_bytes * self._divisor >= BATCH_BYTES:
             self._put(scanner.take(is_last=False))
 
+    def _finish(self) -> None:
+        try:
+            if not (self.is_stopped or self.log.fault):
+                self._scanners[0].finish(self._scanners[1:])
+        except MemoryError:
+            self.is_stopped = True  # Before the other threads go on.
+            raise
+
     def _read(self) -> None:
         results: list[Any] = []
-        with closing(NativeScanner(self._library, self._plan)) as scanner:
+        with ExitStack() as stack:
+            stack.callback(self._ends.abort)
+            self._scanners.append(scanner := stack.enter_context(closing(NativeScanner(self._library, self._plan))))
             while shared := self._next_file():
                 while (block := self._next_block(shared, scanner))[1]:
                     assert shared.blocks
@@ -299,6 +325,8 @@ class NativeFileScan(FileScan):
                         self._scan_block(shared.blocks, *block, scanner, results)
                     except JobError as error:
                         self.log.add_fault(block[0], error)
+            with suppress(threading.BrokenBarrierError):
+                self._ends.wait()
             if not (self.is_stopped or self.log.fault):
                 self._put(scanner.take(is_last=True))
                 self._put(results)

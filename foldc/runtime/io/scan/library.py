@@ -25,7 +25,7 @@ WORTH_BUILDING_BYTES = 2**21
 # Each may use those before it.
 _SOURCE_FILES = (
     "bytes numbers times chunk json json_documents json_records csv_records csv arrow "
-    "regex projection pieces groups derived top_n batches scanner"
+    "regex projection pieces groups derived top_n holistic batches scanner"
 )
 _WIDE_FEATURES = ("avx2", "bmi1", "bmi2", "popcnt")
 _BUILDING = threading.Lock()

@@ -133,7 +133,7 @@ def _uses(pushdown: BoundPushdown) -> dict[Path, int]:
 class NativePlan(_Pinned):
     """The `Plan` for an input's columns and a pushdown."""
 
-    def __init__(self, pushdown: BoundPushdown, table_bytes: int) -> None:
+    def __init__(self, pushdown: BoundPushdown, table_bytes: int, held_bytes: int = 0) -> None:
         super().__init__()
         self._pushdown = pushdown
         self._format = text_format(pushdown.spec)
@@ -159,6 +159,8 @@ class NativePlan(_Pinned):
         ):
             setattr(plan, field, self._array(kind, items))
             setattr(plan, f"{field.removesuffix('s')}_count", len(items))
+        if pushdown.held:
+            plan.holding = self._holding(held_bytes)
         if pushdown.top:
             plan.top = self._top(pushdown.top)
         self.address = self._keep(plan)
@@ -249,7 +251,16 @@ class NativePlan(_Pinned):
         return C.CharacterSet(*tables, len(edges), self._array(ctypes.c_uint32, edges))
 
     def _aggregate(self, aggregate: ScanAggregate) -> Any:
-        return C.Aggregate(self._indexes[aggregate.path], getattr(C, aggregate.function.upper()))
+        held = list(self._pushdown.held).index(aggregate.path) if aggregate.path in self._pushdown.held else 0
+        return C.Aggregate(self._indexes[aggregate.path], getattr(C, aggregate.function.upper()), held, aggregate.share)
+
+    def _holding(self, room: int) -> Any:
+        columns, held = self._pushdown.columns, self._pushdown.held
+        outputs = {column.path: index for index, column in enumerate(columns) if column.path in held}
+        array = self._array(C.HeldColumn, (C.HeldColumn(outputs[path], distinct) for path, distinct in held.items()))
+        return C.Holding(
+            room, len(held), array, self._grouping([each.name for each in columns if each.path not in held])
+        )
 
     def _grouping(self, keys: Sequence[str]) -> Any:
         names = [column.name for column in self._pushdown.columns]

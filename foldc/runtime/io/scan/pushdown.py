@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from foldc.model.pushdown import ParamValue, Path, Pushdown, ScanAggregate, ScanColumn, ScanPredicate
+from foldc.model.pushdown import HOLISTIC, ParamValue, Path, Pushdown, ScanAggregate, ScanColumn, ScanPredicate
 from foldc.model.specs import Input
 from foldc.model.text_values import parse_value
 from foldc.model.types import BOOL, FLOAT, INT, MAX_PRECISION, Type, decimal_type, record_type
@@ -30,6 +30,10 @@ class BoundPushdown:
         self.derived_fields = [field for each in self.derived for field in each.fields]
         self.predicates = [(each, self._values(each, parameters)) for each in pushdown.predicates]
         self.watched = [(each, self._values(each, parameters)) for each in pushdown.watched]
+        # The columns of the holistic aggregates, each with whether its values need only be told apart.
+        self.held = {
+            each.path: each.function == "count_distinct" for each in self.aggregates if each.function in HOLISTIC
+        }
         self.top = top = pushdown.top
         if top and isinstance(top.rows, ParamValue):
             self.top = top._replace(rows=parameters[top.rows.name])
@@ -55,5 +59,5 @@ class BoundPushdown:
         return BOOL if column.function in ("contains", "starts_with") else self.type_at(column.path)
 
     def _aggregate_type(self, aggregate: ScanAggregate) -> Type:
-        type = INT if aggregate.function == "count" else self.type_at(aggregate.path)
+        type = INT if aggregate.function in ("count", "count_distinct") else self.type_at(aggregate.path)
         return decimal_type(MAX_PRECISION, type.scale) if aggregate.function == "sum" and type != FLOAT else type

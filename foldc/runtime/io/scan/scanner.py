@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+from collections.abc import Sequence
 from ctypes import byref, c_void_p
 from typing import Any
 
@@ -49,6 +50,11 @@ class NativeScanner:
         """Gives a `BlockResult`, which holds until the next call."""
         self._check(self._library.scanner_read(self._scanner, layout.address, self._address, size, byref(self._result)))
         return self._result
+
+    def finish(self, others: Sequence[NativeScanner]) -> None:
+        """Computes the holistic aggregates, given that it and the others have read all the rows of an input."""
+        scanners = [each._scanner for each in (self, *others)]
+        self._check(self._library.scanner_finish((c_void_p * len(scanners))(*scanners), len(scanners)))
 
     def take(self, is_last: bool) -> ArrowArray:
         batch = ArrowArray()

@@ -28,11 +28,16 @@ from foldc.runtime.io.scan.ranges import FileRange
 from foldc.runtime.io.scan.scan_log import ScanLog
 from foldc.runtime.io.scan.sizes import likely_size
 from foldc.runtime.io.storage.files import InputFile
+from foldc.runtime.machine import usable_memory
 
 _BYTES_FOR_EACH_THREAD = 2**18
 # On a store, opening a small file is mostly waiting for a round trip, so each gets a thread.
 _SMALL_FILE_BYTES = 2**20
 _MOST_WAITING_THREADS = 16
+
+# Held values take this many bytes each, and one part in so many of the memory. Finishing them takes twice that.
+_HELD_VALUE_BYTES = 16
+_HELD_SHARE = 12
 
 
 class Resources(NamedTuple):
@@ -90,10 +95,17 @@ class TextInput:
             share = memory // (16 * threads * max(len(pushdown.groupings), 1)) if memory else None
             waiting = sum(not file.is_local and file.size < _SMALL_FILE_BYTES for file in self.files)
             threads = max(threads, min(waiting, _MOST_WAITING_THREADS))
-            scan = NativeFileScan(self._library, *arguments, threads=threads, table_bytes=share)
+            held = self._room_to_hold(pushdown) // threads
+            scan = NativeFileScan(self._library, *arguments, threads=threads, table_bytes=share, held_bytes=held)
         with self._lock:
             self._scans.add(scan)
         return scan
+
+    def _room_to_hold(self, pushdown: BoundPushdown) -> int:
+        """For the values of holistic aggregates, or 0 if those are unlikely to fit."""
+        room = (self._resources.memory or usable_memory()) // _HELD_SHARE if pushdown.held and self.files else 0
+        is_large = self.size * len(pushdown.held) > room // _HELD_VALUE_BYTES
+        return 0 if room and is_large and self.likely_rows * len(pushdown.held) * _HELD_VALUE_BYTES > room else room
 
     def next_batch(self, scan: FileScan) -> ArrowArray | None:
         """None at the end of the scan, unless that raises the input's first fault."""

@@ -146,10 +146,9 @@ static uint32_t add_group(Table *table, const uint64_t *key, uint64_t length) {
     return offset;
 }
 
-// Finds or starts the group of each row. It asks for the memory of later rows, so that the waits for it overlap.
-static void find_groups(Table *table, Keys *keys, const Grouping *grouping, const Vector *outputs, long count) {
-    encode_keys(keys, table, grouping, outputs, count);
-    widen_table(table, grouping->key_count ? count : 1, keys->starts[count]);
+// Finds or starts the group of each key. It asks for the memory of later ones, so that the waits for it overlap.
+static void find_encoded(Table *table, Keys *keys, long count) {
+    widen_table(table, keys->starts[count] ? count : 1, keys->starts[count]);
     const long key_offset = 1 + table->width, ahead = 16;
     const uint64_t *const groups = (uint64_t *)table->groups.start, *const words = (uint64_t *)keys->words.start;
     const uint32_t mask = table->mask;
@@ -178,6 +177,17 @@ static void find_groups(Table *table, Keys *keys, const Grouping *grouping, cons
     }
     table->rows += count;
 }
+
+static void find_groups(Table *table, Keys *keys, const Grouping *grouping, const Vector *outputs, long count) {
+    encode_keys(keys, table, grouping, outputs, count);
+    find_encoded(table, keys, count);
+}
+
+INLINE uint64_t *group_at(const Table *table, uint32_t offset) { return (uint64_t *)table->groups.start + offset; }
+
+#define FOR_EACH_GROUP(group, table) \
+    for (uint64_t *group = group_at(table, 0); group < group_at(table, (table)->groups.size / 8); \
+         group += 1 + (table)->width + *group)
 
 // The function and the kind are constants wherever this is inlined, so that each pair has a loop of its own.
 INLINE void update_as(uint64_t *aggregates, const uint32_t *groups, long function, long kind, Vector vector,
@@ -214,14 +224,22 @@ static void update_aggregates(uint64_t *aggregates, const uint32_t *groups, long
     else UPDATE(MAX);
 }
 
+INLINE size_t size_of_table(const Table *table) { return table->groups.size + table->mask * sizeof(Slot); }
+
+INLINE bool hardly_repeats(const Table *table) {
+    return table->count >= TRIAL_GROUPS && table->rows - table->count < table->rows / 32;
+}
+
 // Whether the table should be flushed now. If combining did not pay, it is left alone for a while.
 // It has made `kept` rows of all that it took, and holds `more_bytes` beside its groups.
 static bool is_due(Table *table, const Plan *plan, long kept, size_t more_bytes) {
-    bool is_full = table->groups.size + more_bytes + table->mask * sizeof(Slot) > (size_t)plan->table_bytes;
-    bool hardly_repeats = table->count >= TRIAL_GROUPS && table->rows - table->count < table->rows / 32;
-    if (hardly_repeats || (is_full && table->rows < 2 * kept)) table->rows_to_pass = PASSED_FOR_EACH_TRIED * table->rows;
-    return is_full || hardly_repeats;
+    bool is_full = size_of_table(table) + more_bytes > (size_t)plan->table_bytes;
+    if (hardly_repeats(table) || (is_full && table->rows < 2 * kept))
+        table->rows_to_pass = PASSED_FOR_EACH_TRIED * table->rows;
+    return is_full || hardly_repeats(table);
 }
+
+static void free_table(Table *table) { free(table->slots), free(table->groups.start); }
 
 static void empty_table(Table *table) {
     free(table->slots);

@@ -84,14 +84,16 @@ static Vector computed_vector(const Output *output, const Column *column, const 
         uint32_t row = rows[number];
         if (column->states[row] != PRESENT) continue;
         Value value = column->values[row];
-        if (output->function == TRUNCATE) {
+        if (output->function == TRUNCATE || output->function == HOUR_OF_DAY) {
             // Counted from the year 1, no time is negative.
             uint64_t micros = value.low + DAYS_BEFORE_1970 * MICROS_IN_DAY;
-            room->values[row].low = value.low - micros % output->unit;
+            const uint64_t hour = MICROS_IN_DAY / 24;
+            room->values[row].low = output->function == HOUR_OF_DAY ? micros / hour % 24 * hour
+                                                                    : value.low - micros % output->unit;
         } else {
             room->values[row].low = output->function == CONTAINS ? contains(text_of(value), output->argument)
                                                                 : starts_with(text_of(value), output->argument);
         }
     }
-    return (Vector){room->values, column->states, rows, output->function == TRUNCATE ? TIMESTAMP : BOOL};
+    return (Vector){room->values, column->states, rows, column->declared->kind == TIMESTAMP ? TIMESTAMP : BOOL};
 }

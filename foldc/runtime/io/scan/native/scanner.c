@@ -132,6 +132,17 @@ bool scanner_walk(Scanner *scanner, Walk *walk, Byte *bytes, long size, bool is_
     return true;
 }
 
+bool scanner_finish(Scanner **scanners, long count) {
+    FAILING_WITHOUT_MEMORY;
+    for (long number = 0; number < count; number++)
+        if (!scanners[number]->pushdown.held.is_holding) return true;
+    Pushdown *first = &scanners[0]->pushdown;
+    for (long number = 1; number < count; number++)
+        take_values(&first->held, &scanners[number]->pushdown.held, &first->keys);
+    finish_holistic(&first->held, first->plan, scanners[0]->chunk.columns);
+    return true;
+}
+
 bool scanner_take(Scanner *scanner, bool is_last, ArrowArray *batch) {
     FAILING_WITHOUT_MEMORY;
     if (is_last) flush_pushdown(&scanner->pushdown);

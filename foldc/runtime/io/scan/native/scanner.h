@@ -65,13 +65,18 @@ typedef struct { const Instruction *program, *only_run; long fork_bytes, slot_co
 // Fills further columns from a text column: with a regex a bool and its groups, or else the one value that it spells.
 typedef struct { long column, first_result, result_count, can_fail, predicates_before; const Regex *regex; } Derivation;
 
-enum { AS_IS, TRUNCATE, CONTAINS, STARTS_WITH, SPLIT };
+enum { AS_IS, TRUNCATE, HOUR_OF_DAY, CONTAINS, STARTS_WITH, SPLIT };
 // A column that the scan gives, or groups by.
 typedef struct { long column, function, unit; Text argument; const Regex *regex; } Output;
 
-enum { COUNT, SUM, MIN, MAX };
-typedef struct { long column, function; } Aggregate;
+// The last three are holistic, and are computed from the values of a `held` column.
+enum { COUNT, SUM, MIN, MAX, COUNT_DISTINCT, LOWER, UPPER };
+typedef struct { long column, function, held; double share; } Aggregate;
 typedef struct { long key_count; const long *keys; } Grouping;
+
+typedef struct { long output, is_distinct; } HeldColumn;
+// The columns whose values are held for each group of the other `keys`, in up to `bytes` of memory.
+typedef struct { long bytes, column_count; const HeldColumn *columns; Grouping keys; } Holding;
 
 #define MOST_SORT_KEYS 3
 typedef struct { long output, is_descending; } SortKey;
@@ -90,6 +95,7 @@ typedef struct {
     const Aggregate *aggregates;
     const Grouping *groupings;
     TopN top;
+    Holding holding;
     // The room for the groups of one grouping.
     long table_bytes;
     // Whether texts are Arrow's string views, or else its plain strings.
@@ -150,13 +156,15 @@ typedef struct { long step_count; Step *steps; long depth, documents; } Walk;
 
 typedef struct Scanner Scanner;
 
-// These four give false if memory runs out, after which the scanner can only be freed.
+// These five give false if memory runs out, after which the scanner can only be freed.
 bool scanner_start(const Plan *plan, Scanner **started);
 // Checks a block's records, and runs the pushdown on those that it vouches for. It overwrites the byte after the block.
 bool scanner_read(Scanner *scanner, const Layout *layout, Byte *bytes, long size, BlockResult *result);
 // Makes a block of a text's whole JSON rows, by turning all around them into spaces. Gives its length in `taken`,
 // or -1 if the text starts with a fault. `is_whole` says that no more text follows.
 bool scanner_walk(Scanner *scanner, Walk *walk, Byte *bytes, long size, bool is_whole, long *taken);
+// Computes the holistic aggregates, if these scanners have read all of an input and still hold all its values.
+bool scanner_finish(Scanner **scanners, long count);
 // Exports the batch so far. With `is_last`, the groups that are still in tables join it.
 bool scanner_take(Scanner *scanner, bool is_last, ArrowArray *batch);
 void scanner_free(Scanner *scanner);

@@ -85,7 +85,7 @@ static long keep_first_rows(FirstRows *first, Keys *keys, const Vector *outputs,
     find_groups(&first->table, keys, &top->keys, outputs, count);
     table_room_for(&first->rows, room_for_keys(&top->whole, outputs, count));
     for (long number = 0; number < count; number++) {
-        uint64_t *held = (uint64_t *)first->table.groups.start + keys->groups[number] + 1, *heap = held + 1, *entry;
+        uint64_t *held = group_at(&first->table, keys->groups[number]) + 1, *heap = held + 1, *entry;
         const uint64_t *sort_words = first->sort_words[number];
         Place place = {0, 0};
         if ((long)*held < top->rows) {
@@ -117,9 +117,9 @@ static long keep_first_rows(FirstRows *first, Keys *keys, const Vector *outputs,
 // Appends all the rows that it holds, and gives their number.
 static long flush_first_rows(FirstRows *first, const Vector *outputs, Builder *builders) {
     const long words = first->top->order_count;
-    const uint64_t *group = (uint64_t *)first->table.groups.start, *rows[CHUNK_ROWS];
+    const uint64_t *rows[CHUNK_ROWS];
     long count = 0;
-    for (long left = first->table.count; left; left--, group += 1 + first->table.width + *group) {
+    FOR_EACH_GROUP(group, &first->table) {
         for (uint64_t index = 0; index < group[1]; index++) {
             __builtin_prefetch(rows[count++ % CHUNK_ROWS] = row_at(first, group + 2 + index * (words + 1) + words));
             if (count % CHUNK_ROWS == 0) append_keys(builders, &first->top->whole, outputs, rows, CHUNK_ROWS);
