@@ -64,9 +64,10 @@ def lower_step(context: Context, query: Query, step: MapStep) -> None:
 
 def keep_where(scalars: Scalars, condition: Expression) -> None:
     query, columns = scalars.query, columns_in(condition)
-    # An engine would move the condition ahead of these columns, with a copy of their work.
-    would_repeat = query.is_scanned and any(query.names[each] in query.costly for each in columns)
-    if would_repeat or query.needs_fence(*columns) or can_fail(condition):
+    if query.is_scanned and any(query.names[each] in query.costly for each in columns):
+        # An engine would move the condition ahead of those columns, with a copy of their work.
+        condition = Ref(scalars.fence(scalars.sql(condition), BOOL, "keep"))
+    elif query.needs_fence(*columns) or can_fail(condition):
         condition = Ref(scalars.fenced(condition, "keep"))
     query.after_outputs()
     test = scalars.sql(condition)
