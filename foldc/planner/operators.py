@@ -45,6 +45,7 @@ from foldc.planner.physical import (
 )
 from foldc.planner.planning import Planning, Target
 from foldc.planner.rules.fuse_calls import row_steps, runs_in
+from foldc.planner.rules.top_n import source_of_keys
 
 
 def with_operators(jobs: Sequence[Job], planning: Planning, target: Target, *, through_files: bool) -> list[Job]:
@@ -98,7 +99,7 @@ class _Chooser:
             case Reduce() if node.id in self._planning.combined:
                 yield PartialAggregate(node)
             case Window() if top := self._planning.tops.get(node.id):
-                yield PartialTopN(node, top)
+                yield PartialTopN(node, top, source_of_keys(self._plan, node))
         if isinstance(node, Reducer) and self._planning.is_shuffle(node):
             yield from self._shuffle(job, node)
         if isinstance(node, Reduce) and node.keys and not self._target.spills_holistic_aggregates:

@@ -84,6 +84,8 @@ class PartialTopN:
 
     node: Window
     top: TopN
+    # An input and its columns that decide the keys. They show whether the keys repeat.
+    keys_from: tuple[Source, tuple[Column, ...]] | None = None
 
 
 @dataclass(frozen=True)

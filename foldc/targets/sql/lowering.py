@@ -39,6 +39,7 @@ from foldc.targets.sql.statements import (
     flattened,
 )
 from foldc.targets.sql.steps import lower_step, lower_steps
+from foldc.targets.sql.top_n import lower_top_n
 from foldc.targets.sql.windows import lower_window
 
 
@@ -67,7 +68,7 @@ class _Lowering:
         self.kept: dict[int, Relation] = {}
         self.handed_over: set[str] = set()
         # By node, an operator that changes how it is computed.
-        self.variants: dict[int, physical.DictionaryEncode | physical.HashPartition] = {}
+        self.variants: dict[int, physical.DictionaryEncode | physical.HashPartition | physical.PartialTopN] = {}
         # For each table whose `exists` may be skipped, the name of the rows that it is made from.
         self.optional: dict[int, str] = {}
 
@@ -92,7 +93,7 @@ class _Lowering:
         match operator:
             case physical.Broadcast():
                 self._table(operator)
-            case physical.DictionaryEncode(node) | physical.HashPartition(node):
+            case physical.DictionaryEncode(node) | physical.HashPartition(node) | physical.PartialTopN(node):
                 self.variants[node.id] = operator
             case physical.Apply(node):
                 # Grouping sets and unrolled joins have opened their nodes already.
@@ -109,7 +110,7 @@ class _Lowering:
                 self.kept[node.id] = self._keep(self._rows_of(node.id), node, hand_over=True, stream=True)
             case physical.Write(node) | physical.Check(node):
                 lower_sink(self.context, self._rows_of(node.inputs[0]), node)
-            case physical.Fuse() | physical.PartialTopN():
+            case physical.Fuse():
                 pass  # Part of its node's query.
             case physical.Scan() | physical.Load() | physical.PartialAggregate() | physical.Shuffle() | physical.Sort():
                 pass  # Part of the consumer's query.
@@ -129,6 +130,8 @@ class _Lowering:
             case Reduce():
                 lower_reduce(context, query, node, variant if isinstance(variant, physical.HashPartition) else None)
             case Window():
+                if isinstance(variant, physical.PartialTopN):
+                    query = lower_top_n(context, query, variant, self._scan)
                 lower_window(context, query, node)
             case Join():
                 lower_join(context, query, others[0], node)
