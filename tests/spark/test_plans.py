@@ -46,3 +46,21 @@ def test_a_shared_shuffle_is_one_exchange_for_each_input(quick, tmp_path, chain,
     quick.sparkContext._jsc.sc().listenerBus().waitUntilEmpty()
     plan = quick._jsparkSession.sharedState().statusStore().executionsList().last().physicalPlanDescription()
     assert (len(report.jobs), plan.count("Exchange ")) == (1, inputs)
+
+
+@pytest.mark.parametrize(
+    ("window", "operator"),
+    [
+        ("by k order by x desc { take 2 }", "WindowGroupLimit"),
+        ("by k order by x { set n = row_number(); filter n < 3 }", "WindowGroupLimit"),
+        ("by k order by x { filter rank() == 1 }", "WindowGroupLimit"),
+        ("order by x { set n = row_number(); filter n <= 2 }", "TakeOrderedAndProject"),
+    ],
+)
+def test_mappers_keep_only_the_first_rows(quick, tmp_path, window, operator):
+    text = f'read csv("a.csv") {{ k: int, x: int }} -> window {window} -> write csv("out.csv")'
+    run_on_spark(quick, saved(tmp_path, text, {"a.csv": "k,x\n1,2\n1,3\n"}))
+    quick.sparkContext._jsc.sc().listenerBus().waitUntilEmpty()
+    assert (
+        operator in quick._jsparkSession.sharedState().statusStore().executionsList().last().physicalPlanDescription()
+    )
