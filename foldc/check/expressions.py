@@ -120,6 +120,8 @@ class Expressions:
                 return self._operation(written)
             case tree.Call():
                 return self._call(written)
+            case tree.Record():
+                return self._record(written)
             case tree.Member():
                 record = self.check(written.record)
                 return record and state.attempt(written.field.span, operations.field, record, written.field.text)
@@ -185,6 +187,19 @@ class Expressions:
                 raise Mismatch("`in` needs a list in square brackets", hint, operands[1].span)
             values = [values[0], *values[1].arguments]
         return None if values is None else _apply(written.operator, values)
+
+    def _record(self, written: tree.Record) -> Expression | None:
+        names: dict[str, str] = {}
+        for _, name, _ in written.entries:
+            if earlier := names.get(name.text.lower()):
+                raise Mismatch(f"there is already a field `{earlier}`", span=name.span)
+            names[name.text.lower()] = name.text
+        values = all_valid([self.check(entry.value) for entry in written.entries])
+        if values is None:
+            return None
+        record = operations.record(dict(zip(names.values(), values, strict=True)))
+        check_size(record.type)
+        return record
 
     def _is_only_dataset(self, name: str) -> bool:
         return name in self.scope.datasets and name not in self.scope.values and not (self.rows and self.rows.get(name))

@@ -27,7 +27,7 @@ def is_too_large(type: Type) -> bool:
 
 def check_size(type: Type) -> None:
     """Raises Mismatch if the type of a computed value is past the limits."""
-    if type.item and is_too_large(type):
+    if (type.item or type.fields) and is_too_large(type):
         raise Mismatch(f"the type of this value {TOO_LARGE}")
 
 

@@ -209,19 +209,3 @@ def flattened_lists(lists: list[Any]) -> list[Any] | None:
 def int_total(items: list[Any]) -> int | None:
     """The engines differ if one of the items is null."""
     return total if None not in items and INT_MIN <= (total := sum(items)) <= INT_MAX else None
-
-
-def _record_sql(site: Site) -> str:
-    fields = (f"{quoted(name)}, ${index}" for index, (name, _) in enumerate(site.result.fields))
-    return f"RESULT(RECORD({', '.join(fields)}))"
-
-
-@builtin(
-    "record(first: T, more: T...) -> record",
-    sql=_record_sql,
-    extras=lambda site: (tuple(name for name, _ in site.result.fields),),
-    strict=False,
-    internal=True,
-)
-def make_record(*values: Any) -> dict[str, Any]:
-    return dict(zip(values[-1], values[:-1], strict=True))

@@ -23,6 +23,22 @@ def make_list(*items: Any) -> list[Any]:
     return list(items)
 
 
+def _record_sql(site: Site) -> str:
+    fields = (f"{quoted(name)}, ${index}" for index, (name, _) in enumerate(site.result.fields))
+    return f"RESULT(RECORD({', '.join(fields)}))"
+
+
+@builtin(
+    "record(first: T, more: T...) -> record",
+    sql=_record_sql,
+    extras=lambda site: (tuple(name for name, _ in site.result.fields),),
+    strict=False,
+    internal=True,
+)
+def make_record(*values: Any) -> dict[str, Any]:
+    return dict(zip(values[-1], values[:-1], strict=True))
+
+
 def _index_sql(site: Site) -> str:
     element = site.pick("list_extract", "try_element_at")
     position = site.literals.get(1)

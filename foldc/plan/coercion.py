@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 
@@ -11,7 +11,7 @@ from foldc.functions.limits import INT_AS_DECIMAL, capped_decimal, fit_decimal, 
 from foldc.functions.site import holds, item_of
 from foldc.model.errors import JobError
 from foldc.model.text_values import parse_value
-from foldc.model.types import FLOAT, INT, NULL, TEXT, Type, list_type
+from foldc.model.types import FLOAT, INT, NULL, TEXT, Type, list_type, record_type
 from foldc.plan.calls import build_call
 from foldc.plan.expressions import Call, Coalesce, Expression, If, Literal
 from foldc.plan.literals import Mismatch, is_exact, is_long_int, own_decimal_type, written_number
@@ -22,6 +22,18 @@ def _items(expression: Expression) -> tuple[Expression, ...] | None:
     return expression.arguments if isinstance(expression, Call) and expression.function.name == "list" else None
 
 
+def _fields(expression: Expression) -> dict[str, Expression]:
+    """The fields of a record that is written out."""
+    if not (isinstance(expression, Call) and expression.function.name == "record"):
+        return {}
+    return dict(zip(dict(expression.type.fields), expression.arguments, strict=True))
+
+
+def _parts(expression: Expression) -> tuple[Expression, ...] | None:
+    """The items or fields of a list or record that is written out."""
+    return tuple(_fields(expression).values()) or _items(expression)
+
+
 def _choices(expression: Expression) -> list[Expression]:
     """The values that an `if` or `coalesce` chooses among, if all are written out; otherwise the expression itself."""
     found: list[Expression] = []
@@ -30,7 +42,7 @@ def _choices(expression: Expression) -> list[Expression]:
         part = pending.pop()
         if isinstance(part, If | Coalesce):
             pending += reversed(part.arguments[isinstance(part, If) :])
-        elif isinstance(part, Literal) or _items(part) is not None:
+        elif isinstance(part, Literal) or _parts(part) is not None:
             found.append(part)
         else:
             return [expression]
@@ -43,12 +55,12 @@ def is_open(expression: Expression) -> bool:
         return True
     if not holds(expression.type, "float"):
         return False
-    return any(is_exact(choice) or any(map(is_open, _items(choice) or ())) for choice in _choices(expression))
+    return any(is_exact(choice) or any(map(is_open, _parts(choice) or ())) for choice in _choices(expression))
 
 
 def is_written_out(expression: Expression) -> bool:
     return all(
-        isinstance(choice, Literal) or ((items := _items(choice)) is not None and all(map(is_written_out, items)))
+        isinstance(choice, Literal) or ((parts := _parts(choice)) is not None and all(map(is_written_out, parts)))
         for choice in _choices(expression)
     )
 
@@ -77,13 +89,16 @@ def common_type(expressions: Sequence[Expression]) -> Type:
         return NULL
     if all(_items(choice) is not None for choice in choices):
         return list_type(common_type([item for choice in choices for item in _items(choice) or ()]))
+    if all(records := list(map(_fields, choices))):
+        columns = {name: [record[name] for record in records if name in record] for name in records[0]}
+        return record_type(*((name, common_type(values)) for name, values in columns.items()))
     if choices[0].type.kind in ("int", "float", "decimal"):
         if any(choice.type == FLOAT and not is_exact(choice) for choice in choices):
             return FLOAT
         if any(choice.type.kind == "decimal" for choice in choices):
             return decimal_type_for(choices)
         return FLOAT if any(choice.type == FLOAT for choice in choices) else INT
-    adapts = [_items(choice) is not None or (isinstance(choice, Literal) and choice.type == TEXT) for choice in choices]
+    adapts = [_parts(choice) is not None or (isinstance(choice, Literal) and choice.type == TEXT) for choice in choices]
     return choices[adapts.index(False) if False in adapts else 0].type
 
 
@@ -91,6 +106,8 @@ def settled_type(type: Type) -> Type:
     """A null that nothing gives a type to is text."""
     if type.kind == "list":
         return list_type(settled_type(item_of(type)))
+    if type.kind == "record":
+        return record_type(*((name, settled_type(field)) for name, field in type.fields))
     return TEXT if type == NULL else type
 
 
@@ -111,6 +128,8 @@ def convert(expression: Expression, type: Type) -> Expression:
         return literal
     if isinstance(expression, Call) and _items(expression) is not None and type.kind == "list":
         return Call(expression.function, tuple(convert(item, item_of(type)) for item in expression.arguments), type)
+    if isinstance(expression, Call) and (fields := _fields(expression)) and type.kind == "record":
+        return Call(expression.function, _converted_fields(fields, type), type)
     if isinstance(expression, If | Coalesce) and _choices(expression)[0] is not expression:
         return _converted_choices(expression, type)
     given = expression.type
@@ -118,6 +137,21 @@ def convert(expression: Expression, type: Type) -> Expression:
     if widens or (given == INT and type.kind in ("float", "decimal")):
         return cast_number(expression, type)
     raise Mismatch(f"expected {type}, but this is {given}", conversion_hint(given, type))
+
+
+def _converted_fields(fields: Mapping[str, Expression], type: Type) -> tuple[Expression, ...]:
+    """Fields are matched by name."""
+    wanted = dict(type.fields)
+    if lacking := [name for name in (*wanted, *fields) if name not in wanted or name not in fields]:
+        message = f"only one of these records has the field `{lacking[0]}`"
+        raise Mismatch(message, f"give the other `{lacking[0]}: null`")
+    converted = []
+    for name, field in wanted.items():
+        try:
+            converted.append(convert(fields[name], field))
+        except Mismatch as mismatch:
+            raise Mismatch(f"the field `{name}`: {mismatch.message}", mismatch.hint) from None
+    return tuple(converted)
 
 
 def _converted_choices(expression: Expression, type: Type) -> Expression:

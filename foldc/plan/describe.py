@@ -98,6 +98,9 @@ def _call(call: Call) -> tuple[str, int]:
             return f"{describe_expression(value, _SUM)} in [{_listed(items)}]", _COMPARISON
         case "list", _:
             return f"[{_listed(call.arguments)}]", _ATOM
+        case "record", values:
+            fields = zip(dict(call.type.fields), map(describe_expression, values), strict=True)
+            return f"{{ {', '.join(f'{name}: {value}' for name, value in fields)} }}", _ATOM
         case "field", [record, Literal(field)]:
             return f"{describe_expression(record, _ATOM)}.{field}", _ATOM
         case name, arguments if name in _OPERATORS:

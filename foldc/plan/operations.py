@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 
 from foldc.functions.catalog import AGGREGATORS, BUILTINS, OPERATORS
 from foldc.functions.conversions import same_value
 from foldc.functions.definition import Builtin, ParameterSlot
 from foldc.functions.site import holds
-from foldc.model.types import BOOL, DATE, FLOAT, INT, MAX_PRECISION, NULL, TEXT, TIMESTAMP, Type, list_type
+from foldc.model.types import BOOL, DATE, FLOAT, INT, MAX_PRECISION, NULL, TEXT, TIMESTAMP, Type, list_type, record_type
 from foldc.plan.calls import build_call
 from foldc.plan.coercion import (
     cast_number,
@@ -73,6 +73,12 @@ def field(record: Expression, name: str) -> Expression:
     if name not in names:
         raise Mismatch(f"the record has no field `{name}`", _suggestion(name, names) or f"it has {', '.join(names)}")
     return apply("field", [record, Literal(name, TEXT)])
+
+
+def record(fields: Mapping[str, Expression]) -> Expression:
+    """A record of these fields. Its literals may still wait for a type."""
+    type = record_type(*((name, value.type) for name, value in fields.items()))
+    return Call(BUILTINS["record"][0], tuple(fields.values()), type)
 
 
 def pair(key: Expression, *values: Expression) -> Expression:

@@ -172,6 +172,10 @@ class TreeBuilder:
     def items(self, parts: Parts) -> Operation:
         return _operation(parts, "list", self.clause(parts).value)
 
+    def record(self, parts: Parts) -> tree.Record:
+        span, entries = _span(parts), _values(parts)
+        return tree.Record(span, entries, _depth(span, [entry.value for entry in entries]))
+
     def member(self, parts: Parts) -> tree.Member:
         span = _span(parts)
         return tree.Member(span, parts[0], parts[2], _depth(span, parts[:1]))

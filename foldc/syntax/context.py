@@ -77,6 +77,11 @@ def is_keyword(ahead: Sequence[Token], accepted: Container[str]) -> bool:
             return (_is_name(following) or following.type == "STRING") and not following.starts_line
 
 
+def opens_record(ahead: Sequence[Token], accepted: Container[str]) -> bool:
+    """Whether a `{` starts a value. After a trailing comma, as in `order by a, {`, it may also start a body."""
+    return "RECORD_BRACE" in accepted and ahead[2].text == ":"
+
+
 def starts_statement(ahead: Sequence[Token]) -> bool:
     first, second = ahead[:2]
     if first.text in STATEMENT_WORDS and _is_name(second) and not second.starts_line:

@@ -149,7 +149,7 @@ class _Formatter:
     def phase(self, items: list[_Item]) -> list[Doc]:
         """A heading and, if it has one, its body in braces."""
         body = items[-1]
-        if not isinstance(body, _Bracket) or _word(body) != "{":
+        if not isinstance(body, _Bracket) or body.opener.type != "LBRACE":
             return self.listing(items)
         words = {_word(item) for item in items}
         heading = [*self.listing(items[:-1]), " "]
@@ -176,13 +176,16 @@ class _Formatter:
 
     def entries(self, bracket: _Bracket) -> list[Doc]:
         parts = _between(bracket.items, ",", ";")
+        if bracket.opener.type == "RECORD_BRACE":
+            # No type follows these colons.
+            parts = [[name, _first(colon)._replace(type="ENTRY_COLON"), *value] for name, colon, *value in parts]
         if _word(bracket) == "{":
             laid = self.paragraphs(parts, self.value)
         else:
             if len(parts) > 1 and _word(parts[1][0]) == "order":
                 parts[0] += parts.pop(1)
             laid = [self.value(part, indent=0) for part in parts]
-        are_literals = _word(bracket) == "[" and all(len(part) <= 2 for part in parts)
+        are_literals = _word(bracket) == "[" and all(len(part) <= 2 and _word(part[0]) != "{" for part in parts)
         laid = _with_commas(laid)
         inside = _filled(laid) if laid and are_literals else _joined(laid, Gap())
         return self.bracket(bracket, inside, comma=len(laid) > 1)
@@ -213,7 +216,7 @@ class _Formatter:
         for position, item in enumerate(items):
             word, before = _word(item), items[position - 1] if position else None
             after_value = before is not None and _ends_value(before)
-            in_type = word == ":" or (in_type and word != "=")
+            in_type = _first(item).type == "COLON" or (in_type and word != "=")
             is_tight = word in (":", ".") or (word in ("(", "[") and after_value) or (in_type and word in OPERATORS)
             if not attaches and not is_tight:
                 docs.append(" ")

@@ -138,6 +138,8 @@ def _foreign_syntax(token: Token, taken: Sequence[Token], words: set[str], opene
         )
     if text == "==" and "=" in words:
         return "write `=` to give a name"
+    if text == "{" and "null" in words and last not in ("repeat", "by", ","):
+        return "a record is written `{ NAME: VALUE, ... }`"
     if text == "*" and last in ("(", "*"):
         return "write `count()` to count rows" if last == "(" else "write `pow(a, b)` for a power"
     if text in ("//", "/", "-") and not taken:

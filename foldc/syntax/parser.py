@@ -6,7 +6,7 @@ from typing import Any, cast
 import lark
 
 from foldc.source import Diagnostic
-from foldc.syntax.context import LOOKAHEAD, breaks_line, is_keyword, stands_apart, starts_statement
+from foldc.syntax.context import LOOKAHEAD, breaks_line, is_keyword, opens_record, stands_apart, starts_statement
 from foldc.syntax.errors import ParseError, too_deep
 from foldc.syntax.grammar import grammar, terminal_names
 from foldc.syntax.limits import MAX_ERRORS, MAX_NESTING, MAX_PHASES, MAX_SOURCE_BYTES, MAX_TOKENS
@@ -46,6 +46,8 @@ class StatementParser:
         if token.type == WORD:
             is_reserved = token.text in terminal_names() and is_keyword(self.ahead(), self.parser.choices())
             token = Token(terminal_names()[token.text] if is_reserved else "NAME", *token[1:])
+        elif token.text == "{" and opens_record(self.ahead(), self.parser.choices()):
+            token = token._replace(type="RECORD_BRACE")
         is_spare_break = token.type == "BREAK" and self.taken[-1].type in ("BREAK", "LBRACE")
         if not is_spare_break:
             self.feed(token)

@@ -61,7 +61,21 @@ class Member(NamedTuple):
     depth: int
 
 
-Expression = Name | Number | String | Constant | Operation | Call | Member
+class Entry(NamedTuple):
+    """`name: value`, in a record."""
+
+    span: Span
+    name: Name
+    value: Expression
+
+
+class Record(NamedTuple):
+    span: Span
+    entries: tuple[Entry, ...]
+    depth: int
+
+
+Expression = Name | Number | String | Constant | Operation | Call | Member | Record
 
 
 class SortKey(NamedTuple):

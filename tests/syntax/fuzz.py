@@ -50,7 +50,7 @@ def productions():
 
 def derived(chance, symbol, budget):
     """Tokens that the grammar derives from a symbol. Names may be keywords, so not all of them parse."""
-    spellings = {name: text for text, name in terminal_names().items()}
+    spellings = {name: text for text, name in terminal_names().items()} | {"RECORD_BRACE": "{"}
     tokens, pending = [], [symbol]
     while pending:
         name = pending.pop()

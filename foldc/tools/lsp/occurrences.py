@@ -18,6 +18,7 @@ _ROLES: dict[tuple[type, str], str] = {
     (tree.Use, "name"): "stage",
     (tree.TypeName, "name"): "type",
     (tree.Argument, "name"): "argument",
+    (tree.Entry, "name"): "entry",
     (tree.Imported, "name"): "imported",
 }
 # These fields are named after their role, in any node.
