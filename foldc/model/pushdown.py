@@ -107,15 +107,21 @@ class ScanConversion(NamedTuple):
         return [(self.name, self.type)]
 
 
+ScanFunction = Literal[
+    "", "day", "hour", "minute", "hour_of_day", "quotient", "remainder", "contains", "starts_with", "split"
+]
+
+
 class ScanColumn(NamedTuple):
     name: str
     path: Path
     # `day`, `hour` and `minute` cut a timestamp down to the start of that unit; it stays a timestamp.
     # `hour_of_day` gives the start of the same hour on the first day of 1970.
+    # `quotient` and `remainder` are `//` and `%` of an int by `argument`, which spells an int above 0.
     # `contains` and `starts_with` give a bool for a text and `argument`.
     # `split` gives a row for each item of `split(text, argument)`, for one ASCII character. With a `regex`, which
     # matches no empty text and has one group, the items are those of `extract_all`. Only one column has it.
-    function: Literal["", "day", "hour", "minute", "hour_of_day", "contains", "starts_with", "split"] = ""
+    function: ScanFunction = ""
     argument: str = ""
     regex: ScanRegex | None = None
 

@@ -105,6 +105,8 @@ def _columns(columns, row):
             values = [] if value is None else value.split(column.argument)
         elif value is None or not column.function:
             values = [value]
+        elif column.function in ("quotient", "remainder"):
+            values = [value // int(column.argument) if column.function == "quotient" else value % int(column.argument)]
         elif column.function in _OPERATORS:
             values = [_OPERATORS[column.function](value, column.argument)]
         elif column.function == "hour_of_day":

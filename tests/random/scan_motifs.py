@@ -26,6 +26,7 @@ _KEYS = {
     "r.n": "int", "date(t)": "date", "hour(t)": "int", "minute(i)": "int", "second(t)": "int", "year(i)": "int",
     'truncate(t, "hour")': "timestamp", 'format_time(t, "%d %H")': "text", 'format_time(t, "%M%S")': "text",
     'contains(l, "a")': "bool", 'starts_with(r.s, "a")': "bool", "n % 2": "int", "upper(s)": "text",
+    "n // 3": "int", "r.n // 2 + r.n % 2": "int", "n // -2": "int",
 }  # fmt: skip
 _TOTALS = {
     "count()": "int", "count(s)": "int", "count(r.s)": "int", "count(r)": "int", "count(null_if(n, 1))": "int",

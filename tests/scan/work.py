@@ -1,5 +1,6 @@
 """Random work for a scan, and what it should come to, worked out plainly from the exact reader's rows."""
 
+import operator
 from collections import Counter
 from datetime import datetime
 from decimal import Decimal, localcontext
@@ -12,6 +13,7 @@ from foldc.runtime.io.scan.pushdown import all_columns
 from tests.random.scan_model import first_rows
 
 CUTS = {"day": 3, "hour": 4, "minute": 5}
+DIVISIONS = {"quotient": operator.floordiv, "remainder": operator.mod}
 
 
 def paths_in(type, path=()):
@@ -56,10 +58,11 @@ def random_work(rng, spec, rows):
     paths, groups = list(paths_in(record_type(*spec.fields))), rng.random() < 0.7
     columns = []
     for path, type in rng.choices(paths, k=rng.randint(1, 3)):
-        functions = {"timestamp": list(CUTS), "text": ["contains", "starts_with", "split"]}.get(type.kind, [])
-        function = rng.choice(["", *functions])
+        functions = {"timestamp": CUTS, "int": DIVISIONS, "text": ["contains", "starts_with", "split"]}
+        function = rng.choice(["", *functions.get(type.kind, [])])
         if (is_key(type) or not groups) and not (function == "split" and any(c.function == "split" for c in columns)):
             argument = " " if function == "split" else rng.choice(["", "a", "b  c a", "é€", '"hi"', "hi"])
+            argument = str(rng.choice([1, 7, 1000, 2**63 - 1])) if function in DIVISIONS else argument
             columns.append(ScanColumn(f"c{len(columns)}", path, function, argument))
     tests, watched = (
         tuple(random_test(rng, *each, rows) for each in rng.choices(paths, k=rng.randint(0, 1))) for _ in "tw"
@@ -96,6 +99,8 @@ def given(column, value):
         return value
     if column.function in CUTS:
         return datetime(*value.timetuple()[: CUTS[column.function]])
+    if column.function in DIVISIONS:
+        return DIVISIONS[column.function](value, int(column.argument))
     return column.argument in value if column.function == "contains" else value.startswith(column.argument)
 
 

@@ -4,26 +4,24 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Literal as OneOf
 from typing import NamedTuple
 
-from foldc.model.pushdown import Path, ScanRegex
-from foldc.model.types import BOOL, TEXT, TIMESTAMP, Type
+from foldc.model.pushdown import Path, ScanFunction, ScanRegex
+from foldc.model.types import BOOL, INT, TEXT, TIMESTAMP, Type
 from foldc.plan.expressions import Call, Column, Expression, Literal, Param, Ref, arguments_of
 from foldc.plan.nodes import Source
 from foldc.plan.partial import NewColumn
 from foldc.plan.predicates import field_of
 
-Function = OneOf["", "day", "hour", "minute", "hour_of_day", "contains", "starts_with", "split"]
-
+_DIVISIONS: dict[str, ScanFunction] = {"//": "quotient", "%": "remainder"}
 # Each is fine enough for what those before it are.
-_CUTS: tuple[Function, ...] = ("day", "hour", "minute", "")
-_CUT_FOR: dict[str, Function] = {
+_CUTS: tuple[ScanFunction, ...] = ("day", "hour", "minute", "")
+_CUT_FOR: dict[str, ScanFunction] = {
     **dict.fromkeys(("date", "year", "quarter", "month", "week", "day", "weekday", "days_between"), "day"),
     "hour": "hour",
     "minute": "minute",
 }
-_CUT_FOR_DIRECTIVE: dict[str, Function] = {
+_CUT_FOR_DIRECTIVE: dict[str, ScanFunction] = {
     **dict.fromkeys("YymdjbBaA%", "day"),
     **dict.fromkeys("HIp", "hour"),
     "M": "minute",
@@ -33,7 +31,7 @@ _CUT_FOR_DIRECTIVE: dict[str, Function] = {
 class Value(NamedTuple):
     path: Path
     type: Type
-    function: Function = ""
+    function: ScanFunction = ""
     argument: str = ""
     regex: ScanRegex | None = None
 
@@ -43,6 +41,8 @@ class Value(NamedTuple):
             return f"the matches in {name}" if self.regex else f"the pieces of {name}"
         if self.type == TIMESTAMP and self.function:
             return f"{name} cut to the {self.function.replace('_', ' ')}"
+        if self.function in _DIVISIONS.values():
+            return f"the {self.function} of {name} by {self.argument}"
         return f"a `{self.function}` test of {name}" if self.function else name
 
 
@@ -79,7 +79,7 @@ class Values:
     def enough_for(self, expressions: Iterable[Expression], *, cuts_times: bool) -> dict[Value, Value]:
         """For each value that the expressions use, the one to take from the scan. None is taken beside its whole."""
         used = dict.fromkeys(value for expression in expressions for value in self._used_by(expression))
-        functions: dict[Path, set[Function]] = defaultdict(set)
+        functions: dict[Path, set[ScanFunction]] = defaultdict(set)
         for value in used:
             functions[value.path].add(value.function)
         wholes = {value.path: value for value in used if not value.function}
@@ -94,25 +94,26 @@ class Values:
 
         return {value: taken(value) for value in used}
 
-    def rewritten(self, expression: Expression, taken: dict[Value, Value], cut: Function = "") -> Expression:
+    def rewritten(self, expression: Expression, taken: dict[Value, Value], cut: ScanFunction = "") -> Expression:
         """The expression over the columns of the scan, with `taken` as `enough_for` gave it."""
         value = self._value(expression, cut)
         given = value and taken.get(value)
-        if value and given and (given.path, given.type) == (value.path, value.type):
+        # A timestamp may have been cut more finely than this use needs.
+        if value and given and (given == value or (given.path, given.type) == (value.path, TIMESTAMP)):
             return Ref(self.column(given))
         if isinstance(expression, Ref | Literal | Param):
             return expression
         inner = _cut_needed_by(expression)
         return replace(expression, arguments=tuple(self.rewritten(part, taken, inner) for part in expression.arguments))
 
-    def _used_by(self, expression: Expression, cut: Function = "") -> Iterator[Value]:
+    def _used_by(self, expression: Expression, cut: ScanFunction = "") -> Iterator[Value]:
         if value := self._value(expression, cut):
             yield value
             return
         for part in arguments_of(expression):
             yield from self._used_by(part, _cut_needed_by(expression))
 
-    def _value(self, expression: Expression, cut: Function) -> Value | None:
+    def _value(self, expression: Expression, cut: ScanFunction) -> Value | None:
         """`cut` is how much of a timestamp the expression's parent needs."""
         if value := self.plain(expression):
             return value._replace(function=cut) if value.type == TIMESTAMP else value
@@ -124,17 +125,21 @@ class Values:
                     return Value(value.path, BOOL, "contains", part)
                 if function.name == "starts_with":
                     return Value(value.path, BOOL, "starts_with", part)
+            case Call(function, (number, Literal(int(divisor)))) if (
+                function.name in _DIVISIONS and number.type == INT and divisor > 0 and (value := self.plain(number))
+            ):
+                return Value(value.path, INT, _DIVISIONS[function.name], str(divisor))
         return None
 
 
-def _finest(cuts: set[Function]) -> Function:
+def _finest(cuts: set[ScanFunction]) -> ScanFunction:
     """The cut that is enough for all of these."""
     if len(cuts) == 1:
         return next(iter(cuts))
     return max(("hour" if cut == "hour_of_day" else cut for cut in cuts), key=_CUTS.index)
 
 
-def _cut_needed_by(expression: Expression) -> Function:
+def _cut_needed_by(expression: Expression) -> ScanFunction:
     """The coarsest cut of its timestamps that leaves an expression's result the same."""
     match expression:
         case Call(function, (_, Literal(str(unit)))) if function.name == "truncate":

@@ -45,6 +45,8 @@ def _projected(column: ScanColumn, value: Any) -> Any:
         return datetime(1970, 1, 1, value.hour)
     if column.function in MICROSECONDS_IN:
         return value - (value - datetime.min) % timedelta(microseconds=MICROSECONDS_IN[column.function])
+    if column.function in ("quotient", "remainder"):
+        return divmod(value, int(column.argument))[column.function == "remainder"]
     return _PASSES[column.function](value, [column.argument])
 
 

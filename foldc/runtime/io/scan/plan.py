@@ -216,6 +216,8 @@ class NativePlan(_Pinned):
     def _output(self, column: ScanColumn) -> Any:
         unit = MICROSECONDS_IN.get(column.function, 0)
         function = C.TRUNCATE if unit else getattr(C, column.function.upper() or "AS_IS")
+        if function in (C.QUOTIENT, C.REMAINDER):
+            unit = int(column.argument)
         regex = column.regex and self._regex(column.regex)
         return C.Output(self._indexes[column.path], function, unit, self._text(column.argument), regex)
 

@@ -90,10 +90,15 @@ static Vector computed_vector(const Output *output, const Column *column, const 
             const uint64_t hour = MICROS_IN_DAY / 24;
             room->values[row].low = output->function == HOUR_OF_DAY ? micros / hour % 24 * hour
                                                                     : value.low - micros % output->unit;
+        } else if (output->function == QUOTIENT || output->function == REMAINDER) {
+            int64_t quotient = (int64_t)value.low / output->unit, rest = (int64_t)value.low % output->unit;
+            room->values[row].low = output->function == QUOTIENT ? quotient - (rest < 0)
+                                                                : rest + (rest < 0 ? output->unit : 0);
         } else {
             room->values[row].low = output->function == CONTAINS ? contains(text_of(value), output->argument)
                                                                 : starts_with(text_of(value), output->argument);
         }
     }
-    return (Vector){room->values, column->states, rows, column->declared->kind == TIMESTAMP ? TIMESTAMP : BOOL};
+    bool is_test = output->function == CONTAINS || output->function == STARTS_WITH;
+    return (Vector){room->values, column->states, rows, is_test ? BOOL : column->declared->kind};
 }

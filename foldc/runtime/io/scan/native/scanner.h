@@ -65,7 +65,7 @@ typedef struct { const Instruction *program, *only_run; long fork_bytes, slot_co
 // Fills further columns from a text column: with a regex a bool and its groups, or else the one value that it spells.
 typedef struct { long column, first_result, result_count, can_fail, predicates_before; const Regex *regex; } Derivation;
 
-enum { AS_IS, TRUNCATE, HOUR_OF_DAY, CONTAINS, STARTS_WITH, SPLIT };
+enum { AS_IS, TRUNCATE, HOUR_OF_DAY, QUOTIENT, REMAINDER, CONTAINS, STARTS_WITH, SPLIT };
 // A column that the scan gives, or groups by.
 typedef struct { long column, function, unit; Text argument; const Regex *regex; } Output;
 
