@@ -35,6 +35,7 @@ _ANCHORS = {
 }
 # A shorter text is in most rows.
 _MIN_LITERAL_LENGTH = 4
+_MAX_JAVA_LEAF = 8
 _ESCAPES = {"\t": r"\t", "\n": r"\n", "\r": r"\r"}
 
 
@@ -111,6 +112,20 @@ def _class_items(ranges: Ranges) -> str:
     )
 
 
+def _without_surrogates(ranges: Ranges) -> Ranges:
+    return tuple((low, high) for low, high in ranges if low < 0xD800 or high > 0xDFFF)
+
+
+def _java_class(ranges: Ranges) -> str:
+    """A class as a search tree, with the way to ASCII short. Java tries a plain one's ranges one by one."""
+    if len(ranges) <= _MAX_JAVA_LEAF:
+        return f"[{_class_items(ranges)}]"
+    ascii_count = sum(low < 128 for low, _ in ranges)
+    middle = ascii_count if 0 < ascii_count < len(ranges) else len(ranges) // 2
+    halves = ranges[:middle], ranges[middle:]
+    return "[{}{}]".format(*(f"[{_class_items(((half[0][0], half[-1][1]),))}&&{_java_class(half)}]" for half in halves))
+
+
 class _RegexPrinter:
     def __init__(self, engine: Engine, capturing: Collection[int]) -> None:
         self.engine = engine
@@ -146,9 +161,11 @@ class _RegexPrinter:
         return f"(?:{body}|(?!))" if self.engine == "spark" and captures and repeat.most != 1 else body
 
     def characters(self, ranges: Ranges) -> str:
-        others = complement(ranges)
+        ranges, others = _without_surrogates(ranges), _without_surrogates(complement(ranges))
         if not others or not ranges:
             return r"[\s\S]" if ranges else r"[^\s\S]"
         if ranges[0][0] == ranges[-1][1]:
             return _character(ranges[0][0], r"\.^$*+?()[]{}|")
+        if self.engine == "spark" and len(ranges) > _MAX_JAVA_LEAF:
+            return _java_class(ranges)
         return f"[^{_class_items(others)}]" if others[-1][1] < ranges[-1][1] else f"[{_class_items(ranges)}]"

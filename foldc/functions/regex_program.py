@@ -7,6 +7,7 @@ then does the program fork, so the usual pattern for a log line has no forks, an
 from __future__ import annotations
 
 import sys
+from bisect import bisect
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
@@ -82,7 +83,8 @@ def _preimage(ranges: Ranges, mapping: CaseMapping) -> Ranges:
     """The code points that the mapping turns into one of these."""
     changes = _changes(mapping)
     unchanged = _without(ranges, merged([(code, code) for code in changes]))
-    arriving = [(old, old) for old, new in changes.items() if any(low <= new <= high for low, high in ranges)]
+    edges = [edge for low, high in ranges for edge in (low, high + 1)]
+    arriving = [(old, old) for old, new in changes.items() if bisect(edges, new) % 2]
     return merged([*unchanged, *arriving])
 
 

@@ -11,12 +11,16 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NoReturn, assert_never
 
+from foldc.functions.regex_categories import general_categories
+
 # Sorted, disjoint, inclusive ranges of code points.
 Ranges = tuple[tuple[int, int], ...]
 
 # RE2's limit, which also holds for the product of nested counts.
 MAX_REPEATS = 1000
 _MAX_NESTING = 50
+# RE2 writes out each repeat of a class, in limited memory. `\p{L}` has about 650 ranges.
+_MAX_RANGES = 170_000
 LAST_CASED = 0x1E943
 WORD: Ranges = ((48, 57), (65, 90), (95, 95), (97, 122))
 _CLASSES: dict[str, Ranges] = {
@@ -104,6 +108,13 @@ def _repeats(part: Part) -> int:
     return own * max(map(_repeats, children_of(part)), default=1)
 
 
+def _range_count(part: Part) -> int:
+    if isinstance(part, Characters):
+        return len(part.ranges)
+    copies = max(part.most or part.least, 1) if isinstance(part, Repetition) else 1
+    return copies * sum(map(_range_count, children_of(part)))
+
+
 def _in_any_case(low: int, high: int) -> list[tuple[int, int]]:
     letters = map(chr, range(low, min(high, LAST_CASED) + 1))
     forms = {form for letter in letters for form in (letter.lower(), letter.upper()) if len(form) == 1}
@@ -132,6 +143,8 @@ class _Parser:
         root = self.group(0, set(flags[1] if flags else ""))
         if self.take(r"\)"):
             self.refuse("has a ) with no ( before it")
+        if _range_count(root) > _MAX_RANGES:
+            self.refuse("repeats a large class too often for RE2; use + or *, and test the `length`")
         return Regex(root, self.group_count, tuple(self.names.items()))
 
     def group(self, number: int | None, flags: set[str]) -> Alternation:
@@ -175,7 +188,9 @@ class _Parser:
             return Anchor({"A": "start", "z": "end", "b": "boundary", "B": "no boundary"}[found[1]])
         if found := self.take(r"[*+?{]"):
             self.refuse(f"has a {found[0]} that repeats nothing; write \\{found[0]} for the character itself")
-        return Characters(self.named_class() or merged(self.cased(*[self.character()] * 2, flags=flags)))
+        if (named := self.named_class(flags)) is not None:
+            return Characters(named)
+        return Characters(merged(self.cased(*[self.character()] * 2, flags=flags)))
 
     def bracketed(self, flags: set[str]) -> Alternation:
         number = None
@@ -209,7 +224,7 @@ class _Parser:
                 self.refuse("has a [ that is never closed")
             if found := self.take(r"\[|&&"):
                 self.refuse(f"has {found[0]} inside [...], which each engine reads in its own way; put \\ before it")
-            if named := self.named_class():
+            if (named := self.named_class(flags)) is not None:
                 ranges += named
                 continue
             low = self.character()
@@ -222,11 +237,16 @@ class _Parser:
     def cased(self, low: int, high: int, *, flags: set[str]) -> list[tuple[int, int]]:
         return _in_any_case(low, high) if "i" in flags else [(low, high)]
 
-    def named_class(self) -> Ranges | None:
-        found = self.take(r"\\([dwsDWS])")
-        if not found:
+    def named_class(self, flags: set[str]) -> Ranges | None:
+        if found := self.take(r"\\([dwsDWS])"):
+            ranges = _CLASSES[found[1].lower()]
+        elif found := self.take(r"\\([pP])(?:\{([^}]*)\}|([A-Za-z]?))"):
+            if not (category := general_categories().get(found[2] or found[3])):
+                self.refuse(rf"has {found[0]}, which is no general category such as \p{{L}}, \p{{Lu}} or \p{{N}}")
+            ranges = merged([each for low, high in category for each in self.cased(low, high, flags=flags)])
+        else:
             return None
-        return _CLASSES[found[1]] if found[1].islower() else complement(_CLASSES[found[1].lower()])
+        return ranges if found[1].islower() else complement(ranges)
 
     def character(self) -> int:
         if found := self.take(r"\\x([0-9A-Fa-f]{2})"):

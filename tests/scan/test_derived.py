@@ -21,6 +21,7 @@ from tests.scan.fuzz import scanned
 
 ATOMS = [
     *"abAk1 é.", r"\d", r"\w", r"\s", r"\S", r"\W", "[ab]", "[^a]", "[^ ]", "[a-zé-ü]", "[^é😀]", "[acegik1]", r"\n",
+    r"\p{Lu}", r"\P{L}",
 ]  # fmt: skip
 ANCHORS = ["^", "$", r"\b", r"\b", r"\B", "(?m:^)", "(?m:$)"]
 COUNTS = ["", "", "", "+", "+", "*", "?", "{2}", "{1,3}", "{2,}", "{0,2}"]
@@ -103,7 +104,18 @@ def test_random_regexes(scans, seed):
 
 @pytest.mark.parametrize("mapping", [None, lower_case])
 @pytest.mark.parametrize(
-    "pattern", [r"\w+", r"()(\S+)", r"([a-zé😀]{3,})", r"[^a é]{2,}", r"(?s).+", r"[acegik1]+", r"a+()"]
+    "pattern",
+    [
+        r"\w+",
+        r"()(\S+)",
+        r"([a-zé😀]{3,})",
+        r"[^a é]{2,}",
+        r"(?s).+",
+        r"[acegik1]+",
+        r"a+()",
+        r"\p{L}+",
+        r"[\p{Lu}\p{S}]{2,}",
+    ],
 )
 def test_runs_of_one_class(scans, pattern, mapping):
     rng = random.Random(pattern)

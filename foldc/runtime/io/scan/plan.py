@@ -5,9 +5,9 @@ from __future__ import annotations
 import ctypes
 import struct
 import sys
-from bisect import bisect
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 from foldc.model.pushdown import (
@@ -245,7 +245,8 @@ class NativePlan(_Pinned):
 
     def _character_set(self, characters: str) -> Any:
         edges = _edges(characters)
-        members = bytes(bisect(edges, code) % 2 for code in range(128))
+        stops = [min(edge, C.TABLED_CHARACTERS) for edge in (0, *edges, sys.maxunicode)]
+        members = b"".join(bytes([index % 2]) * (stop - start) for index, (start, stop) in enumerate(pairwise(stops)))
         widest = [*sorted(_byte_runs(edges), key=lambda run: run[0] - run[1]), *[(0, 0)] * C.SPANS][: C.SPANS]
         shifts_and_limits = (byte % 256 for start, end in widest for byte in (128 - start, end - start - 128))
         spans = b"".join(bytes([byte]) * C.SPAN_BYTES for byte in shifts_and_limits)

@@ -20,6 +20,7 @@ static const Byte *after_wide_member(const CharacterSet *set, const Byte *at) {
     long length = 2 + (*at >= 0xE0) + (*at >= 0xF0), below = 0;
     uint32_t code = *at & 0x7F >> length;
     for (long later = 1; later < length; later++) code = code << 6 | (at[later] & 0x3F);
+    if (code < TABLED_CHARACTERS) return set->has[code] ? at + length : NULL;
     for (long above = set->edge_count; below < above;) {
         long middle = (below + above) / 2;
         if (set->edges[middle] <= code) below = middle + 1;
@@ -30,7 +31,7 @@ static const Byte *after_wide_member(const CharacterSet *set, const Byte *at) {
 
 // The end of the character that starts here, or NULL unless the set has it.
 INLINE const Byte *after_member(const CharacterSet *set, const Byte *at, const Byte *end) {
-    return at == end ? NULL : *at >= 0x80 ? after_wide_member(set, at) : set->has_ascii[*at] ? at + 1 : NULL;
+    return at == end ? NULL : *at >= 0x80 ? after_wide_member(set, at) : set->has[*at] ? at + 1 : NULL;
 }
 
 static bool follows_member(const CharacterSet *set, Text text, const Byte *at) {
@@ -67,7 +68,7 @@ static const Byte *after_long_run(Matcher *matcher, const Instruction *skip, con
 INLINE const Byte *after_run(Matcher *matcher, const Instruction *skip, const Byte *at, const Byte *end) {
     long count = count_in_spans(&skip->set, at);
     if (count >= end - at) return end;
-    bool stops = count < LANES && at[count] < 0x80 && !skip->set.has_ascii[at[count]];
+    bool stops = count < LANES && at[count] < 0x80 && !skip->set.has[at[count]];
     return stops ? at + count : after_long_run(matcher, skip, at);
 }
 

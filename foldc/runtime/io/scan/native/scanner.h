@@ -44,12 +44,13 @@ typedef struct { long column, operator, value_count; const Value *values; } Pred
 
 // A regex, whose instructions model/pushdown.py describes.
 #define MOST_INSTRUCTIONS 256
+#define TABLED_CHARACTERS 65536
 #define SPANS 4
 #define SPAN_BYTES 32
 enum { CONSUME, CONSUME_SOME, SKIP, FORK, JUMP, SAVE, AT_START, AT_END, AT_BOUNDARY, ACCEPT };
 typedef struct {
-    // A bool for each ASCII character.
-    const Byte *has_ascii;
+    // A bool for each of the first TABLED_CHARACTERS code points.
+    const Byte *has;
     // SPANS ranges of bytes that only members have. A byte is in one if, with its shift added, it is below its limit
     // as a signed byte. Each is the shift and then the limit, both repeated to SPAN_BYTES.
     const Byte *spans;
