@@ -1,26 +1,37 @@
 """Checks calls of aggregates and window functions."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from foldc.check.rows import Rows, all_valid
 from foldc.check.state import CheckState
 from foldc.check.type_rules import check_size
-from foldc.model.types import DATE, FLOAT, INT, NULL, TIMESTAMP, Type
+from foldc.functions.aggregates import total_type
+from foldc.functions.site import is_nested
+from foldc.model.types import BOOL, DATE, FLOAT, INT, NULL, TIMESTAMP, Type
 from foldc.plan import operations
-from foldc.plan.expressions import Expression, Ref, SortKey
+from foldc.plan.expressions import Column, Expression, Ref, SortKey, can_fail, impure_call
+from foldc.plan.extremes import keyed_pair, ordered_pair
 from foldc.plan.operations import AGGREGATES, WINDOW_FUNCTIONS, Mismatch
 from foldc.plan.steps import TIME_UNITS, Aggregate, Frame, Origin
+from foldc.source import Span
 from foldc.syntax import tree
 from foldc.syntax.limits import MAX_FRAME_SIZE
-from foldc.syntax.suggestions import suggest
+from foldc.syntax.suggestions import quoted, suggest
 
-_BY_KEY = ("min_by", "max_by")
-OVER_ROWS = (*AGGREGATES, *_BY_KEY, *WINDOW_FUNCTIONS)
+_BY_KEY, _BY_ORDER = ("min_by", "max_by"), ("first", "last")
+OVER_ROWS = (*AGGREGATES, *_BY_KEY, *_BY_ORDER, *WINDOW_FUNCTIONS)
 MOVING = ("count", "count_if", "sum", "mean", "min", "max")
 _NEEDS_TWO = {"quantile": "quantile(x, 0.95)", "min_by": "min_by(x, key)", "max_by": "max_by(x, key)"}
+_NEEDS_TWO |= {"corr": "corr(x, y)"}
 _TAKES_TWO = (*_NEEDS_TWO, "previous", "next")
+_TAKES_ORDER = ("collect", *_BY_ORDER)
+_TAKES_WHERE = (*AGGREGATES, *_BY_KEY, *_BY_ORDER, "running_sum", "fill_forward")
+# What each aggregate that takes `distinct` then becomes.
+_DISTINCT = {"count": "count_distinct", "sum": "sum distinct", "mean": "mean distinct", "collect": "collect distinct"}
+
+_NESTING_HINT = "use a second `reduce`; or, to end a `where`, write `(sum(x) where C) / count()`"
 
 # Evaluates a compile-time constant of a type; the text names it in an error.
 _Constant = Callable[[tree.Expression, Type, str], Any]
@@ -36,6 +47,22 @@ class AggregateGroup:
     # Of a window.
     order: tuple[SortKey, ...] = ()
     aggregates: list[Aggregate] = field(default_factory=list)
+    # Of a reduce with a rollup or a cube: the value of `grouping` for each key.
+    groupings: dict[Column, Expression] = field(default_factory=dict)
+
+
+def check_clauses(call: tree.Call, *, is_builtin: bool) -> None:
+    """Raises Mismatch if the call has an `order by`, a `distinct` or a `where` that its function does not take."""
+    name = call.function.text if is_builtin else ""
+    if call.order and name not in _TAKES_ORDER:
+        raise Mismatch(f"only {quoted(_TAKES_ORDER)} take `order by`", span=call.order[0].span)
+    if call.is_distinct and name not in _DISTINCT:
+        raise Mismatch(f"only {quoted(_DISTINCT)} take `distinct`")
+    if call.is_distinct and call.frame:
+        raise Mismatch("`distinct` cannot go with `over`", span=call.frame.span)
+    if call.condition and name not in _TAKES_WHERE:
+        hint = "put `where` straight after the aggregate" if name not in WINDOW_FUNCTIONS else "`filter` the rows first"
+        raise Mismatch(f"`{call.function.text}` is not an aggregate, so it takes no `where`", hint, call.condition.span)
 
 
 def group_for(call: tree.Call, group: AggregateGroup | None, in_aggregate: bool) -> AggregateGroup:
@@ -47,11 +74,13 @@ def group_for(call: tree.Call, group: AggregateGroup | None, in_aggregate: bool)
         hint = "use `window by KEY order by COLUMN { ... }`"
         raise Mismatch(f"`{'over' if call.frame else name}` works only in a window", hint)
     if group is None and in_aggregate:
-        raise Mismatch("an aggregate cannot be inside another", hint or "use a second `reduce`")
+        raise Mismatch("an aggregate cannot be inside another", hint or _NESTING_HINT)
     if group is None:
         raise Mismatch(f"`{name}` works only in the body of a `reduce` or a `window`", hint)
     if name in _NEEDS_TWO and count != 2:
         raise Mismatch(f"`{name}` takes 2 arguments, not {count}", f"write `{_NEEDS_TWO[name]}`")
+    if name in _BY_ORDER and not (count and call.order):
+        raise Mismatch(f"`{name}` needs a value and an order", f"write `{name}(x order by key)`")
     if count > 1 + (name in _TAKES_TWO):
         raise Mismatch(f"`{name}` cannot take {count} arguments", hint)
     return group
@@ -62,32 +91,64 @@ def add_aggregate(
 ) -> Expression | None:
     """Adds the aggregate to the group, and returns a reference to its result. `per_row` types an operand."""
     name, origin = call.function.text, Origin(group.phase, call.span)
-    operands = call.arguments if name in _BY_KEY else call.arguments[:1]
+    operands = call.arguments if name in (*_BY_KEY, "corr") else call.arguments[:1]
     values = all_valid([per_row(each) for each in (*operands, *(key.value for key in call.order))])
+    condition: Any = call.condition and per_row(call.condition)
     what = "the share of `quantile`" if name == "quantile" else f"the distance of `{name}`"
     most = 1 if name == "quantile" else MAX_FRAME_SIZE
     constants = tuple(_within(constant, written, what, 0, most) for written in call.arguments[len(operands) :])
     frame = call.frame and _frame(call.frame, group, constant)
-    if values is None or None in constants or (call.frame and not frame):
+    if values is None or None in constants or (call.frame and not frame) or (call.condition and not condition):
         return None
-    if name in _BY_KEY:
-        pair = _keyed_pair(call, *values)
-        group.aggregates.append(Aggregate(origin, column := state.column(name, pair.type), "min", pair))
-        return operations.field(Ref(column), "value")
-    argument = values.pop(0) if call.arguments else None
-    check_size(type := operations.aggregate_type(name, argument.type if argument else None))
-    order = tuple(SortKey(value, key.descending) for value, key in zip(values, call.order, strict=True))
-    column = state.column(name, type)
-    group.aggregates.append(Aggregate(origin, column, name, argument, order, constants, frame))
-    return Ref(column)
+    keys = zip(values[len(operands) :], call.order, strict=True)
+    function, argument, order = _lowered(call, values[: len(operands)], [SortKey(v, k.descending) for v, k in keys])
+    check_size(type := operations.aggregate_type(function, argument.type if argument else None))
+    aggregate = Aggregate(origin, state.column(name, type), function, argument, tuple(order), constants, frame)
+    group.aggregates.append(_restricted(aggregate, condition, call.condition.span) if call.condition else aggregate)
+    result = Ref(aggregate.column)
+    if name in (*_BY_KEY, *_BY_ORDER):
+        return operations.field(result, "value")
+    return operations.apply("distinct", [result]) if call.is_distinct and order else result
 
 
-def _keyed_pair(call: tree.Call, value: Expression, key: Expression) -> Expression:
-    """The (key, value) pair whose `min` is `min_by` or `max_by`, so that passes treat those as any `min`."""
+def _lowered(
+    call: tree.Call, values: list[Expression], order: list[SortKey]
+) -> tuple[str, Expression | None, list[SortKey]]:
+    """The function, the one argument and the order of the aggregate that computes a call."""
     name = call.function.text
-    if key.type.kind in ("list", "record"):
-        raise Mismatch(f"the key of `{name}` is a single value, not {key.type}", span=call.arguments[1].span)
-    return operations.pair(operations.apply("reversed order", [key]) if name == "max_by" else key, value)
+    if name in (*_BY_KEY, *_BY_ORDER):
+        keys = order or [SortKey(values[1], descending=name == "max_by")]
+        for key, written in zip(keys, call.order or call.arguments[1:], strict=True):
+            if is_nested(key.value.type):
+                raise Mismatch(f"the key of `{name}` is a single value, not {key.value.type}", span=written.span)
+        pair = ordered_pair(values[0], keys, is_last=name == "last") if order else keyed_pair(values[0], *keys)
+        return "min", pair, []
+    if name == "corr":
+        if other := next((value for value in values if not total_type(value.type)), None):
+            raise Mismatch(f"corr cannot take {other.type}", "it is corr(x: number, y: number) -> float")
+        return name, operations.pair(*(operations.apply("float", [value]) for value in values)), []
+    argument = values[0] if values else None
+    if call.is_distinct and not order:
+        # So that an error names the function as it was written.
+        operations.aggregate_type(name, argument.type if argument else None)
+        return _DISTINCT[name], argument, []
+    return name, argument, order
+
+
+def _restricted(aggregate: Aggregate, condition: Expression, span: Span) -> Aggregate:
+    """The aggregate of the rows that meet a condition. It skips the others, in which its argument is null."""
+    if condition.type != BOOL:
+        raise Mismatch(f"the condition after `where` must be bool, not {condition.type}", span=span)
+    if aggregate.argument is None:
+        return replace(aggregate, function="count_if", argument=condition)
+    order = tuple(
+        replace(key, value=operations.only_if(condition, key.value)) if can_fail(key.value) else key
+        for key in aggregate.order
+    )
+    if order != aggregate.order and impure_call(condition):
+        message = "this condition guards the sort keys too, but it calls a function that is not `pure`"
+        raise Mismatch(message, "compute it first, with `set`", span)
+    return replace(aggregate, argument=operations.only_if(condition, aggregate.argument), order=order)
 
 
 def _within(constant: _Constant, written: tree.Expression, what: str, least: int, most: int) -> Any:

@@ -76,7 +76,7 @@ class _Branches:
         self.ends: list[Rows] = []
 
     def _part(self, role: str, span: Span) -> Origin:
-        return self._state.origin(tree.Name(span, f"{self._origin.phase}: {role}"), "", span)
+        return self._state.part_of(Origin(self._origin.phase, span), role)
 
     def _shown(self, read: Iterable[Column]) -> list[Column]:
         wanted = {*read, *self._rows.columns[:_MAX_COLUMNS_SHOWN]}

@@ -4,6 +4,7 @@ Expressions for the nodes come from `foldc.plan.operations`, which applies the t
 """
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from foldc.check.rows import Rows
 from foldc.model.specs import Parameter, PythonFunction
 from foldc.model.types import Type
 from foldc.plan.covered_bins import with_covered_bins
+from foldc.plan.dataflow import introduced_by, passes_columns_through
 from foldc.plan.expressions import Column, Expression
 from foldc.plan.nodes import Node, Plan, Table
 from foldc.plan.partition_pruning import with_file_filters
@@ -61,6 +63,13 @@ class PlanBuilder:
         node = kind(id=next(self._node_ids), origin=origin, inputs=inputs, columns=rows.columns, **rest)
         self.nodes[node.id] = node
         return rows.copy(node.id)
+
+    def add_part(self, kind: Callable[..., Node], origin: Origin, inputs: tuple[int, ...], **rest: Any) -> Node:
+        """Adds a node that no phase can see the rows of. It hands on all the columns that it has."""
+        node = kind(id=next(self._node_ids), origin=origin, inputs=inputs, columns=(), **rest)
+        before = self.nodes.get(inputs[0]) if passes_columns_through(node) else None
+        self.nodes[node.id] = replace(node, columns=(*(before.columns if before else ()), *introduced_by(node)))
+        return self.nodes[node.id]
 
     def table(self, origin: Origin, input: int, keys: tuple[Expression, ...], values: tuple[Column, ...]) -> int:
         """The id of a lookup table, which is added unless an equal one exists."""

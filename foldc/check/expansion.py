@@ -19,7 +19,7 @@ from foldc.model.types import INT, TEXT
 from foldc.model.wording import counted
 from foldc.plan.expressions import Literal, SortKey
 from foldc.syntax import tree
-from foldc.syntax.context import ASSERTION_WORDS, PHASE_WORDS, STEP_WORDS
+from foldc.syntax.context import ASSERTION_WORDS, PHASE_WORDS, SET_WORDS, STEP_WORDS
 from foldc.syntax.limits import MAX_STAGE_DEPTH
 from foldc.syntax.suggestions import did_you_mean, suggest
 
@@ -45,6 +45,8 @@ def _phase(scope: Scope, rows: Rows, phase: tree.Phase) -> Rows:
             return check_join(scope, rows, phase)
         case tree.Union():
             return phases.check_union(scope, rows, phase)
+        case tree.SetOperation():
+            return phases.check_set_operation(scope, rows, phase)
         case tree.Barrier():
             return phases.check_barrier(scope, rows, phase)
         case tree.Assertion():
@@ -118,7 +120,7 @@ def _stage_named(scope: Scope, name: tree.Name) -> StageDefinition | None:
             return "an output cannot be part of a stage or a `repeat`"
         if name.text in STEP_WORDS:
             return f"a step goes inside a phase: `-> map {{ {name.text} ... }}`"
-        close = did_you_mean(name.text, [*scope.stages, *PHASE_WORDS, *ASSERTION_WORDS])
+        close = did_you_mean(name.text, [*scope.stages, *PHASE_WORDS, *ASSERTION_WORDS, *SET_WORDS])
         return close or scope.other_kind(name.text) or suggest(name.text, scope.stages, "stages")
 
     scope.missing(name, "stage", hint)

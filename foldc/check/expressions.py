@@ -7,7 +7,7 @@ None stands for an expression whose error has been reported, so that one mistake
 from dataclasses import dataclass, replace
 from typing import Any, assert_never
 
-from foldc.check.aggregates import MOVING, OVER_ROWS, AggregateGroup, add_aggregate, group_for
+from foldc.check.aggregates import MOVING, OVER_ROWS, AggregateGroup, add_aggregate, check_clauses, group_for
 from foldc.check.rows import ERROR_TYPE, Rows, all_valid
 from foldc.check.scope import FnArgument, FnDefinition, Function, Scope, StageArgument, Symbol
 from foldc.check.settings import compiled_value
@@ -26,6 +26,7 @@ _FOREIGN_FUNCTIONS = {
     "avg": "mean", "average": "mean", "len": "length", "str": "text", "substr": "substring", "strip": "trim",
     "lag": "previous", "lead": "next", "ifnull": "coalesce", "nvl": "coalesce", "power": "pow", "log": "ln",
     "percentile": "quantile", "arg_min": "min_by", "arg_max": "max_by", "ffill": "fill_forward",
+    "var": "variance", "var_samp": "variance", "stddev_samp": "stddev", "first_value": "first", "last_value": "last",
 }  # fmt: skip
 _FOREIGN_VALUES = {"true": "true", "false": "false", "null": "null", "none": "null"}
 
@@ -207,8 +208,7 @@ class Expressions:
     def _call(self, call: tree.Call) -> Expression | None:
         scope, name = self.scope, call.function.text
         own = scope.functions.get(name)
-        if call.order and (name != "collect" or own):
-            raise Mismatch("only `collect` takes `order by`", span=call.order[0].span)
+        check_clauses(call, is_builtin=not own)
         if call.frame and (name not in MOVING or own):
             raise Mismatch(f"only {quoted(MOVING)} take `over`", span=call.frame.span)
         if own:
@@ -218,6 +218,8 @@ class Expressions:
             return function and self._python_call(call, function)
         if name in OVER_ROWS:
             return self._aggregate(call)
+        if name == "grouping":
+            return self._grouping(call)
         if name not in FUNCTION_NAMES:
             usual = _FOREIGN_FUNCTIONS.get(name.lower())
             hint = f"write `{usual}`" if usual else did_you_mean(name, [*scope.functions, *FUNCTION_NAMES, *OVER_ROWS])
@@ -229,7 +231,27 @@ class Expressions:
     def _aggregate(self, call: tree.Call) -> Expression | None:
         group = group_for(call, self.group, self.in_aggregate)
         inside = replace(self, rows=group.rows, group=group if group.is_window else None, in_aggregate=True)
-        return add_aggregate(self.scope.state, group, call, inside.settled, self.constant)
+        return add_aggregate(
+            self.scope.state, group, inside._with_distinct_settled(call), inside.settled, self.constant
+        )
+
+    def _with_distinct_settled(self, call: tree.Call) -> tree.Call:
+        """`count(distinct (x))` parses as a call of the function `distinct`, which is meant only if `x` is a list."""
+        match call.arguments:
+            case [tree.Call(function=tree.Name(text="distinct"), arguments=[inner])]:
+                value = replace(self, group=self.group and replace(self.group, aggregates=[])).check(inner)
+                if value and value.type.kind != "list" and "distinct" not in self.scope.functions:
+                    check_clauses(call := call._replace(arguments=(inner,), is_distinct=True), is_builtin=True)
+        return call
+
+    def _grouping(self, call: tree.Call) -> Expression | None:
+        if not (self.group and self.group.groupings):
+            raise Mismatch("`grouping` works only in the results of a `reduce` by a `rollup` or a `cube`")
+        _check_count(call, 1, 1, "call it once for each key")
+        key = self.check(call.arguments[0])
+        if key and not (isinstance(key, Ref) and key.column in self.group.groupings):
+            raise Mismatch("`grouping` takes the name of a key", span=call.arguments[0].span)
+        return self.group.groupings[key.column] if isinstance(key, Ref) else None
 
     def _python_call(self, call: tree.Call, function: Function) -> Expression | None:
         state, name, signature = self.scope.state, call.function.text, function.signature

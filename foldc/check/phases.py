@@ -1,15 +1,17 @@
-"""Checks `map`, `reduce`, `window`, `union` and `barrier` phases."""
+"""Checks `map`, `reduce`, `window`, `union`, `intersect`, `except` and `barrier` phases."""
 
 from foldc.check.aggregates import AggregateGroup
 from foldc.check.expressions import Expressions, reference
 from foldc.check.joins import check_exists_where
+from foldc.check.rollups import Rollup, keys_in
 from foldc.check.rows import ERROR_TYPE, Rows, all_valid
 from foldc.check.scope import Scope
 from foldc.check.steps import Steps, define
-from foldc.plan.expressions import Ref
+from foldc.model.types import INT
+from foldc.plan.expressions import Column, Expression, Literal, Ref
 from foldc.plan.nodes import Barrier, Map, Reduce, Union, Window
-from foldc.plan.operations import Mismatch, unify
-from foldc.plan.steps import Compute, Origin
+from foldc.plan.operations import Mismatch, apply, unify
+from foldc.plan.steps import Aggregate, Compute, Filter, Origin
 from foldc.syntax import tree
 from foldc.syntax.suggestions import quoted
 
@@ -49,7 +51,8 @@ def check_reduce(scope: Scope, rows: Rows, phase: tree.Reduce) -> Rows:
         state.error(phase.span, "a `reduce` needs keys or results", "for distinct rows, write `reduce by a, b {}`")
         grouped.complete = False
     keys: list[Compute] = []
-    for key in phase.keys:
+    has_rollup = any(isinstance(key, tree.Rollup) for key in phase.keys)
+    for key in (key for part in phase.keys for key in keys_in(part)):
         state.charge(key.span, parts=1)
         if _plain_key(key) and key.name.text not in scope.values:
             column = scope.column(rows, key.name)
@@ -58,8 +61,10 @@ def check_reduce(scope: Scope, rows: Rows, phase: tree.Reduce) -> Rows:
         else:
             column, steps = define(Expressions(scope, rows), key, origin.phase)
             keys += steps
-        scope.add(grouped, column, key.name.span)
-    group = AggregateGroup(origin.phase, rows, is_window=False)
+        # A key that may be rolled up is another column afterwards, so no filter on it moves ahead of the grouping.
+        scope.add(grouped, state.column(column.name, column.type) if has_rollup else column, key.name.span)
+    rollup = Rollup(state, origin, phase, keys, grouped.columns) if has_rollup else None
+    group = AggregateGroup(origin.phase, rows, is_window=False, groupings=rollup.groupings if rollup else {})
     expressions = Expressions(scope, grouped, group)
     results: list[Compute] = []
     for result in phase.results:
@@ -67,6 +72,8 @@ def check_reduce(scope: Scope, rows: Rows, phase: tree.Reduce) -> Rows:
         scope.add(grouped, column, result.name.span)
         results += steps
     aggregates = tuple(group.aggregates)
+    if rollup and rollup.is_valid:
+        return rollup.add(rows, aggregates, results, grouped)
     return state.add(
         Reduce, origin, (rows.node,), grouped, keys=tuple(keys), aggregates=aggregates, results=tuple(results)
     )
@@ -96,6 +103,34 @@ def column_difference(ours: Rows, theirs: Rows) -> str | None:
 
 
 def check_union(scope: Scope, rows: Rows, phase: tree.Union) -> Rows:
+    other, result, merged = _matched_columns(scope, rows, phase)
+    origin = scope.state.origin(None, "union", phase.span)
+    return scope.state.add(Union, origin, (rows.node, other.node), result, merged=tuple(merged))
+
+
+def check_set_operation(scope: Scope, rows: Rows, phase: tree.SetOperation) -> Rows:
+    """Groups the rows of both sides together, where nulls are equal, and keeps a group by the sides that it has."""
+    state, origin = scope.state, scope.state.origin(None, phase.word, phase.span)
+    other, result, merged = _matched_columns(scope, rows, phase)
+    side = state.column("side", INT)
+    merged.append((side, (Literal(0, INT), Literal(1, INT))))
+    sides = (rows.node, other.node)
+    both = state.add_part(Union, state.part_of(origin, "both sides"), sides, merged=tuple(merged))
+    least, most = (Aggregate(origin, state.column(f"{each}_side", INT), each, Ref(side)) for each in ("min", "max"))
+    aggregates: tuple[Aggregate, ...]
+    if phase.word == "intersect":
+        aggregates, is_kept = (least, most), apply("<", [Ref(least.column), Ref(most.column)])
+    else:
+        aggregates, is_kept = (most,), apply("==", [Ref(most.column), Literal(0, INT)])
+    keys = tuple(Compute(origin, column, Ref(column)) for column in result.columns)
+    groups = state.add_part(Reduce, state.part_of(origin, "groups"), (both.id,), keys=keys, aggregates=aggregates)
+    return state.add(Map, origin, (groups.id,), result, steps=(Filter(origin, is_kept),), phases=(origin.phase,))
+
+
+def _matched_columns(
+    scope: Scope, rows: Rows, phase: tree.Union | tree.SetOperation
+) -> tuple[Rows, Rows, list[tuple[Column, tuple[Expression, ...]]]]:
+    """The other side, the columns of the result, and the value of each in the rows of both sides."""
     state, name = scope.state, phase.dataset.text
     other = scope.dataset(phase.dataset)
     result = Rows(complete=rows.complete)
@@ -119,8 +154,7 @@ def check_union(scope: Scope, rows: Rows, phase: tree.Union) -> Rows:
         state.host.on_definition(column, ours)
         result.put(column)
         merged.append((column, tuple(values or ())))
-    origin = state.origin(None, "union", phase.span)
-    return state.add(Union, origin, (rows.node, other.node), result, merged=tuple(merged))
+    return other, result, merged
 
 
 def check_barrier(scope: Scope, rows: Rows, phase: tree.Barrier) -> Rows:

@@ -132,6 +132,10 @@ class CheckState(PlanBuilder):
         wanted = name.text if name else f"{kind}@{span.line}"
         return Origin(wanted if self.is_dry_run else self.phase_names.claim(wanted), span)
 
+    def part_of(self, whole: Origin, role: str) -> Origin:
+        """For one of the several nodes that a phase becomes."""
+        return self.origin(tree.Name(whole.span, f"{whole.phase}: {role}"), "", whole.span)
+
     def add(self, kind: Callable[..., Node], origin: Origin, inputs: tuple[int, ...], rows: Rows, **rest: Any) -> Rows:
         self.charge(origin.span, columns=len(rows.columns))
         return super().add(kind, origin, inputs, rows, **rest)

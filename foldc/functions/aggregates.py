@@ -4,7 +4,11 @@ Aggregates skip nulls. Over no values, counts are 0, `collect` is `[]`, and the 
 aggregate covers all the rows of the key, or [those that `over` says](language.md#moving-aggregates).
 
 `min_by(x, key)` and `max_by(x, key)` give `x` in the row with the least or the greatest key that is not null. Among
-ties they give the least `x`. The key is not a list or record.
+ties they give the least `x`. The key is not a list or record. `first(x order by a, b desc)` and `last(...)` likewise
+give `x` in the first or the last row of an order, even if `x` is null. They skip no row, and null keys sort last.
+
+Any aggregate may be followed by [`where`](language.md#conditions-and-distinct-values), and `count`, `sum`,
+`mean` and `collect` take `distinct`.
 """
 
 from __future__ import annotations
@@ -16,6 +20,7 @@ from functools import reduce
 from typing import Any
 
 from foldc.functions.conversions import float_sql
+from foldc.functions.correlation import POINT, Comoments, correlation_sql
 from foldc.functions.definition import aggregator
 from foldc.functions.formatting_sql import positive_zero_sql
 from foldc.functions.limits import EXACT_DECIMALS, fit_decimal, fit_int
@@ -68,17 +73,21 @@ def count_true(values: list[bool], type: Type) -> int:
     return sum(values)
 
 
-def _distinct_count_sql(site: Site) -> str:
+def spark_distinct_sql(site: Site) -> str:
+    """The different values as a list. Spark has no DISTINCT over a window, and its collect_set keeps each NaN apart."""
+    return f"array_distinct(AGGREGATE(collect_list({positive_zero_sql(site, '$0', site.types[0])})))"
+
+
+def distinct_count_sql(site: Site) -> str:
     if site.dialect == "spark" and site.in_window:
-        # Spark has no DISTINCT over a window, and its collect_set keeps each NaN apart.
-        return f"RESULT(size(array_distinct(AGGREGATE(collect_list({positive_zero_sql(site, '$0', site.types[0])})))))"
+        return f"RESULT(size({spark_distinct_sql(site)}))"
     return "AGGREGATE(count(DISTINCT $0))"
 
 
 @aggregator(
     "count_distinct(x: T) -> int",
     lambda argument: INT if argument else None,
-    sql=_distinct_count_sql,
+    sql=distinct_count_sql,
     ignores_repeats=True,
     is_never_null=True,
 )
@@ -101,17 +110,16 @@ def _exact_total_sql(site: Site) -> str:
     return " + ".join(f"CAST(AGGREGATE(sum({part})) AS DECIMAL(19, 0)) * {unit}" for part, unit in _BITS.items())
 
 
-def _float_total_sql(site: Site, function: str = "sum") -> str:
+def float_total_sql(site: Site, total: str = "AGGREGATE(sum($0))") -> str:
     # An infinity or NaN among the values decides the total, whatever became of the others on the way.
     special = f"AGGREGATE(sum(CASE WHEN NOT {site.finite('$0')} THEN $0 END))"
     failure = "FAIL('overflow: the sum does not fit a float')"
-    total = f"AGGREGATE({function}($0))"
     return f"CASE WHEN NOT {site.finite(total)} THEN coalesce({special}, {failure}) ELSE {total} END"
 
 
 def total_sql(site: Site) -> str:
     if site.types[0] == FLOAT:
-        return _float_total_sql(site)
+        return float_total_sql(site)
     total = _exact_total_sql(site)
     if site.result != INT or site.in_window:
         return f"RESULT({total})"
@@ -121,7 +129,11 @@ def total_sql(site: Site) -> str:
         high, middle, low = (f"try_multiply(AGGREGATE(sum({part})), {unit})" for part, unit in _BITS.items())
         ways.insert(0, f"try_add(try_add({high}, {middle}), {low})")
     # The engine's own error would name no phase. This costs a test for each group, but in a window one for each row.
-    return f"coalesce({', '.join(ways)}, FAIL('overflow: ', {total}, ' does not fit an int'))"
+    return f"coalesce({', '.join(ways)}, {int_overflow_sql(total)})"
+
+
+def int_overflow_sql(total: str) -> str:
+    return f"FAIL('overflow: ', {total}, ' does not fit an int')"
 
 
 def float_total(values: list[float]) -> float:
@@ -170,9 +182,9 @@ def largest_value(values: list[Any], type: Type) -> Any:
 
 def _mean_sql(site: Site) -> str:
     if site.types[0] == FLOAT and site.in_window and site.dialect == "duckdb":
-        return _float_total_sql(site, "avg")  # Each aggregate of a window has a tree of its own.
+        return float_total_sql(site, "AGGREGATE(avg($0))")  # Each aggregate of a window has a tree of its own.
     if site.types[0] == FLOAT:
-        return f"{_float_total_sql(site)} / AGGREGATE(count($0))"
+        return f"{float_total_sql(site)} / AGGREGATE(count($0))"
     total = float_sql(site, _exact_total_sql(site), decimal_type(MAX_PRECISION, site.types[0].scale))
     return f"{total} / AGGREGATE(count($0))"
 
@@ -285,26 +297,29 @@ def quantile_between(lower: Any, share: float, upper: Any, count: int) -> float:
     return math.floor(value * 10.0**digits + 0.5) / 10.0**digits
 
 
-def _deviation_sql(site: Site) -> str:
-    deviation = f"AGGREGATE(stddev_samp({float_sql(site, '$0', site.types[0])}))"
-    if site.types[0] != FLOAT:
-        return deviation
-    return (
-        f"CASE WHEN AGGREGATE(count($0)) < 2 THEN NULL WHEN {site.finite(deviation)} THEN {deviation} "
-        f"WHEN AGGREGATE(bool_and({site.finite('$0')})) THEN FAIL('overflow: the variance does not fit a float') "
-        "ELSE CAST('nan' AS DOUBLE) END"
-    )
+def _spread_sql(function: str) -> Callable[[Site], str]:
+    def sql(site: Site) -> str:
+        spread = f"AGGREGATE({function}({float_sql(site, '$0', site.types[0])}))"
+        if site.types[0] != FLOAT:
+            return spread
+        return (
+            f"CASE WHEN AGGREGATE(count($0)) < 2 THEN NULL WHEN {site.finite(spread)} THEN {spread} "
+            f"WHEN AGGREGATE(bool_and({site.finite('$0')})) THEN FAIL('overflow: the variance does not fit a float') "
+            "ELSE CAST('nan' AS DOUBLE) END"
+        )
+
+    return sql
 
 
 @aggregator(
-    "stddev(x: number) -> float",
+    "variance(x: number) -> float",
     _statistic_type,
-    sql=_deviation_sql,
-    parts=(("moments", "stddev of moments"),),
+    sql=_spread_sql("var_samp"),
+    parts=(("moments", "variance of moments"),),
     rounds=True,
 )
-def standard_deviation(values: list[Any], type: Type) -> float | None:
-    """The sample standard deviation. Null for fewer than two values."""
+def sample_variance(values: list[Any], type: Type) -> float | None:
+    """The sample variance. Null for fewer than two values."""
     from statistics import variance
 
     numbers = [float(value) for value in values]
@@ -313,9 +328,34 @@ def standard_deviation(values: list[Any], type: Type) -> float | None:
     if not all(map(math.isfinite, numbers)):
         return math.nan
     try:
-        return math.sqrt(variance(numbers))
+        return variance(numbers)
     except OverflowError:
         raise JobError("overflow: the variance does not fit a float") from None
+
+
+@aggregator(
+    "stddev(x: number) -> float",
+    _statistic_type,
+    sql=_spread_sql("stddev_samp"),
+    parts=(("moments", "stddev of moments"),),
+    rounds=True,
+)
+def standard_deviation(values: list[Any], type: Type) -> float | None:
+    """The sample standard deviation. Null for fewer than two values."""
+    variance = sample_variance(values, type)
+    return variance and math.sqrt(variance)
+
+
+@aggregator(
+    "corr(x: number, y: number) -> float",
+    lambda argument: FLOAT if argument == POINT else None,
+    sql=correlation_sql,
+    parts=(("comoments", "corr of comoments"),),
+    rounds=True,
+)
+def correlation(points: list[dict[str, Any]], type: Type) -> float | None:
+    """Pearson's correlation, over the rows that have both. Null for fewer than two, or if `x` or `y` never changes."""
+    return Comoments(points).correlation()
 
 
 def _duckdb_collect(site: Site) -> str:

@@ -5,6 +5,7 @@ from foldc.functions import (
     arithmetic,
     comparisons,
     conversions,
+    distinct_aggregates,
     inlined,
     internal,
     json_paths,
@@ -34,6 +35,7 @@ SECTIONS = (
     aggregates,
     windows,
 )
+_INTERNAL = (distinct_aggregates, partial_aggregates, internal, inlined)
 
 # How the operators are written. The other built-ins are called by name.
 OPERATORS = {
@@ -43,6 +45,7 @@ OPERATORS = {
     "between": "x between low and high",
     "in": "x in [a, b, ...]",
     "is null": "x is null",
+    "is distinct": "a is distinct from b",
     "list": "[a, b, ...]",
     "index": "items[position]",
     "field": "record.name",
@@ -50,9 +53,7 @@ OPERATORS = {
 
 
 def _by_name() -> dict[str, list[Builtin]]:
-    index = {
-        module.__name__: number for number, module in enumerate((*SECTIONS, partial_aggregates, internal, inlined))
-    }
+    index = {module.__name__: number for number, module in enumerate((*SECTIONS, *_INTERNAL))}
     found: dict[str, list[Builtin]] = {}
     for overload in sorted(DECLARED, key=lambda overload: index[overload.python.__module__]):
         found.setdefault(overload.name, []).append(overload)

@@ -47,6 +47,12 @@ def is_unequal(a: Any, b: Any) -> bool:
     return ascending_key(a) != ascending_key(b)
 
 
+@builtin("is distinct(a: T, b: T) -> bool", sql="$0 IS DISTINCT FROM $1", strict=False)
+def is_distinct(a: Any, b: Any) -> bool:
+    """Like `!=`, but never null: a null equals a null, and differs from any value."""
+    return is_unequal(a, b)
+
+
 @builtin("<(a: T, b: T) -> bool", **_ordered("<"))
 def is_less(a: Any, b: Any) -> bool:
     """Whether `a` sorts before `b`."""

@@ -57,6 +57,17 @@ def keyed_values(key: Any, *values: Any) -> dict[str, Any] | None:
     return None if key is None else dict(zip(_field_names(len(values)), (key, *values), strict=True))
 
 
+@builtin(
+    "nulls first(x: T) -> record",
+    sql="RESULT(RECORD('is_present', $0 IS NOT NULL, 'value', $0))",
+    result=lambda site: record_type(("is_present", BOOL), ("value", site.types[0])),
+    strict=False,
+    internal=True,
+)
+def nulls_first(x: Any) -> dict[str, Any]:
+    return {"is_present": x is not None, "value": x}
+
+
 # Each overload of `reversed order` gives a value that sorts the other way round.
 
 

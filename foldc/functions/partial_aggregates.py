@@ -94,7 +94,7 @@ def quantile_of_neighbours(lower: Any, share: float, upper: Any, count: int) -> 
 
 
 class Moments:
-    """What `stddev` needs of some values, by Welford's method."""
+    """What `variance` needs of some values, by Welford's method."""
 
     __slots__ = ("count", "offset", "origin", "variance")
 
@@ -130,7 +130,7 @@ def moments_of(values: list[Any], type: Type) -> dict[str, Any] | None:
     return moments.record()
 
 
-def _deviation_sql(site: Site) -> str:
+def _variance_sql(site: Site) -> str:
     def weighted_mean(value: str) -> str:
         return f"list_sum(list_transform(_parts, lambda _part: FIELD(_part, 'count') / _count * ({value})))"
 
@@ -139,7 +139,7 @@ def _deviation_sql(site: Site) -> str:
     checked = (
         "CASE WHEN _count < 2 THEN NULL "
         "WHEN NOT list_bool_and(list_transform(_parts, lambda _part: isfinite(FIELD(_part, 'origin')))) "
-        "THEN CAST('nan' AS DOUBLE) WHEN isfinite(_variance) THEN sqrt(_variance) "
+        "THEN CAST('nan' AS DOUBLE) WHEN isfinite(_variance) THEN _variance "
         "ELSE FAIL('overflow: the variance does not fit a float') END"
     )
     value = site.let(
@@ -151,8 +151,8 @@ def _deviation_sql(site: Site) -> str:
     return site.let("_parts", "AGGREGATE(list($0) FILTER (WHERE $0 IS NOT NULL))", value)
 
 
-@aggregator("stddev of moments(moments: record) -> float", duckdb=_deviation_sql, **_MERGING)
-def deviation_of_moments(parts: list[dict[str, Any]], type: Type) -> float | None:
+@aggregator("variance of moments(moments: record) -> float", duckdb=_variance_sql, **_MERGING)
+def variance_of_moments(parts: list[dict[str, Any]], type: Type) -> float | None:
     """The variance within the parts, and that between their means."""
     if (count := sum(part["count"] for part in parts)) < 2:
         return None
@@ -164,4 +164,12 @@ def deviation_of_moments(parts: list[dict[str, Any]], type: Type) -> float | Non
     between = sum(weight * (own - mean) * (own - mean) for weight, own in weighted)
     if not math.isfinite(variance := (within + between) * (count / (count - 1))):
         raise JobError("overflow: the variance does not fit a float")
-    return math.sqrt(variance)
+    return float(variance)
+
+
+@aggregator(
+    "stddev of moments(moments: record) -> float", duckdb=lambda site: f"sqrt({_variance_sql(site)})", **_MERGING
+)
+def deviation_of_moments(parts: list[dict[str, Any]], type: Type) -> float | None:
+    variance = variance_of_moments(parts, type)
+    return variance and math.sqrt(variance)

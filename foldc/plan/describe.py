@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import assert_never
 
 from foldc.model.specs import Input
@@ -21,7 +22,9 @@ from foldc.plan.expressions import (
     Ref,
     SortKey,
 )
+from foldc.plan.extremes import extreme_of
 from foldc.plan.nodes import Barrier, ConditionalJoin, Join, Map, Node, Plan, Reduce, Sink, Source, Table, Union, Window
+from foldc.plan.partial import aggregator_of
 from foldc.plan.steps import (
     Aggregate,
     Compute,
@@ -45,6 +48,7 @@ _OPERATORS = {
     "not": ("not {}", _NOT, (_NOT,)),
     "negate": ("-{}", _SIGN, (_ATOM,)),
     "is null": ("{} is null", _COMPARISON, (_SUM,)),
+    "is distinct": ("{} is distinct from {}", _COMPARISON, (_SUM, _SUM)),
     "between": ("{} between {} and {}", _COMPARISON, (_SUM, _SUM, _SUM)),
     "index": ("{}[{}]", _ATOM, (_ATOM, _IF)),
     "shown row": ("the row as text", _ATOM, ()),
@@ -94,6 +98,8 @@ def _call(call: Call) -> tuple[str, int]:
     match call.function.name, call.arguments:
         case "not", [Call(inner, [tested])] if inner.name == "is null":
             return f"{describe_expression(tested, _SUM)} is not null", _COMPARISON
+        case "not", [Call(inner, compared)] if inner.name == "is distinct":
+            return " is not distinct from ".join(describe_expression(each, _SUM) for each in compared), _COMPARISON
         case "in", [value, *items]:
             return f"{describe_expression(value, _SUM)} in [{_listed(items)}]", _COMPARISON
         case "list", _:
@@ -138,14 +144,26 @@ def describe_step(step: Step, plan: Plan | None = None) -> str:
 
 
 def _aggregate(step: Aggregate) -> str:
+    condition = ""
     match step.argument:
-        case Call(pair, (Call(order, (key,)), value)) if (pair.name, order.name) == ("pair", "reversed order"):
-            return f"max_by({_listed([value, key])})"
-        case Call(pair, (key, value)) if pair.name == "pair":
-            return f"min_by({_listed([value, key])})"
-    arguments = [*([describe_expression(step.argument)] if step.argument else []), *map(str, step.constants)]
+        case If((test, value, Literal(None))) if not aggregator_of(step).needs_window:
+            step, condition = replace(step, argument=value), f" where {describe_expression(test)}"
     frame = f" over {step.frame.size} {step.frame.unit}" if step.frame else ""
-    return f"{step.function}({', '.join(arguments)}{_order(step.order)}){frame}"
+    return _aggregate_call(step) + frame + condition
+
+
+def _aggregate_call(step: Aggregate) -> str:
+    if extreme := extreme_of(step):
+        if not extreme.skips_null_keys:
+            return f"{'last' if extreme.is_last else 'first'}({_listed([extreme.value])}{_order(extreme.order)})"
+        return f"{'max' if extreme.key.descending else 'min'}_by({_listed([extreme.value, extreme.key.value])})"
+    arguments = [*([describe_expression(step.argument)] if step.argument else []), *map(str, step.constants)]
+    match step.function.split(), step.argument:
+        case ["corr"], Call(_, both):
+            return f"corr({_listed(both)})"
+        case [function, "distinct"], _:
+            return f"{function}(distinct {arguments[0]})"
+    return f"{step.function}({', '.join(arguments)}{_order(step.order)})"
 
 
 def describe_origin(origin: Origin, noun: str = "phase") -> str:

@@ -21,10 +21,10 @@ from foldc.plan.expressions import (
     substitute,
     walk,
 )
+from foldc.plan.extremes import extreme_of
 from foldc.plan.nodes import ConditionalJoin, Map, Node, Plan, Reduce
 from foldc.plan.partial import aggregator_of
 from foldc.plan.steps import Aggregate, Compute, Filter, expressions_of, plain_key, with_expressions
-from foldc.plan.top_n import extreme_of
 from foldc.plan.uniqueness import is_unique_on
 
 TRUE, ZERO = Literal(True, BOOL), Literal(0, INT)

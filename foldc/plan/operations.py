@@ -37,8 +37,8 @@ FUNCTION_NAMES = (
     *(name for name, overloads in BUILTINS.items() if name not in OPERATORS and not overloads[0].internal),
 )
 
-_COMPARISONS = ("==", "!=", "<", "<=", ">", ">=", "between", "in")
-_SYMBOLS = {"negate": "-", "index": "[...]"}
+_COMPARISONS = ("==", "!=", "<", "<=", ">", ">=", "between", "in", "is distinct")
+_SYMBOLS = {"negate": "-", "index": "[...]", "is distinct": "is distinct from"}
 _PLAIN_TYPES = {str(type): type for type in (TEXT, INT, FLOAT, BOOL, DATE, TIMESTAMP, list_type(TEXT), list_type(INT))}
 
 
@@ -101,6 +101,11 @@ def is_untrue(condition: Expression) -> Expression:
 
 def is_present(value: Expression) -> Expression:
     return apply("not", [apply("is null", [value])])
+
+
+def only_if(condition: Expression, value: Expression) -> Expression:
+    """The value where the condition is true. Elsewhere it is null, and is not computed."""
+    return apply("if", [condition, value, Literal(None, value.type)])
 
 
 def goes_past(form: And | Or | Coalesce, operand: Expression) -> Expression:

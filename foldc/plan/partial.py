@@ -112,6 +112,13 @@ def split_reduce(whole: Reduce, partial_id: int, new_column: NewColumn, *, may_b
     return replace(partial, columns=(*group_keys(partial), *(each.column for each in split.partial))), merging
 
 
+def merged_from_one(merging: Aggregate) -> Compute:
+    """What a merge comes to for a group that has just one partial aggregate."""
+    assert merging.argument is not None
+    same_type = merging.argument.type == merging.column.type
+    return Compute(merging.origin, merging.column, merging.argument if same_type else apply("int", [merging.argument]))
+
+
 def wide_sum_type(type: Type) -> Type:
     """A type that holds any partial sum exactly."""
     return type if type == FLOAT else decimal_type(MAX_PRECISION, type.scale)

@@ -5,12 +5,12 @@ Any subset of such a node's rows may be cut down to its own first few, as any su
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from foldc.functions.catalog import AGGREGATORS
 from foldc.model.types import INT
 from foldc.plan.dataflow import expressions_in, needed_from_inputs
-from foldc.plan.expressions import Call, Column, Expression, Literal, Param, Ref, SortKey, arguments_of, impure_call
+from foldc.plan.expressions import Call, Column, Expression, Literal, Param, Ref, SortKey, impure_call
+from foldc.plan.extremes import extreme_of
 from foldc.plan.nodes import Map, Node, Plan, Reduce, Sink, Window
 from foldc.plan.operations import apply
 from foldc.plan.ranges import conjuncts
@@ -40,8 +40,8 @@ def top_n_of(plan: Plan, node: Node) -> TopN | None:
             return _of_window(plan, node)
         case Sink(limit=Literal() | Param() as limit) if node.order:
             return TopN((), (*node.order, *_ascending(node.columns)), limit)
-        case Reduce() if len(orders := {_key_of(each) for each in node.aggregates}) == 1 and (key := orders.pop()):
-            return TopN(tuple(each.value for each in node.keys), (key,), _ONE, with_ties=True)
+        case Reduce() if len(orders := set(map(_order_of, node.aggregates))) == 1 and (order := orders.pop()):
+            return TopN(tuple(each.value for each in node.keys), order, _ONE, with_ties=True)
     return None
 
 
@@ -63,23 +63,10 @@ def _ascending(columns: Sequence[Column]) -> Iterator[SortKey]:
     return (SortKey(Ref(column)) for column in dict.fromkeys(columns))
 
 
-class Extreme(NamedTuple):
-    """The operands of a `min_by` or `max_by`."""
-
-    key: SortKey
-    value: Expression
-
-
-def extreme_of(aggregate: Aggregate) -> Extreme | None:
-    match aggregate:
-        case Aggregate(function="min", argument=Call(function, (key, value))) if function.name == "pair":
-            is_reversed = isinstance(key, Call) and key.function.name == "reversed order"
-            return Extreme(SortKey(arguments_of(key)[0], descending=True) if is_reversed else SortKey(key), value)
-    return None
-
-
-def _key_of(aggregate: Aggregate) -> SortKey | None:
-    return extreme.key if (extreme := extreme_of(aggregate)) else None
+def _order_of(aggregate: Aggregate) -> tuple[SortKey, ...] | None:
+    """The order whose first rows alone decide the aggregate."""
+    extreme = extreme_of(aggregate)
+    return extreme and ((extreme.key,) if extreme.is_last else extreme.order)
 
 
 def _of_window(plan: Plan, node: Window) -> TopN | None:

@@ -17,6 +17,7 @@ from foldc.syntax.tree import Name, Operation, Token
 Parts = list[Any]
 
 _OPERATORS = {"membership": "in", "between": "between", "is_null": "is null", "conditional": "if", "subscript": "index"}
+_OPERATORS |= {"is_distinct": "is distinct"}
 
 
 class _Clause(NamedTuple):
@@ -80,7 +81,7 @@ class TreeBuilder:
     def clause(self, parts: Parts) -> _Clause:
         return _Clause(parts, next(iter(_values(parts)), ()))
 
-    parameters = arguments = options = label = bins = order = limit = keys = matches = where = miss = clause
+    parameters = arguments = options = label = bins = order = limit = keys = groups = matches = where = miss = clause
 
     def NAME(self, token: Token) -> Name:
         return Name(token.span, name_text(token))
@@ -157,6 +158,12 @@ class TreeBuilder:
     def key(self, parts: Parts) -> tree.Assignment:
         return tree.Assignment(_span(parts), parts[0], parts[-1])
 
+    def rollup(self, parts: Parts) -> tree.Rollup:
+        return tree.Rollup(_span(parts), parts[0].text, *_values(parts))
+
+    def set_operation(self, parts: Parts) -> tree.SetOperation:
+        return tree.SetOperation(_span(parts), parts[0].text, parts[1])
+
     def pair(self, parts: Parts) -> tree.Pair:
         return tree.Pair(_span(parts), parts[0], parts[-1])
 
@@ -185,4 +192,5 @@ class TreeBuilder:
 
     def call(self, parts: Parts) -> Any:
         call = _node(tree.Call, parts, *_values(parts))
-        return call._replace(depth=_depth(call.span, [*call.arguments, *(key.value for key in call.order)]))
+        inside = [*call.arguments, *(key.value for key in call.order), call.condition]
+        return call._replace(is_distinct=_has(parts, "distinct"), depth=_depth(call.span, inside))

@@ -16,10 +16,12 @@ PHASE_WORDS = frozenset({"map", "reduce", "window", "join", "union", "repeat", "
 STATEMENT_WORDS = frozenset({"param", "import", "map", "chain", "read", "type", "fn"})
 # These start a phase only before a body, so a stage may have such a name.
 ASSERTION_WORDS = frozenset({"assert", "warn"})
+# These start a phase only before a dataset's name.
+SET_WORDS = frozenset({"intersect", "except"})
 OPERATORS = frozenset({"+", "-", "*", "/", "//", "%", "==", "!=", "<", "<=", ">", ">="})
 
 _INFIX_WORDS = frozenset({"and", "or", "in", "is", "between", "then", "else", "asc", "desc"})
-_TESTS = (("is", "null"), ("is", "not"), ("in", "["), ("not", "in"), ("not", "between"))
+_TESTS = (("is", "null"), ("is", "not"), ("is", "distinct"), ("in", "["), ("not", "in"), ("not", "between"))
 _CONTINUES_BEFORE = frozenset({"and", "or", "then", "else", "by", "on", "with", "from", "bin", "order", "limit"})
 _CONTINUES_BEFORE |= {"where", "asof"}
 _CONTINUES_AFTER = OPERATORS | {"->", "=", ":", ",", "{", "and", "or", "not", "in", "is", "between", "if", "then"}
@@ -71,6 +73,12 @@ def is_keyword(ahead: Sequence[Token], accepted: Container[str]) -> bool:
             # After `join NAME` or a comma, it may be the dataset or a key.
             ends_here = following.text in ("on", "where", "asof") or (following.starts_line and starts_step(ahead[1:]))
             return _starts_value(following) and not ends_here
+        case "rollup" | "cube":
+            return following.text == "("
+        case "distinct":
+            # Before a bracket or a sign, it is the function or a column.
+            is_clause = (following.text, ahead[2].text) in (*_TESTS, ("order", "by"))
+            return _starts_value(following) and following.text not in ("(", "[", "-") and not is_clause
         case "by" | "on":
             return True
         case _:
@@ -102,6 +110,8 @@ def _is_used_as_a_name(ahead: Sequence[Token], in_braces: bool) -> bool:
     """Whether a word that could go on with the line before starts a column, a result, a statement or a check."""
     word, following = ahead[0].text, ahead[1].text
     if following in (":", "=", "->") or (in_braces and word in ("order", "bin", "limit") and following != "by"):
+        return True
+    if word == "where" and not _starts_value(ahead[1]):
         return True
     return in_braces and (following in OPERATORS - {"-"} or (following, ahead[2].text) in _TESTS)
 

@@ -16,7 +16,7 @@ from foldc.syntax.tokens import CLOSERS, OPENERS, normalized
 from foldc.syntax.tree import File, Token
 
 _MOST_ARROWS_ON_A_LINE = 2
-_VALUE_ENDS = ("NAME", "NUMBER", "STRING", "TRUE", "FALSE", "NULL")
+_VALUE_ENDS = ("NAME", "NUMBER", "STRING", "TRUE", "FALSE", "NULL", "ROLLUP", "CUBE")
 
 
 class _Bracket(NamedTuple):
@@ -88,6 +88,7 @@ def _break_points(items: list[_Item]) -> Iterator[list[int]]:
     """Where a long step or value may break, the best points first."""
     words = [_word(item) for item in items]
     yield [at for at, word in enumerate(words) if at and word in ("bin", "order") and words[0] != "window"]
+    yield [at for at, word in enumerate(words) if at and word == "where" and isinstance(items[at - 1], _Bracket)]
     if "if" in words:
         yield [at for at, word in enumerate(words) if at and word == "else"]
         yield [at for at, word in enumerate(words) if at and word == "then"]

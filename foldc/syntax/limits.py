@@ -17,4 +17,6 @@ MAX_EXPANDED_PARTS = 50_000
 MAX_COLUMN_USES = 5_000_000
 # The number after `over`, and the distance of `previous` and `next`.
 MAX_FRAME_SIZE = 1_000_000_000
+# The sets of keys that the rollups and cubes of one reduce stand for.
+MAX_GROUPING_SETS = 256
 MAX_ERRORS = 100

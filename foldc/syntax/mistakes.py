@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from foldc.syntax.context import ASSERTION_WORDS, OPERATORS, PHASE_WORDS, STATEMENT_WORDS, STEP_WORDS
+from foldc.syntax.context import ASSERTION_WORDS, OPERATORS, PHASE_WORDS, SET_WORDS, STATEMENT_WORDS, STEP_WORDS
 from foldc.syntax.errors import ParseError
 from foldc.syntax.grammar import terminal_names
 from foldc.syntax.suggestions import did_you_mean, listed, quoted
@@ -46,6 +46,11 @@ _FORMS = {
         "window": "window by KEY order by COLUMN { STEP; STEP }",
         "join": "join DATASET on KEY, MINE = THEIRS else drop",
         "union": "union DATASET",
+        "intersect": "intersect DATASET",
+        "except": "except DATASET",
+        "rollup": "reduce by KEY, rollup(KEY, NAME = VALUE) { ... }",
+        "cube": "reduce by KEY, cube(KEY, NAME = VALUE) { ... }",
+        "distinct": "sum(distinct VALUE)`, or `A is distinct from B",
         "repeat": "repeat N { PHASE -> PHASE }",
         "filter": "filter CONDITION and CONDITION",
         "exists": "filter exists DATASET on KEY",
@@ -68,9 +73,9 @@ def _describe_expected(accepted: set[str], words: set[str]) -> str:
     kinds = [description for kind, description in _KINDS.items() if kind in accepted]
     groups = []
     if {"NAME", "NUMBER"} <= accepted:
-        groups, words, kinds = ["a value"], words - _VALUE_WORDS - {"order", "unique"}, kinds[3:]
+        groups, words, kinds = ["a value"], words - _VALUE_WORDS - {"order", "unique", "distinct"}, kinds[3:]
     elif "+" in words or ("and" in words and "or" in words):
-        groups, words = ["an operator"], words - _OPERATOR_WORDS - {"(", "over"}
+        groups, words = ["an operator"], words - _OPERATOR_WORDS - {"(", "over", "where"}
     elif "filter" in words:
         return "a step"
     elif "reduce" in words:
@@ -117,7 +122,7 @@ def _misread_word(taken: Sequence[Token]) -> str | None:
             return f"a step goes inside a phase: `-> map {{ {last.text} ... }}`"
         if last.text in ("order", "bin", "limit"):
             return f"`{last.text}` follows an output, with no `->` before it"
-        return _FOREIGN_WORDS.get(last.text) or did_you_mean(last.text, PHASE_WORDS | ASSERTION_WORDS)
+        return _FOREIGN_WORDS.get(last.text) or did_you_mean(last.text, PHASE_WORDS | ASSERTION_WORDS | SET_WORDS)
     if last.starts_line and last.text in STEP_WORDS:
         return "the line before this one is unfinished"
     return _MISPLACED.get(last.text)
@@ -150,6 +155,10 @@ def _foreign_syntax(token: Token, taken: Sequence[Token], words: set[str], opene
         return "join two comparisons with `and`, or use `between`"
     if text == "," and opener and opener.text == "(" and taken[taken.index(opener) - 1].text == "in":
         return "a list goes in square brackets: `in [a, b]`"
+    if text.lower() == "filter" and "where" in words and last == ")":
+        return "an aggregate's condition is written `sum(x) where CONDITION`"
+    if text == "over" and any(each.type == "WHERE" for each in taken):
+        return "`over` goes first: `sum(x) over N rows where CONDITION`"
     if text in STEP_WORDS and opener and opener.text == "{" and not token.starts_line:
         return "steps end at a new line or `;`"
     if text in PHASE_WORDS and "->" in words:

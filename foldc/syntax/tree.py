@@ -51,6 +51,9 @@ class Call(NamedTuple):
     arguments: tuple[Expression, ...] = ()
     order: tuple[SortKey, ...] = ()
     frame: Frame | None = None
+    # After `where`.
+    condition: Expression | None = None
+    is_distinct: bool = False
     depth: int = 1
 
 
@@ -188,11 +191,17 @@ class Map(NamedTuple):
     steps: tuple[Step, ...]
 
 
+class Rollup(NamedTuple):
+    span: Span
+    word: Literal["rollup", "cube"]
+    keys: tuple[Assignment, ...]
+
+
 class Reduce(NamedTuple):
     span: Span
     name: Name | None
     # A plain key `k` is `k = k`.
-    keys: tuple[Assignment, ...] = ()
+    keys: tuple[Assignment | Rollup, ...] = ()
     results: tuple[Assignment, ...] = ()
 
 
@@ -222,6 +231,12 @@ class Join(NamedTuple):
 
 class Union(NamedTuple):
     span: Span
+    dataset: Name
+
+
+class SetOperation(NamedTuple):
+    span: Span
+    word: Literal["intersect", "except"]
     dataset: Name
 
 
@@ -259,7 +274,7 @@ class Use(NamedTuple):
     arguments: tuple[Argument, ...] = ()
 
 
-Phase = Map | Reduce | Window | Join | Union | Repeat | Barrier | Assertion | Use
+Phase = Map | Reduce | Window | Join | Union | SetOperation | Repeat | Barrier | Assertion | Use
 
 
 class Read(NamedTuple):

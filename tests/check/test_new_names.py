@@ -5,6 +5,7 @@ import pytest
 from foldc.syntax.format import format_source
 
 WORDS = ["type", "fn", "assert", "warn", "unique", "where", "asof", "over", "folder", "column", "json", "rows", "md5"]
+WORDS += ["rollup", "cube", "distinct", "intersect", "except", "grouping", "first", "last"]
 USES = """
 W = t -> map { rename W = v }
 other = W -> map { rename c = W }

@@ -18,6 +18,13 @@ _SPLITTABLE = [
     ("min_by($int, $scalar)", "int"),
     ("max_by($text, $scalar)", "text"),
     ("max_by($real, $scalar)", "real"),
+    ("first($int order by $scalar desc, $scalar)", "int"),
+    ("last($text order by $scalar, $scalar desc)", "text"),
+    ("count() where $bool", "int"),
+    ("sum(6 // $int1) where $int1 != 0", "int"),
+    ("mean($float) where $bool", "real"),
+    ("min_by($int, 6 // $int1) where $int1 != 0", "int"),
+    ("first($int order by $scalar) where $bool", "int"),
     ("max($int) - min($int)", "int"),
     ("if count($int1) > 0 then sum($int1) / count($int1) else 0.0", "real"),
 ]
@@ -32,6 +39,15 @@ _WHOLE = [
     ("quantile($float, 0.25)", "real"),
     ("stddev($int)", "rough"),
     ("stddev($float)", "rough"),
+    ("variance($int)", "rough"),
+    ("corr($int, $float)", "rough"),
+    ("sum(distinct $int)", "int"),
+    ("sum(distinct $float) where $bool", "float"),
+    ("mean(distinct $money)", "rough"),
+    ("count(distinct $scalar) where $bool", "int"),
+    ("collect(distinct $any)", "list"),
+    ("collect(distinct $int order by $scalar)", "ints"),
+    ("collect($int order by 6 // $int1) where $int1 != 0", "ints"),
     ("collect($int)", "ints"),
     ("collect($text order by $scalar desc)", "texts"),
     ("collect($int order by $scalar, $scalar desc)", "ints"),
@@ -81,7 +97,7 @@ def aggregate_lines(script, columns, results, taken=(), *, least=1, splittable=F
     for _ in range(script.random.randint(least, 3)):
         value, sort = aggregate(script, columns, splittable=splittable)
         if sort == "int" and script.chance(0.1):
-            value = f"{value} + {Expressions(script, keys).of('int')}"
+            value = f"({value}) + {Expressions(script, keys).of('int')}"
         name = script.new_column(results, taken)
         results[name] = sort
         lines.append(f"{quoted(name)} = {value}")

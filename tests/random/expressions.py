@@ -71,6 +71,7 @@ _TEMPLATES = {
         contains($text, "a") ; starts_with($text, $text) ; ends_with($text, "b") ; matches($text, r'^[ab1]')
         $era >= "2025-01-01" ; $era <= $era ; $instant > $instant ; $timestamp < "2026-03-01 09:30:00"
         is_weekend($era)
+        $int is distinct from $int ; $text is not distinct from $text ; $real is distinct from $float
         $any is not null ; $any is not null ; $any is null ; not $bool ; $bool != $bool ; coalesce($bool, true)
         $bool or $bool ; $bool or $bool ; $bool or $bool ; $bool and $bool ; not ($bool and $bool)
         is_nan($real) ; is_finite($real) ; try_bool($digits) ; contains($ints, $int) ; $ints != $ints ; $texts <= $texts

@@ -12,6 +12,7 @@ from tests.random.case import Case, Options
 from tests.random.derived_motifs import DERIVED_MOTIFS
 from tests.random.join_motifs import JOIN_MOTIFS
 from tests.random.motifs import MOTIFS, start
+from tests.random.reduce_motifs import REDUCE_MOTIFS
 from tests.random.rewrite_motifs import REWRITE_MOTIFS
 from tests.random.scan_motifs import SCAN_MOTIFS
 from tests.random.script import Script
@@ -20,6 +21,7 @@ from tests.random.sorts import ANY_VALUES
 from tests.random.top_n_motifs import TOP_N_MOTIFS
 
 ALL_MOTIFS = MOTIFS | JOIN_MOTIFS | SCAN_MOTIFS | SHUFFLE_MOTIFS | DERIVED_MOTIFS | TOP_N_MOTIFS | REWRITE_MOTIFS
+ALL_MOTIFS |= REDUCE_MOTIFS
 
 
 @st.composite

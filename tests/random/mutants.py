@@ -14,6 +14,14 @@ from tests.random.analytics import join_as_of
 from tests.random.derived_motifs import derived_reports, ignoring_guards
 from tests.random.join_motifs import filter_after_outer_join, lookup_after_join, selective_side
 from tests.random.motifs import calls_in_a_row
+from tests.random.reduce_motifs import (
+    compute_argument_first,
+    drop_null_rows,
+    guarded_aggregate,
+    into_finest_level,
+    set_operation,
+    subtotals,
+)
 from tests.random.rewrite_motifs import (
     enrich_then_choose,
     equal_branches,
@@ -251,6 +259,19 @@ MUTANTS = [
         "takes every filter to drop padded rows",
         _patched("push_filters.rejects_nulls", lambda *_: True),
         filter_after_outer_join,
+    ),
+    Mutant(
+        "push-filters",
+        "moves a filter below a rollup",
+        _patched("push_filters._why_not_leave", into_finest_level),
+        subtotals,
+    ),
+    Mutant("push-filters", "takes a set operation to match no nulls", _then(drop_null_rows), set_operation),
+    Mutant(
+        "prune-columns",
+        "computes an argument in spite of its `where`",
+        _then(compute_argument_first),
+        guarded_aggregate,
     ),
     Mutant(
         "prune-phases",

@@ -66,6 +66,10 @@ STATED = [
     ("stddev", INT, [1, 3, 5], 2.0),
     ("stddev", INT, [1], None),
     ("stddev", FLOAT, [1.0, INF], NAN),
+    ("variance", INT, [1, 3, None, 5], 4.0),
+    ("sum distinct", INT, [INT_MAX, INT_MAX, None, -1], INT_MAX - 1),
+    ("sum distinct", FLOAT, [1e308, 1e308], 1e308),
+    ("mean distinct", FLOAT, [0.0, -0.0, 3.0, 3.0], 1.5),
     ("collect", INT, [3, None, 1], [1, 3]),
     ("collect", INT, [], []),
 ]
@@ -179,7 +183,8 @@ def test_engine_agrees(engine, in_window):
         else:
             expected = [_expected(aggregate, rows, evaluate_aggregate) for rows in groups]
         pairs = zip(found, expected, strict=True)
-        wrong = [pair for pair in pairs if not same(*pair, approximate=aggregate.function in ("stddev", "quantile"))]
+        rounds = aggregate.function in ("stddev", "variance", "quantile")
+        wrong = [pair for pair in pairs if not same(*pair, approximate=rounds)]
         faults += [f"{aggregate.function}({aggregate.argument.type}) gives {a!r}, not {b!r}" for a, b in wrong[:1]]
     assert not faults, "\n".join(faults)
 

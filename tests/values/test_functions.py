@@ -50,6 +50,8 @@ STATED = [
     ("between", 1, 1, 2, True), ("between", 3, None, 2, False), ("between", 1, None, 2, None),
     ("in", 1, 2, 1, True), ("in", 1, 2, None, None), ("in", 1, 1, None, True), ("in", None, 1, None), ("in", 1, False),
     ("is null", None, True), ("is null", "", False), ("not", True, False), ("not", None, None),
+    ("is distinct", None, 1, True), ("is distinct", NAN, NAN, False),
+    ("nulls first", 1, {"is_present": True, "value": 1}),
     ("null_if", "NA", "NA", None), ("null_if", 1, None, 1),
     ("least", 2, 1, 3, 1), ("least", 1, None, None), ("greatest", 1.0, NAN, NAN),
     ("int", " +12 ", 12), ("int", -2.9, -2), ("int", D("2.9"), 2), ("int", True, 1), ("try_int", "1.5", None),

@@ -10,12 +10,14 @@ from foldc.plan.steps import Aggregate
 from foldc.targets.hadoop.code import Block, Flow, Scope
 from foldc.targets.hadoop.values import comparable, constant, in_variable, truth_code
 
+# The aggregates whose state is an object with `add` and `record`.
+_CLASSES = {"moments": "Moments", "comoments": "Comoments"}
 _STARTS = {
     **dict.fromkeys(("count", "count_if"), ("0",)),
     **dict.fromkeys(("sum", "running_sum", "min", "max"), ("None",)),
     "mean": ("None", "0"),
     "count_distinct": ("set()",),
-    "moments": ("Moments()",),
+    **{function: (f"{name}()",) for function, name in _CLASSES.items()},
 }
 
 
@@ -53,8 +55,8 @@ class Accumulator:
                 block.under(f"if {slot} is None or {beats}:").line(f"{slot} = {value}", origin)
             case "count_distinct":
                 block.line(f"{slot}.add({comparable(scope, type, value)})", origin)
-            case "moments":
-                scope.use("Moments")
+            case function if function in _CLASSES:
+                scope.use(_CLASSES[function])
                 block.line(f"{slot}.add({value})", origin)
             case "collect":
                 keys = [
@@ -87,7 +89,7 @@ class Accumulator:
                 return f"None if {slot} is None else float({slot}) / {self.slots[1]}"
             case "count_distinct":
                 return f"len({slot})"
-            case "moments":
+            case function if function in _CLASSES:
                 return f"{slot}.record()"
             case "collect":
                 return f"{scope.use('collected')}({slot})"

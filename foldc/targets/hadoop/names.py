@@ -18,6 +18,7 @@ _HELPERS = {
     "datetime": "date datetime",
     "decimal": "Decimal",
     "foldc.functions.arithmetic": "add_floats",
+    "foldc.functions.correlation": "Comoments",
     "foldc.functions.limits": "EXACT_DECIMALS fit_decimal fit_int",
     "foldc.functions.moving": "MovingAggregate",
     "foldc.functions.ordering": "ascending_key sort_key",

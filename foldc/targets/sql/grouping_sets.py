@@ -9,8 +9,8 @@ from foldc.model.types import INT
 from foldc.plan.expressions import Column, Expression, Literal, Ref
 from foldc.plan.nodes import Reduce
 from foldc.plan.operations import apply
-from foldc.plan.partial import TwoStages, split_aggregates
-from foldc.plan.steps import Aggregate, Compute
+from foldc.plan.partial import TwoStages, merged_from_one, split_aggregates
+from foldc.plan.steps import Aggregate
 from foldc.targets.sql.expressions import Context, Scalars
 from foldc.targets.sql.names import function
 from foldc.targets.sql.query import Query, Relation
@@ -85,11 +85,5 @@ def _finish(context: Context, query: Query, node: Reduce, split: TwoStages, *, n
     if needs_merging:
         lower_reduce(context, query, replace(node, aggregates=tuple(split.merging), results=results))
         return
-    for step in (*node.keys, *map(_merged_from_one, split.merging), *results):
+    for step in (*node.keys, *map(merged_from_one, split.merging), *results):
         lower_step(context, query, step)
-
-
-def _merged_from_one(merging: Aggregate) -> Compute:
-    assert merging.argument is not None
-    same_type = merging.argument.type == merging.column.type
-    return Compute(merging.origin, merging.column, merging.argument if same_type else apply("int", [merging.argument]))

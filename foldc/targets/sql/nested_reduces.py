@@ -8,11 +8,11 @@ from sqlglot import exp
 
 from foldc.model.types import INT, Type
 from foldc.plan.expressions import Call, Column, Expression, If, Literal, Ref, transform, walk
+from foldc.plan.extremes import extreme_of
 from foldc.plan.nested import TRUE, ZERO, NestedReduce
 from foldc.plan.nodes import Plan, Table, group_keys
 from foldc.plan.operations import apply, is_present, pair
 from foldc.plan.steps import Aggregate, expressions_of
-from foldc.plan.top_n import extreme_of
 from foldc.planner.materialization import is_cheap_to_reread
 from foldc.targets.sql.conditional_joins import lower_conditional_join
 from foldc.targets.sql.expressions import Context, Scalars

@@ -6,8 +6,15 @@ from typing import NamedTuple
 from foldc.functions.catalog import AGGREGATORS, BUILTINS
 from foldc.plan.operations import FUNCTION_NAMES
 
-# It is a form of the language, so the catalog has no entry for it.
-_COALESCE = [("coalesce(a: T, b: T...) -> T", "The first argument that is not null.")]
+# The checker writes these in terms of other things, so the catalog has no entry for them.
+_FORMS = {
+    "coalesce(a: T, b: T...) -> T": "The first argument that is not null.",
+    "min_by(x: T, key) -> T": "`x` in the row with the least key that is not null.",
+    "max_by(x: T, key) -> T": "`x` in the row with the greatest key that is not null.",
+    "first(x: T order by ...) -> T": "`x` in the first row, even if it is null.",
+    "last(x: T order by ...) -> T": "`x` in the last row, even if it is null.",
+    "grouping(key) -> bool": "Whether the key is rolled up in this row of a `rollup` or a `cube`.",
+}
 
 
 class Described(NamedTuple):
@@ -28,4 +35,5 @@ def builtin_functions() -> dict[str, Described]:
     found |= {
         name: [(each.signature, each.python.__doc__ or "")] for name, each in AGGREGATORS.items() if not each.internal
     }
-    return {name: _described(overloads or _COALESCE) for name, overloads in found.items()}
+    found |= {signature.partition("(")[0]: [(signature, doc)] for signature, doc in _FORMS.items()}
+    return {name: _described(overloads) for name, overloads in found.items()}
