@@ -153,7 +153,7 @@ class Flow:
         self.block.line(f"{name}({', '.join(self.scope.variables(passed))})")
         return replace(self.scope.inner_function(name, passed), rows=self.rows, present=self.present)
 
-    def _new_counter(self, wish: str) -> str:
+    def new_counter(self, wish: str) -> str:
         name = self.scope.new_variable(wish, "0")
         if self.declarations:
             self.declarations.line(f"nonlocal {name}")
@@ -161,7 +161,7 @@ class Flow:
 
     def count_rows(self, wish: str) -> None:
         """Counts the rows here, since more get here than came before."""
-        self.rows, self.dropping = (self._new_counter(f"{wish}_rows"),), None
+        self.rows, self.dropping = (self.new_counter(f"{wish}_rows"),), None
         self.block.line(f"{self.rows[0]} += 1")
 
     def drop_if(self, condition: str, origin: Origin) -> None:
@@ -169,7 +169,7 @@ class Flow:
         if self.dropping != origin.phase:
             if len(self.rows) >= _MOST_TERMS:
                 self.count_rows(origin.phase)
-            self.rows, self.dropping = (*self.rows, self._new_counter(f"{origin.phase}_dropped")), origin.phase
+            self.rows, self.dropping = (*self.rows, self.new_counter(f"{origin.phase}_dropped")), origin.phase
         dropped = self.block.under(f"if {condition}:", origin)
         dropped.line(f"{self.rows[-1]} += 1")
         dropped.line(self.skip)

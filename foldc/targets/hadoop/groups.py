@@ -78,6 +78,8 @@ class _HashedGroups:
         # The texts of a key with several parts repeat from group to group, so one copy of each is kept.
         repeats = node.partial and len(self._keys) > 1 and any(column.type == TEXT for column in self._keys)
         self._texts = scope.names.new(f"{node.origin.phase}_texts") if repeats else None
+        # For a mapper's groups: its counters of rows, and the list of those that are not combined.
+        self._rows = self._to_pass = self._passed = ""
 
     def _key(self, texts: str | None = None) -> str:
         parts = self._scope.variables(self._keys)
@@ -97,11 +99,15 @@ class _HashedGroups:
             return
         scope.setup.line(f"{groups} = {{}}")
         flow.block.line(f"{key} = {self._key()}")
+        if self._node.partial:
+            flow = self._unless_passed(flow, key)
         flow.block.line(f"{state} = {groups}.get({key})")
         if self._node.partial or self._initial != "None":
             new_group = flow.block.under(f"if {state} is None:")
             if self._node.partial:
                 new_group.under(f"if len({groups}) >= {scope.use('MAPPER_GROUPS')}:").line(f"{self._flush}()")
+                trial = new_group.under(f"elif len({groups}) == {scope.use('TRIAL_GROUPS')}:")
+                trial.line(f"{self._to_pass} = {scope.use('rows_to_pass')}({self._rows}, len({groups}))")
             if self._texts:
                 scope.setup.line(f"{self._texts} = {{}}")
                 new_group.line(f"{key} = {self._key(self._texts)}")
@@ -111,13 +117,32 @@ class _HashedGroups:
         if self._is_bare:
             flow.block.line(f"{groups}[{key}] = {state}")
 
+    def _unless_passed(self, flow: Flow, key: str) -> Flow:
+        """While keys hardly repeat, each row is a group of its own. Gives the flow of the rows that are combined."""
+        self._rows, self._to_pass = flow.new_counter("rows_combined"), flow.new_counter("left_to_pass")
+        self._passed = self._scope.new_variable("passed", "[]")
+        passing = replace(flow, block=flow.block.under(f"if {self._to_pass}:"))
+        passing.block.line(f"{self._to_pass} -= 1")
+        passing.block.line(f"{self._state} = {self._initial if self._accumulators or self._special else None}")
+        _update(replace(passing), self._accumulators)
+        passing.block.line(f"{self._passed}.append(({key}, {self._state}))")
+        passing.block.under(f"if not {self._to_pass} % 512:").line(f"{self._flush}()")
+        combining = replace(flow, block=flow.block.under("else:"))
+        combining.block.line(f"{self._rows} += 1")
+        return combining
+
     def each_result(self, present: frozenset[str]) -> Flow:
         scope, flushing = self._scope, self._scope.inner_function(self._flush)
         names = scope.variables(None if column in self._special else column for column in self._keys)
         key = names[0] if len(names) == 1 else tuple_code(names)
-        result = flushing.loop(f"for {key}, {self._state} in {self._groups}.items():")
-        for held in filter(None, (self._groups, self._texts)):
+        groups = f"{self._groups}.items()"
+        groups = f"{scope.use('chain')}({groups}, {self._passed})" if self._passed else groups
+        result = flushing.loop(f"for {key}, {self._state} in {groups}:")
+        for held in filter(None, (self._groups, self._texts, self._passed)):
             flushing.block.line(f"{held}.clear()")
+        if self._rows and flushing.declarations:
+            flushing.declarations.line(f"nonlocal {self._rows}")
+            flushing.block.line(f"{self._rows} = 0")
         for column, slot in self._special.items():
             result.block.line(f"{scope.variable(column)} = {slot}")
         result.present = present & set(scope.variables(self._keys))

@@ -17,6 +17,7 @@ _HELPERS = {
     "collections": "deque",
     "datetime": "date datetime",
     "decimal": "Decimal",
+    "itertools": "chain",
     "foldc.functions.arithmetic": "add_floats",
     "foldc.functions.correlation": "Comoments",
     "foldc.functions.limits": "EXACT_DECIMALS fit_decimal fit_int",
@@ -25,7 +26,8 @@ _HELPERS = {
     "foldc.functions.partial_aggregates": "Moments",
     "foldc.functions.patterns": "compiled_regex",
     "foldc.runtime.engines.hadoop.declarations": "KeyField",
-    "foldc.runtime.engines.hadoop.grouping": "MAPPER_GROUPS by_key cogrouped collected sorted_in_memory",
+    "foldc.runtime.engines.hadoop.grouping": "MAPPER_GROUPS TRIAL_GROUPS rows_to_pass "
+    "by_key cogrouped collected sorted_in_memory",
     "foldc.runtime.engines.hadoop.keys": "key_encoder",
     "foldc.runtime.engines.hadoop.matching": "matched_rows",
     "foldc.runtime.engines.hadoop.writers": "row_count",

@@ -15,6 +15,13 @@ Fields = tuple[Any, ...]
 
 # A mapper that aggregates hands on what it has when it holds this many groups.
 MAPPER_GROUPS = 300_000
+# With this many, it judges whether its keys repeat.
+TRIAL_GROUPS = 20_000
+
+
+def rows_to_pass(rows: int, kept: int) -> int:
+    """How many rows a mapper hands on as they are, after combining `rows` into `kept`. None, if that paid."""
+    return 32 * rows if kept > 0.97 * rows else 0
 
 
 def by_key(rows: Iterable[Fields], keys: int) -> Iterator[Iterator[Fields]]:

@@ -13,16 +13,13 @@ from foldc.model.specs import Output
 from foldc.model.text_values import format_value
 from foldc.model.types import TEXT, Type
 from foldc.runtime.engines.hadoop.declarations import Channel, Delivery, KeyField
-from foldc.runtime.engines.hadoop.grouping import MAPPER_GROUPS
+from foldc.runtime.engines.hadoop.grouping import MAPPER_GROUPS, rows_to_pass
 from foldc.runtime.engines.hadoop.keys import encode_keys
 from foldc.runtime.engines.hadoop.records import RecordFormat, encode_values
 from foldc.runtime.io.formats.csv import Csv, csv_line_writer
 
 BATCH_ROWS = 500
 _FEWEST_SORTED = 10_000
-# If a sort for the first records leaves more than this share, many more pass before the next is tried.
-_MOST_KEPT = 0.9
-_PASSED_FOR_EACH_TRIED = 32
 
 # Takes some records, without their line ends.
 Emit = Callable[[list[str]], None]
@@ -147,7 +144,7 @@ class FirstRecords:
             return
         tried, self._lines = len(self._lines), list(self._first())
         if len(self._lines) > MAPPER_GROUPS // 2:
-            self._left_to_pass = _PASSED_FOR_EACH_TRIED * tried * (len(self._lines) > tried * _MOST_KEPT)
+            self._left_to_pass = rows_to_pass(tried, len(self._lines))
             self._emit(self._lines)
             self._lines = []
         self._due = max(3 * len(self._lines), _FEWEST_SORTED)
