@@ -1,10 +1,14 @@
 """What each engine can do, and the rules that it adds to the planner's."""
 
+from dataclasses import replace
+from functools import partial
+
 from foldc.planner.planning import Target
 from foldc.planner.rules import BROADCAST_JOINS, COMBINE, FOLD_SCAN, FUSE_CALLS, RESTRICT_KEYS, TOP_N, UNROLL_JOINS
 from foldc.planner.rules.as_of import sort_as_of_joins
 from foldc.planner.rules.combine import combine_in_engine
 from foldc.planner.rules.fold_scan import project_scans
+from foldc.planner.rules.nest_reduces import broadcast_joins
 
 DUCKDB = Target(
     "duckdb",
@@ -20,7 +24,12 @@ DUCKDB = Target(
 SPARK = Target(
     "spark",
     can_skip_calls=False,
-    rules=(TOP_N, FOLD_SCAN, FUSE_CALLS),
+    rules=(
+        replace(BROADCAST_JOINS, apply=partial(broadcast_joins, holds_tables=False)),
+        TOP_N,
+        FOLD_SCAN,
+        FUSE_CALLS,
+    ),
     required=(sort_as_of_joins, project_scans, combine_in_engine),
     runs_queries=True,
 )

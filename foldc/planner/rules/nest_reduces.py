@@ -31,15 +31,19 @@ def unroll_joins(planning: Planning, log: Log) -> None:
             log.fired(reduce.span, f"`{reduce.phase}` makes no pairs if `{inner.phase}` turns out to have few rows")
 
 
-def broadcast_joins(planning: Planning, log: Log) -> None:
-    """Gives every mapper the inner rows as a list, if that takes no more room than the join's one reducer would."""
+def broadcast_joins(planning: Planning, log: Log, *, holds_tables: bool = True) -> None:
+    """Gives every mapper the inner rows as a list, if they are no more than the outer ones.
+
+    An engine that `holds_tables` has a join's table in one reducer's memory, so a list of that size costs no more.
+    """
     for id in [node.id for node in planning.plan.nodes]:
         plan = planning.plan
         if id not in plan.by_id or not (nested := nested_reduce_of(plan, plan.by_id[id])):
             continue
         reduce, inner = nested.reduce.origin, plan.by_id[nested.join.inputs[nested.inner]]
-        if not _has_no_more_rows(plan, inner.id, than=nested.join.inputs[1]):
-            advice = "if it has few rows, make it the table of the join"
+        bounds = [nested.join.inputs[nested.outer], *([nested.join.inputs[1]] if holds_tables else ())]
+        if not any(_has_no_more_rows(plan, inner.id, than=bound) for bound in bounds):
+            advice = "if it has few rows, make it the table of the join" if holds_tables else None
             obstacle = Obstacle(f"`{inner.origin.phase}` may not fit in a task's memory", advice)
             log.declined(reduce.span, f"the pairs of `{nested.join.origin.phase}` are made", obstacle)
             continue
