@@ -3,6 +3,7 @@
     a = rows -> reduce by k { x };  b = rows -> reduce by k { y }      becomes      a, b = rows -> reduce by k { x, y }
 
 It leaves cheap steps, whose shared rows would cost more to store than to compute again.
+It also leaves reduces whose rows are joined: apart they can share the join's shuffle, where one's rows would be stored.
 """
 
 from dataclasses import replace
@@ -14,7 +15,7 @@ from foldc.passes.notes import Log
 from foldc.plan.dataflow import expressions_in
 from foldc.plan.editing import Draft
 from foldc.plan.expressions import Column, Expression, Ref, impure_call, substitute
-from foldc.plan.nodes import Map, Node, Reduce
+from foldc.plan.nodes import Join, Map, Node, Reduce
 from foldc.plan.steps import Compute, Exists, Lookup, MapStep, Parse, S, defined_by, expressions_of, with_expressions
 
 # For each column of the second branch, the first's column that holds the same values.
@@ -89,6 +90,9 @@ def _merge_reduces(draft: Draft, first: Node, second: Node) -> bool:
     if keys.keys() != {key.value for key in second.keys} or impure_call(
         *expressions_in(first), *expressions_in(second)
     ):
+        return False
+    after_both = draft.plan.downstream(first.id) & draft.plan.downstream(second.id)
+    if any(isinstance(draft.nodes[id], Join) for id in after_both):
         return False
     aggregates = (*first.aggregates, *second.aggregates)
     merged = draft.put(replace(first, id=draft.new_id(), columns=(), aggregates=aggregates, results=()))

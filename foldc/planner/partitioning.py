@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from foldc.model.types import BOOL
+from foldc.passes.costs import stays_python
 from foldc.plan.dataflow import passes_columns_through, steps_of
-from foldc.plan.expressions import Column, Expression, Ref, python_calls
+from foldc.plan.expressions import Column, Expression, Ref
 from foldc.plan.nodes import ConditionalJoin, Join, Node, Plan, Reduce, Window, group_keys
-from foldc.plan.steps import Compute, Explode, Step, Take, expressions_of
+from foldc.plan.steps import Compute, Explode, Step, Take
 
 Reducer = Reduce | Window | Join | ConditionalJoin
 
@@ -31,10 +32,9 @@ def is_bottleneck(node: Reducer) -> bool:
     return has_few_keys(node) and not any(isinstance(each, Reduce | Take) for each in (node, *steps_of(node)))
 
 
-def is_costly(step: Step) -> bool:
+def is_unbounded(step: Step) -> bool:
     """Whether a step can take far longer for a row than the shuffle of that row did."""
-    calls = python_calls(*expressions_of(step))
-    return isinstance(step, Explode) or any(not call.function.inlined_from for call in calls)
+    return isinstance(step, Explode) or stays_python(step)
 
 
 class ShuffleInput(NamedTuple):
@@ -52,7 +52,7 @@ def shuffle_inputs(node: Reducer) -> tuple[ShuffleInput, ...]:
     return tuple(ShuffleInput(node.id, side, key_order) for side in reversed(range(len(node.inputs))))
 
 
-class Partitioning(NamedTuple):
+class Distribution(NamedTuple):
     """Rows that agree on all these keys are in one reducer of a shuffle."""
 
     # Each is the original among equal columns, or None if no column holds it.
@@ -60,13 +60,13 @@ class Partitioning(NamedTuple):
     # In the order in which a reducer takes them.
     inputs: tuple[ShuffleInput, ...]
 
-    def aligned_to(self, keys: Sequence[Column | None]) -> Partitioning | None:
+    def aligned_to(self, keys: Sequence[Column | None]) -> Distribution | None:
         """The same with its keys in the order of these, if they are the same keys."""
         if None in keys or set(keys) != set(self.keys) or not len(keys) == len(set(keys)) == len(self.keys):
             return None
         order = list(map(self.keys.index, keys))
         inputs = (each._replace(key_order=tuple(each.key_order[at] for at in order)) for each in self.inputs)
-        return Partitioning(tuple(keys), tuple(inputs))
+        return Distribution(tuple(keys), tuple(inputs))
 
 
 class EqualColumns:

@@ -9,7 +9,7 @@ from foldc.plan.editing import Draft
 from foldc.plan.nodes import Map, Node, Plan, Reduce, Union, is_reducer
 from foldc.plan.steps import Exists, Lookup, MapStep
 from foldc.plan.top_n import TopN
-from foldc.planner.partitioning import Reducer, ShuffleInput, is_bottleneck, is_costly
+from foldc.planner.partitioning import Reducer, ShuffleInput, is_bottleneck, is_unbounded
 
 
 @dataclass
@@ -68,7 +68,7 @@ class Planning:
         # A table must be complete before a job starts, so it may not come from that job's own rows.
         if any(isinstance(step, Lookup | Exists) for step in steps) and not all(map(draft.is_private, path)):
             return Obstacle("its table may have to wait for that reducer, whose rows also go elsewhere")
-        if is_bottleneck(reducer) and any(map(is_costly, steps)):
+        if is_bottleneck(reducer) and any(map(is_unbounded, steps)):
             return Obstacle(f"`{reducer.origin.phase}` has few reducers, and mappers can share the work on its rows")
         return None
 

@@ -2,7 +2,7 @@
 
 from foldc.plan.dataflow import steps_of
 from foldc.plan.nodes import Map, is_reducer
-from foldc.planner.partitioning import has_few_keys, is_bottleneck, is_costly, shuffle_keys
+from foldc.planner.partitioning import has_few_keys, is_bottleneck, is_unbounded, shuffle_keys
 from foldc.planner.physical import Shuffle
 
 
@@ -27,6 +27,6 @@ def _serial_work(physical):
                 found.update([node.origin.span] * (is_behind and not has_few_keys(node)))
                 narrow.update([node.id] * is_bottleneck(node))
             elif is_behind and isinstance(node, Map):
-                found.update(step.origin.span for step in steps_of(node) if is_costly(step))
+                found.update(step.origin.span for step in steps_of(node) if is_unbounded(step))
                 narrow.add(node.id)
     return found

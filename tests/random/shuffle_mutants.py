@@ -4,7 +4,7 @@ from dataclasses import replace
 from unittest.mock import patch
 
 from foldc.plan.nodes import Join
-from foldc.planner.partitioning import EqualColumns, Partitioning
+from foldc.planner.partitioning import Distribution, EqualColumns
 from foldc.planner.rules.reuse_shuffle import _Reuse
 
 
@@ -31,5 +31,5 @@ def _as_inner(after, equal, node):
 
 
 fitting_any_keys = _with_method(_Reuse, "_fitted", _any_keys)
-aligning_by_position = _with_method(Partitioning, "aligned_to", _by_position)
+aligning_by_position = _with_method(Distribution, "aligned_to", _by_position)
 equating_padded_keys = _with_method(EqualColumns, "_after", _as_inner)

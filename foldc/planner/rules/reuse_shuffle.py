@@ -15,8 +15,8 @@ from foldc.passes.notes import Log, Obstacle
 from foldc.plan.editing import Draft
 from foldc.plan.nodes import Barrier, Join, Map, Node, Reduce, Union, Window, is_reducer
 from foldc.planner.partitioning import (
+    Distribution,
     EqualColumns,
-    Partitioning,
     ShuffleInput,
     has_few_keys,
     shuffle_inputs,
@@ -40,7 +40,7 @@ class _Reuse:
         self._draft = Draft(planning.plan)
         self._equal = EqualColumns(planning.plan)
         # By node, how its rows are partitioned if it runs in the reducers before it.
-        self._partitioned: dict[int, Partitioning] = {}
+        self._partitioned: dict[int, Distribution] = {}
 
     def run(self) -> None:
         for node in self._planning.plan.nodes:
@@ -55,7 +55,7 @@ class _Reuse:
             if found:
                 self._partitioned[node.id] = found
 
-    def _after_union(self, union: Union) -> Partitioning | None:
+    def _after_union(self, union: Union) -> Distribution | None:
         """All its sides must be partitioned, by keys that end up in the same columns."""
         if not all(source in self._partitioned for source in union.inputs):
             return None
@@ -73,9 +73,9 @@ class _Reuse:
             if (aligned := side.aligned_to([originals[key] for key in keys])) is None:
                 return None
             inputs += aligned.inputs
-        return Partitioning(keys, tuple(inputs))
+        return Distribution(keys, tuple(inputs))
 
-    def _after_reducer(self, node: Reduce | Window | Join) -> Partitioning:
+    def _after_reducer(self, node: Reduce | Window | Join) -> Distribution:
         keys = self._equal.originals(node.id, shuffle_keys(node))
         inputs: list[ShuffleInput] = []
         for own in shuffle_inputs(node):
@@ -86,9 +86,9 @@ class _Reuse:
         if all(each.node != node.id for each in inputs):
             self._planning.tails.add(node.id)
         self._planning.shuffles |= {each.node: tuple(inputs) for each in inputs}
-        return Partitioning(keys, tuple(inputs))
+        return Distribution(keys, tuple(inputs))
 
-    def _reused(self, node: Reduce | Window | Join, side: int) -> Partitioning | None:
+    def _reused(self, node: Reduce | Window | Join, side: int) -> Distribution | None:
         """The partitioning of one of the node's inputs, if it can take those rows in their reducers."""
         if (given := self._partitioned.get(node.inputs[side])) is None:
             return None
@@ -113,7 +113,7 @@ class _Reuse:
         self._log.fired(node.origin.span, f"{name} runs in the job of `{before}`, partitioned by {keys}")
         return fitting
 
-    def _fitted(self, given: Partitioning, node: Reduce | Window | Join, side: int) -> Partitioning | None:
+    def _fitted(self, given: Distribution, node: Reduce | Window | Join, side: int) -> Distribution | None:
         """A reduce or window may have further keys. A join may not, as its other side would get fewer reducers."""
         if isinstance(node, Join):
             return given.aligned_to(self._equal.originals(node.inputs[side], shuffle_keys(node, side)))
