@@ -16,7 +16,7 @@ from foldc.plan.expressions import Call, Expression, Literal
 from foldc.source import Span
 from foldc.syntax import tree
 from foldc.syntax.limits import MAX_TYPE_DEPTH
-from foldc.syntax.suggestions import suggest
+from foldc.syntax.suggestions import quoted, suggest
 
 
 def _written_value(value: Expression) -> Any:
@@ -87,18 +87,19 @@ class DeclaredColumns:
         self.defaults: list[tuple[str, str | None]] = []
         self.optional_fields: list[FieldPath] = []
         self.json_columns: list[str] = []
-        self.from_folder: list[str] = []
+        self.from_folder = [format.path_column] if format.path_column else []
         fields = read.fields or ()
         if read.type:
             self.scope, fields = _fields_of(scope, read.type)
             rows.complete = bool(fields)
         for name, type in format.own_columns:
             self.columns.append((name, type))
+            scope.is_free(rows, name, read.span, "choose another name")
             rows.put(scope.state.column(name, type))
-            if not all(field.from_folder for field in fields):
-                hint = f"it has one {type} column, `{name}`"
-                scope.state.error(read.span, f"`{format.name}` declares no columns but those `from folder`", hint)
-                rows.complete, fields = False, ()
+        if format.own_columns and not all(field.from_folder for field in fields):
+            hint = f"it gives {quoted(rows.names)}"
+            scope.state.error(read.span, f"`{format.name}` declares no columns but those `from folder`", hint)
+            rows.complete, fields = False, ()
         for field in fields:
             self._add(field)
         rows.complete &= any(self.columns)
@@ -124,6 +125,7 @@ class DeclaredColumns:
             optional_fields=tuple(self.optional_fields),
             format=spec.format.replace(json_columns=tuple(self.json_columns)) if self.json_columns else spec.format,
             from_folder=tuple(self.from_folder),
+            source_path=spec.source_path or spec.format.path_column,
         )
 
     def _add(self, field: tree.Field) -> None:

@@ -6,7 +6,15 @@ from typing import Any
 
 from foldc.check.columns import DeclaredColumns
 from foldc.check.expressions import Expressions
-from foldc.check.options import check_arguments, option_span, read_options, refuse_conflicts, write_options
+from foldc.check.lines import as_lines
+from foldc.check.options import (
+    COLUMN_OPTIONS,
+    check_arguments,
+    option_span,
+    read_options,
+    refuse_conflicts,
+    write_options,
+)
 from foldc.check.rows import Rows
 from foldc.check.scope import Scope
 from foldc.check.templates import identifier, stem_of
@@ -16,6 +24,7 @@ from foldc.model.types import TEXT
 from foldc.plan.nodes import Map, Sink, Source
 from foldc.plan.steps import Origin
 from foldc.runtime.io.formats.csv import Csv, Print
+from foldc.runtime.io.formats.lines import Lines
 from foldc.runtime.io.formats.table import READ_FORMATS, WRITE_FORMATS
 from foldc.syntax import tree
 from foldc.syntax.suggestions import suggest
@@ -60,7 +69,7 @@ def check_read(scope: Scope, read: tree.Read, chain: tree.Chain) -> Rows:
         declared.add_from_path(options["source_path"], option_span(read.arguments, "source_path"))
     if options.get("source"):
         scope.add(rows, state.column(options["source"], TEXT), option_span(read.arguments, "source"))
-    rows.complete &= None not in (options.get("source", ""), options.get("source_path", ""))
+    rows.complete &= all(options.get(name, "") is not None for name in COLUMN_OPTIONS)
     name = state.input_names.claim(_input_name(scope, chain, path))
     spec = declared.into(Input(name, format, path, (), **_own(options, Input._fields)))
     # A phase that the user named keeps its name, whatever the inputs are called.
@@ -107,6 +116,8 @@ def check_sink(scope: Scope, rows: Rows, sink: tree.Sink) -> None:
     if sink.limit and not sink.order:
         state.error(sink.limit.span, "`limit` needs `order by`", "without an order, each run could keep other rows")
     name = state.output_names.claim((stem_of(path) or "output") if sink.format else "print")
+    if isinstance(format, Lines):
+        rows, order = as_lines(scope, rows, sink, order, name)
     columns = tuple((column.name, column.type) for column in rows.columns)
     bins = tuple(name.text for name in sink.bins)
     spec = Output(name, format, path, columns, bins, bool(order), **_own(options, ("replace", "add_columns")))

@@ -5,7 +5,7 @@ from typing import Any
 
 from foldc.check.scope import Scope
 from foldc.check.templates import check_path
-from foldc.model.formats import Conflict, Format, Validator, flag, one_of
+from foldc.model.formats import Conflict, Format, Validator, column_name, flag, one_of
 from foldc.model.types import INT_MAX
 from foldc.source import Span
 from foldc.syntax import tree
@@ -15,11 +15,6 @@ _FOREIGN = {
     "sep": "separator", "delimiter": "separator", "delim": "separator", "quotechar": "quote", "nulls": "null",
     "escapechar": "escape", "skipfooter": "footer", "decimal": "decimal_mark", "mode": "replace",
 }  # fmt: skip
-
-
-def _column_name(value: Any) -> None:
-    if not (isinstance(value, str) and value):
-        raise ValueError("must be the name of a new column")
 
 
 def _reject_limit(value: Any) -> None:
@@ -35,13 +30,16 @@ def _count_from(least: int, most: int) -> Validator:
     return validate
 
 
+# Those that name a new column.
+COLUMN_OPTIONS = ("source", "source_path", "line_number")
 IMPORT_OPTIONS = {"concurrency": _count_from(1, 1024), "retries": _count_from(0, 100)}
 
 
 def read_options(format: type[Format]) -> dict[str, Validator]:
     """The format's own, and those of the input."""
     for_bad_rows: dict[str, Validator] = {"rejects": str, "max_rejects": _reject_limit} if format.is_scanned else {}
-    return {**format.read_options, **for_bad_rows, "source": _column_name, "source_path": _column_name}
+    sources = ("source",) if format.path_column else ("source", "source_path")
+    return {**format.read_options, **for_bad_rows, **dict.fromkeys(sources, column_name)}
 
 
 def write_options(format: type[Format]) -> dict[str, Validator]:
@@ -63,7 +61,7 @@ def _literal(written: tree.Expression) -> Any:
 def _value(scope: Scope, name: str, written: tree.Expression) -> Any:
     if name == "rejects":
         return check_path(scope, written)
-    if name in ("source", "source_path") and isinstance(written, tree.Name):
+    if name in COLUMN_OPTIONS and isinstance(written, tree.Name):
         return written.text
     value = _literal(written)
     return (value,) if name == "null" and isinstance(value, str) else value

@@ -15,6 +15,7 @@ from foldc.functions import (
     patterns,
     texts,
     times,
+    trigonometry,
     windows,
     zones,
 )
@@ -26,6 +27,7 @@ SECTIONS = (
     comparisons,
     conversions,
     mathematics,
+    trigonometry,
     texts,
     patterns,
     json_paths,

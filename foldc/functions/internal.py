@@ -14,6 +14,8 @@ from foldc.model.types import BOOL, FLOAT, Type, record_type
 
 _DIGITS = "0123456789ABCDEF"
 _MAX_ROW_LENGTH = 400
+_NULL_LINE = "a null cannot be written as a line; filter it out, or use coalesce"
+_BROKEN_LINE = "a text with a line break cannot be written as one line; replace the break, or write csv or jsonl"
 
 
 def _or_null_sql(site: Site) -> str:
@@ -37,6 +39,18 @@ def shown_row(text: str) -> str:
 @builtin("fail with(message: text) -> bool", sql="RESULT(FAIL($0))", fails=True, internal=True)
 def fail_with(message: str) -> bool:
     raise JobError(message)
+
+
+def _one_line_sql(site: Site) -> str:
+    has_break = f"contains($0, {quoted(chr(10))}) OR contains($0, {quoted(chr(13))})"
+    return f"CASE WHEN $0 IS NULL THEN FAIL('{_NULL_LINE}') WHEN {has_break} THEN FAIL('{_BROKEN_LINE}') ELSE $0 END"
+
+
+@builtin("one line(text: text) -> text", sql=_one_line_sql, fails=True, strict=False, internal=True)
+def one_line(text: str | None) -> str:
+    if text is None or "\n" in text or "\r" in text:
+        raise JobError(_NULL_LINE if text is None else _BROKEN_LINE)
+    return text
 
 
 def _field_names(values: int) -> list[str]:

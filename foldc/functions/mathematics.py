@@ -132,12 +132,13 @@ def ceil_to_int(x: int | float | Decimal) -> int:
     return fit_int(math.ceil(x)) if math.isfinite(x) else float_to_int(float(x))
 
 
-def _defined_unless(function: str, outside: str) -> dict[str, Any]:
+def defined_unless(function: str, outside: str) -> dict[str, Any]:
+    """The rules for an engine's function that fails where its argument passes the test `outside`."""
     failure = f"FAIL('{function}(', $0, ') is not defined')"
     return {"sql": f"CASE WHEN $0 {outside} THEN {failure} ELSE {function}($0) END", "fails": True}
 
 
-@builtin("sqrt(x: number) -> float", **_defined_unless("sqrt", "< 0"))
+@builtin("sqrt(x: number) -> float", **defined_unless("sqrt", "< 0"))
 def square_root(x: float) -> float:
     """The square root. Fails below zero."""
     if x < 0:
@@ -145,7 +146,7 @@ def square_root(x: float) -> float:
     return math.sqrt(x)
 
 
-@builtin("ln(x: number) -> float", **_defined_unless("ln", "<= 0"))
+@builtin("ln(x: number) -> float", **defined_unless("ln", "<= 0"))
 def natural_logarithm(x: float) -> float:
     """The natural logarithm. Fails at or below zero."""
     if x <= 0:
@@ -153,7 +154,7 @@ def natural_logarithm(x: float) -> float:
     return math.log(x)
 
 
-@builtin("log10(x: number) -> float", **_defined_unless("log10", "<= 0"))
+@builtin("log10(x: number) -> float", **defined_unless("log10", "<= 0"))
 def common_logarithm(x: float) -> float:
     """The logarithm to base 10. Fails at or below zero."""
     if x <= 0:

@@ -15,6 +15,7 @@ from foldc.model.text_values import MONTH_NAMES, WEEKDAY_NAMES
 AnyTime = TypeVar("AnyTime", date, datetime)
 
 UNIX_EPOCH = datetime(1970, 1, 1)
+_MONTH_SECONDS = 31 * 86400
 _DAY_UNITS = ("year", "quarter", "month", "week", "day")
 _CLOCK_UNITS = ("hour", "minute", "second")
 # Each directive of `format_time`, as Spark writes it.
@@ -176,6 +177,35 @@ def add_months_to(time: AnyTime, months: int, unit: str) -> AnyTime:
 def days_from_to(a: date, b: date) -> int:
     """`b - a` in calendar days. The time of day plays no part."""
     return b.toordinal() - a.toordinal()
+
+
+def _months_between_sql(site: Site) -> str:
+    def difference(part: str) -> str:
+        return f"({part}($0) - {part}($1))"
+
+    def clock(time: str) -> str:
+        return f"(hour({time}) * 3600 + minute({time}) * 60 + second({time}))"
+
+    months = f"RESULT({difference('year')} * 12 + {difference('month')})"
+    seconds = f"{difference('day')} * 86400" + f" + {clock('$0')} - {clock('$1')}" * (site.types[0].kind != "date")
+    is_whole = "day($0) = day($1) OR (day($0) = day(last_day($0)) AND day($1) = day(last_day($1)))"
+    return f"{months} + CASE WHEN {is_whole} THEN 0e0 ELSE RESULT({seconds}) / {_MONTH_SECONDS}e0 END"
+
+
+@builtin(*_on_both("months_between(later: TIME, earlier: TIME) -> float"), sql=_months_between_sql)
+def months_from_to(later: date, earlier: date) -> float:
+    """`later - earlier` as in SQL, which is the other way round from `days_between`. It is whole if both have the same
+    day of the month, or its last. Otherwise each further day is a 31st."""
+    from calendar import monthrange
+
+    def seconds_in_month(time: date) -> int:
+        clock = time.hour * 3600 + time.minute * 60 + time.second if isinstance(time, datetime) else 0
+        return time.day * 86400 + clock
+
+    months = float((later.year - earlier.year) * 12 + later.month - earlier.month)
+    if later.day == earlier.day or all(time.day == monthrange(time.year, time.month)[1] for time in (later, earlier)):
+        return months
+    return months + (seconds_in_month(later) - seconds_in_month(earlier)) / _MONTH_SECONDS
 
 
 @builtin(

@@ -32,6 +32,11 @@ def string(value: Any) -> str:
     return value
 
 
+def column_name(value: Any) -> None:
+    if not (isinstance(value, str) and value):
+        raise ValueError("must be the name of a new column")
+
+
 def flag(value: Any) -> None:
     if not isinstance(value, bool):
         raise ValueError("must be `true` or `false`")
@@ -77,10 +82,12 @@ class Format:
     is_columnar: ClassVar[bool] = False
     # Whether reading or writing it in Python takes PyArrow.
     needs_arrow: ClassVar[bool] = False
-    # What an engine makes of each row of an output: typed columns, fields between `delimiter`s, or a JSON object.
-    written_as: ClassVar[Literal["columns", "fields", "object"] | None] = None
-    # The columns that it always has. A read then declares only partition columns.
-    own_columns: ClassVar[Columns] = ()
+    # What an engine makes of each row of an output: typed columns, fields between `delimiter`s, or a whole line.
+    written_as: ClassVar[Literal["columns", "fields", "line"] | None] = None
+    # The one of `own_columns` that is the input's `source_path`.
+    path_column: ClassVar[str | None] = None
+    # The one that holds the number of each row's line.
+    line_number: str | None = None
     # Whether a column may have the type `json`, and those that do: texts that hold a member as the file spells it.
     holds_json: ClassVar[bool] = False
     json_columns: tuple[str, ...] = ()
@@ -114,6 +121,11 @@ class Format:
     def conflicts(cls, given: Mapping[str, Any], types: Collection[Type]) -> Iterator[Conflict]:
         """For the options as they are written, with None for a wrong one, and the types of the declared columns."""
         return iter(())
+
+    @property
+    def own_columns(self) -> Columns:
+        """The columns that it always has. A read then declares only partition columns."""
+        return ()
 
     @property
     def by_position(self) -> bool:

@@ -130,6 +130,9 @@ class Chain:
         script = self.script
         has_print = any("-> print" in statement for statement in script.statements)
         format = script.weighted({"csv": 3, "jsonl": 3, "parquet": 3, "print": 0 if has_print else 0.7})
+        if is_a(self.columns.get("line", "int"), "text") and script.chance(0.3):
+            self.map(["select line"])
+            format, self.columns = "lines", {"line": self.columns["line"]}
         binnable = [name for name, sort in self.columns.items() if sort not in (*NESTED, "rough")]
         if format == "parquet":  # Its bins take only the texts that every reader gives back.
             binnable = [name for name in binnable if not is_a(self.columns[name], "text")]

@@ -41,7 +41,10 @@ _TEMPLATES = {
         if abs($real1) < 99 then round($real1, 2) else $real1 ; null_if($real, $real)
         $float // 2 ; $float % 2 ; least($real, $real) ; float($money) ; float(seconds_between($timestamp, $timestamp))
     """,
-    "rough": "ln($positive) ; log10($positive) ; exp($float) ; pow($float, 2) ; $money / 3 ; float($wide)",
+    "rough": """
+        ln($positive) ; log10($positive) ; exp($float) ; pow($float, 2) ; $money / 3 ; float($wide) ; sin($float)
+        atan2($float, $int) ; months_between($date, $date)
+    """,
     "money": "-$money ; abs($money) ; decimal($int, 9, 2) ; try_decimal($digits, 9, 2)",
     "decimal": """
         $decimal + $money ; $money - $int ; $money * $money ; $money * 0.9 ; $decimal * #int ; round($decimal, 1)

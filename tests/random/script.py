@@ -122,6 +122,8 @@ class Script:
             name = self.new_name("in") + ".txt"
             lines = tuple((re.sub("[\r\n]", " ", line or ""),) for (line,) in self.rows({"line": "line"}))
             self.files.append(DataFile(name, (("line", TYPES["text"]),), lines))
+            if self.chance(0.4):
+                return [f'read lines("{name}", line_number = n)'], {"line": "line", "n": "int"}
             return [f'read lines("{name}")'], {"line": "line"}
         columns = {}
         for sort in ["int", "text", *(self.input_sort() for _ in range(self.random.randint(1, 4)))]:

@@ -188,6 +188,8 @@ def random_spec(rng):
     spec = input_of(
         "data", format, "", tuple(columns), source=sometimes("origin"), encoding=sometimes("utf-16", otherwise="utf-8")
     )
+    if format == "lines" and rng.random() < 0.5:
+        spec = with_options(spec, columns=(*columns, ("n", INT)), line_number="n")
     if format == "json":
         spec = with_options(spec, at=rng.choice(["", "", "data", "données.items", "[1]", "a[0].b"]))
     if format != "lines":

@@ -20,7 +20,7 @@ THOROUGH = bool(os.environ.get("FOLDC_THOROUGH"))
 FAILS = "(fails)"
 WHERE = "phase test (t.fold:1)"
 # Libraries differ in the last digit of these.
-APPROXIMATE = ("ln", "log10", "exp", "pow", "stddev")
+APPROXIMATE = ("ln", "log10", "exp", "pow", "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "stddev")
 
 
 def in_python(expression, row):

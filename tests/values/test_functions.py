@@ -70,6 +70,11 @@ STATED = [
     ("round", -25, -1, -30), ("round", 0.125, 2, 0.13), ("round", 1.005, 2, 1.0), ("round", 1e308, 2, 1e308),
     ("round", D("9.995"), 2, D("10.00")), ("round", D("150.0"), -2, D("200")), ("round", D("1.5"), 3, D("1.5")),
     ("floor", -0.5, -1), ("floor", D("1.9"), 1), ("ceil", 0.1, 1), ("ceil", D("-1.9"), -1),
+    ("sin", 0, 0.0), ("cos", 0, 1.0), ("tan", 0, 0.0), ("asin", 1, math.pi / 2), ("acos", -1, math.pi),
+    ("atan", 1, math.pi / 4), ("atan2", 1, 0, math.pi / 2), ("atan2", -0.0, -1, math.pi), ("radians", 180, math.pi),
+    ("degrees", math.pi, 180.0), ("months_between", date(2026, 2, 28), date(2025, 12, 31), 2.0),
+    ("months_between", date(2026, 1, 15), date(2026, 3, 16), -2 - 1 / 31),
+    ("months_between", datetime(2026, 3, 2, 12), datetime(2026, 2, 1), 1 + 1.5 / 31),
     ("sqrt", 9, 3.0), ("sqrt", D("0.25"), 0.5), ("ln", 1, 0.0), ("log10", 1000, 3.0), ("exp", 0, 1.0),
     ("pow", 2, -2, 0.25),
     ("is_nan", NAN, True), ("is_finite", INF, False),
@@ -142,12 +147,13 @@ FAILING = [
     ("floor", INF, "overflow"), ("float", "1,5", "is not a float"), ("decimal", "0.125", 5, 2, "is not a decimal"),
     ("decimal", D("9.995"), 3, 2, "overflow"), ("decimal", INF, 5, 2, "overflow"),
     ("date", "03/01/2026", "is not a date"),
+    ("asin", 1.5, "not defined"), ("sin", math.inf, "not defined"), ("degrees", 1e308, "overflow"),
     ("sqrt", -1, "not defined"), ("ln", 0, "not defined"), ("log10", -1, "not defined"), ("exp", 710, "overflow"),
     ("pow", 0, -1, "not defined"), ("pow", -8, 0.5, "not defined"), ("pow", 10, 400, "does not fit"),
     ("add_days", date.max, 1, "9999-12-31 plus 1 days"), ("add_months", DAY, INT_MIN, "outside the years"),
     ("from_epoch_seconds", INT_MAX, "outside the years"), ("from_epoch_millis", INT_MIN, "outside the years"),
     ("to_zone", datetime.max, "Asia/Tokyo", "outside the years"), ("bucket", "a", 0, "1 or more"),
-    ("json_text", "{", "a", "is not JSON"), ("fail with", "why", "why"),
+    ("json_text", "{", "a", "is not JSON"), ("fail with", "why", "why"), ("one line", "a\rb", "line break"),
 ]  # fmt: skip
 
 

@@ -50,6 +50,8 @@ def _written(node: Sink, columns: dict[str, Column]) -> list[tuple[str, Expressi
             (name, Ref(column) if column.type.kind in _WRITTEN_NATIVELY else _as_text(column))
             for name, column in columns.items()
         ]
+    if not node.spec.format.holds_json:
+        return [("line", Ref(node.columns[0]))]
     parts: list[Expression] = [Literal("{", TEXT)]
     for name, column in columns.items():
         parts.append(Literal(f"{',' if len(parts) > 1 else ''}{format_json(name, TEXT)}:", TEXT))

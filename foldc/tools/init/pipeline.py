@@ -73,7 +73,7 @@ def _starter(
     for file in files:
         for number, line in enumerate(format.lines(file), 1):
             check_encoding(file.path, number, line, format.encoding)
-    return Starter(Input("", Lines(**vars(format)), "", Lines.own_columns))
+    return Starter(Input("", Lines(**vars(format)), "", Lines().own_columns))
 
 
 def describe_files(

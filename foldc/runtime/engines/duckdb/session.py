@@ -44,7 +44,7 @@ def fitted_to_width(pipeline: Pipeline, threads: int, memory: int) -> tuple[int,
     """
     widths = [len(end.columns) for end in pipeline.ends]
     # Spelling a value as JSON takes a few more.
-    widths += [3 * len(output.columns) for output in pipeline.outputs if output.format.written_as == "object"]
+    widths += [3 * len(output.columns) for output in pipeline.outputs if output.format.written_as == "line"]
     batch_bytes = _BATCH_ROWS * _VALUE_BYTES * max([1, *widths])
     threads = max(1, min(threads, memory // (4 * batch_bytes)))
     return threads, _BATCH_ROWS * max(1, min(_BATCHES_IN_GROUP, memory // (4 * threads * batch_bytes)))

@@ -45,7 +45,7 @@ def _copy_to_file(execute: Execute, output: Output, query: str, path: str, optio
 
 def _bin_token(output: Output, name: str, text: str) -> str:
     # DuckDB sorts the rows by it, which is far quicker for a value of a fixed size.
-    if output.format.written_as != "object" and dict(output.columns)[name].kind in ("int", "date", "bool"):
+    if output.format.written_as != "line" and dict(output.columns)[name].kind in ("int", "date", "bool"):
         return f"result.{sql_name(name)}"
     return bin_token_sql(text, f"strlen({text})", f"sha256({text})")
 
@@ -82,7 +82,7 @@ def _write_bins_one_by_one(
 
 
 def _written_values(output: Output, columns: list[str]) -> list[str]:
-    if output.format.written_as == "object":
+    if output.format.written_as == "line":
         return columns
     if output.format.written_as == "columns":
         return [sql_name(name) for name, _ in part_columns(output)]
@@ -97,12 +97,12 @@ def _written_values(output: Output, columns: list[str]) -> list[str]:
 
 
 def write_query(execute: Execute, output: Output, sink: DataSink, sql: str, group_rows: int) -> None:
-    """`sql` gives the output's columns (for JSON Lines, the whole line) and then the text of each bin column."""
+    """`sql` gives the output's columns (or its whole line) and then the text of each bin column."""
     if isinstance(sink, MemorySink):
         sink.result = execute(sql, as_arrow=sink.as_arrow)
         sink.rows = len(sink.result)
         return
-    columns = ["line"] if output.format.written_as == "object" else [sql_name(name) for name, _ in output.columns]
+    columns = ["line"] if output.format.written_as == "line" else [sql_name(name) for name, _ in output.columns]
     # No column of a pipeline has a backquote in its name.
     bins = [f'"`{number}"' for number in range(len(output.bins))]
     names = ", ".join(_written_values(output, columns))

@@ -47,7 +47,7 @@ def _csv_field_sql(column: str, type: Type, separator: str) -> str:
 
 
 def _line_sql(output: Output, columns: Sequence[str]) -> str:
-    if output.format.written_as == "object":
+    if output.format.written_as == "line":
         return columns[0]
     fields = (
         _csv_field_sql(
@@ -61,7 +61,7 @@ def _line_sql(output: Output, columns: Sequence[str]) -> str:
 
 
 class OutputWriter:
-    """Writes one output from a query that gives its columns (for JSON Lines, the line), then the text of each bin."""
+    """Writes one output from a query that gives its columns (or its whole line), then the text of each bin."""
 
     def __init__(self, storage: SparkFiles, output: Output, rows: DataFrame, scratch: str) -> None:
         self._storage = storage

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain
-from typing import IO, Any
+from typing import Any
 
 from foldc.model.errors import JobError
 from foldc.model.formats import Columns, option, string
@@ -71,7 +71,7 @@ class JsonLines(JsonFormat):
     name = "jsonl"
     extension = ".jsonl"
     scanned_as = "JSON_LINES"
-    written_as = "object"
+    written_as = "line"
 
     def read_head(self, spec: Input, name: str, lines: Iterator[str]) -> tuple[RecordReader, Iterator[str]]:
         """Refuses an array or an indented object, whose lines are no bad rows to set aside."""
@@ -98,9 +98,6 @@ class JsonLines(JsonFormat):
     def line_writer(self, columns: Columns) -> Callable[[Sequence[Any]], str]:
         keys, types = [format_json(name, TEXT) + ":" for name, _ in columns], [type for _, type in columns]
         return lambda row: "{" + ",".join(map(str.__add__, keys, map(format_json, row, types))) + "}\n"
-
-    def count_rows(self, part: IO[bytes]) -> int:
-        return sum(block.count(b"\n") for block in iter(lambda: part.read(2**22), b""))
 
 
 def _is_joined(text: str) -> bool:

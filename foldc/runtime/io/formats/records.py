@@ -90,6 +90,9 @@ class TextFormat(Spelling, FileFormat):
                 count += 1
         return count
 
+    def count_rows(self, part: IO[bytes]) -> int:
+        return sum(block.count(b"\n") for block in iter(lambda: part.read(2**22), b""))
+
 
 def text_format(spec: Input) -> TextFormat:
     """The format of an input that is scanned."""

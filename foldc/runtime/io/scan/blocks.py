@@ -155,6 +155,17 @@ class DocumentBlocks(Blocks):
         return self.reader.row(line, text)
 
 
+class WholeFileBlock(Blocks):
+    """All of a file as one record. A line feed is added, so that an empty file is a block too."""
+
+    def _block_end(self, scanner: NativeScanner, size: int) -> int:
+        scanner.buffer[size] = ord("\n")
+        return size + 1 if self._has_ended else 0
+
+    def read_exactly(self, record: bytearray, line: int) -> Row | BadRow | None:
+        return self.reader.row(line, self._source.text_of(record[:-1]))
+
+
 class RangeBlocks(Blocks):
     """The records in a byte range of a file."""
 
@@ -181,5 +192,6 @@ class RangeBlocks(Blocks):
 
 def open_blocks(spec: Input, file: FileRange, layout_of: LayoutOf, divisor: int) -> Blocks:
     """The blocks are smaller than usual by the factor `divisor`."""
-    kind = DocumentBlocks if not spec.format.has_lines else Blocks if file.is_whole else RangeBlocks
+    kinds = {"JSON_DOCUMENTS": DocumentBlocks, "WHOLE_FILE": WholeFileBlock}
+    kind = kinds.get(text_format(spec).scanned_as, Blocks if file.is_whole else RangeBlocks)
     return kind(spec, file, layout_of, divisor)

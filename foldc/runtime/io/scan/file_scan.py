@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, suppress
 from functools import cached_property
 from itertools import islice
 from queue import Queue
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from foldc.model.errors import JobError
 from foldc.runtime.arrow.structures import ArrowArray, release
@@ -189,12 +189,21 @@ def _stop_at(row: BadRow) -> None:
     raise _FirstBadRow(row)
 
 
+class _Block(NamedTuple):
+    id: BlockId
+    # Zero once the file has ended or is not needed.
+    size: int = 0
+    lines_before: int = 0
+
+
 class _SharedFile:
     def __init__(self, index: int) -> None:
         self.index = index
         self.lock = threading.Lock()
         self.blocks: Blocks | None = None
         self.blocks_given = 0
+        # Counted only if the rows hold their line's number.
+        self.lines_given = 0
         self.has_ended = False
 
 
@@ -252,14 +261,13 @@ class NativeFileScan(FileScan):
         key = getattr(reader, "layout", None), repr(reader.absent)
         return self._layouts.get(key) or self._layouts.setdefault(key, NativeLayout(self.pushdown, reader, ""))
 
-    def _next_block(self, shared: _SharedFile, scanner: NativeScanner) -> tuple[BlockId, int]:
-        """Its id and size, which is zero once the file has ended or is not needed."""
+    def _next_block(self, shared: _SharedFile, scanner: NativeScanner) -> _Block:
         file, size = self.files[shared.index], 0
         with shared.lock:
             shared.blocks_given += 1
-            block = shared.index, shared.blocks_given
+            block, lines_before = (shared.index, shared.blocks_given), shared.lines_given
             if shared.has_ended:
-                return block, 0
+                return _Block(block)
             try:
                 if self._is_needed(shared.index):
                     with reading_errors(file.path):
@@ -268,6 +276,8 @@ class NativeFileScan(FileScan):
                             self.log.add_block((shared.index, 0), shared.blocks.head_lines, 0, [])
                             self.log.follow(shared.index, shared.blocks.reader)
                         size = shared.blocks.next_block(scanner)
+                    if self.pushdown.spec.format.line_number:
+                        shared.lines_given += scanner.count_lines(size)
             except JobError as error:
                 self.log.add_fault(block, error)
             finally:
@@ -278,10 +288,11 @@ class NativeFileScan(FileScan):
                     with self._lock:
                         del self._open[shared.index]
         self._bytes_read += size
-        return block, size
+        return _Block(block, size, lines_before)
 
-    def _scan_block(self, blocks: Blocks, id: BlockId, size: int, scanner: NativeScanner, results: list[Any]) -> None:
-        result = scanner.read(blocks.layout, size)
+    def _scan_block(self, blocks: Blocks, block: _Block, scanner: NativeScanner, results: list[Any]) -> None:
+        id, size, lines_before = block
+        result = scanner.read(blocks.layout, size, lines_before)
         if unseen := blocks.reader.unseen_keys:
             unseen.difference_update(self._plan.seen_marks(result))
         if result.blank_rows and isinstance(blocks.reader, CsvReader):
@@ -289,9 +300,9 @@ class NativeFileScan(FileScan):
         good: list[Row] = []
         bad: list[BadRow] = []
         for doubt in (C.Doubt * result.doubt_count).from_address(result.doubts) if result.doubt_count else ():
-            row = blocks.read_exactly(scanner.buffer[doubt.start : doubt.end], doubt.line + 1)
+            row = blocks.read_exactly(scanner.buffer[doubt.start : doubt.end], lines_before + doubt.line + 1)
             if isinstance(row, BadRow):
-                bad.append(row)
+                bad.append(row._replace(line=row.line - lines_before))
                 if not self.log.sets_aside:
                     break
             elif row is not None:
@@ -319,12 +330,12 @@ class NativeFileScan(FileScan):
             stack.callback(self._ends.abort)
             self._scanners.append(scanner := stack.enter_context(closing(NativeScanner(self._library, self._plan))))
             while shared := self._next_file():
-                while (block := self._next_block(shared, scanner))[1]:
+                while (block := self._next_block(shared, scanner)).size:
                     assert shared.blocks
                     try:
-                        self._scan_block(shared.blocks, *block, scanner, results)
+                        self._scan_block(shared.blocks, block, scanner, results)
                     except JobError as error:
-                        self.log.add_fault(block[0], error)
+                        self.log.add_fault(block.id, error)
             with suppress(threading.BrokenBarrierError):
                 self._ends.wait()
             if not (self.is_stopped or self.log.fault):

@@ -312,7 +312,7 @@ class NativeLayout(_Pinned):
             bindings.append(binding)
         self.address = self._keep(
             C.Layout(
-                format=getattr(C, reader.format.scanned_as),
+                format=C.NUMBERED_LINES if reader.format.line_number else getattr(C, reader.format.scanned_as),
                 separator=self._text(layout.separator),
                 comment=self._text(marks.comment or ""),
                 quote=ord((is_csv and marks.quote) or "\n"),

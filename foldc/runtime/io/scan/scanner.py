@@ -38,6 +38,9 @@ class NativeScanner:
         find = self._library.whole_records
         return start + int(find(layout.address, self._address + start, end - start, wanted - start, is_whole))
 
+    def count_lines(self, size: int) -> int:
+        return int(self._library.count_lines(self._address, size))
+
     def walk(self, walk: NativeWalk, size: int, is_whole: bool) -> int:
         """Makes a block of the buffer's whole JSON rows, and gives its size, or -1 if it starts with a fault."""
         taken = ctypes.c_long()
@@ -46,9 +49,10 @@ class NativeScanner:
         )
         return taken.value
 
-    def read(self, layout: NativeLayout, size: int) -> Any:
+    def read(self, layout: NativeLayout, size: int, lines_before: int) -> Any:
         """Gives a `BlockResult`, which holds until the next call."""
-        self._check(self._library.scanner_read(self._scanner, layout.address, self._address, size, byref(self._result)))
+        read = self._library.scanner_read
+        self._check(read(self._scanner, layout.address, self._address, size, lines_before, byref(self._result)))
         return self._result
 
     def finish(self, others: Sequence[NativeScanner]) -> None:

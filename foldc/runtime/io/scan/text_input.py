@@ -156,6 +156,8 @@ class TextInput:
 
     @cached_property
     def likely_rows(self) -> int:
+        if self.spec.format.path_column:
+            return len(self.files)
         file = max(self.files, key=lambda file: file.size)
         with reading_errors(file.path), open_input_bytes(file, text_format(self.spec).compression) as stream:
             sample = stream.read(2**16)

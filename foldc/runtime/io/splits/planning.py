@@ -41,7 +41,8 @@ class Split(NamedTuple):
 
 
 def is_splittable(spec: Input, path: str) -> bool:
-    if not spec.format.has_lines or file_compression(spec, path):
+    # A task cannot tell how many lines come before its split.
+    if not spec.format.has_lines or spec.format.line_number or file_compression(spec, path):
         return False
     # In these the bytes of LF and CR always end a line, and a line can be decoded without those before it.
     return bool(re.fullmatch(r"utf-8|ascii|iso8859-\d+|cp125\d", codecs.lookup(text_format(spec).encoding).name))

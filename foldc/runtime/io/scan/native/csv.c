@@ -202,3 +202,19 @@ static const Byte *read_lines(Chunk *chunk, const Byte *start) {
     memset(column->states, PRESENT, chunk->rows = rows);
     return start;
 }
+
+static const Byte *read_numbered_lines(Chunk *chunk, const Byte *start, long *lines_before) {
+    Column *numbers = &chunk->columns->children[1];
+    const Byte *stop = read_lines(chunk, start);
+    for (long row = 0; row < chunk->rows; row++) numbers->values[row] = (Value){++*lines_before, 0};
+    memset(numbers->states, PRESENT, chunk->rows);
+    return stop;
+}
+
+// The text comes after the path.
+static const Byte *read_whole_file(Chunk *chunk) {
+    Column *text = &chunk->columns->children[1];
+    text->values[0] = text_value((Text){chunk->block.at, chunk->block.end - 1}), text->states[0] = PRESENT;
+    chunk->records[chunk->rows++] = chunk->block;
+    return chunk->block.end;
+}

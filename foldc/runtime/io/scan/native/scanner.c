@@ -37,6 +37,11 @@ void join_texts(const ArrowArray *texts, Byte *joined) {
         memcpy(joined + offsets[index] + index, bytes + offsets[index], offsets[index + 1] - offsets[index]);
 }
 
+long count_lines(const Byte *bytes, long size) {
+    bool is_ascii;
+    return count_breaks((Text){bytes, bytes + size}, &is_ascii);
+}
+
 long whole_records(const Layout *layout, const Byte *bytes, long size, long wanted, bool is_whole) {
     // A last CR may be half of a CRLF.
     const Byte *at = bytes, *next, *end = bytes + size - (!is_whole && size && bytes[size - 1] == '\r');
@@ -85,7 +90,7 @@ static bool passes_watched(const Chunk *chunk, const uint32_t *rows, long count)
     return true;
 }
 
-bool scanner_read(Scanner *scanner, const Layout *layout, Byte *bytes, long size, BlockResult *result) {
+bool scanner_read(Scanner *scanner, const Layout *layout, Byte *bytes, long size, long lines_before, BlockResult *result) {
     FAILING_WITHOUT_MEMORY;
     Chunk *chunk = &scanner->chunk;
     const Byte *end = bytes + size;
@@ -102,6 +107,8 @@ bool scanner_read(Scanner *scanner, const Layout *layout, Byte *bytes, long size
         start_chunk(chunk);
         at = layout->format == CSV ? read_csv(chunk, &scanner->records, at)
             : layout->format == LINES ? read_lines(chunk, at)
+            : layout->format == NUMBERED_LINES ? read_numbered_lines(chunk, at, &lines_before)
+            : layout->format == WHOLE_FILE ? read_whole_file(chunk)
             : layout->format == JSON_LINES ? read_json_lines(chunk, at) : read_json_values(chunk, at);
         doubt_invalid(chunk, &invalid);
         if (is_json(layout)) note_keys(chunk);

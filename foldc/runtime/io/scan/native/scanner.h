@@ -112,7 +112,7 @@ typedef struct {
     Value value;
 } Binding;
 
-enum { CSV, JSON_LINES, JSON_DOCUMENTS, LINES };
+enum { CSV, JSON_LINES, JSON_DOCUMENTS, LINES, NUMBERED_LINES, WHOLE_FILE };
 
 // What the options and the head of one file decide.
 typedef struct {
@@ -160,7 +160,8 @@ typedef struct Scanner Scanner;
 // These five give false if memory runs out, after which the scanner can only be freed.
 bool scanner_start(const Plan *plan, Scanner **started);
 // Checks a block's records, and runs the pushdown on those that it vouches for. It overwrites the byte after the block.
-bool scanner_read(Scanner *scanner, const Layout *layout, Byte *bytes, long size, BlockResult *result);
+// NUMBERED_LINES go on from `lines_before`. A WHOLE_FILE is one block, with a line feed added.
+bool scanner_read(Scanner *scanner, const Layout *layout, Byte *bytes, long size, long lines_before, BlockResult *result);
 // Makes a block of a text's whole JSON rows, by turning all around them into spaces. Gives its length in `taken`,
 // or -1 if the text starts with a fault. `is_whole` says that no more text follows.
 bool scanner_walk(Scanner *scanner, Walk *walk, Byte *bytes, long size, bool is_whole, long *taken);
@@ -171,6 +172,8 @@ bool scanner_take(Scanner *scanner, bool is_last, ArrowArray *batch);
 void scanner_free(Scanner *scanner);
 // Copies the texts of an array without views to zeroed memory, and leaves one byte after each.
 void join_texts(const ArrowArray *texts, Byte *joined);
+// How many lines end in a text.
+long count_lines(const Byte *bytes, long size);
 // The length of the whole records at the start of a text: about `wanted` bytes, or one longer record.
 // Zero if none is known to end in it. `is_whole` says that no more text follows.
 long whole_records(const Layout *layout, const Byte *bytes, long size, long wanted, bool is_whole);
