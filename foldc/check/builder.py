@@ -15,6 +15,7 @@ from foldc.model.types import Type
 from foldc.plan.covered_bins import with_covered_bins
 from foldc.plan.dataflow import introduced_by, passes_columns_through
 from foldc.plan.expressions import Column, Expression
+from foldc.plan.loops import with_whole_loops, without_open_loops
 from foldc.plan.nodes import Node, Plan, Table
 from foldc.plan.partition_pruning import with_file_filters
 from foldc.plan.steps import Origin
@@ -90,7 +91,8 @@ class PlanBuilder:
 
     def outline(self, file: Path, roots: Iterable[int], keep_params: Iterable[str] = ()) -> Plan:
         """The same, with its nodes as they were added. A plan that is cut from it must be `completed`."""
-        wanted = Plan(file, tuple(self.nodes.values())).upstream(*roots)
+        everything = Plan(file, tuple(self.nodes.values()))
+        wanted = everything.upstream(*with_whole_loops(everything, roots))
         nodes = tuple(node for node in self.nodes.values() if node.id in wanted)
         parameters, functions = tuple(self.parameters.values()), tuple(self._functions.values())
         unread = tuple(path for id, path in self.declared_paths.items() if id not in wanted)
@@ -101,4 +103,4 @@ class PlanBuilder:
 
 def completed(plan: Plan) -> Plan:
     """Adds what follows from the plan as a whole: its windows' tie-breaks, file filters and covered bins."""
-    return with_covered_bins(with_file_filters(with_ties(plan)))
+    return with_covered_bins(with_file_filters(with_ties(without_open_loops(plan))))

@@ -1,7 +1,7 @@
-"""Checks a chain's phases in order, inlining each stage and unrolling each `repeat`."""
+"""Checks a chain's phases in order, inlining each stage."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import partial
 from typing import assert_never
 
 from foldc.check import phases
@@ -10,12 +10,12 @@ from foldc.check.assertions import check_assertion
 from foldc.check.column_parameters import with_columns
 from foldc.check.expressions import Expressions
 from foldc.check.joins import check_join
+from foldc.check.loops import check_repeat
 from foldc.check.rows import ERROR_TYPE, Rows, unknown_rows
 from foldc.check.scope import FnDefinition, Scope, StageArgument, StageDefinition, StageParam, Symbol
 from foldc.check.settings import chosen_stage
-from foldc.check.state import Cost
 from foldc.check.types import resolve_type, special_kind
-from foldc.model.types import INT, TEXT
+from foldc.model.types import TEXT
 from foldc.model.wording import counted
 from foldc.plan.expressions import Literal, SortKey
 from foldc.syntax import tree
@@ -66,46 +66,10 @@ def _enter(scope: Scope, phase: tree.Use | tree.Repeat, stage: tree.Stage | None
 
 
 def _repeat(scope: Scope, rows: Rows, phase: tree.Repeat) -> Rows:
-    state = scope.state
-    count = Expressions(scope, compile_time=True).of_type(phase.times, INT, "the count of `repeat`")
-    times = count.value if isinstance(count, Literal) else None
-    if count and (times is None or times < 0):
-        state.error(phase.times.span, "`repeat` needs a whole number, 0 or more", "use literals, params, `+`, `-`, `*`")
     _enter(scope, phase, None)
-    if not times or times < 0 or state.is_dry_run:
-        with state.dry_run():
-            _one_round(scope, rows, phase)
-    elif phase.phases:
-        errors, spent = len(state.errors), state.spent
-        rows = _one_round(scope, rows, phase)
-        if len(state.errors) == errors:
-            # Each round costs what the first did, so an excess is refused before the work.
-            total = (start + times * (now - start) for start, now in zip(spent, state.spent, strict=True))
-            state.check_limits(phase.span, Cost(*total))
-            for _ in range(times - 1):
-                rows = _one_round(scope, rows, phase)
-    state.expanding.pop()
+    rows = check_repeat(scope, rows, phase, partial(check_phases, scope, written=phase.phases))
+    scope.state.expanding.pop()
     return rows
-
-
-def _one_round(scope: Scope, before: Rows, phase: tree.Repeat) -> Rows:
-    state = scope.state
-    after = check_phases(scope, before, phase.phases)
-    hint = "the phases of a `repeat` must give back the columns that they take"
-    if difference := phases.column_difference(before, after):
-        state.error(phase.span, f"the result of a round {difference}", hint)
-        return unknown_rows()
-    if not (before.complete and after.complete):
-        return before
-    columns = tuple(column for name in before.names if (column := after.get(name)))
-    retype = "convert it with `set`, before the `repeat` or at the end of a round"
-    for old, new in zip(before.columns, columns, strict=True):
-        if old.type != new.type and ERROR_TYPE not in (old.type, new.type):
-            state.error(phase.span, f"`{old.name}` is {old.type} before a round, but {new.type} after it", retype)
-            return before
-    if after.names != before.names:
-        state.nodes[after.node] = replace(state.nodes[after.node], columns=columns)
-    return Rows(after.node, columns)
 
 
 def _stage_named(scope: Scope, name: tree.Name) -> StageDefinition | None:

@@ -29,7 +29,7 @@ class Symbol(NamedTuple, Generic[T]):
 
 
 class StageArgument(NamedTuple):
-    """A stage's argument. It is checked again at each use, since a `repeat` count needs the values of params."""
+    """A stage's argument. It is checked again at each use, since a constant needs the values of params."""
 
     value: tree.Expression
     scope: Scope

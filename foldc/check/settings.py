@@ -1,4 +1,4 @@
-"""Resolves compile-time params from `--set`: `repeat` counts and `stage` params."""
+"""Resolves compile-time params from `--set`: those in constants, and `stage` params."""
 
 from __future__ import annotations
 

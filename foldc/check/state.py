@@ -23,7 +23,7 @@ class MissingSetting(UsageError):
     """A param that shapes the plan has no default and was not set."""
 
     def __init__(self, name: str, stages: Sequence[str] | None = None) -> None:
-        role = "sets a `repeat` count" if stages is None else "picks a stage"
+        role = "is part of a constant" if stages is None else "picks a stage"
         super().__init__(f"param `{name}` {role}, so it is needed to compile; add --set {name}=VALUE")
         self.name = name
         # What a `stage` param could be set to.
@@ -36,7 +36,7 @@ class CheckAborted(Exception):
 
 class Cost(NamedTuple):
     phases: int
-    # Steps and values inside stages and repeats; the size of the file bounds the others.
+    # Steps and values inside stages; the size of the file bounds the others.
     parts: int
     columns: int
 
@@ -98,17 +98,15 @@ class CheckState(PlanBuilder):
             return None
 
     def charge(self, span: Span, *, phases: int = 0, parts: int = 0, columns: int = 0) -> None:
-        if phases or columns or self.expanding or self.inlining:
+        if phases or columns or self.inlining or any(stage for _, stage in self.expanding):
             self.spent = Cost(self.spent.phases + phases, self.spent.parts + parts, self.spent.columns + columns)
-            self.check_limits(span, self.spent)
+            self._check_limits(span, self.spent)
 
-    def check_limits(self, span: Span, cost: Cost) -> None:
+    def _check_limits(self, span: Span, cost: Cost) -> None:
         if cost.phases > MAX_PHASES:
             self.abort(span, f"the pipeline has more than the limit of {MAX_PHASES:,} phases, once expanded")
         if cost.parts > MAX_EXPANDED_PARTS:
-            self.abort(
-                span, f"stages, fns and repeats expand past the limit of {MAX_EXPANDED_PARTS:,} steps and values"
-            )
+            self.abort(span, f"stages and fns expand past the limit of {MAX_EXPANDED_PARTS:,} steps and values")
         if cost.columns > MAX_COLUMN_USES:
             self.abort(span, f"the phases hold more than the limit of {MAX_COLUMN_USES:,} columns in all")
 

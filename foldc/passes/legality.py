@@ -8,11 +8,26 @@ from foldc.passes.notes import Obstacle
 from foldc.plan.dataflow import expressions_in
 from foldc.plan.describe import describe_expression
 from foldc.plan.expressions import Column, PythonCall, Ref, can_fail, columns_in, impure_call
-from foldc.plan.nodes import Barrier, ConditionalJoin, Join, Map, Node, Reduce, Sink, Source, Table, Union, Window
+from foldc.plan.nodes import (
+    Barrier,
+    ConditionalJoin,
+    Invariant,
+    Join,
+    LoopBoundary,
+    Map,
+    Node,
+    Reduce,
+    Sink,
+    Source,
+    Table,
+    Union,
+    Window,
+)
 from foldc.plan.partial import MAX_SUMMED_PRECISION, can_split
 from foldc.plan.steps import Aggregate, Exists, Explode, Filter, Lookup, Parse, Step, Take, defined_by, expressions_of
 
-BARRIER = Obstacle("nothing is folded or moved across a barrier", "remove the barrier", "barrier")
+_LOOP = Obstacle("nothing is folded or moved into or out of a loop")
+_BARRIER = Obstacle("nothing is folded or moved across a barrier", "remove the barrier", "barrier")
 SHARED = Obstacle("another branch takes the same rows, and needs all of them")
 
 S = TypeVar("S", bound=Step, covariant=True)
@@ -79,7 +94,7 @@ def why_not_cross_phase(test: Effects[Step], node: Node) -> Obstacle | None:
     name = f"`{node.origin.phase}`"
     match node:
         case Barrier():
-            return BARRIER
+            return barrier_obstacle(node)
         case Reduce() | Window():
             keys = {key.column for key in node.keys} if isinstance(node, Reduce) else set(node.keys)
             if not keys:
@@ -137,6 +152,10 @@ def why_not_decomposable(aggregate: Aggregate, *, by_values: bool = False) -> Ob
         f"`{value}` is a {aggregate.argument.type}, so a partial sum could overflow where the total does not",
         f"if its values allow, narrow it: `decimal({value}, {MAX_SUMMED_PRECISION}, {aggregate.argument.type.scale})`",
     )
+
+
+def barrier_obstacle(node: Barrier) -> Obstacle:
+    return _LOOP if isinstance(node, LoopBoundary | Invariant) else _BARRIER
 
 
 def impure_obstacle(call: PythonCall) -> Obstacle:

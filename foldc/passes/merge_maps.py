@@ -8,7 +8,7 @@ An assertion that a scan could watch takes a copy of the steps before it, so tha
 
 from dataclasses import replace
 
-from foldc.passes.legality import BARRIER
+from foldc.passes.legality import barrier_obstacle
 from foldc.passes.notes import Log, Obstacle
 from foldc.plan.assertions import watch_for
 from foldc.plan.dataflow import expressions_in
@@ -22,7 +22,7 @@ def merge_maps(draft: Draft, log: Log) -> None:
         before = draft.input_of(phase)
         subject = f"`{phase.origin.phase}` stays apart from the map before it"
         if isinstance(before, Barrier) and isinstance(draft.input_of(before), Map):
-            log.declined(before.origin.span, subject, BARRIER)
+            log.declined(before.origin.span, subject, barrier_obstacle(before))
         if not isinstance(before, Map):
             continue
         if not draft.is_private(before) and _can_be_watched(draft, phase):

@@ -20,7 +20,7 @@ from itertools import islice
 from foldc.model.specs import BinCover, CoverKind
 from foldc.plan.dataflow import steps_of
 from foldc.plan.expressions import Column, Expression, Param, Ref, columns_in, impure_call, walk
-from foldc.plan.nodes import ConditionalJoin, Join, Node, Plan, Sink, Source, Union, Window
+from foldc.plan.nodes import ConditionalJoin, Join, LoopBoundary, Node, Plan, Sink, Source, Union, Window
 from foldc.plan.partition_pruning import all_of, encoded, folder_columns, from_folders
 from foldc.plan.ranges import conjuncts
 from foldc.plan.steps import Aggregate, Compute, Exists, Explode, Filter, Lookup, Parse, Step, Take, expressions_of
@@ -111,7 +111,7 @@ def _routes_through(node: Node, before: dict[int, list[_Route]]) -> Iterator[_Ro
     if isinstance(node, Source):
         yield _Route(node, dict(folder_columns(node, node.spec.from_folder)))
     order = [key.value for key in node.order] if isinstance(node, Window) else []
-    for side, input in enumerate(node.inputs):
+    for side, input in enumerate(() if isinstance(node, LoopBoundary) else node.inputs):
         for route in map(_Route.copy, before[input]):
             if isinstance(node, Join | ConditionalJoin):
                 _follow_join(route, node, side)

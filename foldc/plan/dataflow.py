@@ -8,6 +8,8 @@ from foldc.plan.nodes import (
     Barrier,
     ConditionalJoin,
     Join,
+    LoopBoundary,
+    LoopStart,
     Map,
     Node,
     Plan,
@@ -51,6 +53,8 @@ def expressions_in(node: Node) -> list[Expression]:
             found += [value for _, values in node.merged for value in values]
         case Table():
             found += node.keys
+        case LoopStart():
+            found.append(node.rounds)
     return found
 
 
@@ -58,6 +62,8 @@ def introduced_by(node: Node) -> list[Column]:
     match node:
         case Source():
             return list(node.fields)
+        case LoopBoundary():
+            return list(node.columns)
         case Join() | ConditionalJoin():
             return [column for column, _ in node.added]
         case Union():
@@ -68,7 +74,7 @@ def introduced_by(node: Node) -> list[Column]:
 
 def passes_columns_through(node: Node) -> bool:
     """Whether the columns of the node's first input are still there after it."""
-    return not isinstance(node, Source | Reduce | Union)
+    return not isinstance(node, Source | LoopBoundary | Reduce | Union)
 
 
 def is_needed(step: Step, wanted: Columns) -> bool:
@@ -126,6 +132,8 @@ def needed_from_inputs(node: Node, wanted: Iterable[Column], *, skip_unused: boo
         case Union():
             rows = [values for column, values in node.merged if column in needed or not skip_unused]
             return [columns_in(*(values[side] for values in rows)) for side in range(len(node.inputs))]
+        case LoopBoundary():
+            return [dict.fromkeys(node.taken)]
         case Barrier():
             return [needed]
         case Table() | Sink():

@@ -25,6 +25,24 @@ from foldc.plan.expressions import (
 from foldc.plan.extremes import extreme_of
 from foldc.plan.nodes import Barrier, ConditionalJoin, Join, Map, Node, Plan, Reduce, Sink, Source, Table, Union, Window
 from foldc.plan.partial import aggregator_of
+from foldc.plan.nodes import (
+    Barrier,
+    Changes,
+    ConditionalJoin,
+    Invariant,
+    Join,
+    LoopEnd,
+    LoopStart,
+    Map,
+    Node,
+    Plan,
+    Reduce,
+    Sink,
+    Source,
+    Table,
+    Union,
+    Window,
+)
 from foldc.plan.steps import (
     Aggregate,
     Compute,
@@ -201,6 +219,14 @@ def describe_node(node: Node, plan: Plan) -> tuple[str, list[str]]:
             return f"{word} {name}{_clause('on', _listed(node.left_keys))} {condition}{miss}", []
         case Union():
             return f"union {name}", []
+        case LoopStart():
+            return f"repeat {describe_expression(node.rounds)}{' until stable' * node.until_stable}", []
+        case LoopEnd():
+            return "end of a round", []
+        case Invariant():
+            return "the same in every round", []
+        case Changes():
+            return "the loop ends if there are none", []
         case Barrier():
             return f"barrier {name}", []
         case Table():

@@ -167,3 +167,9 @@ def can_fail(*expressions: Expression) -> bool:
         isinstance(part, PythonCall) or (isinstance(part, Call) and part.function.can_fail)
         for part in walk(*expressions)
     )
+
+
+def declared_count(count: Expression) -> int | str:
+    """An int literal or param, as the runtime takes it: a number, or the name of the param that gives it."""
+    assert isinstance(count, Literal | Param)
+    return count.name if isinstance(count, Param) else int(count.value)

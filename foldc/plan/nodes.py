@@ -109,6 +109,40 @@ class Barrier(_Node):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class LoopBoundary(Barrier):
+    """Where rows pass from one round to the next. Its columns are new, since nothing known of them lasts a round."""
+
+    # The input's column for each of its own.
+    taken: tuple[Column, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class LoopStart(LoopBoundary):
+    """Hands on the rows that a round takes: its input's at first, and then those of the loop's end."""
+
+    # An int literal or param.
+    rounds: Expression
+    until_stable: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class LoopEnd(LoopBoundary):
+    """Takes the rows that a round gives, and hands on those of the last. Its columns match its start's by position."""
+
+    start: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Invariant(Barrier):
+    """Rows that no round changes, kept for a loop or for a lookup table after one. Only the planner adds it."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Changes(Barrier):
+    """The rows that a round has added or removed, for `until stable`. Only the planner adds it."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Table(_Node):
     """A dataset held whole for `lookup` or `exists`, and the check that its keys are unique.
 
@@ -143,7 +177,7 @@ def tables_of(node: Node) -> tuple[int, ...]:
 
 
 def phases_of(node: Node) -> tuple[str, ...]:
-    if isinstance(node, Source | Sink | Table):
+    if isinstance(node, Source | Sink | Table | LoopBoundary | Invariant | Changes):
         return ()
     return node.phases if isinstance(node, Map) else (node.origin.phase,)
 

@@ -14,7 +14,19 @@ from foldc.model.types import INT, Type
 from foldc.plan.dataflow import Columns, expressions_in, introduced_by, needed_from_inputs
 from foldc.plan.editing import next_column_id, with_columns_settled
 from foldc.plan.expressions import Column, Ref, columns_in, impure_call
-from foldc.plan.nodes import ConditionalJoin, Join, Map, Node, Plan, Reduce, Source, Union, Window, group_keys
+from foldc.plan.nodes import (
+    ConditionalJoin,
+    Join,
+    LoopBoundary,
+    Map,
+    Node,
+    Plan,
+    Reduce,
+    Source,
+    Union,
+    Window,
+    group_keys,
+)
 from foldc.plan.steps import RANKS, Aggregate, Explode, Step, Take, defined_by, expressions_of
 
 
@@ -52,6 +64,12 @@ def _tells_ties_apart(step: Step) -> bool:
     if step.frame:
         return not step.frame.microseconds
     return AGGREGATORS[step.function].needs_window and step.function not in RANKS
+
+
+def _with_leading(columns: Iterable[Column], leading: Iterable[Column]) -> tuple[Column, ...]:
+    """The columns, with those first that are named as the leading ones."""
+    by_name = {column.name: column for column in columns}
+    return tuple(dict.fromkeys([*(by_name[each.name] for each in leading if each.name in by_name), *by_name.values()]))
 
 
 def _sees_ties(node: Node) -> bool:
@@ -92,6 +110,8 @@ class _Tracer:
                 identity = _Identity(group_keys(node), is_unique=True)
             case Union() | Join(miss="both") | ConditionalJoin(miss="both"):
                 identity = _Identity(node.columns)
+            case LoopBoundary():
+                identity = _Identity(_with_leading(node.columns, self._identities[node.inputs[0]].columns))
             case Join() | ConditionalJoin():
                 node, identity = self._through_join(node)
             case Window():

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from foldc.model.types import INT
 from foldc.plan.expressions import Expression, Literal, Ref
-from foldc.plan.nodes import Barrier, ConditionalJoin, Join, Map, Node, Reduce, Window, group_keys
+from foldc.plan.nodes import Barrier, ConditionalJoin, Join, LoopBoundary, Map, Node, Reduce, Window, group_keys
 from foldc.plan.steps import Compute, Explode, Take
 
 _ONE = Literal(1, INT)
@@ -41,7 +41,7 @@ def _keeps_rows_single(nodes: Mapping[int, Node], node: Node) -> bool:
             return True
         case Join() | ConditionalJoin():
             return matches_at_most_once(nodes, node)
-    return isinstance(node, Window | Barrier)
+    return isinstance(node, Window | Barrier) and not isinstance(node, LoopBoundary)
 
 
 def _takes_one(window: Window) -> bool:

@@ -11,6 +11,7 @@ from foldc.passes import PASSES, Folded, fold
 from foldc.passes.notes import Log
 from foldc.plan.nodes import Plan
 from foldc.planner.jobs import group_into_jobs
+from foldc.planner.loops import with_loops_prepared
 from foldc.planner.operators import with_operators
 from foldc.planner.physical import PhysicalPlan
 from foldc.planner.planning import Planning, Rule, Target
@@ -53,7 +54,7 @@ def apply_rules(plan: Plan, rules: Iterable[Rule], disabled: Collection[str]) ->
 
 
 def plan_jobs(plan: Plan, target: Target, folding: Folding = FOLDED) -> PhysicalPlan:
-    planning = apply_rules(plan, rules_of(target), folding.disabled)
+    planning = apply_rules(with_loops_prepared(plan), rules_of(target), folding.disabled)
     for rewrite in target.required:
         rewrite(planning, Log("", planning.plan))
     jobs = with_operators(group_into_jobs(planning), planning, target, through_files=folding.through_files)

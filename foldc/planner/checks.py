@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from foldc.plan.dataflow import expressions_in
 from foldc.plan.expressions import python_calls
+from foldc.plan.loops import with_whole_loops
 from foldc.plan.nodes import Plan, tables_of
 
 
@@ -23,5 +24,6 @@ def only_assertions(plan: Plan) -> Plan | None:
         if impure.intersection((*node.inputs, *tables_of(node))) or not all(call.function.pure for call in calls):
             impure.add(node.id)
     sinks = {sink.id for sink in plan.assertions if sink.spec.assertion and sink.spec.assertion.word == "assert"}
-    wanted = plan.upstream(*sinks - impure)
+    roots = (with_whole_loops(plan, [sink]) for sink in sinks)
+    wanted = plan.upstream(*(id for ids in roots if impure.isdisjoint(ids) for id in ids))
     return replace(plan, nodes=tuple(node for node in plan.nodes if node.id in wanted)) if wanted else None

@@ -4,7 +4,21 @@ from collections.abc import Iterator
 from graphlib import TopologicalSorter
 from heapq import heappop, heappush
 
-from foldc.plan.nodes import Barrier, Map, Node, Plan, Reduce, Sink, Source, Table, Union, is_reducer, tables_of
+from foldc.plan.loops import Nesting, loop_ends, nesting_of
+from foldc.plan.nodes import (
+    Barrier,
+    LoopStart,
+    Map,
+    Node,
+    Plan,
+    Reduce,
+    Sink,
+    Source,
+    Table,
+    Union,
+    is_reducer,
+    tables_of,
+)
 from foldc.planner.physical import Job
 from foldc.planner.planning import Planning
 
@@ -40,6 +54,7 @@ class _Grouping:
         self.plan = plan = planning.plan
         self.members: list[Node] = [node for node in plan.nodes if not isinstance(node, Source | Table)]
         self.leader = {node.id: node.id for node in self.members}
+        self.nesting, self.loop_ends = nesting_of(plan), loop_ends(plan)
         for node in self.members:
             for side, source in enumerate(node.inputs):
                 if _is_pipelined(planning, node, side):
@@ -63,6 +78,9 @@ class _Grouping:
             for source, whole in _dependencies(self.plan, node):
                 if source in self.leader and self.find(source) != self.find(node.id):
                     yield self.find(source), self.find(node.id), None if whole else source
+                    # A loop runs where its end does, so that waits for all that the body takes from outside.
+                    for start in self.nesting[node.id][len(self.nesting[source]) :]:
+                        yield self.find(source), self.find(self.loop_ends[start].id), None if whole else source
 
     def share(self, scan: Node) -> None:
         """Put into the scan's job every branch that does not wait for that job to finish."""
@@ -98,7 +116,9 @@ class _Grouping:
                 heappush(ready, (position[group], group))
             order.append(heappop(ready)[1])
             sorter.done(order[-1])
-        return order
+        index_of = {group: index for index, group in enumerate(order)}
+        ends = {start: index_of[self.find(end.id)] for start, end in self.loop_ends.items()}
+        return sorted(order, key=lambda group: [*(ends[start] for start in self.nesting[group]), index_of[group]])
 
 
 def group_into_jobs(planning: Planning) -> list[Job]:
@@ -108,13 +128,15 @@ def group_into_jobs(planning: Planning) -> list[Job]:
     for node in plan.nodes:
         if node.id in grouping.leader:
             groups[grouping.find(node.id)].append(node)
-    return [_job(plan, number, nodes) for number, nodes in enumerate(groups.values(), 1)]
+    return [_job(plan, number, nodes, grouping.nesting[nodes[0].id]) for number, nodes in enumerate(groups.values(), 1)]
 
 
-def _job(plan: Plan, number: int, nodes: list[Node]) -> Job:
+def _job(plan: Plan, number: int, nodes: list[Node], nesting: Nesting) -> Job:
     reduce_side: set[int] = set()
     for node in nodes:
         if is_reducer(node) or reduce_side.intersection(node.inputs):
             reduce_side.add(node.id)
     tables = [plan.by_id[table] for table in dict.fromkeys(table for node in nodes for table in tables_of(node))]
-    return Job(number, tuple(nodes), frozenset(reduce_side), tuple(each for each in tables if isinstance(each, Table)))
+    held = tuple(each for each in tables if isinstance(each, Table))
+    loops = tuple(start for id in nesting if isinstance(start := plan.by_id[id], LoopStart))
+    return Job(number, tuple(nodes), frozenset(reduce_side), held, loops=loops)

@@ -21,13 +21,15 @@ def outflow_of(
 ) -> Materialize | Stream | GroupingSets | None:
     """None if the rows just flow on, within the job that has these members."""
     consumers = plan.consumers[node.id]
+    if isinstance(node, Barrier):
+        return Materialize(node)
     if isinstance(node, Source):
         if is_cheap_to_reread(node) or not target.runs_queries:
             return None
         # A table reads a source for itself.
         consumers = [each for each in consumers if not isinstance(each, Table)]
     if any(each.id not in job for each in consumers):
-        may_stream = target.runs_queries and not through_files and not isinstance(node, Barrier)
+        may_stream = target.runs_queries and not through_files
         is_cheap = len(consumers) == 1 or (target.pushes_join_keys and _is_cheaper_to_repeat(plan, node, consumers))
         return Stream(node) if may_stream and is_cheap else Materialize(node)
     if len(consumers) < 2 or not target.runs_queries:

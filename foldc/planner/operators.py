@@ -22,6 +22,7 @@ from foldc.plan.nodes import (
 from foldc.plan.partial import aggregator_of
 from foldc.plan.steps import Exists, Explode, Lookup, defined_by, is_plain_key
 from foldc.plan.tables import has_unique_keys, uses_of
+from foldc.planner.loops import tables_for_loops
 from foldc.planner.materialization import is_cheap_to_reread, outflow_of
 from foldc.planner.partitioning import Reducer, shuffle_inputs
 from foldc.planner.physical import (
@@ -50,7 +51,8 @@ from foldc.planner.rules.top_n import source_of_keys
 
 def with_operators(jobs: Sequence[Job], planning: Planning, target: Target, *, through_files: bool) -> list[Job]:
     chooser = _Chooser(planning, target, through_files)
-    return [replace(job, operators=tuple(chooser.operators(job, is_last=job is jobs[-1]))) for job in jobs]
+    last = next((job for job in reversed(jobs) if not job.loops), None)
+    return [replace(job, operators=tuple(chooser.operators(job, is_last=job is last))) for job in jobs]
 
 
 class _Chooser:
@@ -63,6 +65,7 @@ class _Chooser:
         self._through_files = through_files
         self._materialized: set[int] = set()
         self._unbuilt = {node.id: node for node in self._plan.nodes if isinstance(node, Table)}
+        self._for_loops = tables_for_loops(self._plan)
 
     def operators(self, job: Job, *, is_last: bool) -> Iterator[Operator]:
         members = {node.id for node in job.nodes}
@@ -78,9 +81,11 @@ class _Chooser:
             if outflow := outflow_of(self._plan, node, members, self._target, through_files=self._through_files):
                 self._materialized.update([node.id] if isinstance(outflow, Materialize) else ())
                 yield outflow
-            if isinstance(outflow, Materialize) and not self._target.runs_queries:
-                # Tables are built from the job's files, before those may be removed.
-                yield from self._broadcasts([each for each in self._plan.consumers[node.id] if isinstance(each, Table)])
+            if isinstance(outflow, Materialize):
+                # Tables are built from the job's files, before those may be removed, and once for all rounds.
+                tables = (each for each in self._plan.consumers[node.id] if isinstance(each, Table))
+                is_from_files = not self._target.runs_queries
+                yield from self._broadcasts([each for each in tables if is_from_files or each.id in self._for_loops])
         if is_last:
             # A table's check stays after the lookups that used it are gone.
             yield from self._broadcasts(list(self._unbuilt.values()))
@@ -146,7 +151,7 @@ class _Chooser:
     def _is_semi_joined(self, table: Table) -> bool:
         if not self._target.chooses_build_side or table.columns or has_unique_keys(self._plan, table):
             return False
-        if [type(step) for _, step in uses_of(self._plan, table)] != [Exists]:
+        if table.id in self._for_loops or [type(step) for _, step in uses_of(self._plan, table)] != [Exists]:
             return False
         # The engine would move the other side's keys into these nodes, and so skip their checks and calls.
         pending = self._plan.upstream(*table.inputs, stop=self._materialized, through_tables=False)

@@ -10,7 +10,7 @@ from foldc.model.pushdown import Pushdown
 from foldc.passes.notes import Note
 from foldc.plan.expressions import Column, Expression
 from foldc.plan.nested import NestedReduce
-from foldc.plan.nodes import ConditionalJoin, Map, Node, Plan, Reduce, Sink, Source, Table, Window, phases_of
+from foldc.plan.nodes import ConditionalJoin, LoopStart, Map, Node, Plan, Reduce, Sink, Source, Table, Window, phases_of
 from foldc.plan.steps import Compute, Filter
 from foldc.plan.top_n import TopN
 from foldc.planner.partitioning import Reducer, ShuffleInput
@@ -213,6 +213,8 @@ class Job:
     tables: tuple[Table, ...]
     # In the order in which they run.
     operators: tuple[Operator, ...] = ()
+    # Those in whose every round it runs, outermost first. The jobs of one loop follow each other.
+    loops: tuple[LoopStart, ...] = ()
 
     def each(self, kind: type[T]) -> list[T]:
         return [operator for operator in self.operators if isinstance(operator, kind)]

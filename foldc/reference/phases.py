@@ -12,7 +12,20 @@ from foldc.model.errors import JobError
 from foldc.model.text_values import format_json
 from foldc.plan.calls import evaluate_aggregate, evaluate_window
 from foldc.plan.expressions import Column, Expression, SortKey
-from foldc.plan.nodes import Barrier, ConditionalJoin, Join, Map, Node, Reduce, Sink, Source, Table, Union, Window
+from foldc.plan.nodes import (
+    Barrier,
+    ConditionalJoin,
+    Join,
+    LoopBoundary,
+    Map,
+    Node,
+    Reduce,
+    Sink,
+    Source,
+    Table,
+    Union,
+    Window,
+)
 from foldc.plan.steps import (
     RANKS,
     Aggregate,
@@ -49,6 +62,9 @@ class Phases:
 
     def _rows(self, node: Node, inputs: Sequence[Sequence[Row]]) -> Iterable[Row]:
         match node:
+            case LoopBoundary():
+                pairs = list(zip(node.columns, node.taken, strict=True))
+                return ({ours: row[theirs] for ours, theirs in pairs} for row in inputs[0])
             case Source() | Barrier():
                 return inputs[0]
             case Map():

@@ -152,6 +152,10 @@ class TreeBuilder:
     def asof(self, parts: Parts) -> tree.AsOf:
         return tree.AsOf(_span(parts), parts[1], parts[2].text, parts[3])
 
+    def repeat(self, parts: Parts) -> tree.Repeat:
+        times, phases = filter(lambda part: part is not None, _values(parts))
+        return tree.Repeat(_span(parts), times, phases, _has(parts, "until"))
+
     def assertion(self, parts: Parts) -> tree.Assertion:
         return tree.Assertion(_span(parts), parts[0].text, *_values(parts))
 

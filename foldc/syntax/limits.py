@@ -10,7 +10,7 @@ MAX_TYPE_DEPTH = 16
 MAX_RECORD_PARTS = 10_000
 MAX_IMPORT_DEPTH = 32
 MAX_STAGE_DEPTH = 32
-# Once stages and repeats are expanded.
+# Once stages are expanded.
 MAX_PHASES = 10_000
 MAX_EXPANDED_PARTS = 50_000
 # Columns, summed over all phases.

@@ -51,7 +51,7 @@ _FORMS = {
         "rollup": "reduce by KEY, rollup(KEY, NAME = VALUE) { ... }",
         "cube": "reduce by KEY, cube(KEY, NAME = VALUE) { ... }",
         "distinct": "sum(distinct VALUE)`, or `A is distinct from B",
-        "repeat": "repeat N { PHASE -> PHASE }",
+        "repeat": "repeat N [until stable] { PHASE -> PHASE }",
         "filter": "filter CONDITION and CONDITION",
         "exists": "filter exists DATASET on KEY",
         "set": "set NAME = VALUE, NAME = VALUE",

@@ -244,6 +244,7 @@ class Repeat(NamedTuple):
     span: Span
     times: Expression
     phases: tuple[Phase, ...]
+    until_stable: bool = False
 
 
 class Barrier(NamedTuple):

@@ -27,7 +27,7 @@ _IMPORTS = (
     "from foldc.model.specs import Assertion, BinCover, Check, Input, Output, Parameter, Pipeline, PythonFunction",
     "from foldc.model.types import BOOL, DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type, list_type, record_type",
     "from foldc.runtime.driver.engine import Workflow",
-    "from foldc.runtime.driver.jobs import Job",
+    "from foldc.runtime.driver.jobs import Job, Loop",
     "from foldc.runtime.driver.main import main",
 )
 _BANNERS = {

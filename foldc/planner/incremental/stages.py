@@ -13,6 +13,7 @@ from foldc.model.types import INT
 from foldc.plan.dataflow import expressions_in
 from foldc.plan.editing import Draft
 from foldc.plan.expressions import Column, Ref, python_calls
+from foldc.plan.loops import with_whole_loops
 from foldc.plan.nodes import Join, Map, Node, Plan, Reduce, Sink, Source, Table, Union, Window, tables_of
 from foldc.plan.partial import split_reduce
 from foldc.plan.steps import Compute
@@ -102,7 +103,8 @@ class _Cutter:
         tables = [node for node in plan.nodes if isinstance(node, Table) and node.id not in used]
         if not sinks and not tables:
             return None
-        stage = self._stage(plan.upstream(*sinks, *(table.id for table in tables), stop=self._given), [])
+        roots = with_whole_loops(plan, [*sinks, *(table.id for table in tables)])
+        stage = self._stage(plan.upstream(*roots, stop=self._given), [])
         if not sinks:  # A job needs a sink.
             idle = self._sink(replace(plan.by_id[tables[0].inputs[0]], columns=()), "kept nothing")
             stage = Stage(replace(plan, nodes=(*stage.plan.nodes, idle)), stage.datasets | {idle.spec.name})

@@ -8,7 +8,8 @@ from foldc.passes.legality import effects_of, impure_obstacle
 from foldc.passes.notes import Obstacle
 from foldc.plan.dataflow import expressions_in, steps_of
 from foldc.plan.expressions import can_fail, impure_call, python_calls
-from foldc.plan.nodes import Join, Map, Node, Plan, Reduce, Sink, Source, Window, tables_of
+from foldc.plan.loops import nesting_of
+from foldc.plan.nodes import Join, LoopStart, Map, Node, Plan, Reduce, Sink, Source, Window, tables_of
 from foldc.plan.partial import can_split
 from foldc.plan.steps import Explode
 from foldc.planner.incremental.locality import Local, Locality, bin_columns, partition_columns, whole_inputs
@@ -18,6 +19,7 @@ _READ_ANYWAY = Obstacle("another branch needs all its rows, so every file is rea
 ONE_FILE = Obstacle("it is one file")
 _NOTHING_SAVED = Obstacle("no phase shrinks its rows or calls Python before all are needed")
 _OWN_ROWS = Obstacle("the rows that it matches with come from the same files, so they change whenever a file does")
+_LOOP = Obstacle("a loop is reused whole or not at all")
 _FEWER_KEYS = Obstacle("a full run computes only the keys that are matched, and the others could fail")
 
 
@@ -62,6 +64,7 @@ class Choice:
 def choose_subplans(plan: Plan, restricted: Container[int]) -> Choice:
     """`restricted` has the reducers that a full run gives a semi-join."""
     barred = dict(_restricted_paths(plan, restricted))
+    barred |= {id: _LOOP for id, loops in nesting_of(plan).items() if loops or isinstance(plan.by_id[id], LoopStart)}
     while True:
         regions = _regions(plan, barred)
         if not (unfit := _with_unfit_inputs(plan, regions)):
@@ -248,6 +251,8 @@ def _with_unfit_inputs(plan: Plan, regions: list[_Region]) -> dict[int, Obstacle
             others = [other for other in regions if not needed.isdisjoint(other.local)]
             if call := impure_call(*(value for id in sorted(needed) for value in expressions_in(plan.by_id[id]))):
                 unfit[node.id] = impure_obstacle(call)
+            elif any(isinstance(plan.by_id[id], LoopStart) for id in needed):
+                unfit[node.id] = _LOOP
             elif any(other is region or not _depended_on(other, regions).isdisjoint(region.local) for other in others):
                 unfit[node.id] = _OWN_ROWS
         if unfit:

@@ -5,7 +5,7 @@
 It leaves a map that is the mapper of the next job: that costs no job, and may grow the rows.
 """
 
-from foldc.passes.legality import BARRIER
+from foldc.passes.legality import barrier_obstacle
 from foldc.passes.notes import Log
 from foldc.plan.editing import Draft
 from foldc.plan.nodes import Barrier, Map, Reduce, is_reducer
@@ -20,7 +20,7 @@ def fold_tail(planning: Planning, log: Log) -> None:
         before = draft.input_of(phase)
         name = " + ".join(phase.phases)
         if isinstance(before, Barrier) and planning.is_reduce_side(draft.input_of(before)):
-            log.declined(before.origin.span, f"`{name}` stays a job of its own", BARRIER)
+            log.declined(before.origin.span, f"`{name}` stays a job of its own", barrier_obstacle(before))
         if not planning.is_reduce_side(before):
             continue
         if obstacle := planning.why_not_in_reducer(draft, phase.steps, before):

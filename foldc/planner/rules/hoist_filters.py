@@ -12,7 +12,7 @@ from math import prod
 from foldc.passes.chains import append_before, leave_steps
 from foldc.passes.estimates import row_bytes, rows_out_per_row
 from foldc.passes.filter_slices import backward_slice
-from foldc.passes.legality import BARRIER, SHARED, Effects, effects_of
+from foldc.passes.legality import SHARED, Effects, barrier_obstacle, effects_of
 from foldc.passes.notes import Log, Obstacle
 from foldc.plan.dataflow import needed_before
 from foldc.plan.editing import Draft
@@ -34,7 +34,7 @@ def hoist_filters(planning: Planning, log: Log) -> None:
             if isinstance(before, Source):
                 log.declined(phase.origin.span, f"the filters of `{phase.phases[0]}` stay in the mapper", _FIRST_PHASE)
             elif isinstance(before, Barrier) and planning.is_reduce_side(draft.input_of(before)):
-                log.declined(before.origin.span, subject, BARRIER)
+                log.declined(before.origin.span, subject, barrier_obstacle(before))
             elif planning.is_reduce_side(before) and not draft.is_private(before):
                 log.declined(shrinking[0].origin.span, subject, SHARED)
             elif planning.is_reduce_side(before):

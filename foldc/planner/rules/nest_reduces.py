@@ -14,8 +14,9 @@ from foldc.passes.notes import Log, Obstacle
 from foldc.plan.dataflow import steps_of
 from foldc.plan.editing import Draft
 from foldc.plan.expressions import Column, Comprehension, Expression, Literal, Ref, substitute
+from foldc.plan.loops import loop_ends
 from foldc.plan.nested import TRUE, ZERO, NestedReduce, nested_reduce_of
-from foldc.plan.nodes import Map, Plan, Reduce, Table, Window
+from foldc.plan.nodes import Barrier, Invariant, LoopStart, Map, Plan, Reduce, Table, Window
 from foldc.plan.operations import apply, field, is_present, pair
 from foldc.plan.steps import Aggregate, Compute, Explode, Filter, Lookup, MapStep, with_expressions
 from foldc.planner.planning import Planning
@@ -42,7 +43,7 @@ def broadcast_joins(planning: Planning, log: Log, *, holds_tables: bool = True) 
             continue
         reduce, inner = nested.reduce.origin, plan.by_id[nested.join.inputs[nested.inner]]
         bounds = [nested.join.inputs[nested.outer], *([nested.join.inputs[1]] if holds_tables else ())]
-        if not any(_has_no_more_rows(plan, inner.id, than=bound) for bound in bounds):
+        if not any(_has_no_more_rows(plan, nested, inner.id, than=[bound]) for bound in bounds):
             advice = "if it has few rows, make it the table of the join" if holds_tables else None
             obstacle = Obstacle(f"`{inner.origin.phase}` may not fit in a task's memory", advice)
             log.declined(reduce.span, f"the pairs of `{nested.join.origin.phase}` are made", obstacle)
@@ -54,12 +55,17 @@ def broadcast_joins(planning: Planning, log: Log, *, holds_tables: bool = True) 
         log.fired(reduce.span, f"`{reduce.phase}` loops over `{inner.origin.phase}`, which each mapper holds")
 
 
-def _has_no_more_rows(plan: Plan, id: int, than: int) -> bool:
-    while id != than:
+def _has_no_more_rows(plan: Plan, nested: NestedReduce, id: int, than: list[int]) -> bool:
+    """The start of a loop has no more if it has none at first, and no round can change that."""
+    than = [*than, *(bound.inputs[0] for each in than if isinstance(bound := plan.by_id[each], Invariant))]
+    while id not in than:
         node = plan.by_id[id]
-        if not isinstance(node, Map | Reduce | Window) or any(isinstance(step, Explode) for step in steps_of(node)):
+        if isinstance(node, LoopStart) and not _has_no_more_rows(plan, nested, loop_ends(plan)[id].id, [*than, id]):
             return False
-        id = node.inputs[0]
+        is_growing = any(isinstance(step, Explode) for step in steps_of(node))
+        if is_growing or not isinstance(node, Map | Reduce | Window | Barrier):
+            return False
+        id = nested.join.inputs[nested.outer] if id == nested.reduce.id else node.inputs[0]
     return True
 
 

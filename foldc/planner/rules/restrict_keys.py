@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 
 from foldc.passes.chains import append_before, merges_early_groups, with_steps
 from foldc.passes.estimates import selections_before, share_kept
-from foldc.passes.legality import BARRIER, SHARED, effects_of, impure_obstacle
+from foldc.passes.legality import SHARED, barrier_obstacle, effects_of, impure_obstacle
 from foldc.passes.notes import Log, Obstacle
 from foldc.plan.dataflow import expressions_in, needed_before
 from foldc.plan.editing import Draft
@@ -121,8 +121,8 @@ def why_not_restricted(plan: Plan, meeting: Meeting) -> Obstacle | None:
     *path, end = meeting.path
     if _branches(plan, meeting) or (isinstance(end, Table) and len(uses_of(plan, end)) > 1):
         return SHARED
-    if any(isinstance(node, Barrier) for node in path):
-        return replace(BARRIER, blocker=None)
+    if barrier := next((node for node in path if isinstance(node, Barrier)), None):
+        return replace(barrier_obstacle(barrier), blocker=None)
     if call := impure_call(*(value for node in meeting.path for value in expressions_in(node))):
         return impure_obstacle(call)
     if any(effects_of(step).fails_on_miss for node in path if isinstance(node, Map) for step in node.steps):

@@ -10,7 +10,7 @@ the same rows, but might leave the window to five reducers.
 
 from collections.abc import Iterator
 
-from foldc.passes.legality import BARRIER
+from foldc.passes.legality import barrier_obstacle
 from foldc.passes.notes import Log, Obstacle
 from foldc.plan.editing import Draft
 from foldc.plan.nodes import Barrier, Join, Map, Node, Reduce, Union, Window, is_reducer
@@ -103,7 +103,7 @@ class _Reuse:
                 self._log.declined(node.origin.span, subject, Obstacle(reason))
             return None
         if barrier := next((each for each in path if isinstance(each, Barrier)), None):
-            self._log.declined(barrier.origin.span, subject, BARRIER)
+            self._log.declined(barrier.origin.span, subject, barrier_obstacle(barrier))
             return None
         if obstacle := self._why_not(node, path):
             self._log.declined(node.origin.span, subject, obstacle)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from foldc.model.errors import JobError
 from foldc.model.specs import Assertion
 from foldc.model.wording import counted
+from foldc.runtime.io.storage.sink import DataSink
 
 MOST_EXAMPLES = 5
 
@@ -48,14 +49,22 @@ def reports_of(assertion: Assertion, findings: Iterable[Sequence[Any]]) -> list[
     ]
 
 
-def read_reports(assertion: Assertion, path: str, rows: int) -> list[CheckReport]:
-    """From the file of findings. One that is not complete, or not even begun, has no `rows` yet."""
-    if not rows:
-        return reports_of(assertion, ())
+def read_findings(sink: DataSink) -> list[list[str]]:
+    """A file that is not complete, or not even begun, has no `rows` yet."""
+    if not sink.rows:
+        return []
     import csv
 
-    with open(path, encoding="utf-8", newline="") as file:
-        return reports_of(assertion, list(csv.reader(file))[1:])
+    with open(sink.path, encoding="utf-8", newline="") as file:
+        return list(csv.reader(file))[1:]
+
+
+def write_findings(sink: DataSink, findings: Sequence[Sequence[str]]) -> None:
+    import csv
+
+    with open(sink.path, "w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([["findings"], *findings])
+    sink.rows = len(findings)
 
 
 def refuse_failures(checks: Sequence[CheckReport]) -> None:

@@ -89,6 +89,9 @@ class Engine(Protocol):
     def drop(self, dataset: str) -> None:
         """Frees a dataset, if the engine holds it."""
 
+    def rename(self, dataset: str, name: str) -> None:
+        """Gives a materialized dataset a name that none has."""
+
     def finish_inputs(self) -> None:
         """Validates whatever no job has read to its end, and stages the rejected rows."""
 

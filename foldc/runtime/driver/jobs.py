@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from foldc.model.partitions import Partitioning
 
 
 class Job(NamedTuple):
-    # The work, in the form that the program's engine takes. The driver never looks into it.
+    # A Loop, or else the work in the form that the program's engine takes, into which the driver never looks.
     body: Any
     title: str
     # A hash of the job's plan. The names below must be complete too, or a checkpoint could be stale.
@@ -27,6 +27,26 @@ class Job(NamedTuple):
     operations: tuple[tuple[str, str, str], ...] = ()
     # For a job that a run with a checkpoint takes only through the input partitions that changed.
     partitioning: Partitioning | None = None
+
+
+class Loop(NamedTuple):
+    """The body of a job that runs other jobs round by round."""
+
+    # For messages.
+    where: str
+    # A number, or the name of the param that gives it.
+    rounds: int | str
+    # The datasets that a round takes and gives.
+    start: str
+    end: str
+    # For `until stable`, a dataset that is empty after a round that changed nothing. Its job gives no other.
+    changes: str | None
+    jobs: tuple[Job, ...]
+
+
+def single_jobs(jobs: Iterable[Job]) -> list[Job]:
+    """The jobs, with those of each loop in its place."""
+    return [each for job in jobs for each in (single_jobs(job.body.jobs) if isinstance(job.body, Loop) else [job])]
 
 
 def last_uses(jobs: Sequence[Job]) -> dict[str, int]:

@@ -28,6 +28,11 @@ class Progress:
         if self.logs_jobs and not self._options.quiet:
             tell(text)
 
+    def start_round(self, number: int, title: str) -> None:
+        """For a job of the loop that is under way."""
+        index, count, _ = self._job
+        self.start_job("job", index, count, f"round {number:,}, {title}")
+
     def draw(self, share_of_statement: Callable[[], float]) -> None:
         if not self._options.draws_progress:
             return

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from foldc.model.wording import counted, shown_path
@@ -19,6 +20,9 @@ class JobReport(NamedTuple):
     rows_handed_over: int = 0
     # Counts only what went through files.
     bytes_handed_over: int = 0
+    # For a job in a loop: the outermost one, and how often the job ran. The numbers above are then totals.
+    loop: str | None = None
+    rounds: int = 0
 
 
 class WrittenReport(NamedTuple):
@@ -79,6 +83,12 @@ def _passed_over_line(input: InputReport) -> str:
     return f"passed over {counted(count, 'name')} with a leading `_` in {input.name}: {first}{', ...' * (count > 1)}"
 
 
+def _loop_lines(jobs: Sequence[JobReport]) -> list[str]:
+    # A loop's last job is in no loop inside it.
+    rounds = {job.loop: job.rounds for job in jobs if job.loop and not job.skipped}
+    return [f"{loop} ran {counted(count, 'round')}" for loop, count in rounds.items()]
+
+
 def _output_line(output: WrittenReport) -> str:
     if not output.path:
         return f"printed {counted(output.rows, 'row')}"
@@ -91,6 +101,7 @@ def summary_text(report: RunReport) -> str:
     told = (input for input in report.inputs if input.is_chosen or input.prunable or input.files_reused is not None)
     lines = list(map(_input_line, told))
     lines += (_passed_over_line(input) for input in report.inputs if input.passed_over)
+    lines += _loop_lines(report.jobs)
     lines += map(_output_line, report.outputs)
     lines += [
         f"rejected {counted(rejects.rows, 'row')} of {rejects.name}"
@@ -120,6 +131,10 @@ def _input_json(input: InputReport) -> dict[str, object]:
     return {"name": input.name, **counts, **{name: count for name, count in left_out.items() if count}}
 
 
+def _job_json(job: JobReport) -> dict[str, object]:
+    return {name: value for name, value in job._asdict().items() if job.loop or name not in ("loop", "rounds")}
+
+
 def _written_json(written: WrittenReport) -> dict[str, object]:
     return {name: value for name, value in written._asdict().items() if value or not name.startswith("bins_")}
 
@@ -131,7 +146,7 @@ def report_json(report: RunReport, status: str = "succeeded", error: str | None 
         "error": error,
         "seconds": report.seconds,
         "inputs": list(map(_input_json, report.inputs)),
-        "jobs": [job._asdict() for job in report.jobs],
+        "jobs": list(map(_job_json, report.jobs)),
         "outputs": list(map(_written_json, report.outputs)),
         "rejects": list(map(_written_json, report.rejects)),
         "checks": [check._asdict() for check in report.checks],

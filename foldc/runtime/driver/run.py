@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 
 from foldc.model.errors import JobError, os_failure
 from foldc.model.specs import Input
-from foldc.runtime.driver.engine import Backend, Engine, RunContext, Workflow
-from foldc.runtime.driver.jobs import Job, jobs_for, last_uses
+from foldc.runtime.driver.engine import Backend, Engine, Handover, RunContext, Workflow
+from foldc.runtime.driver.jobs import Job, Loop, jobs_for, last_uses, single_jobs
+from foldc.runtime.driver.loops import LoopRun
 from foldc.runtime.driver.options import RunOptions, refuse_misused_options
 from foldc.runtime.driver.overflows import EngineOverflow
 from foldc.runtime.driver.parameters import bind_parameters
@@ -128,7 +129,7 @@ class Driver:
             with _translated(self._backend, job.title):
                 yield
         except EngineOverflow as overflow:
-            raise overflow.located(job, self._workflow.jobs) from None
+            raise overflow.located(job, single_jobs(self._workflow.jobs)) from None
 
     def _on_new_engine(self, work: Callable[[Engine], None]) -> None:
         self._unopened = {spec.name: spec for spec in self._run.pipeline.inputs}
@@ -139,8 +140,9 @@ class Driver:
         started, reruns = time.perf_counter(), self._reruns
         for index, job in self._in_order(engine, self._chosen_jobs(engine)):
             with self._in_job(job):
-                report = reruns.run_job(index, job) if reruns else self._run_job(engine, job)
-            self._reports.append(report._replace(seconds=time.perf_counter() - started))
+                reports = reruns.run_job(index, job) if reruns else self._run_job(engine, job)
+            seconds = time.perf_counter() - started
+            self._reports += (each if each.loop else each._replace(seconds=seconds) for each in reports)
             self._unchecked.difference_update(job.outputs)
             started = time.perf_counter()
         if reruns:
@@ -154,7 +156,7 @@ class Driver:
         """The incremental jobs, if it pays to keep the results of any by partition, and otherwise the plain ones."""
         pays = False
         if self._reruns:
-            self._reruns.start(engine)
+            self._reruns.start(engine, partial(self._run_job, engine))
             for index, job in enumerate(self._workflow.incremental_jobs):
                 with self._in_job(job):
                     pays |= self._reruns.pays_by_partition(index, job)
@@ -177,9 +179,16 @@ class Driver:
             for dataset in (name for name, until in last.items() if until == index):
                 engine.drop(dataset)
 
-    def _run_job(self, engine: Engine, job: Job) -> JobReport:
+    def _run_job(self, engine: Engine, job: Job) -> list[JobReport]:
+        if isinstance(job.body, Loop):
+            return LoopRun(job, engine, self._run, partial(self._run_in_round, engine)).run()
         self._open_inputs(engine, job.inputs)
-        return JobReport(job.title, 0.0, False, *engine.run_job(job))
+        return [JobReport(job.title, 0.0, False, *engine.run_job(job))]
+
+    def _run_in_round(self, engine: Engine, job: Job, number: int) -> Handover:
+        self._progress.start_round(number, job.title)
+        with self._in_job(job):
+            return engine.run_job(job)
 
     def _open_inputs(self, engine: Engine, names: Iterable[str]) -> None:
         for name in names:

@@ -8,7 +8,7 @@ from typing import Any
 
 from foldc.model.errors import JobError, message_of
 from foldc.model.specs import Pipeline
-from foldc.runtime.driver.assertions import AssertionFailed, CheckReport, read_reports, refuse_failures
+from foldc.runtime.driver.assertions import AssertionFailed, CheckReport, read_findings, refuse_failures, reports_of
 from foldc.runtime.driver.options import RunOptions
 from foldc.runtime.driver.paths import Paths
 from foldc.runtime.driver.report import JobReport, RunReport, WrittenReport, report_json
@@ -58,7 +58,7 @@ class Staging:
 
     def checks(self) -> tuple[CheckReport, ...]:
         found = ((output.assertion, self.outputs[output.name]) for output in self._pipeline.outputs if output.assertion)
-        return tuple(check for assertion, kept in found for check in read_reports(assertion, kept.path, kept.rows))
+        return tuple(check for assertion, kept in found for check in reports_of(assertion, read_findings(kept)))
 
     def _open(self) -> None:
         scratch = scratch_workspace()

@@ -11,6 +11,7 @@ from foldc.model.partitions import Partitioning, with_partition_column
 from foldc.model.specs import Input, PythonFunction
 from foldc.runtime.driver.engine import RunContext
 from foldc.runtime.driver.jobs import Job
+from foldc.runtime.driver.report import JobReport
 from foldc.runtime.incremental.calls import KeptCalls
 from foldc.runtime.incremental.code import Dependencies, DependencyTracker, source_digests
 from foldc.runtime.incremental.engine import IncrementalEngine
@@ -154,6 +155,15 @@ class RerunContext:
         for name, each in read.items():
             self._after_reading(name, each)
         return JobCounts(given, rows_read, sum(map(os.path.getsize, files)))
+
+    def execute_loop(self, job: Job, file: str, run_loop: Callable[[Job], list[JobReport]]) -> list[JobReport]:
+        """Writes the rows of the last round to `file`. A loop reads no input."""
+        for name, parts in {name: self.datasets[name].parts() for name in job.needs}.items():
+            self.engine.import_dataset(name, parts)
+        reports = run_loop(job)
+        self.engine.export_dataset(job.gives[0], file)
+        self.engine.reset()
+        return reports
 
     def _open(self, spec: Input, files: Sequence[InputFile]) -> None:
         validations = self._validations[spec.name]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 
 from foldc.model.errors import JobError
@@ -28,10 +28,11 @@ class Reruns:
         self._tried: dict[int, PartitionedJob] = {}
         self._finished: list[PartitionedJob] = []
 
-    def start(self, engine: Engine) -> None:
+    def start(self, engine: Engine, run_loop: Callable[[Job], list[JobReport]]) -> None:
         assert isinstance(engine, IncrementalEngine)
         self._context = RerunContext(engine, self._run, self._store, self._recorder)
         self._checkpoint = self._context.checkpoint
+        self._run_loop = run_loop
 
     def pays_by_partition(self, index: int, job: Job) -> bool:
         """Whether the job's results are worth keeping by input partition. To learn that, it may run on a few."""
@@ -41,11 +42,11 @@ class Reruns:
         tried.try_out()
         return tried.pays
 
-    def run_job(self, index: int, job: Job) -> JobReport:
+    def run_job(self, index: int, job: Job) -> list[JobReport]:
         if not job.partitioning:
-            return run_whole(self._context, job, _label(index, job))
+            return run_whole(self._context, job, _label(index, job), self._run_loop)
         self._finished.append(self._tried[index])
-        return self._tried[index].run()
+        return [self._tried[index].run()]
 
     def finish_inputs(self) -> None:
         self._context.finish_inputs()

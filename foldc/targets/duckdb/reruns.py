@@ -19,7 +19,7 @@ from foldc.runtime.driver.jobs import Job
 from foldc.targets.capabilities import DUCKDB
 from foldc.targets.duckdb.dialect import dialect_for
 from foldc.targets.program import JobsCode, Program
-from foldc.targets.sql.job_code import imports_of, job_function
+from foldc.targets.sql.job_code import imports_of, job_function, with_sql_loops
 from foldc.targets.sql.lowering import lower
 from foldc.targets.sql.statements import HandOver, SqlJob, WriteOutput
 
@@ -38,10 +38,13 @@ def with_reruns(program: Program, plan: Plan, folding: Folding) -> Program:
         for job in jobs:
             _hand_over_datasets(job, stage)
         imports += imports_of(jobs, dialect)
+        declared = []
         for together in [[job] for job in jobs] if stage.is_last else [jobs]:
-            function, declared = job_function(physical.plan, together, dialect, f"rerun_job_{len(functions) + 1}")
+            function, job_declared = job_function(physical.plan, together, dialect, f"rerun_job_{len(functions) + 1}")
             functions.append(function)
-            declarations.append(declared if stage.is_last else _as_one_job(declared, stage))
+            declared.append(job_declared)
+        # Only the last stage can have a loop.
+        declarations += with_sql_loops(physical, jobs, declared) if stage.is_last else [_as_one_job(declared[0], stage)]
     code = {"incremental_jobs": JobsCode(full, functions, declarations, imports)} if functions else {}
     return replace(program, code={**program.code, **code})
 

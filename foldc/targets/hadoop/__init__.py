@@ -15,6 +15,7 @@ from foldc.targets.hadoop.code import Scope, targets_code
 from foldc.targets.hadoop.stages import Stages
 from foldc.targets.hadoop.steps import row_code
 from foldc.targets.hadoop.tasks import TaskWriter
+from foldc.targets.loops import with_loops
 from foldc.targets.program import JobsCode, Program
 
 _IMPORTS = (
@@ -29,7 +30,8 @@ _IMPORTS = (
 def job_code(plan: PhysicalPlan, prefix: str) -> JobsCode:
     writer = _ProgramWriter(plan.plan, prefix)
     declarations = [_declared(writer.job(Stages(job, writer.channels))) for job in plan.jobs]
-    return JobsCode(plan, writer.functions, declarations, (*_IMPORTS, *sorted(writer.imports)))
+    jobs = with_loops(plan, declarations, lambda node: writer.channels.materialized(node).name)
+    return JobsCode(plan, writer.functions, jobs, (*_IMPORTS, *sorted(writer.imports)))
 
 
 def _declared(body: StreamingJob) -> Job:

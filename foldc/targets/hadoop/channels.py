@@ -7,8 +7,21 @@ from typing import NamedTuple
 from foldc.model.types import BOOL, INT, TEXT, Type
 from foldc.plan.dataflow import needed_from_inputs
 from foldc.plan.editing import next_column_id
-from foldc.plan.expressions import Column, Expression, Literal, Param, Ref, SortKey, columns_in
-from foldc.plan.nodes import ConditionalJoin, Join, Node, Plan, Reduce, Sink, Source, Table, Window, group_keys
+from foldc.plan.expressions import Column, Expression, Literal, Ref, SortKey, columns_in, declared_count
+from foldc.plan.nodes import (
+    ConditionalJoin,
+    Join,
+    LoopBoundary,
+    LoopEnd,
+    Node,
+    Plan,
+    Reduce,
+    Sink,
+    Source,
+    Table,
+    Window,
+    group_keys,
+)
 from foldc.plan.partial import aggregator_of
 from foldc.plan.steps import RANKS, Aggregate, expressions_of
 from foldc.planner.partitioning import Reducer, shuffle_keys
@@ -45,16 +58,10 @@ class Layout(NamedTuple):
     is_row: Column | None = None
 
 
-def _row_count(count: Expression) -> int | str:
-    """A number, or the name of the param that gives it."""
-    assert isinstance(count, Literal | Param)
-    return count.name if isinstance(count, Param) else int(count.value)
-
-
 def with_limit(layout: Layout, first: PartialTopN) -> Layout:
     """The layout of a window whose mappers send only their first rows."""
     top, keys = first.top, len(layout.channel.keys) - len(first.node.order) - len(first.node.ties)
-    limit = Limit(_row_count(top.count), keys, keys + len(top.order) if top.with_ties else None)
+    limit = Limit(declared_count(top.count), keys, keys + len(top.order) if top.with_ties else None)
     return layout._replace(channel=layout.channel._replace(limit=limit))
 
 
@@ -89,7 +96,11 @@ class Channels:
         return InputScan(source.spec.name, kept, self._channel(source, "scan", source.spec.name, source.columns))
 
     def materialized(self, node: Node) -> Channel:
-        return self._channel(node, "materialized", f"after_{node.origin.phase}", node.columns)
+        channel = self._channel(node, "materialized", f"after_{node.origin.phase}", node.columns)
+        if not isinstance(node, LoopBoundary):
+            return channel
+        # The files of a loop's end become those of its start.
+        return channel._replace(tag=str(node.start if isinstance(node, LoopEnd) else node.id), has_own_files=True)
 
     def rows_of(self, node: Node) -> Channel:
         """The channel in which a later job, or a table, gets a node's rows."""
@@ -98,7 +109,7 @@ class Channels:
     def delivery(self, sink: Sink) -> Delivery:
         keys = tuple(KeyField(key.value.type, key.descending) for key in sink.order)
         channel = self._channel(sink, "output", sink.spec.name, sink.columns)._replace(keys=keys)
-        return Delivery(sink.spec.name, channel, _row_count(sink.limit) if sink.limit else None)
+        return Delivery(sink.spec.name, channel, declared_count(sink.limit) if sink.limit else None)
 
     def layouts(self, shuffle: Shuffle, nodes: Mapping[int, Node], combined: Container[int]) -> dict[Port, Layout]:
         """The inputs of a shuffle have one tag. If they are several, each has its number as the first sort key."""

@@ -15,6 +15,7 @@ from foldc.plan.nodes import (
     Barrier,
     ConditionalJoin,
     Join,
+    LoopBoundary,
     Map,
     Node,
     Reduce,
@@ -169,7 +170,8 @@ class TaskWriter:
             flow.report(node.origin.phase)
         flow.dropping = None
         if node.id in self._stages.materialized:
-            self._send(flow, self._writer(self._channels.materialized(node)), node.columns, node)
+            columns = node.taken if isinstance(node, LoopBoundary) else node.columns
+            self._send(flow, self._writer(self._channels.materialized(node)), columns, node)
         consumers = self._stages.consumers[node.id]
         for number, (consumer, side) in enumerate(consumers, 1):
             # A branch that may drop the row must not drop it for those after it.

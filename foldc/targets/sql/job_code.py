@@ -12,14 +12,15 @@ from foldc.plan.describe import describe_node
 from foldc.plan.nodes import Plan
 from foldc.planner.physical import PhysicalPlan
 from foldc.runtime.driver.jobs import Job
+from foldc.targets.loops import with_loops
 from foldc.targets.program import Code, JobsCode, python_literal
 from foldc.targets.python_text import comment_text
 from foldc.targets.sql.lowering import lower
 from foldc.targets.sql.statements import (
     Choice,
-    CreateLoop,
     CreateScan,
     CreateTable,
+    CreateUnrolled,
     CreateView,
     Define,
     Dialect,
@@ -28,11 +29,11 @@ from foldc.targets.sql.statements import (
     HandOver,
     HashPartitions,
     HasMostKeys,
-    LoopStep,
     Refuse,
     SqlJob,
     Statement,
     UnlessPassed,
+    UnrolledStep,
     WriteOutput,
     flattened,
 )
@@ -46,7 +47,13 @@ def sql_job_code(plan: PhysicalPlan, dialect: Dialect, prefix: str) -> JobsCode:
     jobs = lower(plan, dialect)
     printed = [job_function(plan.plan, [job], dialect, f"{prefix}_{job.job.number}") for job in jobs]
     as_run = replace(plan, jobs=tuple(job.with_temporary_tables for job in jobs))
-    return JobsCode(as_run, [text for text, _ in printed], [job for _, job in printed], imports_of(jobs, dialect))
+    declared = with_sql_loops(plan, jobs, [job for _, job in printed])
+    return JobsCode(as_run, [text for text, _ in printed], declared, imports_of(jobs, dialect))
+
+
+def with_sql_loops(plan: PhysicalPlan, jobs: Sequence[SqlJob], declared: Sequence[Job]) -> list[Job]:
+    datasets = {id: name for job in jobs for id, name in job.datasets.items()}
+    return with_loops(plan, declared, lambda node: datasets[node.id])
 
 
 def job_function(plan: Plan, jobs: Sequence[SqlJob], dialect: Dialect, name: str) -> tuple[str, Job]:
@@ -83,8 +90,8 @@ def imports_of(jobs: Sequence[SqlJob], dialect: Dialect) -> list[str]:
         imports.append("from foldc.model.calls import CallSite, CallStep, ComputeStep, FilterStep, FusedRun")
     if any(isinstance(each, CreateTable) and each.partitions for each in statements):
         imports.append("from foldc.runtime.engines.duckdb.hash_partitions import materialize_by_hash")
-    if any(isinstance(each, CreateLoop) for each in statements):
-        imports.append("from foldc.runtime.engines.duckdb.unrolling import Loop")
+    if any(isinstance(each, CreateUnrolled) for each in statements):
+        imports.append("from foldc.runtime.engines.duckdb.unrolling import UnrolledLoop")
     return imports
 
 
@@ -128,9 +135,9 @@ def _call(statement: Statement, literal: QueryPrinter, indent: str) -> str:
         case CreateView():
             opening = f'CREATE OR REPLACE TEMP VIEW "{statement.name}" AS'
             return f"run.execute({opening!r} + {literal(statement.query)})"
-        case CreateLoop(name, outer, inner, inner_columns, body):
-            calls = (_loop_call(step, literal) for step in body)
-            opening = f"loop = Loop(run, {outer!r}, {inner!r}, {inner_columns!r})"
+        case CreateUnrolled(name, outer, inner, inner_columns, body):
+            calls = (_unrolled_call(step, literal) for step in body)
+            opening = f"loop = UnrolledLoop(run, {outer!r}, {inner!r}, {inner_columns!r})"
             return f"\n{indent}".join([opening, *calls, f"loop.view({name!r})"])
         case Choice():
             then, otherwise = (_block(arm, literal, f"{indent}    ") for arm in (statement.then, statement.otherwise))
@@ -141,6 +148,6 @@ def _call(statement: Statement, literal: QueryPrinter, indent: str) -> str:
             assert_never(statement)
 
 
-def _loop_call(step: LoopStep, literal: QueryPrinter) -> str:
+def _unrolled_call(step: UnrolledStep, literal: QueryPrinter) -> str:
     arguments = (literal(each) if isinstance(each, exp.Expression) else repr(each) for each in step.arguments)
     return f"loop.{step.method}({', '.join(arguments)})"

@@ -10,7 +10,20 @@ from foldc.model.pushdown import ParamValue
 from foldc.plan.dataflow import needed_from_inputs
 from foldc.plan.editing import next_column_id
 from foldc.plan.expressions import Column
-from foldc.plan.nodes import Barrier, ConditionalJoin, Join, Map, Node, Reduce, Sink, Source, Table, Union, Window
+from foldc.plan.nodes import (
+    Barrier,
+    ConditionalJoin,
+    Join,
+    LoopBoundary,
+    Map,
+    Node,
+    Reduce,
+    Sink,
+    Source,
+    Table,
+    Union,
+    Window,
+)
 from foldc.plan.steps import Exists, Lookup, MapStep, defined_by
 from foldc.plan.tables import has_unique_keys
 from foldc.planner import physical
@@ -142,6 +155,10 @@ class _Lowering:
                 return lower_conditional_join(context, query, others[0], node)
             case Union():
                 return lower_union(context, [query, *others], node)
+            case LoopBoundary():
+                query.names |= {
+                    ours: query.names[theirs] for ours, theirs in zip(node.columns, node.taken, strict=True)
+                }
             case Barrier() | Source() | Table() | Sink():
                 pass
             case _:
@@ -196,6 +213,7 @@ class _Lowering:
         select, rows = query.finish_as(name, node.columns)
         if hand_over:
             self.handed_over.add(name)
+            self.context.job.datasets[node.id] = name
         self.context.job.statements.append(HandOver(name, select, stream) if hand_over else CreateTable(name, select))
         return replace(rows, depth=rows.depth + 1) if stream else Relation(name, rows.names)
 
@@ -212,7 +230,8 @@ class _Lowering:
         is_unique = has_unique_keys(self.plan, node)
         keys = table_rows(self.context, query, node, is_unique=is_unique)
         whole = replace(node, columns=(*keys, *node.columns))
-        rows = self._keep(query, whole, hand_over=self.table_users[node.id] > 1)
+        other_users = self.table_users[node.id] - (node in self.context.job.job.tables)
+        rows = self._keep(query, whole, hand_over=other_users > 0)
         self.context.tables[node.id] = rows, keys
         if not is_unique:
             check_table(self.context, rows, keys, node)

@@ -10,7 +10,7 @@ from foldc.model.types import INT, Type
 from foldc.plan.expressions import Call, Column, Expression, If, Literal, Ref, transform, walk
 from foldc.plan.extremes import extreme_of
 from foldc.plan.nested import TRUE, ZERO, NestedReduce
-from foldc.plan.nodes import Plan, Table, group_keys
+from foldc.plan.nodes import Barrier, Plan, Table, group_keys
 from foldc.plan.operations import apply, is_present, pair
 from foldc.plan.steps import Aggregate, expressions_of
 from foldc.planner.materialization import is_cheap_to_reread
@@ -19,7 +19,15 @@ from foldc.targets.sql.expressions import Context, Scalars
 from foldc.targets.sql.names import column, function, table
 from foldc.targets.sql.query import Query, Relation
 from foldc.targets.sql.shuffles import lower_reduce
-from foldc.targets.sql.statements import Choice, CreateLoop, CreateTable, CreateView, LoopMethod, LoopStep, Statement
+from foldc.targets.sql.statements import (
+    Choice,
+    CreateTable,
+    CreateUnrolled,
+    CreateView,
+    Statement,
+    UnrolledMethod,
+    UnrolledStep,
+)
 from foldc.targets.sql.steps import keep_where, lower_step, lower_steps
 from foldc.targets.sql.values import to_sql
 
@@ -77,7 +85,7 @@ def _named(context: Context, plan: Plan, query: Query, nested: NestedReduce, sid
     names = {column: f"{role}{index}" for index, column in enumerate(source.columns)}
     select = query.finish(list(names), list(names.values()))
     is_shared = sum(not isinstance(each, Table) for each in plan.consumers[source.id]) > 1
-    is_stored = is_shared or is_cheap_to_reread(source)
+    is_stored = is_shared or isinstance(source, Barrier) or is_cheap_to_reread(source)
     if not is_stored and (side == nested.inner or _possible_id(nested)):
         context.job.statements.append(CreateTable(name, select, context.job.temporary("to count its rows")))
         return Relation(name, names)
@@ -98,14 +106,16 @@ def _looped(context: Context, sides: Sequence[Relation], nested: NestedReduce, n
         {ours: sides[side].names[theirs] for ours, theirs in nested.columns_from(side).items()}
         for side in (nested.outer, nested.inner)
     )
-    body = _LoopBody(context, outer | inner, nested)
+    body = _UnrolledBody(context, outer | inner, nested)
     # The small ones come first, as a larger one may hold their values.
     in_order = sorted(nested.aggregates, key=lambda each: len(list(walk(*expressions_of(each)))))
     results = {aggregate.column: body.result_of(aggregate) for aggregate in in_order}
     has_pair = TRUE if nested.condition == TRUE else apply(">", [body.count(TRUE), ZERO])
     loop, rows = context.relations.new(f"{nested.join.origin.phase}_loop"), sides[nested.outer]
     statements = context.job.statements
-    statements.append(CreateLoop(loop, rows.name, sides[nested.inner].name, tuple(inner.values()), tuple(body.steps)))
+    statements.append(
+        CreateUnrolled(loop, rows.name, sides[nested.inner].name, tuple(inner.values()), tuple(body.steps))
+    )
 
     def groups(*, merges: bool) -> Relation:
         query = context.query(replace(rows, name=loop, names=outer | body.aggregated))
@@ -136,12 +146,12 @@ def _all_differ(rows: Relation, id: Column) -> exp.Select:
     return exp.select(function("bit_count", bitmap).eq(exp.Count(this=exp.Star()))).from_(table(rows.name))
 
 
-class _LoopBody(Query):
+class _UnrolledBody(Query):
     """Stands in for a query of the pairs, and records the columns that are defined in it."""
 
     def __init__(self, context: Context, names: dict[Column, str], nested: NestedReduce) -> None:
         super().__init__(Relation("pairs", names), context.relations, context.job)
-        self.steps: list[LoopStep] = []
+        self.steps: list[UnrolledStep] = []
         self.aggregated: dict[Column, str] = {}
         self._context, self._scalars = context, Scalars(context, self, nested.reduce.origin)
         self._inner = nested.columns_from(nested.inner)
@@ -157,7 +167,7 @@ class _LoopBody(Query):
         reads = {read.name: None for read in value.find_all(exp.Column) if read.name in self.names.values()}
         super().define(each, value)
         self._defined[sql] = self.names[each]
-        self.steps.append(LoopStep("for_each_row", (self.names[each], tuple(reads), value)))
+        self.steps.append(UnrolledStep("for_each_row", (self.names[each], tuple(reads), value)))
 
     def result_of(self, aggregate: Aggregate) -> Expression:
         argument = aggregate.argument or TRUE
@@ -191,11 +201,11 @@ class _LoopBody(Query):
     def _aggregate(self, name: str, argument: Ref) -> Ref:
         return self._over_rows(argument.type, "aggregate", name, self.names[argument.column])
 
-    def _over_rows(self, type: Type, method: LoopMethod, *arguments: str) -> Ref:
+    def _over_rows(self, type: Type, method: UnrolledMethod, *arguments: str) -> Ref:
         added, meaning = self._context.new_column(method, type), " ".join([method, *arguments])
         if meaning not in self._defined:
             self._defined[meaning] = f"aggregate{len(self.aggregated)}"
-            self.steps.append(LoopStep(method, (self._defined[meaning], *arguments)))
+            self.steps.append(UnrolledStep(method, (self._defined[meaning], *arguments)))
         self.names[added] = self.aggregated[added] = self._defined[meaning]
         return Ref(added)
 

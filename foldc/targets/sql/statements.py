@@ -140,26 +140,26 @@ class CreateView:
     query: exp.Expression
 
 
-LoopMethod = Literal["for_each_row", "aggregate", "choose"]
+UnrolledMethod = Literal["for_each_row", "aggregate", "choose"]
 
 
 @dataclass(frozen=True)
-class LoopStep:
-    """A call of a method of the runtime's `Loop`, which adds the column that its first argument names."""
+class UnrolledStep:
+    """A call of a method of the runtime's `UnrolledLoop`, which adds the column that its first argument names."""
 
-    method: LoopMethod
+    method: UnrolledMethod
     arguments: tuple[str | tuple[str, ...] | exp.Expression, ...]
 
 
 @dataclass(frozen=True)
-class CreateLoop:
+class CreateUnrolled:
     """Make `name` a view of the outer rows, with what a loop over the few inner rows computes. Only for DuckDB."""
 
     name: str
     outer: str
     inner: str
     inner_columns: tuple[str, ...]
-    body: tuple[LoopStep, ...]
+    body: tuple[UnrolledStep, ...]
 
 
 @dataclass(frozen=True)
@@ -187,7 +187,7 @@ Statement = (
     | Enumerate
     | CreateTable
     | CreateView
-    | CreateLoop
+    | CreateUnrolled
     | HandOver
     | Refuse
     | WriteOutput
@@ -222,6 +222,8 @@ class SqlJob:
     inputs: dict[str, None] = field(default_factory=dict)
     parameters: dict[str, None] = field(default_factory=dict)
     needs: dict[str, None] = field(default_factory=dict)
+    # By node, the name under which its rows are handed over.
+    datasets: dict[int, str] = field(default_factory=dict)
     # The one that is being lowered.
     node: Node = field(init=False)
 

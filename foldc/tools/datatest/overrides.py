@@ -8,6 +8,7 @@ from foldc.check import Checked
 from foldc.check.builder import completed
 from foldc.model.formats import InMemory
 from foldc.model.specs import Input
+from foldc.plan.loops import with_whole_loops
 from foldc.plan.nodes import Node, Plan, Sink, Source
 from foldc.reference.interpreter import Record
 from foldc.runtime.io.formats.absent import absent_values
@@ -57,7 +58,7 @@ class Overrides:
         at_hand = wanted | self.sources.keys()
         for sink in checked.plan.assertions:
             if sink.spec.assertion and sink.id not in self._replaced:
-                needed = plan.upstream(sink.id)
+                needed = plan.upstream(*with_whole_loops(plan, [sink.id]))
                 needs_more = any(isinstance(by_id[id], Source) for id in needed - at_hand)
                 is_on_the_way = checked.named.get(sink.spec.assertion.phase) in at_hand
                 if (whole and self._are_all_inputs) or ((whole or is_on_the_way) and not needs_more):

@@ -25,7 +25,7 @@ def counts_of(plan: PlanView) -> str:
 
 
 def title_of(job: JobView) -> str:
-    return f"job {job.number} {job.shape}"
+    return f"job {job.number} {job.shape}" + "".join(f" in {loop}" for loop in reversed(job.loops))
 
 
 def heading_of(node: NodeView) -> str:

@@ -12,6 +12,7 @@ from foldc.plan.nodes import (
     Barrier,
     ConditionalJoin,
     Join,
+    LoopBoundary,
     Map,
     Node,
     Reduce,
@@ -45,7 +46,7 @@ from foldc.planner.physical import (
     Unroll,
 )
 
-Kind = Literal["read", "map", "reduce", "window", "join", "union", "barrier", "table", "write", "assert"]
+Kind = Literal["read", "map", "reduce", "window", "join", "union", "repeat", "barrier", "table", "write", "assert"]
 Role = Literal["MAP", "REDUCE"]
 
 
@@ -111,6 +112,8 @@ class JobView:
     nodes: tuple[NodeView, ...]
     stores: tuple[int, ...]
     operators: tuple[OperatorView, ...]
+    # The names of the loops in whose every round it runs, outermost first.
+    loops: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -150,6 +153,8 @@ def kind_of(node: Node) -> Kind:
             return "join"
         case Union():
             return "union"
+        case LoopBoundary():
+            return "repeat"
         case Barrier():
             return "barrier"
         case Table():
@@ -246,6 +251,7 @@ def _job(physical: PhysicalPlan, job: Job, givers: dict[int, tuple[int, Material
         nodes=nodes,
         stores=tuple(each.node.id for each in job.handed_over),
         operators=tuple(map(_operator, job.operators)),
+        loops=tuple(start.origin.phase for start in job.loops),
     )
 
 

@@ -31,7 +31,7 @@ class Report(NamedTuple):
 
 
 def check_with_placeholders(text: str, path: Path, settings: dict[str, str], host: Host | None = None) -> Checked:
-    """Check with placeholders for the required params that shape the plan: two rounds, the first stage that fits."""
+    """Check with placeholders for the required params that shape the plan: 2, or the first stage that fits."""
     try:
         return check_text(text, path, settings, host)
     except MissingSetting as missing:

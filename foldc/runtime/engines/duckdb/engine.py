@@ -70,6 +70,10 @@ class DuckEngine(DuckRun, Engine):
             self._datasets[name] = self._datasets[name]._replace(file=file)
         return Handover(sum(rows), sum(map(os.path.getsize, files.values())))
 
+    def rename(self, dataset: str, name: str) -> None:
+        self._datasets[name] = relation = self._datasets.pop(dataset)
+        self.execute(f"ALTER {relation.kind} {sql_name(dataset)} RENAME TO {sql_name(name)}")
+
     def finish_inputs(self) -> None:
         for name, rows in self.reader.finish().items():
             self._run.staging.skipped[name] = self.reader.texts[name].skipped

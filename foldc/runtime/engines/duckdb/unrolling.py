@@ -8,7 +8,7 @@ from foldc.runtime.engines.duckdb.run import DuckRun
 from foldc.runtime.engines.duckdb.sql_text import sql_name, sql_string
 
 
-class Loop:
+class UnrolledLoop:
     """Adds columns to the `outer` rows. Every name in it is the compiler's own, and needs no quotes."""
 
     def __init__(self, run: DuckRun, outer: str, inner: str, inner_columns: Sequence[str]) -> None:

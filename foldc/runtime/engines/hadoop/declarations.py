@@ -35,6 +35,8 @@ class Channel(NamedTuple):
     # For a shuffle: how many of the keys choose the reducer. The others only sort.
     partition: int = 0
     limit: Limit | None = None
+    # For a store: whether it is kept apart from the others of its job.
+    has_own_files: bool = False
 
 
 class InputScan(NamedTuple):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from foldc.model.errors import JobError
 from foldc.model.specs import Input
 from foldc.runtime.driver.engine import Engine, Handover, RunContext, Workflow
-from foldc.runtime.driver.jobs import Job
+from foldc.runtime.driver.jobs import Job, single_jobs
 from foldc.runtime.engines.hadoop.assignment import NOTE, Assignment, Note, side_suffix
 from foldc.runtime.engines.hadoop.declarations import Delivery, InputScan, StreamingJob
 from foldc.runtime.engines.hadoop.files import Files
@@ -64,7 +64,7 @@ class HadoopEngine(Engine):
         is_hadoops: Callable[[str], bool],
     ) -> None:
         # A task finds its job by its number among these.
-        self._jobs = [*workflow.jobs, *workflow.check_jobs]
+        self._jobs = single_jobs([*workflow.jobs, *workflow.check_jobs])
         self._paths = run.paths
         self._staging = run.staging
         self._options = run.options
@@ -88,7 +88,9 @@ class HadoopEngine(Engine):
                 build_table(self._context, table, self._inputs[table.source.input].batches(table.source.kept))
         result = self._run_checked(number, body)
         parts = [file for file in result.files if is_data_name(file.location.rpartition("/")[2]) and file.size]
-        self._stored |= {store.name: parts for store in body.stores}
+        self._stored |= {
+            each.name: result.side_files(each.tag) if each.has_own_files else parts for each in body.stores
+        }
         for table, store in body.table_stores:
             streams = (self._files.open(file.location, file.size) for file in result.side_files(store.tag))
             build_table(self._context, table, map(RecordFormat(store).batch, stored_blocks(streams, store.tag)))
@@ -101,6 +103,9 @@ class HadoopEngine(Engine):
         parts = self._stored.pop(dataset, [])
         for file in () if parts in self._stored.values() else parts:
             (self._files.remote.remove_tree if is_uri(file.location) else os.unlink)(file.location)
+
+    def rename(self, dataset: str, name: str) -> None:
+        self._stored[name] = self._stored.pop(dataset)
 
     def finish_inputs(self) -> None:
         for name, opened in self._inputs.items():

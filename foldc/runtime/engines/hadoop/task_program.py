@@ -16,6 +16,7 @@ from typing import IO
 from foldc.model.errors import JobError, UsageError
 from foldc.model.specs import Input, Pipeline
 from foldc.runtime.driver.engine import Workflow
+from foldc.runtime.driver.jobs import single_jobs
 from foldc.runtime.driver.options import RunOptions
 from foldc.runtime.driver.parameters import bind_parameters
 from foldc.runtime.driver.paths import Paths
@@ -37,7 +38,7 @@ from foldc.runtime.io.storage.files import InputFile, file_at
 def run_task(workflow: Workflow, options: RunOptions) -> None:
     tasks = {
         f"{number}.{side}": (job.body, side)
-        for number, job in enumerate((*workflow.jobs, *workflow.check_jobs), 1)
+        for number, job in enumerate(single_jobs([*workflow.jobs, *workflow.check_jobs]), 1)
         for side in (("map", "reduce") if job.body.reducer else ("map",))
     }
     if options.task not in tasks:
@@ -127,7 +128,9 @@ def _context_by_hand(workflow: Workflow, job: StreamingJob, options: RunOptions,
     pipeline, records = workflow.pipeline, options.task_records
     values = bind_parameters(pipeline, options.settings)
     context = TaskContext(pipeline, values, options.base, scratch)
-    for table in (table for each in workflow.jobs for table in each.body.builds if table.name in job.tables):
+    for table in (
+        table for each in single_jobs(workflow.jobs) for table in each.body.builds if table.name in job.tables
+    ):
         source = table.source
         if isinstance(source, InputScan):
             needed = pipeline._replace(inputs=(pipeline.input(source.input),))

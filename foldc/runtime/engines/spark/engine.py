@@ -67,6 +67,9 @@ class SparkEngine(SparkRun, Engine):
         given = [self.materialized[name] for name in job.gives if name not in job.streams]
         return Handover(sum(each.row_count for each in given), sum(each.size for each in given))
 
+    def rename(self, dataset: str, name: str) -> None:
+        self.materialized[name] = self.materialized.pop(dataset)
+
     def progress(self) -> float:
         with stop_signals_deferred():  # A call to Java that is cut short leaves its answer for the next.
             tracker = self._context.statusTracker()

@@ -96,6 +96,7 @@ class SparkRun:
 
     def materialize(self, name: str, query: SparkQuery) -> None:
         """Computes the query's rows now, once, and lets later ones select from `name`."""
+        self.drop(name)  # That of the round before.
         self.materialized[name] = self._execute(query, self._materializer.materialize)
 
     def hand_over(self, name: str, query: SparkQuery, stream: bool = False) -> None:

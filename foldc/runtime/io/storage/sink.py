@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -54,6 +55,16 @@ class DataSink:
         self.work = f"{folder}/work"
         # A file keeps its last extension, by which writers choose to compress.
         self.path = f"{folder}/new{'' if self.is_folder else os.path.splitext(self.target)[1]}"
+
+    def clear(self) -> None:
+        """For a file: removes what has been written, so that it can be written again."""
+        import shutil
+
+        shutil.rmtree(self.work)
+        os.mkdir(self.work)
+        with suppress(FileNotFoundError):
+            os.unlink(self.path)
+        self.rows = 0
 
     def add_parts(self, parts: Mapping[BinKey, Sequence[str]]) -> None:
         """For a folder: takes all its finished parts from `work`."""

@@ -18,7 +18,7 @@ def too_many_jobs(subject: Subject) -> Iterator[Diagnostic]:
     """The folded plan has more jobs than `--max-jobs` allows.
 
     Set the limit to the count that `foldc explain` gives for the same `--target`, and a change that adds a job fails
-    in CI. The finding points at the first job past the limit. This one has two:
+    in CI. A loop's jobs count once. The finding points at the first job past the limit. This one has two:
 
     ```fold
     read csv("orders.csv") { customer: text }

@@ -111,7 +111,7 @@ def unused_column(subject: Subject) -> Iterator[Diagnostic]:
     ```
     """
     live = live_columns(subject.plan)
-    # By span, since a `repeat` has a copy of each step for each round.
+    # By span, since a stage has a copy of each step for each use.
     needed: dict[Span, bool] = {}
     for node in subject.plan.nodes:
         wanted = dict(live[node.id])
