@@ -8,6 +8,7 @@ from foldc.passes.notes import Obstacle
 from foldc.plan.dataflow import expressions_in
 from foldc.plan.describe import describe_expression
 from foldc.plan.expressions import Column, PythonCall, Ref, can_fail, columns_in, impure_call
+from foldc.plan.loops import nesting_after, nesting_of
 from foldc.plan.nodes import (
     Barrier,
     ConditionalJoin,
@@ -16,6 +17,7 @@ from foldc.plan.nodes import (
     LoopBoundary,
     Map,
     Node,
+    Plan,
     Reduce,
     Sink,
     Source,
@@ -123,6 +125,15 @@ def why_not_cross_phase(test: Effects[Step], node: Node) -> Obstacle | None:
             return Obstacle(f"{name} is not a phase that a filter can pass as a whole")
         case _:
             assert_never(node)
+
+
+def why_not_leave_loop(test: Effects[Step], node: Node, plan: Plan) -> Obstacle | None:
+    """Why a filter after a join or union may not go into a side that is computed ahead of the loop."""
+    if not test.can_fail or len(node.inputs) < 2:
+        return None
+    nesting = nesting_of(plan)
+    sides = {nesting_after(plan.by_id[id], nesting[id]) for id in plan.by_id[node.id].inputs}
+    return Obstacle("it could fail ahead of a loop that runs no round") if len(sides) > 1 else None
 
 
 def join_sides(test: Effects[Step], join: Join | ConditionalJoin) -> tuple[int, ...]:

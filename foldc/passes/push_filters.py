@@ -14,7 +14,15 @@ from itertools import takewhile
 
 from foldc.passes.chains import append_before, leave_steps
 from foldc.passes.costs import is_costly
-from foldc.passes.legality import SHARED, Effects, effects_of, join_sides, why_not_cross, why_not_cross_phase
+from foldc.passes.legality import (
+    SHARED,
+    Effects,
+    effects_of,
+    join_sides,
+    why_not_cross,
+    why_not_cross_phase,
+    why_not_leave_loop,
+)
 from foldc.passes.notes import Log, Obstacle
 from foldc.plan.editing import Draft
 from foldc.plan.expressions import (
@@ -188,7 +196,7 @@ def _is_not_repeatable(step: MapStep) -> bool:
 
 
 def _why_not_leave(draft: Draft, test: Effects[MapStep], node: Node) -> Obstacle | None:
-    if obstacle := why_not_cross_phase(test, node):
+    if obstacle := why_not_cross_phase(test, node) or why_not_leave_loop(test, node, draft.plan):
         return obstacle
     if not draft.is_private(node):
         return SHARED

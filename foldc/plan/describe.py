@@ -224,7 +224,7 @@ def describe_node(node: Node, plan: Plan) -> tuple[str, list[str]]:
         case LoopEnd():
             return "end of a round", []
         case Invariant():
-            return "the same in every round", []
+            return "kept apart from the rounds of a loop", []
         case Changes():
             return "the loop ends if there are none", []
         case Barrier():

@@ -54,5 +54,5 @@ def without_open_loops(plan: Plan) -> Plan:
 
 def _as_map(node: LoopBoundary) -> Map:
     origin = node.origin
-    steps = tuple(Compute(origin, ours, Ref(theirs)) for ours, theirs in zip(node.columns, node.taken, strict=True))
+    steps = tuple(Compute(origin, ours, Ref(theirs)) for ours, theirs in node.pairs)
     return Map(id=node.id, origin=origin, inputs=node.inputs, columns=node.columns, steps=steps, phases=(origin.phase,))

@@ -115,6 +115,10 @@ class LoopBoundary(Barrier):
     # The input's column for each of its own.
     taken: tuple[Column, ...]
 
+    @property
+    def pairs(self) -> list[tuple[Column, Column]]:
+        return list(zip(self.columns, self.taken, strict=True))
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class LoopStart(LoopBoundary):

@@ -69,11 +69,11 @@ def _store_if_invariant(draft: Draft, node: Node, nesting: dict[int, Nesting], t
 
 def _add_changes(draft: Draft, start: LoopStart, end: LoopEnd) -> None:
     """Counts each row once up for the start and once down for the end, and keeps those that do not come to 0."""
-    origin = replace(start.origin, phase=f"{start.origin.phase}: changes")
+    origin = replace(start.origin, phase=f"changes in {start.origin.phase}")
     columns = [draft.new_column(each.name, each.type) for each in start.columns]
     sign, balance = draft.new_column("sign", INT), draft.new_column("balance", INT)
-    values = [*zip(map(Ref, start.columns), map(Ref, end.columns), strict=True), (Literal(1, INT), Literal(-1, INT))]
-    merged = tuple(zip([*columns, sign], values, strict=True))
+    values = zip(map(Ref, start.columns), map(Ref, end.columns), strict=True)
+    merged = (*zip(columns, values, strict=True), (sign, (Literal(1, INT), Literal(-1, INT))))
     both = draft.put(Union(id=draft.new_id(), origin=origin, inputs=(start.id, end.id), columns=(), merged=merged))
     keys = tuple(Compute(origin, column, Ref(column)) for column in columns)
     total = (Aggregate(origin, balance, "sum", Ref(sign)),)

@@ -63,8 +63,7 @@ class Phases:
     def _rows(self, node: Node, inputs: Sequence[Sequence[Row]]) -> Iterable[Row]:
         match node:
             case LoopBoundary():
-                pairs = list(zip(node.columns, node.taken, strict=True))
-                return ({ours: row[theirs] for ours, theirs in pairs} for row in inputs[0])
+                return ({ours: row[theirs] for ours, theirs in node.pairs} for row in inputs[0])
             case Source() | Barrier():
                 return inputs[0]
             case Map():

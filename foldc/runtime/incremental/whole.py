@@ -30,7 +30,8 @@ def run_whole(
         entry.forget()
         gives = [entry.new_file(".parquet") for _ in job.gives]
         if isinstance(job.body, Loop):
-            given, in_loop = [], context.execute_loop(job, entry.path(gives[0]), run_loop)
+            given: list[int] = []
+            in_loop = context.execute_loop(job, entry.path(gives[0]), run_loop)
         else:
             given, _, size = context.execute(job, list(map(entry.path, gives)))
         content = {"gives": gives, "rows_given": given, "rows_written": [each.rows for each in sinks]}

@@ -12,7 +12,6 @@ from foldc.plan.nodes import (
     ConditionalJoin,
     Join,
     LoopBoundary,
-    LoopEnd,
     Node,
     Plan,
     Reduce,
@@ -97,10 +96,7 @@ class Channels:
 
     def materialized(self, node: Node) -> Channel:
         channel = self._channel(node, "materialized", f"after_{node.origin.phase}", node.columns)
-        if not isinstance(node, LoopBoundary):
-            return channel
-        # The files of a loop's end become those of its start.
-        return channel._replace(tag=str(node.start if isinstance(node, LoopEnd) else node.id), has_own_files=True)
+        return channel._replace(has_own_files=isinstance(node, LoopBoundary))
 
     def rows_of(self, node: Node) -> Channel:
         """The channel in which a later job, or a table, gets a node's rows."""

@@ -156,9 +156,7 @@ class _Lowering:
             case Union():
                 return lower_union(context, [query, *others], node)
             case LoopBoundary():
-                query.names |= {
-                    ours: query.names[theirs] for ours, theirs in zip(node.columns, node.taken, strict=True)
-                }
+                query.names |= {ours: query.names[theirs] for ours, theirs in node.pairs}
             case Barrier() | Source() | Table() | Sink():
                 pass
             case _:

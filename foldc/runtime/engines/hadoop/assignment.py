@@ -111,9 +111,10 @@ class AssignedTask:
         def store(lines: list[str]) -> None:
             self._stored_rows += len(lines)
             self._stored_bytes += len(as_block(lines).encode(errors="surrogateescape"))
-            if feeds_table:
+            if feeds_table or channel.has_own_files:
                 self._set_aside(channel.tag, lines)
-            own(lines)
+            if not channel.has_own_files:
+                own(lines)
 
         return store if channel in self._job.stores else partial(self._set_aside, channel.tag)
 
@@ -144,7 +145,7 @@ class AssignedTask:
     def _record_batches(self, split: Split) -> Iterator[tuple[str, Batch]]:
         with self._files.open(split.file.location, split.file.size) as stored:
             start, end = boundary(stored, split.start), split.end and boundary(stored, split.end)
-            yield from self._runner.record_batches(bytes_between(stored, start, end))
+            yield from self._runner.record_batches(bytes_between(stored, start, end), split.file.tag)
 
     def _write_outputs(self) -> Iterator[tuple[str, Written]]:
         for delivery in self._job.deliveries:

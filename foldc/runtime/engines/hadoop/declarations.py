@@ -35,7 +35,7 @@ class Channel(NamedTuple):
     # For a shuffle: how many of the keys choose the reducer. The others only sort.
     partition: int = 0
     limit: Limit | None = None
-    # For a store: whether it is kept apart from the others of its job.
+    # For a store: whether it is kept apart from the others of its job, so that a loop can rename it.
     has_own_files: bool = False
 
 

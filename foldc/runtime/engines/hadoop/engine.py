@@ -121,7 +121,8 @@ class HadoopEngine(Engine):
     def _assignment(self, number: int, job: StreamingJob) -> Assignment:
         """On one machine splits are as large as keeps all cores busy, since a mapper then aggregates the most."""
         cores = self._runner.cores
-        loaded = dict.fromkeys(file for load in job.loads for file in self._stored[load.name])
+        tags = {load.name: load.tag if load.has_own_files else None for load in job.loads}
+        loaded = dict.fromkeys(file._replace(tag=tag) for name, tag in tags.items() for file in self._stored[name])
         size = sum(self._inputs[scan.input].size for scan in job.scans) + sum(file.size for file in loaded)
         share = self._options.split_size or (max(_SMALLEST_SPLIT, size // cores + 1) if cores else _SPLIT_ON_A_CLUSTER)
         splits: list[Split] = []

@@ -39,11 +39,12 @@ class TaskRunner:
         self._route = route
         self._passed = count()
 
-    def record_batches(self, stream: IO[bytes]) -> Iterator[tuple[str, Batch]]:
+    def record_batches(self, stream: IO[bytes], read_as: str | None = None) -> Iterator[tuple[str, Batch]]:
         """Of an earlier job's output, or of an input that the driver has turned into records."""
         channels = (*self._job.loads, *(scan.channel for scan in self._job.scans))
         formats = {channel.tag: (channel.name, RecordFormat(channel)) for channel in channels}
-        blocks = ((*formats[tag], block) for tag, block in tagged_blocks(record_text(stream)) if tag in formats)
+        tagged = ((read_as or tag, block) for tag, block in tagged_blocks(record_text(stream)))
+        blocks = ((*formats[tag], block) for tag, block in tagged if tag in formats)
         return ((name, format.batch(block)) for name, format, block in blocks)
 
     def map(self, batches: Iterable[tuple[str, Batch]]) -> dict[str, int]:

@@ -23,6 +23,8 @@ class TaskFile(NamedTuple):
     path: str = ""
     # The likely number of bytes that each stored byte gives.
     expansion: int = 1
+    # For records of one channel alone: the tag that they are read under, whatever they were written with.
+    tag: str | None = None
 
 
 class Split(NamedTuple):
