@@ -23,8 +23,6 @@ from foldc.plan.expressions import (
     SortKey,
 )
 from foldc.plan.extremes import extreme_of
-from foldc.plan.nodes import Barrier, ConditionalJoin, Join, Map, Node, Plan, Reduce, Sink, Source, Table, Union, Window
-from foldc.plan.partial import aggregator_of
 from foldc.plan.nodes import (
     Barrier,
     Changes,
@@ -43,6 +41,7 @@ from foldc.plan.nodes import (
     Union,
     Window,
 )
+from foldc.plan.partial import aggregator_of
 from foldc.plan.steps import (
     Aggregate,
     Compute,

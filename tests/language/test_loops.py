@@ -12,29 +12,33 @@ from tests.reruns.projects import Project
 from tests.support import ALL_PASSES, interpret, printed, run_pipeline
 
 FILES = {
-    "n.csv": "k,n\na,1\nb,40\nb,40\n,\n",
+    "n.csv": "k,n\na,1\nb,40\nb,40\nc,\n",
     "steps.csv": "k,step,name\na,2,x\nb,3,y\n",
-    "f.py": "import os\n\ndef noted(n: int) -> int:\n"
-    "    with open(os.path.dirname(__file__) + '/calls', 'a') as file:\n        print(n, file=file)\n    return n + 1\n",
+    "f.py": "import os\n\n"
+    "def noted(n: int) -> int:\n"
+    "    with open(os.path.dirname(__file__) + '/calls', 'a') as file:\n"
+    "        print(n, file=file)\n    return n + 1\n",
 }
 READS = """
 numbers = read csv("n.csv") { k: text, n: int }
 steps = read csv("steps.csv") { k: text, step: int, name: text }
 """
 DOUBLE = "map double { set n = n * 2 }"
+ADD_STEP = "map { lookup steps on k else drop; set n = n + step; select k, n }"
+HALVE = "map { set n = n // 2 }"
 # Each with its rows, in the order of `k` and `n`.
 LOOPS = {
     "nested": (
-        f"repeat 2 {{ repeat 3 {{ {DOUBLE} }} -> map {{ lookup steps on k else drop; set n = n + step; select k, n }} }}",
+        f"repeat 2 {{ repeat 3 {{ {DOUBLE} }} -> {ADD_STEP} }}",
         [("a", 82), ("b", 2587), ("b", 2587)],
     ),
     "no_rounds": (
         "repeat none { union steps_as_numbers -> map { filter 1 // (n - 2) >= 0 } }",
-        [("a", 1), ("b", 40), ("b", 40), (None, None)],
+        [("a", 1), ("b", 40), ("b", 40), ("c", None)],
     ),
     "nulls_nan_and_lists_are_equal": (
-        'map { set x = float("nan"), l = [n] } -> repeat 7 until stable { map { set n = n // 2 } } -> map { drop x, l }',
-        [("a", 0), ("b", 0), ("b", 0), (None, None)],
+        f'map {{ set x = float("nan"), l = [n] }} -> repeat 7 until stable {{ {HALVE} }} -> map {{ drop x, l }}',
+        [("a", 0), ("b", 0), ("b", 0), ("c", None)],
     ),
     "filters_stay_in_their_place": (
         f"repeat 2 {{ map {{ filter n < 50 }} -> {DOUBLE} }} -> map {{ filter n > 3 }}",
@@ -42,10 +46,11 @@ LOOPS = {
     ),
     "keys_are_unique_only_at_first": (
         "reduce by k { n = min(n) } -> repeat 2 { reduce by k { n = sum(n) } -> union steps_as_numbers }",
-        [("a", 2), ("a", 3), ("b", 3), ("b", 43), (None, None)],
+        [("a", 2), ("a", 3), ("b", 3), ("b", 43), ("c", None)],
     ),
     "grouped_by_a_looked_up_text": (
-        "repeat 2 { map { lookup steps on k else drop } -> reduce by k, name { n = sum(n + step) } -> map { drop name } }",
+        "repeat 2 { map { lookup steps on k else drop }"
+        " -> reduce by k, name { n = sum(n + step) } -> map { drop name } }",
         [("a", 5), ("b", 89)],
     ),
     "looked_up_afterwards": ("map { lookup merged on k else drop; set n = m; drop m }", [("a", 0), ("b", 0), ("b", 0)]),
@@ -57,10 +62,8 @@ merged = numbers -> union steps_as_numbers -> map {{ rename m = n }} -> repeat 6
 
 
 def test_rows(run, target):
-    chains = (
-        f'numbers -> {loop} -> write csv("{{out}}/{name}.csv") order by k, n' for name, (loop, _) in LOOPS.items()
-    )
-    text = "param out: path = 'out'\n" + PRELUDE + "\n".join(chains)
+    chains = (f'numbers -> {loop} -> write csv("{name}.csv") order by k, n' for name, (loop, _) in LOOPS.items())
+    text = PRELUDE + "\n".join(chains)
     assert run(target, text, FILES) == run("reference", text) == {name: rows for name, (_, rows) in LOOPS.items()}
 
 
@@ -103,7 +106,7 @@ def test_the_count_is_given_to_the_program_and_reported(saved):
     assert check_file(file).plan.compiled_in == ()
     report = run_pipeline(file, {"rounds": 4})
     jobs = json.loads(report_json(report))["jobs"]
-    assert [(job.get("loop"), job.get("rounds")) for job in jobs] == [(None, None), ("repeat@4", 4), (None, None)]
+    assert [(job.get("loop"), job.get("rounds")) for job in jobs] == [("c", None), ("repeat@4", 4), ("c", None)]
     assert "repeat@4 ran 4 rounds" in summary_text(report)
     with pytest.raises(JobError, match="needs 0 or more rounds, but param `rounds` is -1"):
         run_pipeline(file, {"rounds": -1})

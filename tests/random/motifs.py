@@ -239,14 +239,6 @@ def _body(inner):
     return [line.removeprefix("  ") for line in inner.lines] or ["map { filter true }"]
 
 
-def repeat(chain):
-    shape = chain.exact_shape()
-    inner = Chain(chain.script, [], shape)
-    _inner_phases(inner, 1, 2)
-    inner.map(steps.restoring_steps(chain.script, inner.columns, shape))
-    chain.add(block(f"repeat {chain.script.weighted({0: 0.3, 1: 1, 2: 4, 3: 1})}", _body(inner)))
-
-
 def stage(chain):
     """A reusable stage, with an argument, and a dataset for another if it uses one."""
     script = chain.script
@@ -321,7 +313,6 @@ MOTIFS = {
     several_reports: 2.5,
     barrier: 0.5,
     union: 1.5,
-    repeat: 0.7,
     stage: 1,
     chosen_stage: 0.4,
     **ANALYTICS,

@@ -7,13 +7,15 @@ from unittest.mock import patch
 
 from foldc.passes import PASSES
 from foldc.plan.expressions import Call, Or, columns_in, python_calls
-from foldc.plan.nodes import ConditionalJoin, Map, Window
+from foldc.plan.nodes import ConditionalJoin, LoopEnd, LoopStart, Map, Window
 from foldc.plan.steps import Filter, Lookup, expressions_of
 from foldc.planner.rules import RULES
 from tests.random.analytics import join_as_of
 from tests.random.derived_motifs import derived_reports, ignoring_guards
 from tests.random.join_motifs import filter_after_outer_join, lookup_after_join, selective_side
 from tests.random.motifs import calls_in_a_row, several_reports
+from tests.random.loop_motifs import crossing, failing_filter_after_union, repeat_until_stable
+from tests.random.motifs import calls_in_a_row
 from tests.random.reduce_motifs import (
     compute_argument_first,
     drop_null_rows,
@@ -309,6 +311,14 @@ MUTANTS = [
     Mutant("fold-scan", "converts a text ahead of the filter that guards it", ignoring_guards, derived_reports),
     Mutant(
         "prefilter", "ignores `not` and half of an `or`", _patched("prefilter._one_must_occur", _substring_of_any_test)
+    ),
+    Mutant("push-filters", "moves a filter out of a loop", crossing(LoopStart), repeat_until_stable),
+    Mutant("push-filters", "moves a filter into a loop", crossing(LoopEnd), repeat_until_stable),
+    Mutant(
+        "push-filters",
+        "runs a filter that can fail ahead of a loop",
+        _patched("push_filters.why_not_leave_loop", lambda *_: None),
+        failing_filter_after_union,
     ),
     Mutant("defer-calls", "defers impure calls too", _patched("defer_calls.defer_past_reduces", _defer_any_call)),
     Mutant(
