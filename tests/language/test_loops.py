@@ -53,7 +53,10 @@ LOOPS = {
         " -> reduce by k, name { n = sum(n + step) } -> map { drop name } }",
         [("a", 5), ("b", 89)],
     ),
-    "looked_up_afterwards": ("map { lookup merged on k else drop; set n = m; drop m }", [("a", 0), ("b", 0), ("b", 0)]),
+    "looked_up_afterwards": (
+        "map { lookup merged on k else drop; set n = m; drop m }",
+        [("a", 0), ("b", 0), ("b", 0), ("c", None)],
+    ),
 }
 PRELUDE = f"""param none: int = 0{READS}
 steps_as_numbers = steps -> map {{ select k, step; rename n = step }}
@@ -106,7 +109,7 @@ def test_the_count_is_given_to_the_program_and_reported(saved):
     assert check_file(file).plan.compiled_in == ()
     report = run_pipeline(file, {"rounds": 4})
     jobs = json.loads(report_json(report))["jobs"]
-    assert [(job.get("loop"), job.get("rounds")) for job in jobs] == [("c", None), ("repeat@4", 4), ("c", None)]
+    assert [(job.get("loop"), job.get("rounds")) for job in jobs] == [(None, None), ("repeat@4", 4), (None, None)]
     assert "repeat@4 ran 4 rounds" in summary_text(report)
     with pytest.raises(JobError, match="needs 0 or more rounds, but param `rounds` is -1"):
         run_pipeline(file, {"rounds": -1})

@@ -7,9 +7,8 @@ from foldc.plan.expressions import Ref, substitute
 from foldc.plan.nodes import Map
 from foldc.plan.steps import Filter
 from tests.random import steps
-from tests.random.analytics import assertion
 from tests.random.chains import Chain
-from tests.random.expressions import quoted
+from tests.random.expressions import Expressions, quoted
 from tests.random.motifs import _body, _inner_phases
 from tests.random.script import block
 
@@ -21,7 +20,8 @@ def repeat(chain, depth=0):
         inner.filter()
     _inner_phases(inner, 1, 2)
     if script.chance(0.15):
-        assertion(inner)
+        condition, _ = Expressions(script, inner.columns).any(["bool"])
+        inner.add(block(script.weighted({"warn": 4, "assert": 1}), [condition]))
     if not depth and script.chance(0.15):
         repeat(inner, 1)
     inner.map(steps.restoring_steps(script, inner.columns, shape))
