@@ -21,7 +21,9 @@ def analyze(written: Plan, folded: Plan, options: RunOptions, folding: Folding) 
     # Counting comes first, so that neither timed run pays for cold caches.
     written = with_sources(written, options.sources)
     counter = counting(written)
-    counts = {int(node): rows for node, [(rows,)] in collect_rows(counter.plan, options, Folding(RULE_NAMES)).items()}
+    counted = collect_rows(counter.plan, options, Folding(RULE_NAMES))
+    # Nothing is counted in a loop that runs no round.
+    counts = {int(node): rows[0][0] if rows else 0 for node, rows in counted.items()}
     after = _timed(folded, options, folding)
     try:
         before = _timed(written, options, AS_WRITTEN)

@@ -5,6 +5,7 @@ import json
 import pytest
 
 import foldc
+from foldc.api.excerpts import printing
 from foldc.check import check_file
 from foldc.model.errors import JobError
 from foldc.runtime.driver.report import report_json, summary_text
@@ -121,6 +122,20 @@ def test_the_plan_does_not_grow_and_its_body_is_folded(saved):
         return [(job.phases, job.loops) for job in foldc.load(saved(text)).explain().after.jobs]
 
     assert jobs(2) == jobs(10**9) == [((), ()), (("double", "more"), ("repeat@4",)), ((), ())]
+
+
+@pytest.mark.parametrize(("rounds", "rows"), [(0, (0, 0)), (1, (4, 3)), (2, (3, 1))])
+def test_analyze_counts_the_last_round(saved, rounds, rows):
+    loop = f"repeat rounds {{ map low {{ filter n < 50 }} -> {DOUBLE} }}"
+    file = saved(f"param rounds: int = {rounds}{READS}numbers -> {loop} -> print", FILES)
+    (low,) = (phase for phase in foldc.load(file).explain(analyze=True).analysis.phases if phase.name == "low")
+    assert (low.rows_in, low.rows_out) == rows
+
+
+def test_show_gives_the_first_round_of_a_phase_in_a_loop(saved):
+    file = saved(f"{READS}result = numbers -> repeat 2 {{ repeat 2 {{ {DOUBLE} }} }}\nresult -> print", FILES)
+    shown = {name: interpret(printing(check_file(file), name, 1)).outputs["rows"] for name in ("double", "result")}
+    assert shown == {"double": [("a", 2)], "result": [("a", 16)]}
 
 
 def test_ties_after_a_loop_are_broken_by_the_keys_of_its_reduce(tmp_path):

@@ -13,9 +13,8 @@ from foldc.planner.rules import RULES
 from tests.random.analytics import join_as_of
 from tests.random.derived_motifs import derived_reports, ignoring_guards
 from tests.random.join_motifs import filter_after_outer_join, lookup_after_join, selective_side
-from tests.random.motifs import calls_in_a_row, several_reports
 from tests.random.loop_motifs import crossing, failing_filter_after_union, repeat_until_stable
-from tests.random.motifs import calls_in_a_row
+from tests.random.motifs import calls_in_a_row, several_reports
 from tests.random.reduce_motifs import (
     compute_argument_first,
     drop_null_rows,

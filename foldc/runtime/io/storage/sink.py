@@ -112,7 +112,7 @@ class DataSink:
 class MemorySink(DataSink):
     """Takes no file. The engine sets `result` to an Arrow table, or else a list of rows."""
 
-    result: Any
+    result: Any = None
 
     def __init__(self, *, as_arrow: bool) -> None:
         super().__init__()
