@@ -18,7 +18,7 @@ ACCEPTED = {
     "conditions": (computing(" or ".join(["a == 1"] * 1000)), 3),
     "phases": ("r" + "\n -> map { set a = a + 1 }" * 2000 + " -> print", 2002),
     "datasets": ("d0 = r\n" + "".join(f"d{n + 1} = d{n} -> barrier\n" for n in range(2000)) + "d2000 -> print", 2002),
-    "rounds": ("r -> repeat 1000 { map { set a = a + 1 } } -> print", 1002),
+    "rounds": ("r -> repeat 9223372036854775807 { repeat 999 { map { set a = a + 1 } } } -> print", 7),
 }
 REFUSED = {
     "bytes": ("#" * 1_000_001, "1,000,000 bytes"),
@@ -32,15 +32,13 @@ REFUSED = {
     "deep type": ("param p: " + "list<" * 20_000 + "int" + ">" * 20_000, "200 levels"),
     "grown type": ("r -> map { set a = [a]" + "; set a = [a]" * 20 + " } -> print", "16 levels"),
     "written phases": ("r" + " -> barrier" * 10_001, "10,000 phases"),
-    "rounds": ("r -> repeat 9223372036854775807 { barrier } -> print", "10,000 phases"),
-    "nested rounds": ("r -> repeat 999 { repeat 999 { repeat 999 {} } } -> print", "10,000 phases"),
     "doubled stages": (doubling("map s0 {}", " { @ -> @ }") + "\nr -> s30 -> print", "10,000 phases"),
     "unused doubled stages": (doubling("map s0 {}", " { @ -> @ }"), "10,000 phases"),
     "doubled arguments": (doubling("map s0(n: int) {}", "(n: int) { @(n + n) }") + "\nr -> s30(1) -> print", "50,000"),
     "stages": (doubling("map s0 {}", " { @ }", 40) + "\nr -> s40 -> print", "limit of 32"),
     "stage as its own argument": ("chain s(m: stage) { m(m) }\nr -> s(s) -> print", "limit of 32"),
     "columns": (
-        'read csv("a") {' + "".join(f"c{n}: int," for n in range(3000)) + "} -> repeat 3000 { barrier } -> print",
+        'read csv("a") {' + "".join(f"c{n}: int," for n in range(3000)) + "}" + " -> barrier" * 3000 + " -> print",
         "5,000,000 columns",
     ),
 }

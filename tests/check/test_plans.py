@@ -5,7 +5,7 @@ from foldc.model.errors import UsageError
 from foldc.model.specs import Parameter
 from foldc.model.types import DATE, FLOAT, INT, TEXT
 from foldc.plan.expressions import Literal, Param, Ref
-from foldc.plan.nodes import Map, Reduce, Table, Window
+from foldc.plan.nodes import LoopStart, Map, Reduce, Table, Window
 from foldc.plan.steps import Aggregate, Compute, Filter
 
 
@@ -68,7 +68,7 @@ def test_names_are_unique_and_readable(check):
         "read lines('in/r.txt.gz') -> write csv('y/r') bin by line"
     )
     assert [node.origin.phase for node in checked.plan.nodes] == [
-        *("r", "read t", "tidy", "tidy#2", "t", "barrier@3", "barrier@3#2", "join@3", "write R"),
+        *("r", "read t", "tidy", "tidy#2", "t", "repeat@3", "barrier@3", "repeat@3", "join@3", "write R"),
         *("r_file", "bin by line", "write r_2"),
     ]
 
@@ -128,10 +128,10 @@ SHAPED = """
 """
 
 
-def test_stage_params_and_repeat_counts_are_compiled_in(check):
+def test_stage_params_and_those_in_a_computed_count_are_compiled_in(check):
     checked = check(SHAPED, m="two", n="02")
     assert columns(checked).endswith("y: text")
-    assert len(nodes(checked, Map)) == 4
+    assert [start.rounds.value for start in nodes(checked, LoopStart)] == [3]
     assert checked.plan.compiled_in == (("m", "two"), ("n", "2"))
     assert checked.plan.parameters == (Parameter("n", INT, False, "2"),)
 

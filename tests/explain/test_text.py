@@ -128,7 +128,7 @@ def test_an_ascii_terminal(tmp_path):
 
 
 def test_a_thousand_phases():
-    text = str(explained('read csv("a.csv") { a: int } -> repeat 1000 { map step { set a = a + 1 } } -> print'))
+    text = str(explained('read csv("a.csv") { a: int }' + " -> map step { set a = a + 1 }" * 1000 + " -> print"))
     assert "Before: 1,000 jobs" in text and text.count("set a = a + 1") == 2000
 
 
