@@ -21,13 +21,13 @@ from foldc.plan.nodes import (
     Node,
     Plan,
     Reduce,
-    Source,
     Table,
     Union,
     tables_of,
 )
 from foldc.plan.operations import apply
 from foldc.plan.steps import Aggregate, Compute, Filter
+from foldc.planner.materialization import is_cheap_to_reread
 
 
 def with_loops_prepared(plan: Plan) -> Plan:
@@ -59,8 +59,8 @@ def _store_if_invariant(draft: Draft, node: Node, nesting: dict[int, Nesting], t
     else:
         own = nesting_after(node, nesting[node.id])
         takers = [each for each in consumers if each.id in tables or nesting[each.id] != own]
-        # One copy serves all, but an input is quicker to scan for what each needs.
-        takers = consumers if takers and not isinstance(node, Source) else takers
+        # One copy serves all, unless they are quicker to read the files themselves.
+        takers = consumers if takers and not is_cheap_to_reread(node) else takers
     if takers:
         stored = draft.put(Invariant(id=draft.new_id(), origin=node.origin, inputs=(node.id,), columns=()))
         for taker in (draft.nodes[each.id] for each in takers):

@@ -10,6 +10,7 @@ import pytest
 import foldc
 from benchmarks import data as workload_data
 from benchmarks.analytics import data as analytics_data
+from foldc.runtime.driver.jobs import Loop
 from foldc.runtime.driver.run import Driver
 from foldc.runtime.engines.duckdb.run import DuckRun
 from foldc.runtime.engines.hadoop import engine as hadoop
@@ -38,8 +39,8 @@ def data(tmp_path_factory):
 
 @pytest.fixture
 def materialized(monkeypatch):
-    """For each job that runs, the datasets and lookup tables that its engine keeps."""
-    jobs = []
+    """For each job that runs, the datasets and lookup tables that its engine keeps. In a loop, in round 1."""
+    jobs, kept = [], set()
 
     def watch(owner, method, record):
         original = getattr(owner, method)
@@ -52,16 +53,21 @@ def materialized(monkeypatch):
         monkeypatch.setattr(owner, method, watched)
 
     def statement(_, run, sql):
-        jobs[-1].update(re.findall(r"\ACREATE (?:OR REPLACE )?TEMP TABLE (.*) AS\n", sql))
+        kept.update(re.findall(r"\ACREATE (?:OR REPLACE )?TEMP TABLE (.*) AS\n", sql))
 
     def one_more(*_):
-        jobs[-1].add(len(jobs[-1]))
+        kept.add(len(kept))
 
     def files(_, engine, job):
-        jobs[-1].update(set(engine._stored).difference(*jobs[:-1]))
+        kept.update(set(engine._stored).difference(*jobs))
 
-    run_job = Driver._run_job
-    monkeypatch.setattr(Driver, "_run_job", lambda *arguments: jobs.append(set()) or run_job(*arguments))
+    def after_job(_, driver, engine, job, round=1):
+        if round == 1 and not isinstance(job.body, Loop):
+            jobs.append(set(kept))
+        kept.clear()
+
+    watch(Driver, "_run_job", after_job)
+    watch(Driver, "_run_in_round", after_job)
     watch(DuckRun, "execute", statement)
     watch(Materializer, "materialize", one_more)
     watch(hadoop, "build_table", one_more)
