@@ -10,7 +10,7 @@ from dataclasses import replace
 from foldc.model.types import INT
 from foldc.passes.chains import new_map
 from foldc.plan.editing import Draft
-from foldc.plan.expressions import Literal, Ref
+from foldc.plan.expressions import Column, Expression, Literal, Ref
 from foldc.plan.loops import Nesting, loop_ends, nesting_after, nesting_of
 from foldc.plan.nodes import (
     Barrier,
@@ -72,9 +72,12 @@ def _add_changes(draft: Draft, start: LoopStart, end: LoopEnd) -> None:
     origin = replace(start.origin, phase=f"changes in {start.origin.phase}")
     columns = [draft.new_column(each.name, each.type) for each in start.columns]
     sign, balance = draft.new_column("sign", INT), draft.new_column("balance", INT)
-    values = zip(map(Ref, start.columns), map(Ref, end.columns), strict=True)
-    merged = (*zip(columns, values, strict=True), (sign, (Literal(1, INT), Literal(-1, INT))))
-    both = draft.put(Union(id=draft.new_id(), origin=origin, inputs=(start.id, end.id), columns=(), merged=merged))
+    signs = (Literal(1, INT), Literal(-1, INT))
+    merged: list[tuple[Column, tuple[Expression, ...]]] = [(sign, signs)]
+    merged += zip(columns, zip(map(Ref, start.columns), map(Ref, end.columns), strict=True), strict=True)
+    both = draft.put(
+        Union(id=draft.new_id(), origin=origin, inputs=(start.id, end.id), columns=(), merged=tuple(merged))
+    )
     keys = tuple(Compute(origin, column, Ref(column)) for column in columns)
     total = (Aggregate(origin, balance, "sum", Ref(sign)),)
     sums = draft.put(

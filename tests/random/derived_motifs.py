@@ -40,6 +40,7 @@ def derived_reports(other):
     else:
         lines += [f"set v = {choose(_NUMBERS)}"]
     chain.map([*lines, *["filter v > 1"] * script.chance(0.3)])
+    chain.columns |= {"w": "text", "k": "text", "v": "big"}
     for branch in [chain.branch() for _ in range(script.weighted({1: 3, 2: 1}))]:
         key = choose(_KEYS)
         if script.chance(0.65):
