@@ -8,9 +8,10 @@ from foldc.check.rows import ERROR_TYPE, Rows, all_valid
 from foldc.check.scope import Scope
 from foldc.check.steps import Steps, define
 from foldc.model.types import INT
-from foldc.plan.expressions import Column, Expression, Literal, Ref
+from foldc.plan.expressions import Column, Expression, Ref
 from foldc.plan.nodes import Barrier, Map, Reduce, Union, Window
-from foldc.plan.operations import Mismatch, apply, unify
+from foldc.plan.operations import Mismatch, unify
+from foldc.plan.set_operations import SIDE_AGGREGATES, SIDES, side_test
 from foldc.plan.steps import Aggregate, Compute, Filter, Origin
 from foldc.syntax import tree
 from foldc.syntax.suggestions import quoted
@@ -113,18 +114,15 @@ def check_set_operation(scope: Scope, rows: Rows, phase: tree.SetOperation) -> R
     state, origin = scope.state, scope.state.origin(None, phase.word, phase.span)
     other, result, merged = _matched_columns(scope, rows, phase)
     side = state.column("side", INT)
-    merged.append((side, (Literal(0, INT), Literal(1, INT))))
+    merged.append((side, SIDES))
     sides = (rows.node, other.node)
     both = state.add_part(Union, state.part_of(origin, "both sides"), sides, merged=tuple(merged))
-    least, most = (Aggregate(origin, state.column(f"{each}_side", INT), each, Ref(side)) for each in ("min", "max"))
-    aggregates: tuple[Aggregate, ...]
-    if phase.word == "intersect":
-        aggregates, is_kept = (least, most), apply("<", [Ref(least.column), Ref(most.column)])
-    else:
-        aggregates, is_kept = (most,), apply("==", [Ref(most.column), Literal(0, INT)])
+    functions = SIDE_AGGREGATES[phase.word]
+    aggregates = tuple(Aggregate(origin, state.column(f"{each}_side", INT), each, Ref(side)) for each in functions)
     keys = tuple(Compute(origin, column, Ref(column)) for column in result.columns)
     groups = state.add_part(Reduce, state.part_of(origin, "groups"), (both.id,), keys=keys, aggregates=aggregates)
-    return state.add(Map, origin, (groups.id,), result, steps=(Filter(origin, is_kept),), phases=(origin.phase,))
+    test = Filter(origin, side_test(phase.word, aggregates))
+    return state.add(Map, origin, (groups.id,), result, steps=(test,), phases=(origin.phase,))
 
 
 def _matched_columns(

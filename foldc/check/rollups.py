@@ -15,7 +15,7 @@ from foldc.check.state import CheckState
 from foldc.model.types import BOOL
 from foldc.plan.expressions import Column, Expression, Literal, Ref
 from foldc.plan.nodes import Map, Node, Reduce, Union
-from foldc.plan.partial import can_split, merged_from_one, split_aggregates
+from foldc.plan.partial import aggregator_of, can_split, merged_from_one, split_aggregates
 from foldc.plan.steps import Aggregate, Compute, Origin, is_plain_key, plain_key, with_expressions
 from foldc.syntax import tree
 from foldc.syntax.limits import MAX_GROUPING_SETS
@@ -64,10 +64,14 @@ class Rollup:
     def add(self, rows: Rows, aggregates: Sequence[Aggregate], results: Sequence[Compute], output: Rows) -> Rows:
         state, origin = self._state, self._origin
         state.charge(origin.span, phases=len(self._sets), columns=2 * len(self._sets) * len(output.columns))
-        if all(map(can_split, aggregates)):
-            split = split_aggregates(aggregates, state.column, may_be_empty=not self._sets[-1])
-            levels = self._merged_levels(rows, split.partial, split.merging)
-            aggregates, results = split.partial, [*map(merged_from_one, split.merging), *split.finishing, *results]
+        # The sum of each level is a result, which must fit its type, so a partial sum needs no wider one.
+        sums = [each for each in aggregates if aggregator_of(each).is_total]
+        others = [each for each in aggregates if each not in sums]
+        if all(map(can_split, others)):
+            split = split_aggregates(others, state.column, may_be_empty=not self._sets[-1])
+            aggregates = [*sums, *split.partial]
+            results = [*map(merged_from_one, split.merging), *split.finishing, *results]
+            levels = self._merged_levels(rows, aggregates, [*sums, *split.merging])
         else:
             levels = self._separate_levels(rows, aggregates)
         inputs, merged = tuple(level.id for level in levels.values()), tuple(self._union(levels, aggregates))

@@ -134,7 +134,9 @@ def whole_decimal_sql(function: str) -> Callable[[Site], str]:
 
 
 def _decimal_to_int_sql(site: Site) -> str:
-    return whole_decimal_sql("trunc")(site) if site.dialect == "duckdb" and site.types[0].scale else "RESULT($0)"
+    if site.dialect == "duckdb" and site.types[0].scale:
+        return whole_decimal_sql("trunc")(site)
+    return site.narrowed("$0", site.types[0], lambda number: f"RESULT({number})")
 
 
 @builtin("int(x: decimal) -> int", sql=_decimal_to_int_sql, fails=decimal_may_exceed_int)

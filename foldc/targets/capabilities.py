@@ -4,7 +4,16 @@ from dataclasses import replace
 from functools import partial
 
 from foldc.planner.planning import Target
-from foldc.planner.rules import BROADCAST_JOINS, COMBINE, FOLD_SCAN, FUSE_CALLS, RESTRICT_KEYS, TOP_N, UNROLL_JOINS
+from foldc.planner.rules import (
+    BROADCAST_JOINS,
+    COMBINE,
+    FOLD_SCAN,
+    FUSE_CALLS,
+    RESTRICT_KEYS,
+    SEMI_JOIN_SETS,
+    TOP_N,
+    UNROLL_JOINS,
+)
 from foldc.planner.rules.as_of import sort_as_of_joins
 from foldc.planner.rules.combine import combine_in_engine
 from foldc.planner.rules.fold_scan import project_scans
@@ -12,7 +21,7 @@ from foldc.planner.rules.nest_reduces import broadcast_joins
 
 DUCKDB = Target(
     "duckdb",
-    rules=(TOP_N, RESTRICT_KEYS, UNROLL_JOINS, FOLD_SCAN, FUSE_CALLS),
+    rules=(TOP_N, SEMI_JOIN_SETS, RESTRICT_KEYS, UNROLL_JOINS, FOLD_SCAN, FUSE_CALLS),
     required=(project_scans, combine_in_engine),
     runs_queries=True,
     pushes_join_keys=True,

@@ -16,13 +16,15 @@ from foldc.plan.nodes import Sink
 from foldc.planner import RULE_NAMES, Folding
 from foldc.planner.physical import PartialAggregate, PartialTopN, PushdownSource, Shuffle
 from foldc.planner.planning import Target
-from foldc.planner.rules import COMBINE, FOLD_SCAN, FUSE_CALLS, RESTRICT_KEYS, TOP_N, UNROLL_JOINS
+from foldc.planner.rules import COMBINE, FOLD_SCAN, FUSE_CALLS, RESTRICT_KEYS, SEMI_JOIN_SETS, TOP_N, UNROLL_JOINS
 from tests.passes.validation import fold_validly, plan_validly
 
 HERE = Path(__file__).parent
 PRELUDE = (HERE / "data/prelude.fold").read_text()
 CASE = re.compile(r"^== (fires|declines)(?: with ([^:]+))?: (.*?)\n(.*?)(?:^----\n(.*?))?\n*(?=^== |\Z)", re.M | re.S)
-WITH_EVERY_RULE = Target("any", rules=(COMBINE, TOP_N, RESTRICT_KEYS, UNROLL_JOINS, FOLD_SCAN, FUSE_CALLS))
+WITH_EVERY_RULE = Target(
+    "any", rules=(COMBINE, TOP_N, SEMI_JOIN_SETS, RESTRICT_KEYS, UNROLL_JOINS, FOLD_SCAN, FUSE_CALLS)
+)
 
 
 class Case(NamedTuple):

@@ -17,11 +17,11 @@ from tests.random.loop_motifs import crossing, failing_filter_after_union, repea
 from tests.random.motifs import calls_in_a_row, several_reports
 from tests.random.reduce_motifs import (
     compute_argument_first,
-    drop_null_rows,
     guarded_aggregate,
     into_finest_level,
     set_operation,
     subtotals,
+    with_plain_keys,
 )
 from tests.random.rewrite_motifs import (
     enrich_then_choose,
@@ -267,7 +267,9 @@ MUTANTS = [
         _patched("push_filters._why_not_leave", into_finest_level),
         subtotals,
     ),
-    Mutant("push-filters", "takes a set operation to match no nulls", _then(drop_null_rows), set_operation),
+    Mutant(
+        "semi-join-sets", "matches no nulls", _patched("semi_join_sets._null_safe_keys", with_plain_keys), set_operation
+    ),
     Mutant(
         "prune-columns",
         "computes an argument in spite of its `where`",

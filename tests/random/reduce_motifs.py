@@ -5,9 +5,9 @@ from dataclasses import replace
 from foldc.passes.chains import append_before
 from foldc.passes.legality import SHARED
 from foldc.plan.expressions import If, Ref
-from foldc.plan.nodes import Map, Reduce
-from foldc.plan.operations import is_present, only_if
-from foldc.plan.steps import Compute, Filter
+from foldc.plan.nodes import Reduce
+from foldc.plan.operations import only_if
+from foldc.plan.steps import Compute
 from tests.random.aggregates import aggregate_lines
 from tests.random.chains import Chain
 from tests.random.expressions import Expressions, listing, quoted
@@ -67,12 +67,8 @@ def compute_argument_first(draft, node):
         append_before(draft, draft.put(replace(node, aggregates=(guarded, *node.aggregates[1:]))), 0, [early])
 
 
-def drop_null_rows(draft, node):
-    """As a join would, ahead of the union of both sides."""
-    for union in draft.consumers(node) if isinstance(node, Map) else ():
-        if union.origin.phase.endswith(": both sides") and union.inputs[0] == node.id:
-            tests = (Filter(union.origin, is_present(values[0])) for _, values in union.merged)
-            draft.put(replace(node, steps=tuple(dict.fromkeys([*node.steps, *tests]))))
+def with_plain_keys(null_safe_keys, values):
+    return tuple(values)
 
 
 def into_finest_level(why_not_leave, draft, test, node):

@@ -9,6 +9,7 @@ from foldc.planner.rules.hoist_filters import hoist_filters
 from foldc.planner.rules.nest_reduces import broadcast_joins, unroll_joins
 from foldc.planner.rules.restrict_keys import restrict_keys
 from foldc.planner.rules.reuse_shuffle import reuse_shuffle
+from foldc.planner.rules.semi_join_sets import semi_join_sets
 from foldc.planner.rules.share_scan import share_scan
 from foldc.planner.rules.stream_unions import stream_unions
 from foldc.planner.rules.top_n import top_n
@@ -25,6 +26,7 @@ TOP_N = Rule("top-n", top_n, "a window with a `take`, or a filter on `row_number
 RESTRICT_KEYS = Rule(
     "restrict-keys", restrict_keys, "a reduce or window whose rows are joined or looked up by its keys", cuts_jobs=True
 )
+SEMI_JOIN_SETS = Rule("semi-join-sets", semi_join_sets, "an `intersect` or `except`", cuts_jobs=True)
 UNROLL_JOINS = Rule("nest-reduces", unroll_joins, "a reduce after a join without keys", cuts_jobs=True)
 BROADCAST_JOINS = Rule("nest-reduces", broadcast_joins, UNROLL_JOINS.needs, cuts_jobs=True)
 FOLD_SCAN = Rule("fold-scan", fold_scan, "a filter or reduce straight after a CSV, JSON or lines input")
@@ -32,4 +34,4 @@ FUSE_CALLS = Rule("fuse-calls", fuse_calls, "two calls in one phase that stay Py
 SHARE_SCAN = Rule(
     "share-scan", share_scan, "an input or mapper, not a reducer, that several branches take other than as a table"
 )
-RULES = (*JOB_RULES, COMBINE, TOP_N, RESTRICT_KEYS, UNROLL_JOINS, FOLD_SCAN, FUSE_CALLS, SHARE_SCAN)
+RULES = (*JOB_RULES, COMBINE, TOP_N, SEMI_JOIN_SETS, RESTRICT_KEYS, UNROLL_JOINS, FOLD_SCAN, FUSE_CALLS, SHARE_SCAN)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from foldc.model.types import INT
+from foldc.model.types import BOOL, INT
 from foldc.plan.expressions import Call, Expression, Literal, Ref, can_fail
 from foldc.plan.nodes import ConditionalJoin, Union
 from foldc.plan.operations import apply
@@ -110,6 +110,7 @@ class _Joiner:
             if isinstance(test, Call) and side_of(test, node) == "both"
             else as_column(test)
             for test in conjuncts(node.condition)
+            if test != Literal(True, BOOL)
         ]
         taken = [] if node.miss in ("semi", "anti") else [*self.added, *self.theirs.keys]
         self.join(left, right, self.ours.keys, self.theirs.keys, taken, node.miss, tests)

@@ -1,0 +1,1 @@
+SELECT symbol, price FROM trades EXCEPT SELECT symbol, bid FROM quotes

@@ -1,0 +1,1 @@
+SELECT symbol, price FROM trades INTERSECT SELECT symbol, bid FROM quotes
