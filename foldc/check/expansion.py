@@ -20,6 +20,7 @@ from foldc.model.wording import counted
 from foldc.plan.expressions import Literal, SortKey
 from foldc.syntax import tree
 from foldc.syntax.context import ASSERTION_WORDS, PHASE_WORDS, SET_WORDS, STEP_WORDS
+from foldc.syntax.foreign import phase_hint
 from foldc.syntax.limits import MAX_STAGE_DEPTH
 from foldc.syntax.suggestions import did_you_mean, suggest
 
@@ -85,7 +86,9 @@ def _stage_named(scope: Scope, name: tree.Name) -> StageDefinition | None:
         if name.text in STEP_WORDS:
             return f"a step goes inside a phase: `-> map {{ {name.text} ... }}`"
         close = did_you_mean(name.text, [*scope.stages, *PHASE_WORDS, *ASSERTION_WORDS, *SET_WORDS])
-        return close or scope.other_kind(name.text) or suggest(name.text, scope.stages, "stages")
+        return (
+            close or scope.other_kind(name.text) or phase_hint(name.text) or suggest(name.text, scope.stages, "stages")
+        )
 
     scope.missing(name, "stage", hint)
     return None

@@ -19,16 +19,9 @@ from foldc.plan import operations
 from foldc.plan.expressions import Call, Column, Expression, Literal, Param, PythonCall, Ref
 from foldc.plan.operations import FUNCTION_NAMES, Mismatch
 from foldc.syntax import tree
+from foldc.syntax.foreign import function_hint, value_hint
 from foldc.syntax.limits import MAX_NESTING
 from foldc.syntax.suggestions import did_you_mean, quoted, suggest
-
-_FOREIGN_FUNCTIONS = {
-    "avg": "mean", "average": "mean", "len": "length", "str": "text", "substr": "substring", "strip": "trim",
-    "lag": "previous", "lead": "next", "ifnull": "coalesce", "nvl": "coalesce", "power": "pow", "log": "ln",
-    "percentile": "quantile", "arg_min": "min_by", "arg_max": "max_by", "ffill": "fill_forward",
-    "var": "variance", "var_samp": "variance", "stddev_samp": "stddev", "first_value": "first", "last_value": "last",
-}  # fmt: skip
-_FOREIGN_VALUES = {"true": "true", "false": "false", "null": "null", "none": "null"}
 
 
 def reference(column: Column) -> Ref | None:
@@ -166,8 +159,8 @@ class Expressions:
         return None
 
     def _hint(self, text: str, columns: list[str]) -> str | None:
-        if text.lower() in _FOREIGN_VALUES:
-            return f"write `{_FOREIGN_VALUES[text.lower()]}`"
+        if hint := value_hint(text):
+            return hint
         if text in ("count", "row_number", "rank", "dense_rank") and self.group:
             return f"write `{text}()`"
         return did_you_mean(text, [*columns, *self.scope.values]) or self.scope.other_kind(text)
@@ -221,8 +214,7 @@ class Expressions:
         if name == "grouping":
             return self._grouping(call)
         if name not in FUNCTION_NAMES:
-            usual = _FOREIGN_FUNCTIONS.get(name.lower())
-            hint = f"write `{usual}`" if usual else did_you_mean(name, [*scope.functions, *FUNCTION_NAMES, *OVER_ROWS])
+            hint = function_hint(name) or did_you_mean(name, [*scope.functions, *FUNCTION_NAMES, *OVER_ROWS])
             scope.missing(call.function, "function", lambda: hint or f'for your own: import {name} from "file.py"')
             return None
         values = all_valid([self.check(argument) for argument in call.arguments])

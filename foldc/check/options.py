@@ -9,12 +9,8 @@ from foldc.model.formats import Conflict, Format, Validator, column_name, flag, 
 from foldc.model.types import INT_MAX
 from foldc.source import Span
 from foldc.syntax import tree
+from foldc.syntax.foreign import option_hint
 from foldc.syntax.suggestions import did_you_mean, quoted
-
-_FOREIGN = {
-    "sep": "separator", "delimiter": "separator", "delim": "separator", "quotechar": "quote", "nulls": "null",
-    "escapechar": "escape", "skipfooter": "footer", "decimal": "decimal_mark", "mode": "replace",
-}  # fmt: skip
 
 
 def _reject_limit(value: Any) -> None:
@@ -94,8 +90,7 @@ def check_options(
         if name is None:
             state.error(argument.span, "after the path come options, as `name = value`", "for many files, use a glob")
         elif name not in allowed:
-            usual = _FOREIGN.get(name, "")
-            hint = f"write `{usual}`" if usual in allowed else did_you_mean(name, allowed)
+            hint = option_hint(name, allowed) or did_you_mean(name, allowed)
             all_of_them = f"its options are {quoted(allowed)}"
             if owner:
                 state.error(argument.span, f"{owner} has no option `{name}` here", hint or all_of_them)

@@ -4,13 +4,10 @@ from foldc.check.scope import AliasDefinition, Scope
 from foldc.check.type_rules import DECIMAL_RULE, PLAIN_TYPES, TOO_LARGE, is_too_large, is_valid_decimal
 from foldc.model.types import Type, decimal_type, list_type, record_type
 from foldc.syntax import tree
+from foldc.syntax.foreign import type_hint
 from foldc.syntax.limits import MAX_TYPE_DEPTH
 from foldc.syntax.suggestions import suggest
 
-_FOREIGN = {
-    "str": "text", "string": "text", "varchar": "text", "integer": "int", "bigint": "int", "long": "int",
-    "double": "float", "real": "float", "number": "float", "boolean": "bool", "datetime": "timestamp",
-}  # fmt: skip
 TYPE_NAMES = (*PLAIN_TYPES, "decimal", "list", "json")
 PARAMETER_KINDS = ("path", "stage", "dataset", "column")
 _SPECIAL = {
@@ -64,8 +61,8 @@ def _resolve(scope: Scope, written: tree.TypeName, within: tuple[AliasDefinition
             return item and list_type(item)
         state.error(written.span, "a list needs the type of its items", "write `list<text>`, say")
     elif name not in PLAIN_TYPES and name not in scope.types:
-        usual = _FOREIGN.get(name.lower())
-        hint = f"write `{usual}`" if usual else suggest(name, [*PLAIN_TYPES, "decimal", "list", *scope.types], "types")
+        usual = type_hint(name)
+        hint = usual or suggest(name, [*PLAIN_TYPES, "decimal", "list", *scope.types], "types")
         if name not in scope.syntax.unparsed_words or usual:
             state.error(written.name.span, f"no type `{name}`", _SPECIAL.get(name, hint))
     elif written.numbers or written.item:

@@ -12,6 +12,7 @@ from typing import Any
 from foldc.functions.definition import builtin
 from foldc.functions.site import Site, quoted
 from foldc.model.errors import JobError
+from foldc.model.spelling import nearest_name
 
 _NO_ZONE = 'is not the name of a zone, such as "America/New_York" or "UTC"'
 _OUT_OF_RANGE = "is outside the years 1 to 9999 in the other zone"
@@ -39,10 +40,9 @@ def _zone(name: str) -> tzinfo:
 
 def _check_zone(site: Site) -> None:
     if 1 in site.literals and site.literals[1] not in zone_names():
-        from difflib import get_close_matches
-
-        close = get_close_matches(site.literals[1], sorted(zone_names()), 1)
-        raise ValueError(f'"{site.literals[1]}" {_NO_ZONE}' + "".join(f'; did you mean "{name}"?' for name in close))
+        zones = {form: name for name in sorted(zone_names()) for form in (name, name.rpartition("/")[2])}
+        near = site.literals[1] if site.literals[1] in zones else nearest_name(site.literals[1], zones)
+        raise ValueError(f'"{site.literals[1]}" {_NO_ZONE}' + (f'; did you mean "{zones[near]}"?' if near else ""))
 
 
 def _local(site: Site, time: str) -> str:

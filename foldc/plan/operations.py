@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from difflib import get_close_matches
 
 from foldc.functions.catalog import AGGREGATORS, BUILTINS, OPERATORS
 from foldc.functions.conversions import same_value
 from foldc.functions.definition import Builtin, ParameterSlot
 from foldc.functions.site import holds
+from foldc.model.spelling import nearest_name
 from foldc.model.types import BOOL, DATE, FLOAT, INT, MAX_PRECISION, NULL, TEXT, TIMESTAMP, Type, list_type, record_type
 from foldc.plan.calls import build_call
 from foldc.plan.coercion import (
@@ -125,7 +125,7 @@ def aggregate_type(name: str, argument_type: Type | None) -> Type:
 
 
 def _suggestion(name: str, names: Sequence[str]) -> str | None:
-    return next((f"did you mean `{close}`?" for close in get_close_matches(name, names, 1)), None)
+    return f"did you mean `{near}`?" if (near := nearest_name(name, names)) else None
 
 
 def _listed(arguments: Sequence[Expression]) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from foldc.syntax.context import ASSERTION_WORDS, OPERATORS, PHASE_WORDS, SET_WORDS, STATEMENT_WORDS, STEP_WORDS
 from foldc.syntax.errors import ParseError
+from foldc.syntax.foreign import CONVERSION, function_hint, keyword_hint, phase_hint, special_call_hint
 from foldc.syntax.grammar import terminal_names
 from foldc.syntax.suggestions import did_you_mean, listed, quoted
 from foldc.syntax.tokens import CLOSERS, END, OPENERS, STRAY
@@ -11,17 +12,12 @@ from foldc.syntax.tree import Token
 
 _FOREIGN = {
     "&&": "and", "&": "and", "!": "not", "<>": "!=", "===": "==", "|>": "->", "=>": "->", "|": "->",
+    "^": "pow(a, b)", "?": "if c then a else b", "~": "matches(text, regex)",
     "“": '"', "”": '"', "‘": "'", "’": "'",
 }  # fmt: skip
-_FOREIGN_WORDS = {
-    "where": "write `filter`",
-    "group": "write `reduce by KEY { ... }`",
-    "sort": "sort in an output or a window, with `order by`",
-    "as": "a name goes first: `name = value`",
-    "like": "use `contains`, `starts_with`, `ends_with` or `matches`",
-    "elif": "write `else if`",
-}
 _MISPLACED = {
+    "all": "`union` keeps all rows, so write `union DATASET`",
+    "distinct": "for distinct rows, write `reduce by COLUMN, COLUMN { }`",
     "not": "put `not` and its value in parentheses",
     "exists": "`exists` takes a filter of its own: `filter exists DATASET on KEY`",
 }
@@ -114,18 +110,18 @@ def _misread_word(taken: Sequence[Token]) -> str | None:
     if len(taken) == 1:
         if last.text in PHASE_WORDS:
             return "put `->` before each phase"
-        if last.text in STEP_WORDS:
-            return f"a step goes inside a phase: `-> map {{ {last.text} ... }}`"
-        return _FORMS.get(last.text) or did_you_mean(last.text, STATEMENT_WORDS)
+        if last.text.lower() in STEP_WORDS:
+            return f"a step goes inside a phase: `-> map {{ {last.text.lower()} ... }}`"
+        return _FORMS.get(last.text) or keyword_hint(last.text) or did_you_mean(last.text, STATEMENT_WORDS)
     if taken[-2].text == "->":
         if last.text in STEP_WORDS:
             return f"a step goes inside a phase: `-> map {{ {last.text} ... }}`"
         if last.text in ("order", "bin", "limit"):
             return f"`{last.text}` follows an output, with no `->` before it"
-        return _FOREIGN_WORDS.get(last.text) or did_you_mean(last.text, PHASE_WORDS | ASSERTION_WORDS | SET_WORDS)
+        return phase_hint(last.text) or did_you_mean(last.text, PHASE_WORDS | ASSERTION_WORDS | SET_WORDS)
     if last.starts_line and last.text in STEP_WORDS:
         return "the line before this one is unfinished"
-    return _MISPLACED.get(last.text)
+    return _MISPLACED.get(last.text) or keyword_hint(last.text)
 
 
 def _in_keys(taken: Sequence[Token]) -> bool:
@@ -136,7 +132,8 @@ def _foreign_syntax(token: Token, taken: Sequence[Token], words: set[str], opene
     """A hint for what would be right in another language."""
     text, last = token.text, taken[-1].text if taken else ""
     if text == "=" and "==" in words:
-        return "write `==` to compare"
+        is_named = opener and opener.text == "(" and len(taken) > 2 and taken[-2].text == ","
+        return "write `==` to compare" + "; a function's arguments have no names" * bool(is_named)
     if text in OPERATORS and "=" in words and _in_keys(taken):
         return (
             "a key is written `MINE = THEIRS`" if text == "==" else "keys are equal; other conditions go after `where`"
@@ -163,7 +160,19 @@ def _foreign_syntax(token: Token, taken: Sequence[Token], words: set[str], opene
         return "steps end at a new line or `;`"
     if text in PHASE_WORDS and "->" in words:
         return "put `->` before each phase"
-    return _FOREIGN_WORDS.get(text.lower())
+    if text == "if" and "+" in words:
+        return "write `if c then a else b`"
+    if text == "(" and last == "over":
+        return "keys and their order go in the phase: `window by KEY order by COLUMN { ... }`"
+    if text == "(" and len(taken) > 1 and taken[-2].text == ".":
+        return function_hint(last) or f"values have no methods; write `{last}(x)`"
+    if text == ":" and "+" in words:
+        return "use `substring` or `slice`" if opener and opener.text == "[" else CONVERSION
+    if token.type == "STRING" and last.lower() in ("date", "timestamp"):
+        return f"write `{last.lower()}({text})`"
+    if text.lower() in ("as", "from") and opener and (hint := special_call_hint(taken[taken.index(opener) - 1].text)):
+        return hint
+    return keyword_hint(text)
 
 
 def _usual_form(taken: Sequence[Token]) -> str | None:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
+from foldc.model.spelling import nearest_name
+
 _MOST_LISTED = 12
-_LONGEST_COMPARED = 64
 
 
 def listed(items: Sequence[str], conjunction: str = "and") -> str:
@@ -17,14 +18,10 @@ def quoted(names: Iterable[str], conjunction: str = "and") -> str:
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str | None:
-    from difflib import get_close_matches  # Only errors need it.
-
-    by_spelling = {choice[:_LONGEST_COMPARED].lower(): choice for choice in choices if choice != word}
-    close = get_close_matches(word[:_LONGEST_COMPARED].lower(), by_spelling, n=1, cutoff=0.65)
-    return f"did you mean `{by_spelling[close[0]]}`?" if close else None
+    return f"did you mean `{near}`?" if (near := nearest_name(word, choices)) else None
 
 
 def suggest(word: str, choices: Iterable[str], plural: str) -> str | None:
-    """The nearest choice, or else all of them."""
-    names = list(choices)
+    """The nearest choice, or else all of them, with those that hold the word first."""
+    names = sorted(choices, key=lambda name: word.lower() not in name.lower())
     return did_you_mean(word, names) or (f"the {plural} are {quoted(names)}" if names else None)

@@ -115,7 +115,7 @@ def test_phases(errors, phases, message):
         ('read csv("a", null = [0]) { a: int } -> print', "list of strings"),
         ('read csv("a", date_format = "%Q") { a: int } -> print', "has %Q"),
         ('read parquet("a", rejects = "b") { a: int } -> print', "no option `rejects`"),
-        ('read lines("a") { text: text } -> map { filter text } -> print', "one text column"),
+        ('read lines("a") { text: text } -> map { filter text } -> print', "it gives `line`"),
         ('param out: path\nr -> write csv("{ot}/a")', "did you mean `out`?"),
         ('r -> write csv("{a")', "encloses no param"),
         ('r -> write csv("")', "empty"),

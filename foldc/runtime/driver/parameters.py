@@ -7,6 +7,7 @@ from typing import Any
 
 from foldc.model.errors import UsageError
 from foldc.model.specs import Pipeline
+from foldc.model.spelling import nearest_name
 from foldc.model.text_values import parse_value
 
 
@@ -21,11 +22,9 @@ def parse_settings(pairs: Iterable[str]) -> dict[str, str]:
 
 
 def _unknown_parameter(name: str, known: Sequence[str]) -> UsageError:
-    import difflib
-
-    close = [other for other in known if other.lower() == name.lower()] or difflib.get_close_matches(name, known, 1)
+    close = nearest_name(name, known)
     listing = f"its params are {', '.join(known)}" if known else "it has none"
-    return UsageError(f"the pipeline has no param `{name}`; " + (f"did you mean `{close[0]}`?" if close else listing))
+    return UsageError(f"the pipeline has no param `{name}`; " + (f"did you mean `{close}`?" if close else listing))
 
 
 def bind_parameters(pipeline: Pipeline, settings: Mapping[str, str]) -> dict[str, Any]:
