@@ -61,15 +61,11 @@ def _dropped_key_error(match: Match, pair: tree.Pair) -> tuple[str, str]:
 
 def add_values(scope: Scope, rows: Rows, match: Match) -> tuple[tuple[Column, Column], ...]:
     """Add the dataset's other columns to `rows`. Gives each new column with the one that fills it."""
+    # Rows that may have other columns may also have one of a key's name.
+    if rows.complete:
+        renamed = (pair for pair in match.pairs if pair.left.text != pair.right.text)
+        rows.absent = {**rows.absent, **{pair.right.text: _dropped_key_error(match, pair) for pair in renamed}}
     rows.complete &= match.rows.complete and not match.has_errors
-    rows.absent = {
-        **rows.absent,
-        **{
-            pair.right.text: _dropped_key_error(match, pair)
-            for pair in match.pairs
-            if pair.left.text != pair.right.text
-        },
-    }
     clashes = [column.name for column in match.values if rows.get_any_case(column.name)]
     # After a misspelt key, the column that was meant would clash.
     if clashes and not match.has_errors:

@@ -96,6 +96,11 @@ def test_each_use_of_a_stage_has_its_own_arguments(check):
     assert values == [Literal(1.0, FLOAT), Literal(2.0, FLOAT), Param("p", FLOAT)]
 
 
+def test_an_unused_stage_may_name_a_column_like_a_key_of_its_lookup(check):
+    checked = check("map spare { lookup t on name = k; select name, k }\nr -> print")
+    assert columns(checked) == "k: text, a: int, price: decimal(10, 2)"
+
+
 def test_a_stage_may_take_a_list_and_a_pattern(check):
     text = """
         map s(keep: list<text>, pattern: text) { filter k in keep; parse k with pattern }
