@@ -15,11 +15,15 @@ def with_columns(
 ) -> tuple[tree.Phase, ...]:
     """The stage's phases, with the given name in place of each parameter."""
     declared = {parameter.name.text: parameter.name.span for parameter in stage.parameters}
+    taken = {*columns, *(name.text for name in columns.values() if name)}
 
     def replaced(part: Any) -> Any:
         if isinstance(part, tree.Name) and part.text in columns:
             state.used.add(declared[part.text])
             return columns[part.text]
+        if isinstance(part, tree.Comprehension) and part.item.text in taken:
+            message = f"`{part.item.text}` also names a `column` parameter of the stage, or its argument"
+            state.error(part.item.span, message, "give the item another name")
         if not isinstance(part, tuple):
             return part
         if not hasattr(part, "_fields"):

@@ -13,11 +13,24 @@ from foldc.check.scope import FnArgument, FnDefinition, Function, Scope, StageAr
 from foldc.check.settings import compiled_value
 from foldc.check.type_rules import check_size
 from foldc.check.types import resolve_type, special_kind
+from foldc.functions.site import item_of
 from foldc.model.specs import PythonFunction
-from foldc.model.types import BOOL, INT, MAX_PRECISION, NULL, TEXT, Type, decimal_type
+from foldc.model.types import BOOL, INT, MAX_PRECISION, NULL, TEXT, Type, decimal_type, list_type
 from foldc.plan import operations
-from foldc.plan.expressions import Call, Column, Expression, Literal, Param, PythonCall, Ref
+from foldc.plan.expressions import (
+    Call,
+    Column,
+    Comprehension,
+    Expression,
+    Literal,
+    Param,
+    PythonCall,
+    Ref,
+    as_item,
+    columns_in,
+)
 from foldc.plan.operations import FUNCTION_NAMES, Mismatch
+from foldc.plan.steps import expressions_of
 from foldc.syntax import tree
 from foldc.syntax.foreign import function_hint, value_hint
 from foldc.syntax.limits import MAX_NESTING
@@ -116,6 +129,8 @@ class Expressions:
                 return self._call(written)
             case tree.Record():
                 return self._record(written)
+            case tree.Comprehension():
+                return self._comprehension(written)
             case tree.Member():
                 record = self.check(written.record)
                 return record and state.attempt(written.field.span, operations.field, record, written.field.text)
@@ -124,6 +139,10 @@ class Expressions:
 
     def _name(self, name: tree.Name) -> Expression | None:
         scope, text = self.scope, name.text
+        if scope.items.columns:
+            scope.state.host.on_reference(name, scope.items)
+            if item := scope.items.get(text):
+                return reference(item)
         if self.inside and text not in scope.values:
             hint = did_you_mean(text, scope.values) or "a `fn` sees no columns; pass this one as an argument"
             scope.missing(name, "parameter", lambda: hint)
@@ -163,7 +182,9 @@ class Expressions:
             return hint
         if text in ("count", "row_number", "rank", "dense_rank") and self.group:
             return f"write `{text}()`"
-        return did_you_mean(text, [*columns, *self.scope.values]) or self.scope.other_kind(text)
+        return did_you_mean(text, [*self.scope.items.names, *columns, *self.scope.values]) or self.scope.other_kind(
+            text
+        )
 
     def _operation(self, written: tree.Operation) -> Expression | None:
         operands = written.operands
@@ -194,6 +215,34 @@ class Expressions:
         record = operations.record(dict(zip(names.values(), values, strict=True)))
         check_size(record.type)
         return record
+
+    def list_for(self, written: tree.Expression, word: str) -> Expression | None:
+        """Checks the list whose items `explode` or `for` goes through."""
+        items = self.settled(written)
+        if items and not items.type.item:
+            hint = {TEXT: "`split` makes a list from a text", INT: "`range(0, n)` makes a list"}.get(items.type)
+            self.scope.state.error(written.span, f"`{word}` needs a list, not {items.type}", hint)
+            return None
+        return items
+
+    def _comprehension(self, written: tree.Comprehension) -> Expression | None:
+        state, items = self.scope.state, self.list_for(written.items, "for")
+        item = as_item(state.column(written.item.text, item_of(items.type) if items else ERROR_TYPE))
+        state.host.on_definition(item, written.item.span)
+        inside = replace(self, scope=self.scope.with_item(item))
+        known = len(self.group.aggregates) if self.group else 0
+        condition: Expression | None = Literal(True, BOOL)
+        if written.condition:
+            condition = inside.of_type(written.condition, BOOL, "the condition of a comprehension")
+        value = inside.settled(written.value)
+        for aggregate in self.group.aggregates[known:] if self.group else ():
+            if item in columns_in(*expressions_of(aggregate)):
+                message = f"`{item.name}` is an item of a list, and `{aggregate.function}` goes over rows"
+                raise Mismatch(message, "`explode` the list first", aggregate.origin.span)
+        if not (items and condition and value):
+            return None
+        check_size(type := list_type(value.type))
+        return Comprehension((items, condition, value), type, item)
 
     def _is_only_dataset(self, name: str) -> bool:
         return name in self.scope.datasets and name not in self.scope.values and not (self.rows and self.rows.get(name))

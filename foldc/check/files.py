@@ -15,6 +15,7 @@ from foldc.check.signatures import PythonModule
 from foldc.check.state import CheckState
 from foldc.check.templates import within
 from foldc.check.types import PARAMETER_KINDS, TYPE_NAMES, resolve_type, special_kind
+from foldc.check.written_rows import check_rows
 from foldc.model.path_templates import params_in
 from foldc.model.specs import Parameter
 from foldc.model.text_values import format_value
@@ -160,7 +161,10 @@ class Files:
             hint = f"put it in a statement of its own: `{name.text} -> ...`"
             state.error(chain.sink.span, "a named dataset cannot end in an output", hint)
         start = chain.start
-        rows = check_read(scope, start, chain) if isinstance(start, tree.Read) else scope.dataset(start)
+        if isinstance(start, tree.Read):
+            rows = check_read(scope, start, chain)
+        else:
+            rows = check_rows(scope, start) if isinstance(start, tree.Rows) else scope.dataset(start)
         # A library may declare, for other pipelines, what this one writes.
         if isinstance(start, tree.Read) and isinstance(source := state.nodes[rows.node], Source) and not is_library:
             state.declared_paths[source.id] = source.spec.path

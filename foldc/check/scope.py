@@ -94,12 +94,20 @@ class Scope:
         self.stages: MutableMapping[str, Symbol[StageDefinition | StageParam]] = {}
         self.functions: dict[str, Symbol[Function | FnDefinition]] = {}
         self.types: dict[str, Symbol[AliasDefinition]] = {}
+        # The variables of the comprehensions around this point. They hide any column or param.
+        self.items = Rows()
 
     def inner(self) -> Scope:
         scope = copy(self)
         scope.values = ChainMap({}, self.values)
         scope.datasets = ChainMap({}, self.datasets)
         scope.stages = ChainMap({}, self.stages)
+        return scope
+
+    def with_item(self, item: Column) -> Scope:
+        scope = copy(self)
+        scope.items = self.items.copy()
+        scope.items.put(item)
         return scope
 
     def declare(self, table: MutableMapping[str, Symbol[T]], name: tree.Name, definition: T | None) -> None:

@@ -10,10 +10,11 @@ from foldc.check.matching import add_values, match_keys, on_miss, table_for
 from foldc.check.rows import ERROR_TYPE, Rows
 from foldc.check.scope import Scope
 from foldc.functions.regex_syntax import parse_regex
-from foldc.model.types import BOOL, TEXT
-from foldc.plan.expressions import Column, Literal, Ref, SortKey
-from foldc.plan.operations import apply
-from foldc.plan.steps import Compute, Exists, Explode, Filter, Lookup, Miss, Origin, Parse, Step, Take
+from foldc.functions.site import item_of
+from foldc.model.types import BOOL, INT, TEXT
+from foldc.plan.expressions import Column, Expression, Literal, Ref, SortKey
+from foldc.plan.operations import apply, field
+from foldc.plan.steps import Compute, Exists, Explode, Filter, Lookup, MapStep, Miss, Origin, Parse, Step, Take
 from foldc.syntax import tree
 
 _MISSES: tuple[Miss, ...] = ("drop", "null", "fail")
@@ -29,6 +30,15 @@ def define(expressions: Expressions, assignment: tree.Assignment, phase: str) ->
         group.aggregates[-1] = replace(group.aggregates[-1], column=column)
         return column, []
     return column, [Compute(Origin(phase, assignment.span), column, value)] if value else []
+
+
+def exploded_fields(origin: Origin, record: Column, records: Expression, columns: Sequence[Column]) -> list[MapStep]:
+    """The steps that give a row for each of the records, with a column for each field."""
+    fields = zip(columns, dict(record.type.fields), strict=True)
+    return [
+        Explode(origin, record, records),
+        *(Compute(origin, column, field(Ref(record), name)) for column, name in fields),
+    ]
 
 
 class Steps:
@@ -151,12 +161,20 @@ class Steps:
             self._emit(Parse(origin, text, pattern.value, groups, miss))
 
     def _explode(self, step: tree.Explode, origin: Origin) -> None:
-        items = self.expressions.settled(step.item.value)
-        if items and not items.type.item:
-            hint = "`split` makes a list from a text" if items.type == TEXT else None
-            self.scope.state.error(step.item.value.span, f"`explode` needs a list, not {items.type}", hint)
-        column = self.scope.state.column(step.item.name.text, (items and items.type.item) or ERROR_TYPE)
-        self.scope.add(self.rows, column, step.item.name.span)
-        keeps_empty = on_miss(self.scope, step.miss, ("null", "drop")) == "null"
-        if items and items.type.item:
-            self._emit(Explode(origin, column, apply("or null", [items]) if keeps_empty else items))
+        scope, state = self.scope, self.scope.state
+        items = self.expressions.list_for(step.item.value, "explode")
+        item_type = item_of(items.type) if items else ERROR_TYPE
+        names = [(step.position, INT)] if step.position else []
+        columns = [
+            scope.add(self.rows, state.column(name.text, type), name.span)
+            for name, type in (*names, (step.item.name, item_type))
+        ]
+        keeps_empty = on_miss(scope, step.miss, ("null", "drop")) == "null"
+        if not items:
+            return
+        items = apply("numbered", [items]) if step.position else items
+        items = apply("or null", [items]) if keeps_empty else items
+        if step.position:
+            self._emit(*exploded_fields(origin, state.column("numbered", item_of(items.type)), items, columns))
+        else:
+            self._emit(Explode(origin, columns[0], items))

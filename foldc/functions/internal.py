@@ -8,9 +8,9 @@ from typing import Any
 
 from foldc.functions.arithmetic import SPARK_NEGATED
 from foldc.functions.definition import builtin
-from foldc.functions.site import Site, quoted
+from foldc.functions.site import Site, item_of, quoted
 from foldc.model.errors import JobError
-from foldc.model.types import BOOL, FLOAT, Type, record_type
+from foldc.model.types import BOOL, FLOAT, INT, Type, list_type, record_type
 
 _DIGITS = "0123456789ABCDEF"
 _MAX_ROW_LENGTH = 400
@@ -25,6 +25,24 @@ def _or_null_sql(site: Site) -> str:
 @builtin("or null(items: list<T>) -> list<T>", sql=_or_null_sql, strict=False, internal=True)
 def items_or_null(items: list[Any] | None) -> list[Any]:
     return items or [None]
+
+
+def _numbered_sql(site: Site) -> str:
+    position = site.pick("_index - 1", "CAST(_index AS BIGINT)")
+    record = f"RECORD({quoted('position')}, {position}, {quoted('item')}, _item)"
+    return site.pick(
+        f"list_transform($0, lambda _item, _index: {record})", f"transform($0, (_item, _index) -> {record})"
+    )
+
+
+@builtin(
+    "numbered(items: list<T>) -> list<record>",
+    sql=_numbered_sql,
+    result=lambda site: list_type(record_type(("position", INT), ("item", item_of(site.types[0])))),
+    internal=True,
+)
+def numbered_items(items: list[Any]) -> list[dict[str, Any]]:
+    return [{"position": position, "item": item} for position, item in enumerate(items)]
 
 
 @builtin(

@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import math
 import re
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
@@ -22,6 +23,7 @@ _LENIENT = re.compile(rf"{JSON_STRING}|(?<![\[{{\s,])\s*,(?=\s*[\]}}])|-?(?i:nan
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # No JSON text that decodes without error holds this in a string.
 _MARK = "\ud800"
+_NOT_JSON = "is not JSON; try_json_text gives null for that"
 
 
 class _Members(list[tuple[str, Any]]):
@@ -81,30 +83,54 @@ def _member(value: Any, part: str | int) -> Any:
     )
 
 
-def _text_at(text: str, path: str) -> str | None:
+def _value_at(text: str, path: str) -> Any:
     value = _decoded(text)
     for part in path_parts(path):
         value = _member(value, part)
+    return value
+
+
+def _text_at(text: str, path: str) -> str | None:
+    value = _value_at(text, path)
     return value if value is None or (value.__class__ is str and value[:1] != _MARK) else _written(value)
 
 
-def _extraction(site: Site) -> str:
-    parts = path_parts(site.literals[1])
-    if site.dialect == "spark":
-        return f"foldc_json_text($0, {quoted(json.dumps(parts))})"
+def _duckdb_path(site: Site, ending: str = "") -> str:
     steps = (
         f"[{'#' * (part < 0)}{part}]" if isinstance(part, int) else '."' + re.sub(r'["\\]', r"\\\g<0>", part) + '"'
-        for part in parts
+        for part in path_parts(site.literals[1])
     )
-    return f"json_extract_string($0, {quoted('$' + ''.join(steps))})"
+    return quoted("$" + "".join(steps) + ending)
 
 
-def _strict_sql(site: Site) -> str:
-    failure = "FAIL('json_text: \"', substr($0, 1, 60), '\" is not JSON; try_json_text gives null for that')"
-    if site.dialect == "spark":
-        valid, text = (f"FIELD(_found, {quoted(name)})" for name in ("valid", "text"))
-        return site.let("_found", _extraction(site), f"CASE WHEN {valid} THEN {text} ELSE {failure} END")
-    return f"coalesce(try({_extraction(site)}), CASE WHEN NOT json_valid($0) THEN {failure} END)"
+def _java_call(site: Site, name: str) -> str:
+    """Gives a record: whether the text is `valid`, and the `value`."""
+    return f"foldc_{name}($0, {quoted(json.dumps(path_parts(site.literals[1])))})"
+
+
+def _duckdb_text(site: Site) -> str:
+    return f"json_extract_string($0, {_duckdb_path(site)})"
+
+
+def _duckdb_of_kind(site: Site, kind: str, value: str) -> str:
+    return f"CASE WHEN json_type($0, {_duckdb_path(site)}) = '{kind}' THEN {value} END"
+
+
+def _strict(name: str, duckdb: Callable[[Site], str]) -> dict[str, Any]:
+    """The rules of a function that fails for text that is not JSON."""
+
+    def sql(site: Site) -> str:
+        failure = f"FAIL('{name}: \"', substr($0, 1, 60), '\" {_NOT_JSON}')"
+        if site.dialect == "spark":
+            valid, value = (f"FIELD(_found, {quoted(field)})" for field in ("valid", "value"))
+            return site.let("_found", _java_call(site, name), f"CASE WHEN {valid} THEN {value} ELSE {failure} END")
+        return f"coalesce(try({duckdb(site)}), CASE WHEN NOT json_valid($0) THEN {failure} END)"
+
+    return {"sql": sql, "check": _check_path, "fails": True}
+
+
+def _not_json(name: str, text: str) -> JobError:
+    return JobError(f'{name}: "{text[:60]}" {_NOT_JSON}')
 
 
 def _check_path(site: Site) -> None:
@@ -114,20 +140,20 @@ def _check_path(site: Site) -> None:
         raise ValueError(f"the path {error}") from None
 
 
-@builtin("json_text(json: text, path: literal text) -> text", sql=_strict_sql, check=_check_path, fails=True)
+@builtin("json_text(json: text, path: literal text) -> text", **_strict("json_text", _duckdb_text))
 def text_in_json(text: str, path: str) -> str | None:
     """A string as its text, and any other value as compact JSON, with `1.50` as `1.5` and `1e2` as `100.0`. Null for
     JSON's null, or a path that is not there. Text that is not JSON fails the run."""
     try:
         return _text_at(text, path)
     except (ValueError, RecursionError):
-        raise JobError(f'json_text: "{text[:60]}" is not JSON; try_json_text gives null for that') from None
+        raise _not_json("json_text", text) from None
 
 
 @builtin(
     "try_json_text(json: text, path: literal text) -> text",
-    duckdb=lambda site: f"CASE WHEN $0 IS NOT NULL THEN try({_extraction(site)}) END",
-    spark=lambda site: f"FIELD({_extraction(site)}, {quoted('text')})",
+    duckdb=lambda site: f"CASE WHEN $0 IS NOT NULL THEN try({_duckdb_text(site)}) END",
+    spark=lambda site: f"FIELD({_java_call(site, 'json_text')}, {quoted('value')})",
     check=_check_path,
 )
 def text_in_json_or_null(text: str, path: str) -> str | None:
@@ -136,3 +162,34 @@ def text_in_json_or_null(text: str, path: str) -> str | None:
         return _text_at(text, path)
     except (ValueError, RecursionError):
         return None
+
+
+def _duckdb_items(site: Site) -> str:
+    items = site.each(f"json_extract($0, {_duckdb_path(site, '[*]')})", "_item", "CAST(_item AS TEXT)")
+    return _duckdb_of_kind(site, "ARRAY", items)
+
+
+@builtin("json_list(json: text, path: literal text) -> list<text>", **_strict("json_list", _duckdb_items))
+def items_in_json(text: str, path: str) -> list[str] | None:
+    """The items of an array, each as compact JSON, so a string keeps its quotes and `json_text(item, "")` gives its
+    text. Null if there is no array at the path. Text that is not JSON fails the run."""
+    try:
+        value = _value_at(text, path)
+        return list(map(_written, value)) if value.__class__ is list else None
+    except (ValueError, RecursionError):
+        raise _not_json("json_list", text) from None
+
+
+def _duckdb_keys(site: Site) -> str:
+    return _duckdb_of_kind(site, "OBJECT", f"json_keys($0, {_duckdb_path(site)})")
+
+
+@builtin("json_keys(json: text, path: literal text) -> list<text>", **_strict("json_keys", _duckdb_keys))
+def keys_in_json(text: str, path: str) -> list[str] | None:
+    """The keys of an object, as they are written. Null if there is no object at the path. Text that is not JSON fails
+    the run."""
+    try:
+        value = _value_at(text, path)
+    except (ValueError, RecursionError):
+        raise _not_json("json_keys", text) from None
+    return [name for name, _ in value] if isinstance(value, _Members) else None

@@ -9,8 +9,14 @@ from foldc.functions.formatting_sql import positive_zero_sql
 from foldc.functions.ordering import ascending_key, comparable_sql, spark_sortable, spark_sorted
 from foldc.functions.site import Site, is_nested, item_of, quoted
 from foldc.functions.texts import slice_of, slice_sql
+from foldc.functions.times import AnyTime, add_months_to, days_from_to, shifted_time
+from foldc.model.errors import JobError
+from foldc.model.types import INT_MAX
 
 _MAX_INDEX = 2**31 - 2
+MAX_RANGE = 1_000_000
+_TOO_LONG = f"is longer than the limit of {MAX_RANGE:,} items"
+_RANGE_STEPS = {"day": (1, "days"), "week": (7, "days"), "month": (1, "months"), "year": (12, "months")}
 
 
 def _list_sql(site: Site) -> str:
@@ -139,3 +145,80 @@ def reverse_list(items: list[Any]) -> list[Any]:
 def distinct_items(items: list[Any]) -> list[Any]:
     """The first of each set of equal items, in their order."""
     return list({ascending_key(item): item for item in items}.values())
+
+
+def _decided_by(value: str, otherwise: str) -> str:
+    return f"CASE WHEN list_contains($0, {value}) THEN {value} WHEN list_count($0) = len($0) THEN {otherwise} END"
+
+
+@builtin("any(conditions: list<bool>) -> bool", duckdb=_decided_by("true", "false"), spark="exists($0, _item -> _item)")
+def any_is_true(conditions: list[bool | None]) -> bool | None:
+    """As `or` over the items: true if one is, and otherwise null if one is null. False for an empty list."""
+    return True if True in conditions else None if None in conditions else False
+
+
+@builtin("all(conditions: list<bool>) -> bool", duckdb=_decided_by("false", "true"), spark="forall($0, _item -> _item)")
+def all_are_true(conditions: list[bool | None]) -> bool | None:
+    """As `and` over the items: false if one is, and otherwise null if one is null. True for an empty list."""
+    return False if False in conditions else None if None in conditions else True
+
+
+def _range_sql(site: Site) -> str:
+    start = site.literals.get(0)
+    last_start = INT_MAX - MAX_RANGE
+    most = f"least($0, {last_start}) + {MAX_RANGE}" if start is None else str(min(start, last_start) + MAX_RANGE)
+    # The test is inside the call, since engines compute a call on constants while they plan, wherever it stands.
+    end = f"CASE WHEN $1 > {most} THEN FAIL('range(', $0, ', ', $1, {quoted(f') {_TOO_LONG}')}) ELSE $1 END"
+    return site.pick(
+        f"range($0, {end})", f"CASE WHEN $1 <= $0 THEN RESULT(array()) ELSE RESULT(sequence($0, {end} - 1, 1L)) END"
+    )
+
+
+@builtin("range(start: int, end: int) -> list<int>", sql=_range_sql, fails=True)
+def int_range(start: int, end: int) -> list[int]:
+    """The ints from `start` up to but not including `end`. More than 1,000,000 fail the run."""
+    if end - start > MAX_RANGE:
+        raise JobError(f"range({start}, {end}) {_TOO_LONG}")
+    return list(range(start, end))
+
+
+def _check_range_unit(site: Site) -> None:
+    if site.literals[2] not in _RANGE_STEPS:
+        raise ValueError(f"the unit must be one of {', '.join(_RANGE_STEPS)}")
+
+
+def _date_range_sql(site: Site) -> str:
+    size, unit = _RANGE_STEPS[site.literals[2]]
+    if unit == "months":
+        span = "(year($1) - year($0)) * 12 + month($1) - month($0)"
+    else:
+        span = site.pick("CAST($1 AS DATE) - CAST($0 AS DATE)", "datediff($1, $0)")
+    steps = site.quotient(f"({span})", str(size))
+    if site.literals[2] == "day":
+        failure = f"FAIL('date_range(', $0, ', ', $1, {quoted(f') {_TOO_LONG}')})"
+        steps = f"CASE WHEN {span} > {MAX_RANGE} THEN {failure} ELSE {span} END"
+    count = f"CAST(_step * {size} AS INT)"
+    if site.dialect == "duckdb":
+        times = site.each(f"range({steps} + 1)", "_step", f"$0 + to_{unit}({count})")
+        return f"RESULT(list_filter({times}, lambda _time: _time < $1))"
+    interval = f"make_ym_interval(0, {count})" if unit == "months" else f"make_dt_interval({count})"
+    times = site.each(f"sequence(0, greatest({steps}, 0))", "_step", f"$0 + {interval}")
+    return site.unless_null(f"RESULT(filter({times}, _time -> _time < $1))")
+
+
+@builtin(
+    "date_range(start: date, end: date, unit: literal text) -> list<date>",
+    "date_range(start: timestamp, end: timestamp, unit: literal text) -> list<timestamp>",
+    sql=_date_range_sql,
+    check=_check_range_unit,
+    fails=lambda site: site.literals[2] == "day",
+)
+def time_range(start: AnyTime, end: AnyTime, unit: str) -> list[AnyTime]:
+    """Each "day", "week", "month" or "year" from `start` up to but not including `end`. Months count from `start`, so
+    31 January goes on to 28 February and 31 March. More than 1,000,000 days fail the run."""
+    size, kind = _RANGE_STEPS[unit]
+    span = (end.year - start.year) * 12 + end.month - start.month if kind == "months" else days_from_to(start, end)
+    if span // size > MAX_RANGE:
+        raise JobError(f"date_range({start}, {end}) {_TOO_LONG}")
+    shifted = add_months_to if kind == "months" else shifted_time
+    return [time for count in range(0, span + 1, size) if (time := shifted(start, count, kind)) < end]

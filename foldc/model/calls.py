@@ -1,4 +1,4 @@
-"""What a program asks of the runtime's Python calls: one call, or a fused run of calls and the steps between them."""
+"""What a program asks of the runtime's Python calls: one for a row, one for each item of a list, or a fused run."""
 
 from typing import NamedTuple
 
@@ -46,8 +46,20 @@ class FusedRun(NamedTuple):
         return record_type((KEPT_FIELD, BOOL), *self.gives)
 
 
-PythonTask = CallSite | FusedRun
+class ItemCalls(NamedTuple):
+    """A call for each item of a list, or of lists within lists."""
+
+    site: CallSite
+    # Such lists of records, each with a guard and then the arguments. A null record makes no call.
+    takes: Type
+    # Lists of the same shape.
+    result: Type
+
+
+PythonTask = CallSite | FusedRun | ItemCalls
 
 
 def sites_of(task: PythonTask) -> list[CallSite]:
-    return [task] if isinstance(task, CallSite) else [step.site for step in task.steps if isinstance(step, CallStep)]
+    if isinstance(task, FusedRun):
+        return [step.site for step in task.steps if isinstance(step, CallStep)]
+    return [task if isinstance(task, CallSite) else task.site]

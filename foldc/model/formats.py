@@ -182,3 +182,11 @@ class InMemory(Format):
     has_path = False
     is_columnar = True
     written_as = "columns"
+
+
+class Empty(Format):
+    """An input of no files, from which a dataset that is written in place starts."""
+
+    name = "empty"
+    has_path = False
+    is_columnar = True

@@ -24,8 +24,8 @@ from foldc.plan.dataflow import expressions_in, steps_of
 from foldc.plan.editing import Draft
 from foldc.plan.expressions import (
     And,
-    Call,
     Column,
+    Comprehension,
     Expression,
     If,
     Literal,
@@ -34,7 +34,9 @@ from foldc.plan.expressions import (
     Ref,
     ShortCircuit,
     can_fail,
+    columns_in,
     impure_call,
+    is_item,
     python_calls,
     transform,
 )
@@ -146,12 +148,11 @@ class _Inliner:
         return cast(S, replace(step, condition=_as_filter(step.condition))) if isinstance(step, Filter) else step
 
     def _expression(self, origin: Origin, before: list[Compute], part: Expression, *, is_guarded: bool) -> Expression:
-        if not isinstance(part, Call | PythonCall | ShortCircuit):
+        if isinstance(part, Ref | Literal | Param):
             return part
+        guards = isinstance(part, ShortCircuit | Comprehension)
         arguments = [
-            self._expression(
-                origin, before, each, is_guarded=is_guarded or (index > 0 and isinstance(part, ShortCircuit))
-            )
+            self._expression(origin, before, each, is_guarded=is_guarded or (index > 0 and guards))
             for index, each in enumerate(part.arguments)
         ]
         part = replace(part, arguments=tuple(arguments))
@@ -166,11 +167,11 @@ class _Inliner:
     def _translated(self, origin: Origin, before: list[Compute], call: PythonCall) -> Expression:
         function, steps, numbers = call.function, list[Compute](), count(1)
 
-        def new_column(_: str, type: Type) -> Column:
-            return self._draft.new_column(f"{function.attribute}_{next(numbers)}", type)
+        def new_column(name: str, type: Type) -> Column:
+            return self._draft.new_column(name if name == "item" else f"{function.attribute}_{next(numbers)}", type)
 
         def held(argument: Expression) -> Expression:
-            if isinstance(argument, Ref | Literal | Param):
+            if isinstance(argument, Ref | Literal | Param) or any(map(is_item, columns_in(argument))):
                 return argument
             steps.append(Compute(origin, new_column("", argument.type), argument))
             return Ref(steps[-1].column)

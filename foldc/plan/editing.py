@@ -8,8 +8,8 @@ from itertools import count
 from typing import TypeVar
 
 from foldc.model.types import Type
-from foldc.plan.dataflow import introduced_by, needed_from_inputs, passes_columns_through
-from foldc.plan.expressions import Column
+from foldc.plan.dataflow import expressions_in, introduced_by, needed_from_inputs, passes_columns_through
+from foldc.plan.expressions import Column, Comprehension, walk
 from foldc.plan.nodes import Node, Plan, Table, tables_of
 
 N = TypeVar("N", bound=Node)
@@ -103,7 +103,9 @@ class Draft:
 
 
 def next_column_id(plan: Plan) -> int:
-    return max((column.id for node in plan.nodes for column in introduced_by(node)), default=0) + 1
+    parts = walk(*(value for node in plan.nodes for value in expressions_in(node)))
+    items = (-part.item.id for part in parts if isinstance(part, Comprehension))
+    return max([*(column.id for node in plan.nodes for column in introduced_by(node)), *items], default=0) + 1
 
 
 def with_columns_settled(nodes: list[Node]) -> tuple[Node, ...]:

@@ -94,7 +94,7 @@ class Coalesce(ShortCircuit):
 class Comprehension:
     """The arguments are a list, a condition on its `item`, and the value to give for each item that passes.
 
-    In SQL, neither of the last two may fail.
+    The condition guards the value. A null list gives null.
     """
 
     arguments: tuple[Expression, ...]
@@ -103,6 +103,11 @@ class Comprehension:
 
 
 Expression = Ref | Literal | Param | Call | PythonCall | And | Or | If | Coalesce | Comprehension
+
+
+def as_item(column: Column) -> Column:
+    """The variable of a comprehension, made from a new column."""
+    return replace(column, id=-column.id)
 
 
 def is_item(column: Column) -> bool:

@@ -39,7 +39,8 @@ FUNCTION_NAMES = (
 
 _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=", "between", "in", "is distinct")
 _SYMBOLS = {"negate": "-", "index": "[...]", "is distinct": "is distinct from"}
-_PLAIN_TYPES = {str(type): type for type in (TEXT, INT, FLOAT, BOOL, DATE, TIMESTAMP, list_type(TEXT), list_type(INT))}
+_SCALARS = (TEXT, INT, FLOAT, BOOL, DATE, TIMESTAMP)
+_PLAIN_TYPES = {str(type): type for type in (*_SCALARS, *map(list_type, _SCALARS))}
 
 
 def apply(name: str, arguments: Sequence[Expression]) -> Expression:

@@ -82,6 +82,7 @@ class TreeBuilder:
         return _Clause(parts, next(iter(_values(parts)), ()))
 
     parameters = arguments = options = label = bins = order = limit = keys = groups = matches = where = miss = clause
+    position = guard = clause
 
     def NAME(self, token: Token) -> Name:
         return Name(token.span, name_text(token))
@@ -182,6 +183,10 @@ class TreeBuilder:
 
     def items(self, parts: Parts) -> Operation:
         return _operation(parts, "list", self.clause(parts).value)
+
+    def comprehension(self, parts: Parts) -> Any:
+        values = _values(parts)
+        return _node(tree.Comprehension, parts, *values, _depth(_span(parts), values))
 
     def record(self, parts: Parts) -> tree.Record:
         span, entries = _span(parts), _values(parts)

@@ -63,6 +63,8 @@ def is_keyword(ahead: Sequence[Token], accepted: Container[str]) -> bool:
             return following.text == "by"
         case "from":
             return following.type == "STRING"
+        case "rows":
+            return following.text == "["
         case "pure":
             return _is_name(following) and ahead[2].type != "STRING"
         case "assert" | "warn":
@@ -92,6 +94,8 @@ def opens_record(ahead: Sequence[Token], accepted: Container[str]) -> bool:
 
 def starts_statement(ahead: Sequence[Token]) -> bool:
     first, second = ahead[:2]
+    if (first.text, second.text) == ("rows", "[") and first.span.column == 1:
+        return True
     if first.text in STATEMENT_WORDS and _is_name(second) and not second.starts_line:
         return second.text not in _INFIX_WORDS
     return first.type == END or (_is_name(first) and second.text in ("=", "->"))

@@ -89,6 +89,8 @@ def _break_points(items: list[_Item]) -> Iterator[list[int]]:
     words = [_word(item) for item in items]
     yield [at for at, word in enumerate(words) if at and word in ("bin", "order") and words[0] != "window"]
     yield [at for at, word in enumerate(words) if at and word == "where" and isinstance(items[at - 1], _Bracket)]
+    # The clauses of a comprehension. Any other `if` starts a value, and so follows none.
+    yield [at for at, word in enumerate(words) if at and word in ("for", "if") and _ends_value(items[at - 1])]
     if "if" in words:
         yield [at for at, word in enumerate(words) if at and word == "else"]
         yield [at for at, word in enumerate(words) if at and word == "then"]

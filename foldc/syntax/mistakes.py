@@ -57,6 +57,8 @@ _FORMS = {
         "lookup": "lookup DATASET on KEY, MINE = THEIRS else drop",
         "parse": "parse COLUMN with r'REGEX' else drop",
         "explode": "explode NAME = LIST",
+        "for": "[VALUE for NAME in LIST if CONDITION]",
+        "rows": "rows [{ COLUMN: VALUE, ... }, ...]",
         "take": "take N",
     }.items()
 }
@@ -71,7 +73,7 @@ def _describe_expected(accepted: set[str], words: set[str]) -> str:
     if {"NAME", "NUMBER"} <= accepted:
         groups, words, kinds = ["a value"], words - _VALUE_WORDS - {"order", "unique", "distinct"}, kinds[3:]
     elif "+" in words or ("and" in words and "or" in words):
-        groups, words = ["an operator"], words - _OPERATOR_WORDS - {"(", "over", "where"}
+        groups, words = ["an operator"], words - _OPERATOR_WORDS - {"(", "for", "over", "where"}
     elif "filter" in words:
         return "a step"
     elif "reduce" in words:
@@ -142,6 +144,8 @@ def _foreign_syntax(token: Token, taken: Sequence[Token], words: set[str], opene
         return "write `=` to give a name"
     if text == "{" and "null" in words and last not in ("repeat", "by", ","):
         return "a record is written `{ NAME: VALUE, ... }`"
+    if text == "for" and "]" in words and any(each.type == "FOR" for each in taken):
+        return "a comprehension has one `for`; put one inside another, or `explode` twice"
     if text == "*" and last in ("(", "*"):
         return "write `count()` to count rows" if last == "(" else "write `pow(a, b)` for a power"
     if text in ("//", "/", "-") and not taken:

@@ -78,7 +78,16 @@ class Record(NamedTuple):
     depth: int
 
 
-Expression = Name | Number | String | Constant | Operation | Call | Member | Record
+class Comprehension(NamedTuple):
+    span: Span
+    value: Expression
+    item: Name
+    items: Expression
+    condition: Expression | None = None
+    depth: int = 1
+
+
+Expression = Name | Number | String | Constant | Operation | Call | Member | Record | Comprehension
 
 
 class SortKey(NamedTuple):
@@ -173,6 +182,7 @@ class Parse(NamedTuple):
 
 class Explode(NamedTuple):
     span: Span
+    position: Name | None
     item: Assignment
     miss: Name | None
 
@@ -287,6 +297,13 @@ class Read(NamedTuple):
     type: Name | None = None
 
 
+class Rows(NamedTuple):
+    """A dataset written in place."""
+
+    span: Span
+    records: Expression
+
+
 class Sink(NamedTuple):
     span: Span
     # None for `print`.
@@ -343,7 +360,7 @@ class Chain(NamedTuple):
 
     span: Span
     name: Name | None
-    start: Read | Name
+    start: Read | Rows | Name
     phases: tuple[Phase, ...]
     sink: Sink | None
 

@@ -20,6 +20,7 @@ from foldc.plan.expressions import (
     Or,
     Param,
     Ref,
+    as_item,
     columns_in,
     is_item,
     transform,
@@ -66,7 +67,6 @@ class Builder:
         self._columns: dict[Expression, Column] = {}
         self._operations = count(1)
         self._steps = count(1)
-        self._items = count(-1, -1)
 
     def count_step(self) -> None:
         """Bounds the time that a translation takes."""
@@ -88,7 +88,7 @@ class Builder:
         return Ref(self._columns[expression])
 
     def new_item(self, type: Type) -> Column:
-        return Column(next(self._items), "item", type)
+        return as_item(self._new_column("item", type))
 
     def doubt_if_null(self, expression: Expression) -> None:
         if expression not in self.doubts and not (isinstance(expression, Literal) and expression.value is not None):

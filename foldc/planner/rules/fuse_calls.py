@@ -19,6 +19,7 @@ from foldc.plan.editing import Draft
 from foldc.plan.expressions import (
     Call,
     Coalesce,
+    Comprehension,
     Expression,
     Literal,
     Param,
@@ -122,7 +123,7 @@ def _is_simple_step(step: MapStep) -> bool:
 
 def _can_hoist(value: Expression) -> bool:
     """Whether each of its calls may be fused, and is made in every row."""
-    if isinstance(value, ShortCircuit) and python_calls(*value.arguments[1:]):
+    if isinstance(value, ShortCircuit | Comprehension) and python_calls(*value.arguments[1:]):
         return False
     return (not isinstance(value, PythonCall) or _may_fuse(value)) and all(map(_can_hoist, arguments_of(value)))
 

@@ -13,7 +13,7 @@ from foldc.passes.merge_maps import merge_maps
 from foldc.passes.notes import Log, Obstacle
 from foldc.plan.dataflow import steps_of
 from foldc.plan.editing import Draft
-from foldc.plan.expressions import Column, Comprehension, Expression, Literal, Ref, substitute
+from foldc.plan.expressions import Column, Comprehension, Expression, Literal, Ref, as_item, substitute
 from foldc.plan.loops import loop_ends
 from foldc.plan.nested import TRUE, ZERO, NestedReduce, nested_reduce_of
 from foldc.plan.nodes import Barrier, Invariant, LoopStart, Map, Plan, Reduce, Table, Window
@@ -79,7 +79,7 @@ def _broadcast(draft: Draft, nested: NestedReduce) -> None:
     listed = Reduce(id=join.id, origin=origin, inputs=inputs, columns=(held,), keys=(), aggregates=(collect,))
     table = Table(id=draft.new_id(), origin=origin, inputs=(listed.id,), columns=(held,), keys=())
 
-    item = Column(-held.id, "row", row.type)
+    item = as_item(Column(held.id, "row", row.type))
     values: dict[Column, Expression] = {ours: Ref(theirs) for ours, theirs in nested.columns_from(nested.outer).items()}
     values |= {ours: field(Ref(item), name) for ours, (name, _) in zip(inner, row.type.fields[1:], strict=True)}
     matches = draft.new_column("matches", rows.type)

@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from foldc.model.errors import JobError, UsageError
+from foldc.model.formats import Empty
 from foldc.model.path_templates import params_in
 from foldc.model.specs import Input, Output, Pipeline
 from foldc.model.text_values import format_value
@@ -73,6 +74,9 @@ class Paths:
         self.pipeline = pipeline._replace(inputs=tuple(opened.get(spec.name, spec) for spec in pipeline.inputs))
         self.outputs = {name: self._with_covered_bins(each) for name, each in self.outputs.items()}
         self.sources = {**{name: FileSource(opened[name], self.inputs[name]) for name in opened}, **options.sources}
+        for spec in pipeline.inputs:
+            if isinstance(spec.format, Empty):
+                self.inputs[spec.name], self.sources[spec.name] = [], FileSource(spec, [])
         self.input_reports = tuple(map(self._input_report, opened.values()))
 
     def refuse_changed_inputs(self) -> None:

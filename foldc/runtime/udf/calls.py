@@ -7,14 +7,14 @@ from contextlib import nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from foldc.model.calls import CallSite, FusedRun, PythonTask
+from foldc.model.calls import CallSite, FusedRun, ItemCalls, PythonTask
 from foldc.model.types import BOOL
 from foldc.runtime.udf.direct import FusedSteps
 from foldc.runtime.udf.modules import load_inlined
 from foldc.runtime.udf.pool import CallPool, Spreader
 from foldc.runtime.udf.values import snapshot_taker
 from foldc.runtime.udf.vector_memo import VectorMemo
-from foldc.runtime.udf.vectors import Compute, OnDone, Vector, vector_of, where_true
+from foldc.runtime.udf.vectors import Compute, OnDone, Vector, for_items, vector_of, where_true
 
 if TYPE_CHECKING:
     from foldc.runtime.udf.kept import KeptResults
@@ -30,7 +30,10 @@ class ArrowCalls:
         self._memos: list[VectorMemo] = []
         self._keeps: list[KeptResults] = []
         self._types, self._result = pool.functions.types_of(task)
-        self._compute = self._fused(task) if isinstance(task, FusedRun) else self._single(task)
+        if isinstance(task, ItemCalls):
+            self._compute = for_items(self._single(task.site), task.result)
+        else:
+            self._compute = self._fused(task) if isinstance(task, FusedRun) else self._single(task)
 
     def __call__(self, guard: Any, *arrays: Any) -> Any:
         columns = list(map(Vector, self._types, arrays))

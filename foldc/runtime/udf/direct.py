@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
-from foldc.model.calls import CallSite, CallStep, ComputeStep, FilterStep, FusedRun, PythonTask
+from foldc.model.calls import CallSite, CallStep, ComputeStep, FilterStep, FusedRun, ItemCalls, PythonTask
 from foldc.model.specs import PythonFunction
 from foldc.model.types import BOOL, Type
 from foldc.runtime.arrow.types import arrow_type
@@ -36,9 +36,11 @@ class Functions:
         """Those of its arguments, and that of its result."""
         if isinstance(task, FusedRun):
             return [type for _, type in task.takes], task.result
+        if isinstance(task, ItemCalls):
+            return [task.takes], task.result
         return self.declared[task.function].parameters, self.declared[task.function].result
 
-    def direct(self, task: PythonTask) -> Compute:
+    def direct(self, task: CallSite | FusedRun) -> Compute:
         """A single call is made for every row that it is given, nulls or not."""
         if isinstance(task, FusedRun):
             return FusedSteps(task, lambda site: self.skipping_nulls(site, self.direct(site)))

@@ -15,7 +15,7 @@ from contextlib import suppress
 from functools import cache, cached_property, partial
 from typing import IO, Any
 
-from foldc.model.calls import PythonTask, sites_of
+from foldc.model.calls import CallSite, FusedRun, sites_of
 from foldc.model.errors import JobError
 from foldc.model.types import Type
 from foldc.runtime.arrow.types import arrow_schema
@@ -229,7 +229,7 @@ class CallPool:
 class Spreader:
     """Computes a task for each row of a batch, here or in the pool. Any thread may use it."""
 
-    def __init__(self, task: PythonTask, pool: CallPool) -> None:
+    def __init__(self, task: CallSite | FusedRun, pool: CallPool) -> None:
         self._pool = pool
         self._sites = sites_of(task)
         self._functions = [pool.functions.declared[site.function] for site in self._sites]

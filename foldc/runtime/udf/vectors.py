@@ -6,7 +6,7 @@ import struct
 from collections.abc import Callable, Sequence
 from datetime import date
 from functools import cache
-from itertools import chain, compress
+from itertools import accumulate, chain, compress
 from operator import itemgetter
 from types import NoneType
 from typing import Any
@@ -165,3 +165,19 @@ def where_present(optional: Sequence[bool], compute: Compute, type: Type) -> Com
         return compute(columns, count) if mask is None else where_true(Vector(BOOL, mask), columns, compute, type)
 
     return compute_present
+
+
+def for_items(compute: Compute, type: Type) -> Compute:
+    """Computes all the items of a column of lists at once, as `ItemCalls` describes."""
+    import pyarrow
+
+    def results(array: Any, given: Type, wanted: Type) -> Any:
+        if not (given.item and wanted.item):
+            guard, *columns = map(Vector, dict(given.fields).values(), array.flatten())
+            return where_true(guard, columns, compute, wanted).array
+        lengths = (length or 0 for length in array.value_lengths().to_pylist())
+        offsets = vector_of(list(accumulate(lengths, initial=0)), INT).array.cast(pyarrow.int32())
+        items = results(array.flatten(), given.item, wanted.item)
+        return pyarrow.ListArray.from_arrays(offsets, items, arrow_type(wanted), mask=array.is_null())
+
+    return lambda columns, _: Vector(type, results(columns[0].array, columns[0].type, type))

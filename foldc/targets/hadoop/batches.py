@@ -12,6 +12,7 @@ from foldc.plan.expressions import (
     And,
     Coalesce,
     Column,
+    Comprehension,
     Expression,
     If,
     Literal,
@@ -48,6 +49,9 @@ class Hoister:
                 takes_batches(call.function) for call in python_calls(value)
             ):
                 return value
+            if isinstance(value, Comprehension):
+                # The calls for its items are made one at a time.
+                return replace(value, arguments=(hoisted(value.arguments[0], guard), *value.arguments[1:]))
             done: list[Expression] = []
             for argument in value.arguments:
                 done.append(hoisted(argument, apply("and", [guard, *_reaching(value, done)])))

@@ -1,20 +1,14 @@
-"""Expressions as SQL, with the language's guards intact and nothing evaluated twice.
-
-Engines promise no order for AND, OR and COALESCE, so a guard becomes a CASE. A part that SQL would
-have to repeat, and every Python call, becomes a column of its own, computed only where its guard holds.
-"""
+"""Expressions as SQL, with each part that `flattening` hoists as a column of its own."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import assert_never
 
 from sqlglot import exp
 
-from foldc.model.calls import CallSite, FusedRun, PythonTask
+from foldc.model.calls import CallSite, FusedRun, ItemCalls, PythonTask
 from foldc.model.specs import PythonFunction
 from foldc.model.types import BOOL, Type
 from foldc.plan.describe import describe_origin
@@ -37,19 +31,14 @@ from foldc.plan.expressions import (
     python_calls,
     walk,
 )
-from foldc.plan.operations import goes_past, is_untrue
 from foldc.plan.steps import Origin
 from foldc.planner.names import Names
 from foldc.runtime.udf.batch_size import has_large_results, limiter_name
+from foldc.targets.sql.flattening import TRUE, Flattener, Guard, always
 from foldc.targets.sql.names import function, identifier
 from foldc.targets.sql.query import Query, Relation
 from foldc.targets.sql.statements import Define, Dialect, SqlJob
-from foldc.targets.sql.values import call_sql, literal_sql, repeated_arguments
-
-# Gives a condition that is true in the rows that reach a part. It is only called when a part needs it.
-Guard = Callable[[], Expression]
-
-_TRUE = Literal(True, BOOL)
+from foldc.targets.sql.values import call_sql, literal_sql
 
 
 @dataclass
@@ -69,10 +58,11 @@ class Context:
         return Column(next(self.column_ids), name, type)
 
 
-class Scalars:
+class Scalars(Flattener):
     """Lowers the expressions of one step into a query."""
 
     def __init__(self, context: Context, query: Query, origin: Origin) -> None:
+        super().__init__(context.dialect.name, context.new_column)
         self.context = context
         self.query = query
         self.where = describe_origin(origin)
@@ -80,18 +70,18 @@ class Scalars:
 
     def sql(self, expression: Expression) -> exp.Expression:
         """The expression, for the query's open SELECT."""
-        return self._in_open_select(self._flat(expression, _always))
+        return self._in_open_select(self._flat(expression, always))
 
     def define(self, column: Column, value: Expression) -> None:
-        self._define_flat(column, self._flat(value, _always))
+        self._define_flat(column, self._flat(value, always))
 
     def column(self, value: Expression, name: str) -> Column:
         """A column that holds the value."""
-        return self._column_of_flat(self._flat(value, _always), name)
+        return self._column_of_flat(self._flat(value, always), name)
 
     def fenced(self, value: Expression, name: str) -> Column:
         """A column that holds the value, and that the engine can be given conditions on."""
-        flat = self._flat(value, _always)
+        flat = self._flat(value, always)
         if not self.query.needs_fence(*columns_in(flat)) and not can_fail(flat):
             return self._column_of_flat(flat, name)
         return self.fence(self._in_open_select(flat), value.type, name)
@@ -126,87 +116,24 @@ class Scalars:
         self.query.label = self.phase
         return self._render(flat)
 
-    def _hoisted(self, flat: Expression, guard: Guard) -> Expression:
-        if isinstance(flat, Ref | Literal | Param) or any(map(is_item, columns_in(flat))):
-            return flat
-        if can_fail(flat) and (condition := guard()) != _TRUE:
-            flat = If((condition, flat, Literal(None, flat.type)), flat.type)
+    def _held(self, flat: Expression) -> Expression:
         return Ref(self._column_of_flat(flat, "part"))
-
-    def _repeatable(self, flat: Expression, guard: Guard) -> Expression:
-        is_cheap = not can_fail(flat) and len(list(islice(walk(flat), 5))) < 5
-        return flat if is_cheap else self._hoisted(flat, guard)
-
-    def _within(self, guard: Guard, condition: Callable[[], Expression]) -> Guard:
-        @cache
-        def narrower() -> Expression:
-            outer = guard()
-            return self._repeatable(condition() if outer == _TRUE else And((outer, condition())), _always)
-
-        return narrower
-
-    def _flat(self, expression: Expression, guard: Guard) -> Expression:
-        """An equal expression that SQL evaluates rightly as it stands."""
-        match expression:
-            case Ref() | Literal() | Param():
-                return expression
-            case Call():
-                repeated = repeated_arguments(expression, self.context.dialect.name)
-                flat = (self._flat(argument, guard) for argument in expression.arguments)
-                kept = (self._hoisted(part, guard) if index in repeated else part for index, part in enumerate(flat))
-                return replace(expression, arguments=tuple(kept))
-            case PythonCall():
-                return self._python_call(expression, guard)
-            case Comprehension():
-                return replace(expression, arguments=tuple(self._flat(part, guard) for part in expression.arguments))
-            case If():
-                return self._if(expression, guard)
-            case And() | Or() | Coalesce():
-                return self._in_turn(expression, guard)
-            case _:
-                assert_never(expression)
-
-    def _if(self, expression: If, guard: Guard) -> Expression:
-        written, then, otherwise = expression.arguments
-        condition = self._flat(written, guard)
-
-        def held() -> Expression:
-            nonlocal condition
-            condition = self._repeatable(condition, guard)
-            return condition
-
-        then = self._flat(then, self._within(guard, held))
-        otherwise = self._flat(otherwise, self._within(guard, lambda: is_untrue(held())))
-        return replace(expression, arguments=(condition, then, otherwise))
-
-    def _in_turn(self, expression: And | Or | Coalesce, guard: Guard) -> Expression:
-        done = [self._flat(expression.arguments[0], guard)]
-
-        def joined(parts: list[Expression]) -> Expression:
-            return parts[0] if len(parts) == 1 else replace(expression, arguments=tuple(parts))
-
-        for operand in expression.arguments[1:]:
-            if not can_fail(operand):
-                done.append(self._flat(operand, guard))
-                continue
-            before = self._repeatable(joined(done), guard)
-            undecided = goes_past(expression, before)
-            flat = self._flat(operand, self._within(guard, _constantly(undecided)))
-            rest = flat if isinstance(expression, Coalesce) else joined([before, flat])
-            done = [If((undecided, rest, before), expression.type)]
-        return joined(done)
 
     def _python_call(self, call: PythonCall, guard: Guard) -> Expression:
         arguments = [self._hoisted(self._flat(argument, guard), guard) for argument in call.arguments]
         site, is_large = CallSite(call.function.name, self.where, call.cached), has_large_results(call.function)
         return self.call(site, [call.function], arguments, guard(), is_large=is_large)
 
+    def _calls_for_items(self, call: PythonCall, arguments: Expression, result: Type, guard: Guard) -> Expression:
+        task = ItemCalls(CallSite(call.function.name, self.where, call.cached), arguments.type, result)
+        return self.call(task, [call.function], [self._hoisted(arguments, guard)], guard(), is_large=False)
+
     def call(
         self,
         task: PythonTask,
         functions: Sequence[PythonFunction],
         arguments: Sequence[Expression],
-        reaches: Expression = _TRUE,
+        reaches: Expression = TRUE,
         *,
         is_large: bool,
     ) -> Ref:
@@ -216,12 +143,12 @@ class Scalars:
         name = self.context.relations.new(f"python_{label}")
         self.context.job.statements.append(Define(name, task))
         is_real = self._in_smaller_batches(name) if by_vector and is_large else None
-        guard = reaches if is_real is None else is_real if reaches == _TRUE else And((is_real, reaches))
+        guard = reaches if is_real is None else is_real if reaches == TRUE else And((is_real, reaches))
         query.ready(*columns_in(guard, *arguments))
-        result = self.context.new_column(label, (task if isinstance(task, FusedRun) else functions[0]).result)
+        result = self.context.new_column(label, (functions[0] if isinstance(task, CallSite) else task).result)
         sql = function(name, *map(self._render, (guard, *arguments)))
         # The call of an inlined function is for a rare row, and most vectors have none.
-        is_rare = functions[0].inlined_from and reaches != _TRUE
+        is_rare = functions[0].inlined_from and reaches != TRUE
         query.define(result, case(self._render(reaches), sql) if is_rare else sql, can_fail=True)
         if is_real:
             is_kept = self.fence(self._render(is_real), BOOL, "is_real")
@@ -275,25 +202,17 @@ class Scalars:
 
     def _comprehension(self, flat: Comprehension) -> exp.Expression:
         (source, condition, value), dialect = flat.arguments, self.context.dialect
-        items = self._render(source)
-        for name, body in list(zip(dialect.list_functions, (condition, value), strict=True))[condition == _TRUE :]:
-            each = exp.Lambda(
-                this=self._render(body), expressions=[_variable(flat.item)], colon=dialect.name == "duckdb"
-            )
-            items = function(name, items, each)
+        items, (keep, change) = self._render(source), dialect.list_functions
+        for name, body, idle in ((keep, condition, TRUE), (change, value, Ref(flat.item))):
+            if body != idle:
+                variables = [_variable(flat.item)]
+                each = exp.Lambda(this=self._render(body), expressions=variables, colon=dialect.name == "duckdb")
+                items = function(name, items, each)
         return items
 
 
 def _variable(item: Column) -> exp.Expression:
     return identifier(f"(item {-item.id})")
-
-
-def _always() -> Expression:
-    return _TRUE
-
-
-def _constantly(condition: Expression) -> Guard:
-    return lambda: condition
 
 
 def case(condition: exp.Expression, then: exp.Expression, otherwise: exp.Expression | None = None) -> exp.Expression:

@@ -87,7 +87,7 @@ def imports_of(jobs: Sequence[SqlJob], dialect: Dialect) -> list[str]:
             "from foldc.model.pushdown import Instruction, ScanConversion, ScanFailure, ScanMatch, ScanRegex, ScanTopN",
         ]
     if any(isinstance(each, Define) for each in statements):
-        imports.append("from foldc.model.calls import CallSite, CallStep, ComputeStep, FilterStep, FusedRun")
+        imports.append("from foldc.model.calls import CallSite, CallStep, ComputeStep, FilterStep, FusedRun, ItemCalls")
     if any(isinstance(each, CreateTable) and each.partitions for each in statements):
         imports.append("from foldc.runtime.engines.duckdb.hash_partitions import materialize_by_hash")
     if any(isinstance(each, CreateUnrolled) for each in statements):

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from foldc.model.calls import FusedRun, PythonTask
+from foldc.model.calls import CallSite, ItemCalls, PythonTask
 from foldc.model.errors import JobError
 from foldc.runtime.driver.engine import RunContext
 from foldc.runtime.engines.duckdb.sql_text import sql_type
@@ -40,7 +40,8 @@ class PythonCalls:
     def add(self, name: str, task: PythonTask, kept: Mapping[str, KeptResults]) -> None:
         functions, calls = self.pool.functions, ArrowCalls(task, self.pool, kept)
         parameters, result = functions.types_of(task)
-        is_large = has_large_results(task if isinstance(task, FusedRun) else functions.declared[task.function])
+        called = functions.declared[task.function] if isinstance(task, CallSite) else task
+        is_large = not isinstance(called, ItemCalls) and has_large_results(called)
         limit = self._batch_size_limit(limiter_name(name)) if is_large else None
 
         def call(*columns: Any) -> Any:

@@ -22,7 +22,9 @@ _IMPORT = re.compile(r"^import .*;\n", re.MULTILINE)
 # What generated SQL calls where Spark's own functions are slow or give other values: each one's result and number of
 # arguments. Its file in java/ is the body of a class with `call`. Text comes as BINARY, which Spark does not decode.
 JAVA_BUILTINS = {
-    "foldc_json_text": ("STRUCT<valid: BOOLEAN, text: STRING>", 2),
+    "foldc_json_text": ("STRUCT<valid: BOOLEAN, value: STRING>", 2),
+    "foldc_json_list": ("STRUCT<valid: BOOLEAN, value: ARRAY<STRING>>", 2),
+    "foldc_json_keys": ("STRUCT<valid: BOOLEAN, value: ARRAY<STRING>>", 2),
     "foldc_split": ("ARRAY<STRING>", 2),
     "foldc_change_case": ("STRING", 2),
     "foldc_trim": ("STRING", 1),
@@ -69,5 +71,7 @@ def define_java_builtin(spark: SparkSession, name: str) -> None:
     result_type, arguments = JAVA_BUILTINS[name]
     head = f"public final class Function implements org.apache.spark.sql.api.java.UDF{arguments} {{"
     body = package_text(__file__, f"java/{name.removeprefix('foldc_')}.java")
+    if name.startswith("foldc_json_"):
+        body += package_text(__file__, "java/json.java")
     function = java_object(spark, "Function", "import org.apache.spark.unsafe.types.UTF8String;", head, body, "}")
     register_java_function(spark, name, function, result_type)

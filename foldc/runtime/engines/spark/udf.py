@@ -6,9 +6,10 @@ import os
 import tempfile
 import warnings
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
-from foldc.model.calls import KEPT_FIELD, CallSite, CallStep, FilterStep, FusedRun, PythonTask
+from foldc.model.calls import KEPT_FIELD, CallSite, CallStep, FilterStep, FusedRun, ItemCalls, PythonTask
 from foldc.model.errors import JobError
 from foldc.model.specs import PythonFunction
 from foldc.model.types import Type
@@ -92,9 +93,18 @@ def _row_run(run: FusedRun, functions: Functions) -> Callable[..., Any]:
     return call
 
 
+def _for_items(call: Callable[..., Any], given: Any) -> Any:
+    if isinstance(given, list):
+        return [_for_items(call, item) for item in given]
+    return given and call(*list(given.values())[1:])
+
+
 def row_calls(task: PythonTask, functions: Functions) -> Callable[..., Any]:
     """As ArrowCalls, for one row at a time."""
-    call = _row_run(task, functions) if isinstance(task, FusedRun) else _row_call(task, functions)
+    if isinstance(task, ItemCalls):
+        call: Callable[..., Any] = partial(_for_items, _row_call(task.site, functions))
+    else:
+        call = _row_run(task, functions) if isinstance(task, FusedRun) else _row_call(task, functions)
     types = functions.types_of(task)[0]
     return lambda guard, *given: call(*map(_plain_value, given, types)) if guard else None
 
@@ -139,7 +149,7 @@ class SparkCalls:
         # Before 4.1, Spark has batches only by way of pandas, which changes values.
         takes_batches = hasattr(batched, "arrow_udf")
         call = worker_closure(call_on_worker, self._code, name, task, takes_batches)
-        result = spark_type((task if isinstance(task, FusedRun) else self._pipeline.function(task.function)).result)
+        result = spark_type((self._pipeline.function(task.function) if isinstance(task, CallSite) else task).result)
         if takes_batches:
             # PySpark would rather read the kind of UDF from type hints, and tells the user so.
             with warnings.catch_warnings(action="ignore", category=UserWarning):
