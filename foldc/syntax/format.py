@@ -168,6 +168,9 @@ class _Formatter:
         if items and (points := next(_break_points(items))):
             return grouped(_joined([self.listing(part) for part in _cut(items, points)], Gap()))
         parts = _between(items, ",")
+        if len(parts) == 2 and _word(items[0]) == "explode":
+            # The position stays beside the item's name.
+            return [doc for part in _with_commas([self.value(part) for part in parts]) for doc in (" ", *part)][1:]
         # What follows a trailing comma belongs with what is before it.
         for position in range(len(parts) - 1, 0, -1):
             if _word(parts[position][0]) in ("else", "order", "limit", "from", "where", "asof"):

@@ -77,6 +77,7 @@ _TEMPLATES = {
         $int is distinct from $int ; $text is not distinct from $text ; $real is distinct from $float
         $any is not null ; $any is not null ; $any is null ; not $bool ; $bool != $bool ; coalesce($bool, true)
         $bool or $bool ; $bool or $bool ; $bool or $bool ; $bool and $bool ; not ($bool and $bool)
+        any([it > $int for it in $ints]) ; all([it != "a" for it in $texts])
         is_nan($real) ; is_finite($real) ; try_bool($digits) ; contains($ints, $int) ; $ints != $ints ; $texts <= $texts
         $int1 != 0 and 6 // $int1 > 1 ; $int1 == 0 or 6 / $int1 > 2 ; 6 // $nonzero != 3 ; int($numeral) < 3
         try_int($digits1) is not null and int($digits1) > 0 ; initial($text) != "b" ; seen(SITE, $int) != 1
@@ -89,13 +90,24 @@ _TEMPLATES = {
         from_epoch_millis($int) ; to_zone($timestamp, "America/New_York") ; from_zone($timestamp, "Europe/Berlin")
     """,
     "instant": "timestamp($era) ; greatest($instant, $instant) ; try_timestamp(text($instant))",
-    "ints": "[$int, $int] ; [$int] ; sort($ints) ; distinct($ints) ; slice($ints, $int) ; concat($ints, $ints)",
+    "ints": """
+        [$int, $int] ; [$int] ; sort($ints) ; distinct($ints) ; slice($ints, $int) ; concat($ints, $ints)
+        range($int % 3, 3) ; [it + 1 for it in $ints if it != $int] ; [6 // it for it in $ints if it != 0]
+        [6 // $int1 for it in $ints if $int1 != 0] ; [(6 // $nonzero) % 4 for it in $ints]
+        [if it == 0 or (12 // it + it * it - 1) % 3 == 0 then 0 else it for it in $ints] ; [length(it) for it in $texts]
+        [length([at for at in $ints1 if at > it]) for it in $ints1] ; [bits(it) for it in $ints if it != 0]
+        [if it != 0 then share(6, it) else tens(it) for it in $ints] ; [seen(SITE, it) for it in $ints if it != 1]
+        [length([bits(at - it) for at in $ints1 if at != it]) for it in $ints1]
+        [it.n for it in [$record, { s: "a", n: $int }]]
+    """,
     "texts": r"""
         split($text, " ") ; split($text, "a") ; extract_all($text, r'[a-z]') ; split_regex($text, r'\s+')
         [$text, $text]
         letters($text) ; reverse($texts) ; sort($texts) ; slice($texts, 0, 2) ; split($text, ",")
+        [initial(it) for it in $texts] ; [concat(it, $text) for it in $texts if $bool] ; json_list(text($texts), "")
+        json_keys(text($record), "") ; [text(it) for it in date_range($date1, add_days($date1, 70), "month")]
     """,
-    "record": "pair($text)",
+    "record": "pair($text) ; { n: $int, s: $text }",
 }
 # Nothing guards these, so the pipeline as written may fail.
 _RISKY = {

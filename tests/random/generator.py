@@ -11,6 +11,7 @@ from foldc.planner import RULE_NAMES
 from tests.random.case import Case, Options
 from tests.random.derived_motifs import DERIVED_MOTIFS
 from tests.random.join_motifs import JOIN_MOTIFS
+from tests.random.list_motifs import LIST_MOTIFS
 from tests.random.loop_motifs import LOOP_MOTIFS
 from tests.random.motifs import MOTIFS, start
 from tests.random.reduce_motifs import REDUCE_MOTIFS
@@ -24,6 +25,7 @@ from tests.random.top_n_motifs import TOP_N_MOTIFS
 ALL_MOTIFS = MOTIFS | JOIN_MOTIFS | SCAN_MOTIFS | SHUFFLE_MOTIFS | DERIVED_MOTIFS | TOP_N_MOTIFS | REWRITE_MOTIFS
 ALL_MOTIFS |= REDUCE_MOTIFS
 ALL_MOTIFS |= LOOP_MOTIFS
+ALL_MOTIFS |= LIST_MOTIFS
 
 
 @st.composite

@@ -13,6 +13,7 @@ from foldc.planner.rules import RULES
 from tests.random.analytics import join_as_of
 from tests.random.derived_motifs import derived_reports, ignoring_guards
 from tests.random.join_motifs import filter_after_outer_join, lookup_after_join, selective_side
+from tests.random.list_motifs import guarded_items, ignoring_conditions
 from tests.random.loop_motifs import crossing, failing_filter_after_union, repeat_until_stable
 from tests.random.motifs import calls_in_a_row, several_reports
 from tests.random.reduce_motifs import (
@@ -320,6 +321,12 @@ MUTANTS = [
         "runs a filter that can fail ahead of a loop",
         _patched("push_filters.why_not_leave_loop", lambda *_: None),
         failing_filter_after_union,
+    ),
+    Mutant(
+        "share-values",
+        "computes an item in spite of its condition",
+        _patched("share_values._sure_calls", ignoring_conditions),
+        guarded_items,
     ),
     Mutant("defer-calls", "defers impure calls too", _patched("defer_calls.defer_past_reduces", _defer_any_call)),
     Mutant(

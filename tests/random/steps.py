@@ -159,7 +159,11 @@ def explode_step(script, columns):
     items = Expressions(script, columns).of(sort)
     name = script.new_column(columns)
     columns[name] = sort.removesuffix("s")
-    return [f"explode {quoted(name)} = {items}{' else null' * script.chance(0.3)}"]
+    names = [name]
+    if script.chance(0.3):
+        names.insert(0, script.new_column(columns))
+        columns[names[0]] = "int"
+    return [f"explode {listing(names)} = {items}{' else null' * script.chance(0.3)}"]
 
 
 _STEPS = {

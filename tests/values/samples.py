@@ -25,6 +25,8 @@ from foldc.plan.operations import Mismatch, apply, settle
 
 # Those that only inlined Python uses hold for some arguments alone. tests/inlining compares them with CPython.
 BUILTINS = {name: each for name, each in catalog.BUILTINS.items() if each[0].python.__module__ != inlined.__name__}
+# Its fields come from its type, so it is tested in tests/language.
+del BUILTINS["record"]
 RECORD = record_type(("a b", FLOAT), ("it's", list_type(TEXT)), ("day", DATE))
 DECIMALS = [decimal_type(*size) for size in ((2, 2), (10, 2), (18, 0), (19, 4), (38, 0), (38, 10), (38, 38))]
 NESTED = [list_type(INT), list_type(TEXT), list_type(FLOAT), list_type(list_type(FLOAT)), RECORD, list_type(RECORD)]
@@ -145,7 +147,9 @@ def _types_for(kind, variable):
         return [variable]
     if kind == "list<T>":
         return [list_type(variable)]
-    return {"decimal": DECIMALS, "number": [FLOAT], "list<text>": [list_type(TEXT)]}.get(kind) or [SCALARS[kind]]
+    if kind.startswith("list<"):
+        return [list_type(SCALARS[kind[5:-1]])]
+    return {"decimal": DECIMALS, "number": [FLOAT]}.get(kind) or [SCALARS[kind]]
 
 
 def _variables_for(overload):
@@ -198,7 +202,7 @@ def calls_of(name, literals_per_column):
     rng, calls = random.Random(name), []
     for overload in BUILTINS[name]:
         lists = list(_argument_lists(overload))
-        count = literals_per_column if len(lists) < 3 else min(literals_per_column, 1)
+        count = literals_per_column if len(lists) < 3 else min(literals_per_column, name != "date_range")
         for arguments in lists + [variant for each in lists for variant in _with_literals(each, rng, count)]:
             try:
                 calls.append(settle(apply(name, arguments)))
@@ -213,8 +217,12 @@ def rows_for(name, columns, most):
     texts = TIME_TEXTS if reads in ("date", "timestamp") else NUMBER_TEXTS
     is_cast = reads in SCALARS.keys() - {"text"} | {"decimal"}
     pools = [[None, *texts] if is_cast and column.type == TEXT else values_of(column.type) for column in columns]
-    special = {"json_text": {TEXT: JSON_TEXTS}, "to_zone": {TEXT: ZONES, TIMESTAMP: CLOCK_CHANGES}}
+    special = {"to_zone": {TEXT: ZONES, TIMESTAMP: CLOCK_CHANGES}}
+    special |= {each: {TEXT: JSON_TEXTS} for each in ("json_text", "json_list", "json_keys")}
     special = special.get(reads.replace("from_zone", "to_zone"), {})
     pools = [pool + special.get(column.type, []) for pool, column in zip(pools, columns, strict=True)]
+    if name == "date_range":
+        # Longer ones take minutes in all.
+        pools = [[time for time in pool if not time or 2000 < time.year < 3000] for pool in pools]
     rows = list(itertools.product(*pools))
     return rows if len(rows) <= most else random.Random(0).sample(rows, most)

@@ -4,6 +4,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from foldc.model.formats import Empty
 from foldc.passes.legality import effects_of, impure_obstacle
 from foldc.passes.notes import Obstacle
 from foldc.plan.dataflow import expressions_in, steps_of
@@ -210,7 +211,7 @@ def _regions_of(
 
 def _regions(plan: Plan, barred: Mapping[int, Obstacle]) -> list[_Region]:
     """The partition that takes a region furthest is tried first. What none helps is taken file by file."""
-    sources, chosen = plan.sources, []
+    sources, chosen = [source for source in plan.sources if not isinstance(source.spec.format, Empty)], []
     names = dict.fromkeys(name for source in sources for name in partition_columns(source))
     while found := [
         each for name in names for each in _regions_of(plan, sources, name, barred) if each.needs_partitions
