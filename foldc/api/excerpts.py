@@ -9,8 +9,9 @@ from foldc.check.builder import completed
 from foldc.model.errors import UsageError
 from foldc.model.specs import Output
 from foldc.model.types import INT
-from foldc.plan.expressions import Literal, Ref, SortKey
+from foldc.plan.expressions import Literal, Ref, SortKey, columns_in
 from foldc.plan.nodes import Node, Plan, Sink, Window
+from foldc.plan.orders import ascending
 from foldc.plan.steps import Take
 from foldc.runtime.io.formats.csv import Print
 from foldc.syntax.suggestions import suggest
@@ -46,10 +47,9 @@ def _with_print(last: Node, limit: int | None, id: int) -> list[Node]:
     if last.limit is None:
         return [replace(sink, inputs=last.inputs)]
     # An output's own limit may be a param, so it cannot be compared with the one asked for.
-    steps, order = (Take(last.origin, last.limit),), (*order, *(SortKey(Ref(column)) for column in last.columns))
-    top = Window(
-        id=last.id, origin=last.origin, inputs=last.inputs, columns=last.columns, keys=(), order=order, steps=steps
-    )
+    steps, order = (Take(last.origin, last.limit),), (*order, *ascending(last.columns))
+    kept = tuple(columns_in(*(key.value for key in order)))
+    top = Window(id=last.id, origin=last.origin, inputs=last.inputs, columns=kept, keys=(), order=order, steps=steps)
     return [top, sink]
 
 
@@ -58,5 +58,5 @@ def _own_order(node: Node) -> Iterable[SortKey]:
         return node.order
     if not isinstance(node, Window):
         return ()
-    keys = (*(SortKey(Ref(key)) for key in node.keys), *node.order)
-    return takewhile(lambda key: isinstance(key.value, Ref) and key.value.column in node.columns, keys)
+    keys = (*ascending(node.keys), *node.order)
+    return takewhile(lambda key: columns_in(key.value).keys() <= set(node.columns), keys)

@@ -14,6 +14,7 @@ from foldc.plan import operations
 from foldc.plan.expressions import Column, Expression, Ref, SortKey, can_fail, impure_call
 from foldc.plan.extremes import keyed_pair, ordered_pair
 from foldc.plan.operations import AGGREGATES, WINDOW_FUNCTIONS, Mismatch
+from foldc.plan.orders import with_nulls_first
 from foldc.plan.steps import TIME_UNITS, Aggregate, Frame, Origin
 from foldc.source import Span
 from foldc.syntax import tree
@@ -100,8 +101,7 @@ def add_aggregate(
     frame = call.frame and _frame(call.frame, group, constant)
     if values is None or None in constants or (call.frame and not frame) or (call.condition and not condition):
         return None
-    keys = zip(values[len(operands) :], call.order, strict=True)
-    function, argument, order = _lowered(call, values[: len(operands)], [SortKey(v, k.descending) for v, k in keys])
+    function, argument, order = _lowered(call, values[: len(operands)], _order(call, values[len(operands) :]))
     check_size(type := operations.aggregate_type(function, argument.type if argument else None))
     aggregate = Aggregate(origin, state.column(name, type), function, argument, tuple(order), constants, frame)
     group.aggregates.append(_restricted(aggregate, condition, call.condition.span) if call.condition else aggregate)
@@ -111,6 +111,17 @@ def add_aggregate(
     return operations.apply("distinct", [result]) if call.is_distinct and order else result
 
 
+def _order(call: tree.Call, values: list[Expression]) -> list[SortKey]:
+    order: list[SortKey] = []
+    for value, written in zip(values, call.order, strict=True):
+        if written.nulls_first and impure_call(value):
+            message = "`nulls first` uses its key twice, but this calls a function that is not `pure`"
+            raise Mismatch(message, "compute it first, with `set`", written.span)
+        key = SortKey(value, written.descending)
+        order += with_nulls_first(key) if written.nulls_first else [key]
+    return order
+
+
 def _lowered(
     call: tree.Call, values: list[Expression], order: list[SortKey]
 ) -> tuple[str, Expression | None, list[SortKey]]:
@@ -118,9 +129,9 @@ def _lowered(
     name = call.function.text
     if name in (*_BY_KEY, *_BY_ORDER):
         keys = order or [SortKey(values[1], descending=name == "max_by")]
-        for key, written in zip(keys, call.order or call.arguments[1:], strict=True):
+        for key in keys:
             if is_nested(key.value.type):
-                raise Mismatch(f"the key of `{name}` is a single value, not {key.value.type}", span=written.span)
+                raise Mismatch(f"the key of `{name}` is a single value, not {key.value.type}")
         pair = ordered_pair(values[0], keys, is_last=name == "last") if order else keyed_pair(values[0], *keys)
         return "min", pair, []
     if name == "corr":

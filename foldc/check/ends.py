@@ -15,6 +15,7 @@ from foldc.check.options import (
     refuse_conflicts,
     write_options,
 )
+from foldc.check.orders import check_offset, check_order
 from foldc.check.rows import Rows
 from foldc.check.scope import Scope
 from foldc.check.templates import identifier, stem_of
@@ -111,10 +112,15 @@ def check_sink(scope: Scope, rows: Rows, sink: tree.Sink) -> None:
             state.error(
                 option_span(sink.arguments, option), f"`{option}` needs `bin by`", "a rerun replaces this output"
             )
-    order = scope.sort_keys(rows, sink.order)
+    rows, order = check_order(scope, rows, sink.order)
     limit = sink.limit and Expressions(scope).row_count(sink.limit, "limit")
     if sink.limit and not sink.order:
         state.error(sink.limit.span, "`limit` needs `order by`", "without an order, each run could keep other rows")
+    if sink.offset and not sink.limit:
+        hint = "to keep all the later rows, use a window with `filter row_number() > N`"
+        state.error(sink.offset.span, "`offset` needs `limit`", hint)
+    if sink.offset and limit:
+        rows = check_offset(scope, rows, order, limit, sink.offset)
     name = state.output_names.claim((stem_of(path) or "output") if sink.format else "print")
     if isinstance(format, Lines):
         rows, order = as_lines(scope, rows, sink, order, name)

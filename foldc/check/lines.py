@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from foldc.check.orders import hand_on_keys
 from foldc.check.rows import ERROR_TYPE, Rows
 from foldc.check.scope import Scope
 from foldc.model.types import TEXT
@@ -44,4 +45,6 @@ def as_lines(scope: Scope, rows: Rows, sink: tree.Sink, order: Order, name: str)
     checked.put(line)
     node = state.add(Map, origin, (rows.node,), checked, steps=(step,), phases=(origin.phase,)).node
     keys = tuple(replace(key, value=substitute(key.value, {text: Ref(line)})) for key in order)
-    return Rows(node, [line, *(column for column in bins if column != text)]), keys
+    written = Rows(node, [line, *(column for column in bins if column != text)])
+    hand_on_keys(scope, written, keys)
+    return written, keys

@@ -3,6 +3,7 @@
 from foldc.check.aggregates import AggregateGroup
 from foldc.check.expressions import Expressions, reference
 from foldc.check.joins import check_exists_where
+from foldc.check.orders import check_order
 from foldc.check.rollups import Rollup, keys_in
 from foldc.check.rows import ERROR_TYPE, Rows, all_valid
 from foldc.check.scope import Scope
@@ -84,7 +85,7 @@ def check_window(scope: Scope, rows: Rows, phase: tree.Window) -> Rows:
     state = scope.state
     origin = state.origin(phase.name, "window", phase.span)
     state.charge(phase.span, parts=len(phase.keys) + len(phase.order))
-    order = scope.sort_keys(rows, phase.order)
+    rows, order = check_order(scope, rows, phase.order)
     body = Steps(scope, rows, origin.phase, window_order=order)
     for key in phase.keys:
         if not _plain_key(key):

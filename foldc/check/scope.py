@@ -14,7 +14,7 @@ from foldc.check.signatures import Signature
 from foldc.check.state import CheckState
 from foldc.model.specs import Parameter
 from foldc.model.types import Type
-from foldc.plan.expressions import Column, Ref, SortKey
+from foldc.plan.expressions import Column
 from foldc.source import Span
 from foldc.syntax import tree
 from foldc.syntax.suggestions import suggest
@@ -188,12 +188,3 @@ class Scope:
                 self.state.error(name.span, f"`{name.text}` is listed twice")
             found[name.text] = self.column(rows, name)
         return list(found.values())
-
-    def sort_keys(self, rows: Rows, order: Sequence[tree.SortKey]) -> tuple[SortKey, ...]:
-        keys = []
-        for key in order:
-            if isinstance(key.value, tree.Name):
-                keys.append(SortKey(Ref(self.column(rows, key.value)), key.descending))
-            else:
-                self.state.error(key.value.span, "`order by` takes columns", "compute this in a `map` first")
-        return tuple(keys)

@@ -16,6 +16,7 @@ _DIGITS = "0123456789ABCDEF"
 _MAX_ROW_LENGTH = 400
 _NULL_LINE = "a null cannot be written as a line; filter it out, or use coalesce"
 _BROKEN_LINE = "a text with a line break cannot be written as one line; replace the break, or write csv or jsonl"
+_MOST_ROWS = 2**60
 
 
 def _or_null_sql(site: Site) -> str:
@@ -43,6 +44,16 @@ def _numbered_sql(site: Site) -> str:
 )
 def numbered_items(items: list[Any]) -> list[dict[str, Any]]:
     return [{"position": position, "item": item} for position, item in enumerate(items)]
+
+
+@builtin(
+    "row total(limit: int, offset: int) -> int",
+    sql=f"CASE WHEN least($0, $1) < 0 THEN least($0, $1) ELSE least($0, {_MOST_ROWS}) + least($1, {_MOST_ROWS}) END",
+    internal=True,
+)
+def row_total(limit: int, offset: int) -> int:
+    """The sum, which cannot overflow. It is negative if either is, so that a `take` of it fails."""
+    return min(limit, offset) if min(limit, offset) < 0 else min(limit, _MOST_ROWS) + min(offset, _MOST_ROWS)
 
 
 @builtin(

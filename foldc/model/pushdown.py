@@ -3,7 +3,8 @@
 Every declared column of every row is still checked. Only a derivation that has a `failure` can fail.
 """
 
-from typing import Literal, NamedTuple
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
 
 from foldc.model.types import BOOL, TEXT, Type
 
@@ -147,13 +148,22 @@ class ScanAggregate(NamedTuple):
 
 
 class ScanTopN(NamedTuple):
-    """Lets the scan drop any row that has `rows` others with the same keys strictly before it. Nulls come last."""
+    """Lets the scan drop any row that has `rows` others with the same keys strictly before it."""
 
     # Names of columns, none of which is a list, a record or a wider decimal.
     keys: tuple[str, ...]
     # Each with whether it is descending.
     order: tuple[tuple[str, bool], ...]
     rows: int | ParamValue
+    # More rows, which an `offset` will skip.
+    skipped: int | ParamValue = 0
+    # The columns of `order` whose nulls do not come last.
+    nulls_first: tuple[str, ...] = ()
+
+    def with_values(self, parameters: Mapping[str, Any]) -> "ScanTopN":
+        """With all the rows to keep in `rows`, as a number."""
+        terms = (parameters[each.name] if isinstance(each, ParamValue) else each for each in (self.rows, self.skipped))
+        return self._replace(rows=sum(terms), skipped=0)
 
 
 class Pushdown(NamedTuple):

@@ -41,6 +41,7 @@ from foldc.plan.nodes import (
     Union,
     Window,
 )
+from foldc.plan.orders import as_written
 from foldc.plan.partial import aggregator_of
 from foldc.plan.steps import (
     Aggregate,
@@ -68,6 +69,7 @@ _OPERATORS = {
     "is distinct": ("{} is distinct from {}", _COMPARISON, (_SUM, _SUM)),
     "between": ("{} between {} and {}", _COMPARISON, (_SUM, _SUM, _SUM)),
     "index": ("{}[{}]", _ATOM, (_ATOM, _IF)),
+    "row total": ("{} + {}", _SUM, (_SUM, _SUM)),
     "shown row": ("the row as text", _ATOM, ()),
 }
 _LONGEST_QUOTE = 60
@@ -258,7 +260,11 @@ def _assignment(step: Compute) -> str:
 
 
 def _order(keys: Sequence[SortKey]) -> str:
-    return _clause("order by", ", ".join(describe_expression(key.value) + " desc" * key.descending for key in keys))
+    written = (
+        describe_expression(key.value) + " desc" * key.descending + " nulls first" * key.nulls_first
+        for key in as_written(keys)
+    )
+    return _clause("order by", ", ".join(written))
 
 
 def _clause(word: str, text: str) -> str:

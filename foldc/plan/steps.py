@@ -117,7 +117,7 @@ class Aggregate:
 @dataclass(frozen=True, slots=True)
 class Take:
     origin: Origin
-    # An int literal or param.
+    # An int literal or param or, before an `offset`, the `row total` of two such.
     count: Expression
 
 

@@ -3,16 +3,17 @@
 Any subset of such a node's rows may be cut down to its own first few, as any subset of a sum's may be added up.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from foldc.functions.catalog import AGGREGATORS
 from foldc.model.types import INT
 from foldc.plan.dataflow import expressions_in, needed_from_inputs
-from foldc.plan.expressions import Call, Column, Expression, Literal, Param, Ref, SortKey, impure_call
+from foldc.plan.expressions import Call, Column, Expression, Literal, Param, Ref, SortKey, arguments_of, impure_call
 from foldc.plan.extremes import extreme_of
 from foldc.plan.nodes import Map, Node, Plan, Reduce, Sink, Window
 from foldc.plan.operations import apply
+from foldc.plan.orders import ascending
 from foldc.plan.ranges import conjuncts
 from foldc.plan.steps import Aggregate, Compute, Filter, Step, Take, expressions_of
 
@@ -26,10 +27,15 @@ class TopN:
 
     keys: tuple[Expression, ...]
     order: tuple[SortKey, ...]
-    # An int, which may be below 1 if it is a param.
-    count: Literal | Param
+    # An int literal, an int param, or the `row total` of two such. With a param, it may be below 1.
+    count: Expression
     # Whether rows that tie on `order` are all needed. Otherwise no output can tell them apart.
     with_ties: bool = False
+
+    @property
+    def terms(self) -> tuple[Expression, ...]:
+        """The literals and params that add up to `count`."""
+        return arguments_of(self.count) or (self.count,)
 
 
 def top_n_of(plan: Plan, node: Node) -> TopN | None:
@@ -39,7 +45,7 @@ def top_n_of(plan: Plan, node: Node) -> TopN | None:
         case Window():
             return _of_window(plan, node)
         case Sink(limit=Literal() | Param() as limit) if node.order:
-            return TopN((), (*node.order, *_ascending(node.columns)), limit)
+            return TopN((), (*node.order, *ascending(node.columns)), limit)
         case Reduce() if len(orders := set(map(_order_of, node.aggregates))) == 1 and (order := orders.pop()):
             return TopN(tuple(each.value for each in node.keys), order, _ONE, with_ties=True)
     return None
@@ -59,10 +65,6 @@ def partial_window(node: Window | Sink, top: TopN, id: int, number: Column) -> W
     )
 
 
-def _ascending(columns: Sequence[Column]) -> Iterator[SortKey]:
-    return (SortKey(Ref(column)) for column in dict.fromkeys(columns))
-
-
 def _order_of(aggregate: Aggregate) -> tuple[SortKey, ...] | None:
     """The order whose first rows alone decide the aggregate."""
     extreme = extreme_of(aggregate)
@@ -71,7 +73,7 @@ def _order_of(aggregate: Aggregate) -> tuple[SortKey, ...] | None:
 
 def _of_window(plan: Plan, node: Window) -> TopN | None:
     """Finds a `take`, or a bound on the rows' numbers, that follows only steps which look at no later row."""
-    by_position = TopN(tuple(map(Ref, node.keys)), (*node.order, *_ascending(node.ties)), _ONE)
+    by_position = TopN(tuple(map(Ref, node.keys)), (*node.order, *ascending(node.ties)), _ONE)
     # The columns that number all of a key's rows, with their functions.
     numbers: dict[Expression, str] = {}
     has_all_rows = True
@@ -79,7 +81,7 @@ def _of_window(plan: Plan, node: Window) -> TopN | None:
         if _looks_ahead(step) or impure_call(*expressions_of(step)):
             return None
         match step:
-            case Take(count=Literal() | Param() as count) if has_all_rows:
+            case Take(count=count) if has_all_rows:
                 return replace(by_position, count=count)
             case Aggregate(function="row_number" | "rank" | "dense_rank") if has_all_rows:
                 numbers[Ref(step.column)] = step.function

@@ -45,6 +45,13 @@ def _has(parts: Parts, word: str) -> bool:
     return any(isinstance(part, Token) and part.text == word for part in parts)
 
 
+def _word(name: Name, *expected: str) -> str:
+    """The text of a word that the grammar takes as a name, so that it stays one everywhere else."""
+    if name.text not in expected:
+        raise ParseError(name.span, f"expected {' or '.join(f'`{word}`' for word in expected)}, found `{name.text}`")
+    return name.text
+
+
 def _node(kind: Any, parts: Parts, *values: Any) -> Any:
     """A part that is left out takes its field's default, or None."""
     fields = zip_longest(kind._fields[1:], values)
@@ -81,8 +88,8 @@ class TreeBuilder:
     def clause(self, parts: Parts) -> _Clause:
         return _Clause(parts, next(iter(_values(parts)), ()))
 
-    parameters = arguments = options = label = bins = order = limit = keys = groups = matches = where = miss = clause
-    position = guard = clause
+    parameters = arguments = options = label = keys = groups = matches = where = miss = clause
+    bins = order = limit = offset = position = guard = clause
 
     def NAME(self, token: Token) -> Name:
         return Name(token.span, name_text(token))
@@ -140,15 +147,15 @@ class TreeBuilder:
         return _node(tree.TypeName, parts, first, *(((), *inside) if _has(parts, "<") else inside))
 
     def origin(self, parts: Parts) -> _Clause:
-        if parts[1].text != "folder":
-            raise ParseError(parts[1].span, f"expected `folder`, found `{parts[1].text}`")
+        _word(parts[1], "folder")
         return _Clause(parts, True)
 
     def print(self, parts: Parts) -> Any:
         return _node(tree.Sink, parts, None, (), *_values(parts))
 
     def sort_key(self, parts: Parts) -> tree.SortKey:
-        return tree.SortKey(_span(parts), parts[0], _has(parts, "desc"))
+        nulls_first = _has(parts, "nulls") and _word(parts[-1], "first", "last") == "first"
+        return tree.SortKey(_span(parts), parts[0], _has(parts, "desc"), nulls_first)
 
     def asof(self, parts: Parts) -> tree.AsOf:
         return tree.AsOf(_span(parts), parts[1], parts[2].text, parts[3])

@@ -23,7 +23,7 @@ OPERATORS = frozenset({"+", "-", "*", "/", "//", "%", "==", "!=", "<", "<=", ">"
 _INFIX_WORDS = frozenset({"and", "or", "in", "is", "between", "then", "else", "asc", "desc"})
 _TESTS = (("is", "null"), ("is", "not"), ("is", "distinct"), ("in", "["), ("not", "in"), ("not", "between"))
 _CONTINUES_BEFORE = frozenset({"and", "or", "then", "else", "by", "on", "with", "from", "bin", "order", "limit"})
-_CONTINUES_BEFORE |= {"where", "asof"}
+_CONTINUES_BEFORE |= {"offset", "where", "asof"}
 _CONTINUES_AFTER = OPERATORS | {"->", "=", ":", ",", "{", "and", "or", "not", "in", "is", "between", "if", "then"}
 _CONTINUES_AFTER |= {"else", "by", "on", "with", "where", "asof"}
 
@@ -49,10 +49,10 @@ def is_keyword(ahead: Sequence[Token], accepted: Container[str]) -> bool:
             return following.text != "="
         case "not" | "if":
             return _starts_value(following)
-        case "limit":
+        case "limit" | "offset":
             # A column of this name may be followed by the next clause.
             starts_clause = (
-                following.text in ("order", "limit") and not ahead[2].starts_line and ahead[2].type != "BREAK"
+                following.text in ("order", "limit", "nulls") and not ahead[2].starts_line and ahead[2].type != "BREAK"
             )
             return _starts_value(following) and not following.starts_line and not starts_clause
         case "else":
@@ -113,7 +113,9 @@ def starts_step(ahead: Sequence[Token]) -> bool:
 def _is_used_as_a_name(ahead: Sequence[Token], in_braces: bool) -> bool:
     """Whether a word that could go on with the line before starts a column, a result, a statement or a check."""
     word, following = ahead[0].text, ahead[1].text
-    if following in (":", "=", "->") or (in_braces and word in ("order", "bin", "limit") and following != "by"):
+    if following in (":", "=", "->") or (
+        in_braces and word in ("order", "bin", "limit", "offset") and following != "by"
+    ):
         return True
     if word == "where" and not _starts_value(ahead[1]):
         return True

@@ -30,6 +30,8 @@ _FORMS = {
         "read": 'read csv("PATH") { COLUMN: TYPE, ... }',
         "write": 'write csv("PATH") bin by COLUMN order by COLUMN limit N',
         "print": "print order by COLUMN limit N",
+        "nulls": "order by VALUE desc nulls first",
+        "offset": "order by VALUE limit N offset N",
         "type": "type NAME = { COLUMN: TYPE, ... }",
         "fn": "fn NAME(PARAMETER: TYPE) = VALUE",
         "assert": "assert { CONDITION; unique COLUMN; exists DATASET on KEY }",
@@ -118,7 +120,7 @@ def _misread_word(taken: Sequence[Token]) -> str | None:
     if taken[-2].text == "->":
         if last.text in STEP_WORDS:
             return f"a step goes inside a phase: `-> map {{ {last.text} ... }}`"
-        if last.text in ("order", "bin", "limit"):
+        if last.text in ("order", "bin", "limit", "offset"):
             return f"`{last.text}` follows an output, with no `->` before it"
         return phase_hint(last.text) or did_you_mean(last.text, PHASE_WORDS | ASSERTION_WORDS | SET_WORDS)
     if last.starts_line and last.text in STEP_WORDS:

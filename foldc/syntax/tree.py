@@ -94,6 +94,7 @@ class SortKey(NamedTuple):
     span: Span
     value: Expression
     descending: bool
+    nulls_first: bool
 
 
 class Assignment(NamedTuple):
@@ -312,6 +313,7 @@ class Sink(NamedTuple):
     bins: tuple[Name, ...] = ()
     order: tuple[SortKey, ...] = ()
     limit: Expression | None = None
+    offset: Expression | None = None
 
 
 class Parameter(NamedTuple):

@@ -43,7 +43,6 @@ import pytest
         ("window order by a { drop k }", "`set`, `filter` and `take`"),
         ("window order by a { take a }", "only literals and params"),
         ("window order by a { take -1 }", "0 or more"),
-        ("window order by a + 1 { take 1 }", "takes columns"),
         ("window by x = a { filter x > 1 }", "keys of a window are columns"),
         ("join t on k", "`else drop` (inner)"),
         ("join t else drop", "needs keys"),

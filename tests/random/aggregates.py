@@ -51,6 +51,8 @@ _WHOLE = [
     ("collect($int)", "ints"),
     ("collect($text order by $scalar desc)", "texts"),
     ("collect($int order by $scalar, $scalar desc)", "ints"),
+    ("collect($int order by $scalar desc nulls first)", "ints"),
+    ("last($int order by $scalar nulls first)", "int"),
     ("collect($scalar)", "list"),
     ("collect($any)", "list"),
     ("last_taken(collect($int order by $scalar))", "int"),

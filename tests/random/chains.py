@@ -111,7 +111,10 @@ class Chain:
     def order(self):
         """Empty if no column can be sorted by."""
         script = self.script
-        keys = [quoted(name) + script.weighted({"": 6, " desc": 4, " asc": 0.5}) for name in self.some_keys()]
+        keys = [quoted(name) for name in self.some_keys()]
+        if keys and script.chance(0.15):
+            keys[0] = f"coalesce({Expressions(script, self.columns).of('int')}, null)"
+        keys = [key + script.weighted({"": 6, " desc": 4, " asc": 0.5}) + script.nulls() for key in keys]
         return f" order by {', '.join(keys)}" if keys else ""
 
     def join(self, miss=None):
@@ -145,5 +148,6 @@ class Chain:
             sink += order
             if "rough" not in self.columns.values() and script.chance(0.4):
                 sink += f" limit {script.count()}"
+                sink += f" offset {script.count()}" if script.chance(0.3) else ""
         self.add([sink])
         script.statements.append("\n".join(self.lines))

@@ -52,9 +52,15 @@ def first_rows(top, rows, parameters):
     """Drops every row that it may."""
     if top is None:
         return rows
-    count = max(parameters[top.rows.name] if isinstance(top.rows, ParamValue) else top.rows, 1)
+    count = max(top.with_values(parameters).rows, 1)
     keys = [tuple(ascending_key(row[name]) for name in top.keys) for row in rows]
-    places = [tuple(sort_key(row[name], TEXT, descending) for name, descending in top.order) for row in rows]
+    places = [
+        tuple(
+            (name in top.nulls_first and row[name] is not None, sort_key(row[name], TEXT, down))
+            for name, down in top.order
+        )
+        for row in rows
+    ]
     ordered = {}
     for key, place in sorted(zip(keys, places, strict=True), key=operator.itemgetter(1)):
         ordered.setdefault(key, []).append(place)

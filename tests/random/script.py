@@ -88,6 +88,10 @@ class Script:
         self.statements.append(f"param {name}: int = {count}")
         return name
 
+    def nulls(self):
+        """The end of a sort key."""
+        return self.weighted({"": 8, " nulls first": 2, " nulls last": 0.3})
+
     def define(self, lines, prefix="d"):
         name = self.new_name(prefix)
         self.statements.append(f"{name} = " + "\n".join(lines))

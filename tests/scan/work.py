@@ -49,7 +49,8 @@ def random_test(rng, path, type, rows):
 
 def random_top(rng, names):
     order = tuple((name, rng.random() < 0.5) for name in rng.sample(names, rng.randint(1, len(names))))
-    return rng.choice([None, ScanTopN(tuple(rng.sample(names, rng.randint(0, 1))), order, rng.choice([1, 2, 5, 40]))])
+    keys, nulls_first = tuple(rng.sample(names, rng.randint(0, 1))), tuple(name for name in names if rng.random() < 0.3)
+    return rng.choice([None, ScanTopN(keys, order, rng.choice([1, 2, 5, 40]), rng.choice([0, 0, 3]), nulls_first)])
 
 
 def random_work(rng, spec, rows):

@@ -18,6 +18,7 @@ from foldc.plan.assertions import watches_of
 from foldc.plan.editing import Draft
 from foldc.plan.expressions import Expression, columns_in, impure_call
 from foldc.plan.nodes import Map, Node, Plan, Reduce, Source
+from foldc.plan.orders import as_written
 from foldc.plan.predicates import field_of, predicates_for
 from foldc.plan.steps import Filter, MapStep, expressions_of
 from foldc.plan.top_n import top_n_of
@@ -153,7 +154,7 @@ def _groups(draft: Draft, log: Log, source: Source) -> Groups | None:
     try:
         branches = branches_of(draft.plan, source)
         top = top_n_of(draft.plan, branches[0].reduce)
-        if len(branches) == 1 and top and field_of(source, top.order[0].value):
+        if len(branches) == 1 and top and field_of(source, as_written(top.order)[0].value):
             return None  # It keeps the first rows instead.
         for maps, reduce in branches:
             steps = (*(step for phase in maps for step in phase.steps), *reduce.keys, *reduce.aggregates)

@@ -60,7 +60,7 @@ class Layout(NamedTuple):
 def with_limit(layout: Layout, first: PartialTopN) -> Layout:
     """The layout of a window whose mappers send only their first rows."""
     top, keys = first.top, len(layout.channel.keys) - len(first.node.order) - len(first.node.ties)
-    limit = Limit(declared_count(top.count), keys, keys + len(top.order) if top.with_ties else None)
+    limit = Limit(tuple(map(declared_count, top.terms)), keys, keys + len(top.order) if top.with_ties else None)
     return layout._replace(channel=layout.channel._replace(limit=limit))
 
 

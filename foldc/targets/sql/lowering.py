@@ -192,7 +192,7 @@ class _Lowering:
         if table and (needed := {names[column] for column in needed_from_inputs(table, ())[0]}):
             pushdown = pushdown._replace(columns=tuple(each for each in pushdown.columns if each.name in needed))
         compared = (value for predicate in (*pushdown.predicates, *pushdown.watched) for value in predicate.values)
-        fixed = (*compared, pushdown.top and pushdown.top.rows)
+        fixed = (*compared, *((pushdown.top.rows, pushdown.top.skipped) if pushdown.top else ()))
         job.parameters.update({value.name: None for value in fixed if isinstance(value, ParamValue)})
         view = self.context.relations.new(f"{name}_scan")
         # Before any SQL, so that it can start while the engine is loading.

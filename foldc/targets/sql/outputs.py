@@ -29,9 +29,9 @@ def lower_sink(context: Context, query: Query, node: Sink) -> None:
     plain = Names()
     values = {plain.new(name): value for name, value in [*_written(node, by_name), *bins]}
     if node.order:
-        order = {scalars.column(key.value, "sort_key"): key.descending for key in node.order}
-        ties = [(column, False) for column in dict.fromkeys(node.columns) if column not in order]
-        top_rows(scalars, [*order.items(), *ties], row_limit(scalars, node.limit) if node.limit else None)
+        order = [(scalars.column(key.value, "sort_key"), key.descending) for key in node.order]
+        ties = [(column, False) for column in dict.fromkeys(node.columns) if column not in dict(order)]
+        top_rows(scalars, [*order, *ties], row_limit(scalars, node.limit) if node.limit else None)
         # Values are spelled after the sort, which then has only its keys to carry.
         query.close()
     columns = [scalars.column(value, name) for name, value in values.items()]

@@ -146,8 +146,6 @@ def _values(here: Occurrence) -> Iterator[Offer]:
 
 def _takes_any_value(here: Occurrence) -> bool:
     match here.path[-2]:
-        case tree.SortKey():
-            return here.nearest(tree.Call) is not None
         case tree.Select() | tree.Drop() | tree.Pair() | tree.Unique() | tree.AsOf():
             return False
         case parent:

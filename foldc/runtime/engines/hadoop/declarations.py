@@ -16,8 +16,8 @@ class KeyField(NamedTuple):
 class Limit(NamedTuple):
     """Only the first records of each group are needed."""
 
-    # A number, or the name of the param that gives it.
-    rows: int | str
+    # What adds up to their count: numbers, and the names of params.
+    rows: tuple[int | str, ...]
     # How many of the channel's keys make a group.
     group_keys: int = 0
     # If the records that tie with the last one are needed too, how many of the keys are equal in those.

@@ -73,8 +73,10 @@ class TaskRunner:
             else:
                 raise JobError(f"{shown_value(block_lines(block)[0])} is not a record of this job's mapper")
 
-    def _first_records(self, shuffle: Channel, rows: int | str, group_keys: int, tie_keys: int | None) -> FirstRecords:
-        count = self._context.values[rows] if isinstance(rows, str) else rows
+    def _first_records(
+        self, shuffle: Channel, rows: Sequence[int | str], group_keys: int, tie_keys: int | None
+    ) -> FirstRecords:
+        count = sum(self._context.values[term] if isinstance(term, str) else term for term in rows)
         # How many fields hold the tag and the first so many keys.
         fields = [1, *(index + 1 for index in self._job.key_indices(shuffle))]
         return FirstRecords(self._emit, count, fields[group_keys], None if tie_keys is None else fields[tie_keys])

@@ -272,7 +272,10 @@ class NativePlan(_Pinned):
     def _top(self, top: ScanTopN) -> Any:
         assert isinstance(top.rows, int)
         names = [column.name for column in self._pushdown.columns]
-        order = [C.SortKey(names.index(name), is_descending) for name, is_descending in top.order[: C.MOST_SORT_KEYS]]
+        order = [
+            C.SortKey(names.index(name), is_descending, name in top.nulls_first)
+            for name, is_descending in top.order[: C.MOST_SORT_KEYS]
+        ]
         rows = max(top.rows, 1) if top.rows <= _MOST_FIRST_ROWS else 0
         return C.TopN(rows, len(order), self._array(C.SortKey, order), *map(self._grouping, (top.keys, names)))
 

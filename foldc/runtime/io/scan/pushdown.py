@@ -34,9 +34,7 @@ class BoundPushdown:
         self.held = {
             each.path: each.function == "count_distinct" for each in self.aggregates if each.function in HOLISTIC
         }
-        self.top = top = pushdown.top
-        if top and isinstance(top.rows, ParamValue):
-            self.top = top._replace(rows=parameters[top.rows.name])
+        self.top = pushdown.top and pushdown.top.with_values(parameters)
         # The name and type of each column of a batch.
         self.fields = [(column.name, self._column_type(column)) for column in self.columns]
         self.fields += [(aggregate.name, self._aggregate_type(aggregate)) for aggregate in self.aggregates]

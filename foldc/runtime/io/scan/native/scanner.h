@@ -80,7 +80,7 @@ typedef struct { long output, is_distinct; } HeldColumn;
 typedef struct { long bytes, column_count; const HeldColumn *columns; Grouping keys; } Holding;
 
 #define MOST_SORT_KEYS 3
-typedef struct { long output, is_descending; } SortKey;
+typedef struct { long output, is_descending, has_nulls_first; } SortKey;
 // Of the rows with the same `keys`, only the first `rows` are needed, or with 0 all. `whole` lists every output.
 typedef struct { long rows, order_count; const SortKey *order; Grouping keys, whole; } TopN;
 

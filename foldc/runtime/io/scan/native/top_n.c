@@ -22,19 +22,20 @@ static void start_first_rows(FirstRows *first, const TopN *top) {
     first->table = (Table){.width = 1 + top->rows * (top->order_count + 1), .blank_count = 1, .blank = &no_rows};
 }
 
-// A text's word is only its start, and a null's is also the largest value's. After either, the other words are zero.
+// A text's word is only its start, and a null's is also the first or last value's. After either, the others are zero.
 static void make_sort_words(FirstRows *first, const Vector *outputs, long count) {
     bool is_cut[CHUNK_ROWS] = {0};
     for (long key = 0; key < first->top->order_count; key++) {
         const Vector vector = outputs[first->top->order[key].output];
         const uint64_t flipped = first->top->order[key].is_descending ? -1ull : 0;
+        const uint64_t null_word = first->top->order[key].has_nulls_first ? 0 : -1ull;
         for (long number = 0; number < count; number++) {
             const Value *value = &vector.values[vector.indexes[number]];
-            uint64_t word = vector.states[vector.indexes[number]] != PRESENT ? -1ull
+            uint64_t word = vector.states[vector.indexes[number]] != PRESENT ? null_word
                 : vector.kind == TEXT ? __builtin_bswap64(first_word(*value)) ^ flipped
                 : sortable(value->low, vector.kind) ^ 1ull << 63 ^ flipped;
             first->sort_words[number][key] = is_cut[number] ? 0 : word;
-            is_cut[number] |= vector.kind == TEXT || word == -1ull;
+            is_cut[number] |= vector.kind == TEXT || word == null_word;
         }
     }
 }
