@@ -37,7 +37,7 @@ _ANY: Ranges = ((0, sys.maxunicode),)
 _LINE_FEED: Ranges = ((10, 10),)
 # With more, an engine's automaton is likely to be faster.
 _MOST_FORKS = 24
-# Choices that the next character does not decide. Each can multiply the time that Python's `re` takes for a row.
+# Choices that the next character does not decide. Each can cost another pass over the text.
 _MOST_GUESSES = 4
 
 
@@ -60,7 +60,8 @@ def compile_regex(pattern: str, groups: tuple[int, ...], mapping: CaseMapping | 
     if len(program) > MOST_INSTRUCTIONS or sum(each.operation == "fork" for each in program) > _MOST_FORKS:
         raise UnsuitableRegex("it is too large for the scanner")
     required = "" if is_anchored else longest_literal(_opening(root))
-    return ScanRegex(python_pattern(root, groups, word), len(groups), tuple(program), required, _only_run(root, groups))
+    python, degree = python_pattern(root, groups, word), 1 + compiler.guesses + (not is_anchored)
+    return ScanRegex(python, len(groups), tuple(program), degree, required, _only_run(root, groups))
 
 
 def _only_run(root: Alternation, groups: tuple[int, ...]) -> Instruction | None:
@@ -133,7 +134,7 @@ class _Compiler:
     def __init__(self, groups: Sequence[int], word: Ranges) -> None:
         self._groups = groups
         self._word = word
-        self._guesses = 0
+        self.guesses = 0
 
     def search(self, root: Alternation) -> list[Instruction]:
         """Tries what follows at each character that can start it."""
@@ -232,8 +233,8 @@ class _Compiler:
         return body * repeat.least + further
 
     def _guess(self, is_repeated: bool) -> None:
-        self._guesses += 1
-        if is_repeated or self._guesses > _MOST_GUESSES:
+        self.guesses += 1
+        if is_repeated or self.guesses > _MOST_GUESSES:
             raise UnsuitableRegex("it may have to try too many ways of matching a text")
 
     def _first(self, parts: Parts, after_word: bool = False) -> Ranges:

@@ -62,6 +62,8 @@ class ScanRegex(NamedTuple):
     python: str
     group_count: int
     program: tuple[Instruction, ...]
+    # At worst, the time that `re` takes grows as this power of the text's length.
+    degree: int
     # Every match holds this text.
     required: str = ""
     # If the regex and its group are just `first` or more of some characters, the `skip` that says so.

@@ -15,6 +15,7 @@ from foldc.model.errors import JobError
 from foldc.model.pushdown import Pushdown, ScanColumn, ScanConversion, ScanFailure, ScanMatch, ScanPredicate
 from foldc.model.text_values import value_parser
 from foldc.model.types import DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type
+from foldc.runtime.io.scan import exact_regex
 from foldc.runtime.io.scan.text_input import Resources, TextInput
 from tests.reading.awkward import mutated
 from tests.scan.fuzz import scanned
@@ -87,7 +88,9 @@ def check_pattern(rows, texts, pattern, mapping, exactly):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_random_regexes(scans, seed):
+def test_random_regexes(scans, monkeypatch, seed):
+    if seed % 2:
+        monkeypatch.setattr(exact_regex, "_MOST_TRIES", -1)
     rng = random.Random(seed)
     texts = ["", *(random_text(rng) for _ in range(120))]
     rows, checked = scan_of(scans, texts), 0
@@ -98,7 +101,7 @@ def test_random_regexes(scans, seed):
         except (ValueError, UnsuitableRegex):
             continue
         with suppress(UnsuitableRegex):
-            check_pattern(rows, texts, pattern, rng.choice([None] * 4 + [lower_case, upper_case]), checked % 10 == 0)
+            check_pattern(rows, texts, pattern, rng.choice([None] * 4 + [lower_case, upper_case]), checked % 4 == 0)
             checked += 1
 
 
@@ -140,6 +143,12 @@ def test_a_search_passes_each_position_once(scans):
     for pattern in (r"a.*a.*a.*a[cd]", r"[ab]?[ab]+[cd]", r"(?:ab)+[cd]"):
         match = ScanMatch(("text",), compile_regex(pattern, ()), "found")
         assert rows(deriving(match)) == [(0, False), (1, False)]
+
+
+def test_the_exact_reader_passes_each_position_once(scans):
+    rows = scan_of(scans, ["a b " * 2000, "a b " * 2000 + "7"])
+    match = ScanMatch(("text",), compile_regex(r"^(.*) (.*) (.*) (.*) \d+$", (4,)), "found", ("last",))
+    assert rows(deriving(match), True) == [(0, False, None), (1, True, "b")]
 
 
 def test_a_log_pattern_has_no_forks():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -15,6 +14,7 @@ from foldc.model.types import record_type
 from foldc.runtime.arrow.arrays import exported_array
 from foldc.runtime.arrow.structures import ArrowArray
 from foldc.runtime.io.formats.rows import Row
+from foldc.runtime.io.scan.exact_regex import all_matches, first_match
 from foldc.runtime.io.scan.pushdown import MICROSECONDS_IN, BoundPushdown
 
 _PASSES: dict[str, Callable[[Any, list[Any]], bool]] = {
@@ -51,14 +51,14 @@ def _projected(column: ScanColumn, value: Any) -> Any:
 
 
 def _pieces(column: ScanColumn, text: str) -> list[str]:
-    return re.findall(column.regex.python, text) if column.regex else text.split(column.argument)
+    return all_matches(column.regex, text) if column.regex else text.split(column.argument)
 
 
 def _derived(derivation: ScanMatch | ScanConversion, text: str | None) -> Row:
     """The values of the derivation's columns."""
     if isinstance(derivation, ScanMatch):
-        if text is not None and (found := re.search(derivation.regex.python, text)):
-            return (True, *found.groups())
+        if text is not None and (groups := first_match(derivation.regex, text)) is not None:
+            return (True, *groups)
         results = (None if text is None else False, *[None] * len(derivation.captures))
     else:
         results = (None,)
