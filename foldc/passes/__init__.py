@@ -53,7 +53,7 @@ PASSES = (
     Pass("nest-reduces", nest_reduces, "a reduce after another, or after a join without keys"),
     Pass("enrich-late", enrich_late, "a lookup or costly call before a `take`, a rank filter or a `limit`"),
     Pass("defer-calls", defer_calls, "a call to a Python function"),
-    Pass("aggregate-early", aggregate_early, "a lookup just before a reduce"),
+    Pass("aggregate-early", aggregate_early, "a lookup or join just before a reduce"),
     Pass("merge-branches", merge_branches, "two branches that do the same with the same rows"),
 )
 

@@ -152,6 +152,20 @@ def join_sides(test: Effects[Step], join: Join | ConditionalJoin) -> tuple[int, 
     return ()
 
 
+def may_begin_before_join(reduce: Reduce, between: Sequence[Step], join: Join, side: int) -> bool:
+    """Whether a reduce after a join and some steps may begin in the side that has all its arguments."""
+    steps = list(map(effects_of, between))
+    if any(step.impure for step in steps) or impure_call(*expressions_in(reduce)):
+        return False
+    arguments = [value for aggregate in reduce.aggregates for value in expressions_of(aggregate)]
+    if can_fail(*arguments) and (not join.pads(1 - side) or any(step.changes_rows for step in steps)):
+        return False
+    # In a padded row, only a plain column that is no key is sure to be null.
+    if join.pads(side) and not all(isinstance(value, Ref) and value not in join.left_keys for value in arguments):
+        return False
+    return all(map(can_split, reduce.aggregates))
+
+
 def why_not_decomposable(aggregate: Aggregate, *, by_values: bool = False) -> Obstacle | None:
     """Why an aggregate may not be computed over parts of a group, and merged later."""
     if can_split(aggregate, by_values=by_values):

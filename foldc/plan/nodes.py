@@ -78,6 +78,10 @@ class Join(_Node):
     added: tuple[tuple[Column, Column], ...]
     miss: Literal["drop", "null", "both"]
 
+    def pads(self, side: int) -> bool:
+        """Whether a row may have nulls in place of one side, 0 for left and 1 for right."""
+        return self.miss == "both" or (self.miss == "null" and side == 1)
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ConditionalJoin(_Node):

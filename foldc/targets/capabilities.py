@@ -5,6 +5,8 @@ from functools import partial
 
 from foldc.planner.planning import Target
 from foldc.planner.rules import (
+    AGGREGATE_IN_MAPPERS,
+    AGGREGATE_IN_SCANS,
     BROADCAST_JOINS,
     COMBINE,
     FOLD_SCAN,
@@ -21,7 +23,7 @@ from foldc.planner.rules.nest_reduces import broadcast_joins
 
 DUCKDB = Target(
     "duckdb",
-    rules=(TOP_N, SEMI_JOIN_SETS, RESTRICT_KEYS, UNROLL_JOINS, FOLD_SCAN, FUSE_CALLS),
+    rules=(TOP_N, SEMI_JOIN_SETS, RESTRICT_KEYS, UNROLL_JOINS, AGGREGATE_IN_SCANS, FOLD_SCAN, FUSE_CALLS),
     required=(project_scans, combine_in_engine),
     runs_queries=True,
     pushes_join_keys=True,
@@ -36,6 +38,7 @@ SPARK = Target(
     rules=(
         replace(BROADCAST_JOINS, apply=partial(broadcast_joins, holds_tables=False)),
         TOP_N,
+        AGGREGATE_IN_SCANS,
         FOLD_SCAN,
         FUSE_CALLS,
     ),
@@ -44,7 +47,10 @@ SPARK = Target(
 )
 # Its tasks are Python, where a function is quicker to call than its translation is to compute.
 HADOOP = Target(
-    "hadoop", rules=(BROADCAST_JOINS, COMBINE, TOP_N), skipped_passes=("inline-calls",), required=(sort_as_of_joins,)
+    "hadoop",
+    rules=(BROADCAST_JOINS, COMBINE, TOP_N, AGGREGATE_IN_MAPPERS),
+    skipped_passes=("inline-calls",),
+    required=(sort_as_of_joins,),
 )
 
 CAPABILITIES = {target.name: target for target in (DUCKDB, SPARK, HADOOP)}

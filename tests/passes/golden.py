@@ -16,14 +16,24 @@ from foldc.plan.nodes import Sink
 from foldc.planner import RULE_NAMES, Folding
 from foldc.planner.physical import PartialAggregate, PartialTopN, PushdownSource, Shuffle
 from foldc.planner.planning import Target
-from foldc.planner.rules import COMBINE, FOLD_SCAN, FUSE_CALLS, RESTRICT_KEYS, SEMI_JOIN_SETS, TOP_N, UNROLL_JOINS
+from foldc.planner.rules import (
+    AGGREGATE_IN_SCANS,
+    COMBINE,
+    FOLD_SCAN,
+    FUSE_CALLS,
+    RESTRICT_KEYS,
+    SEMI_JOIN_SETS,
+    TOP_N,
+    UNROLL_JOINS,
+)
 from tests.passes.validation import fold_validly, plan_validly
 
 HERE = Path(__file__).parent
 PRELUDE = (HERE / "data/prelude.fold").read_text()
 CASE = re.compile(r"^== (fires|declines)(?: with ([^:]+))?: (.*?)\n(.*?)(?:^----\n(.*?))?\n*(?=^== |\Z)", re.M | re.S)
 WITH_EVERY_RULE = Target(
-    "any", rules=(COMBINE, TOP_N, SEMI_JOIN_SETS, RESTRICT_KEYS, UNROLL_JOINS, FOLD_SCAN, FUSE_CALLS)
+    "any",
+    rules=(COMBINE, TOP_N, SEMI_JOIN_SETS, RESTRICT_KEYS, UNROLL_JOINS, AGGREGATE_IN_SCANS, FOLD_SCAN, FUSE_CALLS),
 )
 
 

@@ -10,6 +10,7 @@ from hypothesis.internal.conjecture import providers
 from foldc.planner import RULE_NAMES
 from tests.random.case import Case, Options
 from tests.random.derived_motifs import DERIVED_MOTIFS
+from tests.random.early_motifs import EARLY_MOTIFS
 from tests.random.join_motifs import JOIN_MOTIFS
 from tests.random.list_motifs import LIST_MOTIFS
 from tests.random.loop_motifs import LOOP_MOTIFS
@@ -22,7 +23,9 @@ from tests.random.shuffle_motifs import SHUFFLE_MOTIFS
 from tests.random.sorts import ANY_VALUES
 from tests.random.top_n_motifs import TOP_N_MOTIFS
 
-ALL_MOTIFS = MOTIFS | JOIN_MOTIFS | SCAN_MOTIFS | SHUFFLE_MOTIFS | DERIVED_MOTIFS | TOP_N_MOTIFS | REWRITE_MOTIFS
+ALL_MOTIFS = (
+    MOTIFS | JOIN_MOTIFS | EARLY_MOTIFS | SCAN_MOTIFS | SHUFFLE_MOTIFS | DERIVED_MOTIFS | TOP_N_MOTIFS | REWRITE_MOTIFS
+)
 ALL_MOTIFS |= REDUCE_MOTIFS
 ALL_MOTIFS |= LOOP_MOTIFS
 ALL_MOTIFS |= LIST_MOTIFS

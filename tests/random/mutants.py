@@ -9,9 +9,10 @@ from foldc.passes import PASSES
 from foldc.plan.expressions import Call, Or, columns_in, python_calls
 from foldc.plan.nodes import ConditionalJoin, LoopEnd, LoopStart, Map, Window
 from foldc.plan.steps import Filter, Lookup, expressions_of
-from foldc.planner.rules import RULES
+from foldc.planner.rules import AGGREGATE_IN_SCANS, RULES
 from tests.random.analytics import join_as_of
 from tests.random.derived_motifs import derived_reports, ignoring_guards
+from tests.random.early_motifs import ignoring_padding, totals_after_join
 from tests.random.join_motifs import filter_after_outer_join, lookup_after_join, selective_side
 from tests.random.list_motifs import guarded_items, ignoring_conditions
 from tests.random.loop_motifs import crossing, failing_filter_after_union, repeat_until_stable
@@ -46,10 +47,12 @@ class Mutant:
     spoil: object
     # If the mistake shows in few pipelines, the motif that makes those. It only shortens the search.
     motif: object = None
+    # If a pass or another rule has the same name.
+    rule: object = None
 
     def in_effect(self):
         """For the length of a `with` block."""
-        sound = next(each for each in (*PASSES, *RULES) if each.name == self.name)
+        sound = self.rule or next(each for each in (*PASSES, *RULES) if each.name == self.name)
         field = "rewrite" if sound in PASSES else "apply"
         return patch.dict(vars(sound), {field: self.spoil(getattr(sound, field))})
 
@@ -334,6 +337,13 @@ MUTANTS = [
     ),
     Mutant("aggregate-early", "loses the rows that `else null` keeps", _then(_drop_null_misses)),
     Mutant("aggregate-early", "counts the partial counts", _patched("deferral.split_reduce", _merge_by_counting)),
+    Mutant(
+        "aggregate-early",
+        "does not count the rows that a join pads",
+        _patched("aggregate_joins._aggregate_side", ignoring_padding),
+        totals_after_join,
+        AGGREGATE_IN_SCANS,
+    ),
     Mutant("reuse-shuffle", "reuses a shuffle for keys that it does not partition", fitting_any_keys),
     Mutant("reuse-shuffle", "pairs the keys of two shuffles by position", aligning_by_position, shared_shuffle),
     Mutant("reuse-shuffle", "takes an outer join for an inner one", equating_padded_keys, shared_shuffle),

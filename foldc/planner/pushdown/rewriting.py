@@ -8,9 +8,10 @@ from foldc.model.types import INT
 from foldc.plan.dataflow import expressions_in, needed_from_inputs
 from foldc.plan.editing import Draft
 from foldc.plan.expressions import Column, Expression, Literal, Ref
-from foldc.plan.nodes import Barrier, Map, Node, Reduce, Source
+from foldc.plan.nodes import Barrier, Join, Map, Node, Reduce, Source
 from foldc.plan.operations import apply
-from foldc.plan.steps import Filter, with_expressions
+from foldc.plan.partial import merged_from_one
+from foldc.plan.steps import Compute, Filter, is_plain_key, with_expressions
 from foldc.planner.names import Names
 from foldc.planner.physical import GROUPING_COLUMN, PushdownSource
 from foldc.planner.pushdown.aggregates import Groups
@@ -27,7 +28,12 @@ def scan_groups(draft: Draft, source: Source, groups: Groups) -> PushdownSource:
         phases = tuple(dict.fromkeys(name for phase in maps for name in phase.phases))
         origin = maps[0].origin if maps else origin
         mapper = Map(id=draft.new_id(), origin=origin, inputs=(source.id,), columns=(), steps=steps, phases=phases)
-        draft.feed(grouped.merging, 0, draft.put(mapper) if maps or steps else source)
+        if join := _join_after(draft, grouped.merging):
+            mapper = replace(mapper, steps=(*steps, *_as_steps(grouped.merging)))
+            draft.feed(join, join.inputs.index(grouped.merging.id), draft.put(mapper))
+            draft.remove(grouped.merging)
+        else:
+            draft.feed(grouped.merging, 0, draft.put(mapper) if maps or steps else source)
     for phase in {phase.id: phase for grouped in groups.branches for phase in grouped.branch.maps}.values():
         draft.remove(phase)
     names = Names([GROUPING_COLUMN])
@@ -39,6 +45,17 @@ def scan_groups(draft: Draft, source: Source, groups: Groups) -> PushdownSource:
     groupings = tuple(tuple(columns[key].name for key in keys) for keys in groups.groupings)
     fields = (*map(groups.values.column, columns), *groups.partials.values(), *marker)
     return _giving(source, fields, Pushdown(tuple(columns.values()), groupings=groupings, aggregates=aggregates))
+
+
+def _join_after(draft: Draft, merging: Reduce) -> Join | None:
+    """The join that can take the scan's groups unmerged, in place of those of an early reduce."""
+    if not merging.partial or any(each.function not in ("sum", "min", "max") for each in merging.aggregates):
+        return None
+    return next((node for node in draft.consumers(merging) if isinstance(node, Join)), None)
+
+
+def _as_steps(merging: Reduce) -> list[Compute]:
+    return [*(key for key in merging.keys if not is_plain_key(key)), *map(merged_from_one, merging.aggregates)]
 
 
 def scan_rows(draft: Draft, values: Values, pieces: Sequence[Value] = ()) -> PushdownSource:

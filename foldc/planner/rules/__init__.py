@@ -1,6 +1,9 @@
 """The planner's rules, which decide where nodes run. Unlike the passes, some are only for certain engines."""
 
+from functools import partial
+
 from foldc.planner.planning import Rule
+from foldc.planner.rules.aggregate_joins import aggregate_before_joins
 from foldc.planner.rules.combine_in_reducers import combine_in_reducers
 from foldc.planner.rules.fold_scan import fold_scan
 from foldc.planner.rules.fold_tail import fold_tail
@@ -29,9 +32,24 @@ RESTRICT_KEYS = Rule(
 SEMI_JOIN_SETS = Rule("semi-join-sets", semi_join_sets, "an `intersect` or `except`", cuts_jobs=True)
 UNROLL_JOINS = Rule("nest-reduces", unroll_joins, "a reduce after a join without keys", cuts_jobs=True)
 BROADCAST_JOINS = Rule("nest-reduces", broadcast_joins, UNROLL_JOINS.needs, cuts_jobs=True)
+AGGREGATE_IN_MAPPERS = Rule("aggregate-early", aggregate_before_joins, "a lookup or join just before a reduce")
+AGGREGATE_IN_SCANS = Rule(
+    "aggregate-early", partial(aggregate_before_joins, only_in_scans=True), AGGREGATE_IN_MAPPERS.needs
+)
 FOLD_SCAN = Rule("fold-scan", fold_scan, "a filter or reduce straight after a CSV, JSON or lines input")
 FUSE_CALLS = Rule("fuse-calls", fuse_calls, "two calls in one phase that stay Python")
 SHARE_SCAN = Rule(
     "share-scan", share_scan, "an input or mapper, not a reducer, that several branches take other than as a table"
 )
-RULES = (*JOB_RULES, COMBINE, TOP_N, SEMI_JOIN_SETS, RESTRICT_KEYS, UNROLL_JOINS, FOLD_SCAN, FUSE_CALLS, SHARE_SCAN)
+RULES = (
+    *JOB_RULES,
+    COMBINE,
+    TOP_N,
+    SEMI_JOIN_SETS,
+    RESTRICT_KEYS,
+    UNROLL_JOINS,
+    AGGREGATE_IN_MAPPERS,
+    FOLD_SCAN,
+    FUSE_CALLS,
+    SHARE_SCAN,
+)

@@ -37,23 +37,27 @@ _UNMERGED = Obstacle("the maps that take its rows were not merged, and so are in
 
 def fold_scan(planning: Planning, log: Log) -> None:
     for source in _without_pushdown(planning.plan):
-        with planning.editing() as draft:
-            watched = _detach_assertions(draft, log, source)
-        with planning.editing() as draft:
-            deriver = Deriver(draft, source, log)
-            conditions, predicates = _take_steps(draft, log, deriver)
-        source = deriver.source
-        with planning.editing() as draft:
-            groups = _groups(draft, log, source)
-            if groups:
-                scan = scan_groups(draft, source, groups)
-            else:
-                values = Values(source, draft.new_column)
-                scan = scan_rows(draft, values, take_explode(draft, log, values))
-            pushdown = scan.pushdown._replace(predicates=predicates, watched=watched, derived=tuple(deriver.derived))
-            draft.put(replace(scan, pushdown=pushdown, conditions=conditions))
-        if not groups:
-            _keep_first_rows(planning, log, source.id)
+        fold_scan_of(source, planning, log)
+
+
+def fold_scan_of(source: Source, planning: Planning, log: Log) -> None:
+    with planning.editing() as draft:
+        watched = _detach_assertions(draft, log, source)
+    with planning.editing() as draft:
+        deriver = Deriver(draft, source, log)
+        conditions, predicates = _take_steps(draft, log, deriver)
+    source = deriver.source
+    with planning.editing() as draft:
+        groups = _groups(draft, log, source)
+        if groups:
+            scan = scan_groups(draft, source, groups)
+        else:
+            values = Values(source, draft.new_column)
+            scan = scan_rows(draft, values, take_explode(draft, log, values))
+        pushdown = scan.pushdown._replace(predicates=predicates, watched=watched, derived=tuple(deriver.derived))
+        draft.put(replace(scan, pushdown=pushdown, conditions=conditions))
+    if not groups:
+        _keep_first_rows(planning, log, source.id)
 
 
 def _keep_first_rows(planning: Planning, log: Log, id: int) -> None:

@@ -75,8 +75,10 @@ class Channels:
     def new_column(self, name: str, type: Type) -> Column:
         return Column(next(self._column_ids), name, type)
 
-    def note_whole_sums(self, node: Reduce) -> None:
-        for step in node.aggregates:
+    def note_whole_sums(self, node: Node) -> None:
+        if isinstance(node, Join):
+            self.whole.update([ours for ours, theirs in node.added if theirs in self.whole])
+        for step in node.aggregates if isinstance(node, Reduce) else ():
             argument = step.argument.column if isinstance(step.argument, Ref) else step.argument
             if aggregator_of(step).is_total and argument and self._held_type(argument) == INT != step.column.type:
                 self.whole.add(step.column)

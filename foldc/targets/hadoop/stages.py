@@ -65,8 +65,7 @@ class Stages:
         self._by_id[node.id] = node
         for side, source in enumerate(node.inputs):
             self.consumers[source].append((node, side))
-        if isinstance(node, Reduce):
-            self.channels.note_whole_sums(node)
+        self.channels.note_whole_sums(node)
 
     def _with_batches(self, node: Node) -> Node:
         hoister = Hoister(self.channels.new_column)
