@@ -186,3 +186,5 @@ class Pushdown(NamedTuple):
     derived: tuple[ScanMatch | ScanConversion, ...] = ()
     # Only without groupings.
     top: ScanTopN | None = None
+    # Whether its groups go straight into a join. They then save only a probe for each row, and must be cheap to find.
+    is_joined: bool = False

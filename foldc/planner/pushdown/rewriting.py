@@ -21,6 +21,7 @@ from foldc.planner.pushdown.values import Value, Values
 def scan_groups(draft: Draft, source: Source, groups: Groups) -> PushdownSource:
     """Each branch becomes one map over the groups, and a reduce that merges them."""
     marker = [draft.new_column(GROUPING_COLUMN, INT)] if len(groups.groupings) > 1 else []
+    is_joined = all(_join_after(draft, grouped.merging) for grouped in groups.branches)
     for grouped in groups.branches:
         maps, origin = grouped.branch.maps, grouped.merging.origin
         index = Literal(groups.grouping_for(grouped), INT)
@@ -44,7 +45,8 @@ def scan_groups(draft: Draft, source: Source, groups: Groups) -> PushdownSource:
     )
     groupings = tuple(tuple(columns[key].name for key in keys) for keys in groups.groupings)
     fields = (*map(groups.values.column, columns), *groups.partials.values(), *marker)
-    return _giving(source, fields, Pushdown(tuple(columns.values()), groupings=groupings, aggregates=aggregates))
+    pushdown = Pushdown(tuple(columns.values()), groupings=groupings, aggregates=aggregates, is_joined=is_joined)
+    return _giving(source, fields, pushdown)
 
 
 def _join_after(draft: Draft, merging: Reduce) -> Join | None:

@@ -143,7 +143,7 @@ class Reader:
         sizes = [other.size for other in self.texts.values() if other is not input]
         sizes += [sum(file.size for file in source.splits) for source in self._parquets]
         is_large = min(input.size, max(sizes, default=0)) >= _WORTH_SAMPLING_BYTES
-        if not (is_large and pushdown.predicates) or pushdown.groupings or pushdown.top:
+        if not (is_large and pushdown.predicates) or (pushdown.groupings and not pushdown.is_joined) or pushdown.top:
             return 1
         from foldc.runtime.io.splits.sampling import passing_share
 

@@ -33,6 +33,8 @@ BATCH_BYTES = 2**20
 EXACT_BATCH_ROWS = 4096
 # The most room for the groups of one grouping on one thread.
 TABLE_BYTES = 2**26
+# Groups that a join takes pay only while they are in the processor's cache.
+JOINED_TABLE_BYTES = 2**22
 
 
 class FileScan:
@@ -228,7 +230,8 @@ class NativeFileScan(FileScan):
         self.thread_count = threads
         self._bytes_read = 0
         self._library = library
-        table_bytes = TABLE_BYTES if table_bytes is None else min(table_bytes, TABLE_BYTES)
+        most = JOINED_TABLE_BYTES if self.pushdown.is_joined else TABLE_BYTES
+        table_bytes = most if table_bytes is None else min(table_bytes, most)
         self._plan = NativePlan(self.pushdown, table_bytes, held_bytes)
         # Where the threads meet at their ends. It is broken once the scanners cannot hold all rows between them.
         self._ends = threading.Barrier(threads, self._finish)

@@ -26,7 +26,7 @@ class BoundPushdown:
         self.text_as_views = text_as_views
         self.row = record_type(*spec.fields)
         self.columns, self.groupings, self.aggregates = pushdown.columns, pushdown.groupings, pushdown.aggregates
-        self.derived = pushdown.derived
+        self.derived, self.is_joined = pushdown.derived, pushdown.is_joined
         self.derived_fields = [field for each in self.derived for field in each.fields]
         self.predicates = [(each, self._values(each, parameters)) for each in pushdown.predicates]
         self.watched = [(each, self._values(each, parameters)) for each in pushdown.watched]

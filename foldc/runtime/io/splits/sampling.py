@@ -32,7 +32,7 @@ def _spread_splits(files: Sequence[InputFile]) -> Iterator[Split]:
 
 
 def passing_share(pushdown: BoundPushdown, files: Sequence[InputFile], scratch: str) -> float:
-    """For a pushdown that gives rows, and files that are not all empty. It is 1 where they cannot be sampled."""
+    """For files that are not all empty. A group counts as one row. It is 1 where they cannot be sampled."""
     if not all(file.is_local and is_splittable(pushdown.spec, file.path) for file in files):
         return 1
     by_path, passed = {file.path: file for file in files}, 0
