@@ -47,12 +47,12 @@ def flush_name(scope: Scope, id: int, phase: str) -> str:
     return scope.names.of((id, "flush"), f"flush_{phase}")
 
 
-def write_hashed_reduce(flow: Flow, node: Reduce) -> Flow:
+def write_hashed_reduce(flow: Flow, node: Reduce, *, is_joined: bool) -> Flow:
     """Adds the row to its group's state. Gives the flow of the results, inside the node's flush function."""
     for step in node.keys:
         write_row_step(flow, step)
     groups = _HashedGroups(flow.scope, node)
-    groups.add_row(flow)
+    groups.add_row(flow, is_joined=is_joined)
     return groups.each_result(flow.present)
 
 
@@ -90,7 +90,7 @@ class _HashedGroups:
                 parts[index] = f"{texts}.setdefault({name}, {name})"
         return parts[0] if len(parts) == 1 else tuple_code(parts)
 
-    def add_row(self, flow: Flow) -> None:
+    def add_row(self, flow: Flow, *, is_joined: bool) -> None:
         scope, groups, state, key = self._scope, self._groups, self._state, self._scope.names.of("key", "key")
         if not self._keys:
             scope.setup.line(f"{groups} = {{(): {self._initial}}}")
@@ -107,7 +107,8 @@ class _HashedGroups:
             if self._node.partial:
                 new_group.under(f"if len({groups}) >= {scope.use('MAPPER_GROUPS')}:").line(f"{self._flush}()")
                 trial = new_group.under(f"elif len({groups}) == {scope.use('TRIAL_GROUPS')}:")
-                trial.line(f"{self._to_pass} = {scope.use('rows_to_pass')}({self._rows}, len({groups}))")
+                arguments = f"{self._rows}, len({groups})" + ", is_joined=True" * is_joined
+                trial.line(f"{self._to_pass} = {scope.use('rows_to_pass')}({arguments})")
             if self._texts:
                 scope.setup.line(f"{self._texts} = {{}}")
                 new_group.line(f"{key} = {self._key(self._texts)}")

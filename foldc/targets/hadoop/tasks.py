@@ -202,7 +202,8 @@ class TaskWriter:
                 )
             case Reduce():
                 self._heading(flow, node)
-                self._after(write_hashed_reduce(flow, node), node)
+                is_joined = any(isinstance(each, Join) for each, _ in self._stages.consumers[node.id])
+                self._after(write_hashed_reduce(flow, node, is_joined=is_joined), node)
             case Window():
                 self._window_in_memory(flow, node)
             case Join():

@@ -19,9 +19,10 @@ MAPPER_GROUPS = 300_000
 TRIAL_GROUPS = 20_000
 
 
-def rows_to_pass(rows: int, kept: int) -> int:
+def rows_to_pass(rows: int, kept: int, *, is_joined: bool = False) -> int:
     """How many rows a mapper hands on as they are, after combining `rows` into `kept`. None, if that paid."""
-    return 32 * rows if kept > 0.97 * rows else 0
+    # Groups that a join takes are combined again after it, so they must save more.
+    return 32 * rows if kept > (0.5 if is_joined else 0.97) * rows else 0
 
 
 def by_key(rows: Iterable[Fields], keys: int) -> Iterator[Iterator[Fields]]:
