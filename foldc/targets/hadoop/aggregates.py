@@ -69,9 +69,9 @@ class Accumulator:
         if step.function in ("count", "mean"):
             block.line(f"{self.slots[-1]} += 1", origin)
 
-    def finish(self, scope: Scope, block: Block) -> None:
-        """Sets the aggregate's column."""
-        result = self._result(scope)
+    def finish(self, scope: Scope, block: Block, *, is_partial: bool = False) -> None:
+        """Sets the aggregate's column. A partial sum always fits, and the merge checks the total."""
+        result = self.slots[0] if is_partial and self.step.function == "sum" else self._result(scope)
         if (name := scope.variable(self.step.column)) != result:
             block.line(f"{name} = {result}", self.step.origin)
 

@@ -22,7 +22,7 @@ def _update(flow: Flow, accumulators: list[Accumulator]) -> None:
 
 def _finish(flow: Flow, node: Reduce, accumulators: list[Accumulator]) -> Flow:
     for accumulator in accumulators:
-        accumulator.finish(flow.scope, flow.block)
+        accumulator.finish(flow.scope, flow.block, is_partial=node.partial)
         if aggregator_of(accumulator.step).is_never_null:
             flow.present |= {flow.scope.variable(accumulator.step.column)}
     for step in node.results:
