@@ -14,7 +14,7 @@ from dataclasses import replace
 from foldc.model.types import BOOL, INT
 from foldc.passes.legality import may_begin_before_join
 from foldc.passes.notes import Log
-from foldc.plan.dataflow import needed_before, needed_steps
+from foldc.plan.dataflow import Columns, needed_before, needed_steps
 from foldc.plan.editing import Draft
 from foldc.plan.expressions import Column, Expression, Literal, Ref, columns_in, substitute
 from foldc.plan.nodes import Join, Map, Plan, Reduce, Source
@@ -50,51 +50,48 @@ def _aggregate_side(draft: Draft, join: Join, side: int) -> Reduce | None:
     rows, join_keys = draft.input_of(join, side), (join.left_keys, join.right_keys)[side]
     if len(after) != 1 or not isinstance(reduce := after[0], Reduce) or is_unique_on(draft.nodes, rows, join_keys):
         return None
-    if any(isinstance(each := draft.nodes[id], Reduce) and each.partial for id in join.inputs):
+    if isinstance(other := draft.input_of(join, 1 - side), Reduce) and other.partial:
         return None
     steps = mapper.steps if mapper else ()
-    values = {step.column: step.value for step in steps if isinstance(step, Compute)}
-    reduce = replace(
-        reduce, aggregates=tuple(with_expressions(each, lambda x: substitute(x, values)) for each in reduce.aggregates)
-    )
+    reduce = _with_arguments(reduce, {step.column: step.value for step in steps if isinstance(step, Compute)})
     # The side's columns, as they are known after the join and before it.
     own = dict(join.added) if side else {column: column for column in rows.columns}
     arguments = columns_in(*(value for each in reduce.aggregates for value in expressions_of(each)))
     if not arguments.keys() <= own.keys() or not may_begin_before_join(reduce, steps, join, side):
         return None
-    grouped_by = columns_in(*(key.value for key in reduce.keys))
+    grouped_by, matched = columns_in(*(key.value for key in reduce.keys)), columns_in(*join_keys)
     steps = needed_steps(steps, grouped_by)
-    matched = columns_in(*join_keys)
     keys = matched | {own[column]: None for column in needed_before(steps, grouped_by) if column in own}
     if not matched or _many_valued(keys) > _many_valued(matched):
         return None
+    if mapper:
+        draft.put(replace(mapper, steps=steps))
+    reduce = _with_arguments(reduce, {ours: Ref(theirs) for ours, theirs in own.items()})
+    return _split_around(draft, join, side, reduce, keys)
 
-    partial, merging = split_reduce(reduce, draft.new_id(), draft.new_column, may_be_empty=not reduce.keys)
-    before = {ours: Ref(theirs) for ours, theirs in own.items()}
+
+def _split_around(draft: Draft, join: Join, side: int, reduce: Reduce, keys: Columns) -> Reduce:
+    """Puts the partial half of a reduce before the join, and gives it."""
+    early, merging = split_reduce(reduce, draft.new_id(), draft.new_column, may_be_empty=not reduce.keys)
+    early_keys = tuple(Compute(reduce.origin, key, Ref(key)) for key in keys)
+    early = draft.put(replace(early, inputs=(join.inputs[side],), columns=(), keys=early_keys, partial=True))
+    added = [(ours, theirs) for ours, theirs in join.added if not side or theirs in keys]
     joined: dict[Column, Expression] = {}
-    added = [pair for pair in join.added if not side or pair[1] in keys]
-    for each in partial.aggregates:
+    for each in early.aggregates:
         column = draft.new_column(each.column.name, each.column.type) if side else each.column
         added += [(column, each.column)] if side else []
         joined[each.column] = Ref(column)
         if join.pads(side) and aggregator_of(each).is_never_null:
             # A padded row is one row, and has no values.
             joined[each.column] = apply("coalesce", [Ref(column), Literal(0 if each.argument else 1, INT)])
-    early = Reduce(
-        id=partial.id,
-        origin=reduce.origin,
-        inputs=(rows.id,),
-        columns=(),
-        keys=tuple(Compute(reduce.origin, key, Ref(key)) for key in keys),
-        aggregates=tuple(with_expressions(each, lambda x: substitute(x, before)) for each in partial.aggregates),
-        partial=True,
-    )
-    draft.feed(replace(join, added=tuple(added)), side, draft.put(early))
-    if mapper:
-        draft.put(replace(mapper, steps=steps))
-    aggregates = tuple(with_expressions(each, lambda x: substitute(x, joined)) for each in merging.aggregates)
-    draft.put(replace(merging, inputs=reduce.inputs, keys=reduce.keys, aggregates=aggregates))
+    draft.feed(replace(join, added=tuple(added)), side, early)
+    draft.put(replace(_with_arguments(merging, joined), inputs=reduce.inputs, keys=reduce.keys))
     return early
+
+
+def _with_arguments(reduce: Reduce, values: dict[Column, Expression]) -> Reduce:
+    aggregates = (with_expressions(each, lambda part: substitute(part, values)) for each in reduce.aggregates)
+    return replace(reduce, aggregates=tuple(aggregates))
 
 
 def _is_left_to_scan(plan: Plan, early: Reduce) -> bool:
