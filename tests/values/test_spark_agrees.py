@@ -4,7 +4,7 @@ A query costs far more than a row here, so many calls share one query, each over
 """
 
 import random
-from itertools import zip_longest
+from itertools import cycle, islice
 
 import pyarrow
 import pyarrow.parquet
@@ -39,12 +39,12 @@ def calls():
 
 
 def load(spark, path, cases, rows_of):
-    """Each case's rows in its own columns, padded with nulls."""
+    """Each case's rows in its own columns, repeated to one length. A null could make a call fail."""
     length = max(len(rows_of(case)) for case in cases)
     arrays = {"id": pyarrow.array(range(length), pyarrow.int64())}
     for case in cases:
         for place, column in enumerate(case.columns):
-            values = [row[place] if row else None for row, _ in zip_longest(rows_of(case), range(length))]
+            values = [row[place] if row else None for row in islice(cycle(rows_of(case) or [None]), length)]
             arrays[column.name] = pyarrow.array(values, arrow_type(column.type))
     pyarrow.parquet.write_table(pyarrow.table(arrays), path)
     return spark.read.parquet(str(path))
