@@ -4,33 +4,44 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from foldc.check.frames import check_frame
 from foldc.check.rows import Rows, all_valid
 from foldc.check.state import CheckState
 from foldc.check.type_rules import check_size
 from foldc.functions.aggregates import total_type
 from foldc.functions.site import is_nested
-from foldc.model.types import BOOL, DATE, FLOAT, INT, NULL, TIMESTAMP, Type
+from foldc.model.types import BOOL, FLOAT, INT, Type
 from foldc.plan import operations
 from foldc.plan.expressions import Column, Expression, Ref, SortKey, can_fail, impure_call
 from foldc.plan.extremes import keyed_pair, ordered_pair
+from foldc.plan.frames import RUNNING, Frame, RowFrame
 from foldc.plan.operations import AGGREGATES, WINDOW_FUNCTIONS, Mismatch
 from foldc.plan.orders import with_nulls_first
-from foldc.plan.steps import TIME_UNITS, Aggregate, Frame, Origin
+from foldc.plan.steps import Aggregate, Origin
 from foldc.source import Span
 from foldc.syntax import tree
 from foldc.syntax.limits import MAX_FRAME_SIZE
-from foldc.syntax.suggestions import quoted, suggest
+from foldc.syntax.suggestions import quoted
 
 _BY_KEY, _BY_ORDER = ("min_by", "max_by"), ("first", "last")
-OVER_ROWS = (*AGGREGATES, *_BY_KEY, *_BY_ORDER, *WINDOW_FUNCTIONS)
-MOVING = ("count", "count_if", "sum", "mean", "min", "max")
+_ANY_AGGREGATE = (*AGGREGATES, *_BY_KEY, *_BY_ORDER)
+WINDOW_ONLY = (*WINDOW_FUNCTIONS, "running_sum")
+OVER_ROWS = (*_ANY_AGGREGATE, *WINDOW_ONLY)
 _NEEDS_TWO = {"quantile": "quantile(x, 0.95)", "min_by": "min_by(x, key)", "max_by": "max_by(x, key)"}
 _NEEDS_TWO |= {"corr": "corr(x, y)"}
 _TAKES_TWO = (*_NEEDS_TWO, "previous", "next")
 _TAKES_ORDER = ("collect", *_BY_ORDER)
-_TAKES_WHERE = (*AGGREGATES, *_BY_KEY, *_BY_ORDER, "running_sum", "fill_forward")
+_TAKES_WHERE = (*_ANY_AGGREGATE, "running_sum", "fill_forward")
 # What each aggregate that takes `distinct` then becomes.
 _DISTINCT = {"count": "count_distinct", "sum": "sum distinct", "mean": "mean distinct", "collect": "collect distinct"}
+# The constant that a function takes last: its name in an error, the least it may be, and the most.
+_CONSTANTS = {
+    "quantile": ("the share of `quantile`", 0, 1),
+    "previous": ("the distance of `previous`", 0, MAX_FRAME_SIZE),
+    "next": ("the distance of `next`", 0, MAX_FRAME_SIZE),
+    "ntile": ("the count of `ntile`", 1, MAX_FRAME_SIZE),
+}
+_SIZE = "the size after `over`"
 
 _NESTING_HINT = "use a second `reduce`; or, to end a `where`, write `(sum(x) where C) / count()`"
 
@@ -53,14 +64,15 @@ class AggregateGroup:
 
 
 def check_clauses(call: tree.Call, *, is_builtin: bool) -> None:
-    """Raises Mismatch if the call has an `order by`, a `distinct` or a `where` that its function does not take."""
+    """Raises Mismatch if the call has an `order by`, `distinct`, `over` or `where` that its function does not take."""
     name = call.function.text if is_builtin else ""
     if call.order and name not in _TAKES_ORDER:
         raise Mismatch(f"only {quoted(_TAKES_ORDER)} take `order by`", span=call.order[0].span)
     if call.is_distinct and name not in _DISTINCT:
         raise Mismatch(f"only {quoted(_DISTINCT)} take `distinct`")
-    if call.is_distinct and call.frame:
-        raise Mismatch("`distinct` cannot go with `over`", span=call.frame.span)
+    if call.frame and name not in _ANY_AGGREGATE:
+        hint = "write `sum(x) over ...`" if name == "running_sum" else None
+        raise Mismatch(f"`{call.function.text}` is not an aggregate, so it takes no `over`", hint, call.frame.span)
     if call.condition and name not in _TAKES_WHERE:
         hint = "put `where` straight after the aggregate" if name not in WINDOW_FUNCTIONS else "`filter` the rows first"
         raise Mismatch(f"`{call.function.text}` is not an aggregate, so it takes no `where`", hint, call.condition.span)
@@ -71,7 +83,7 @@ def group_for(call: tree.Call, group: AggregateGroup | None, in_aggregate: bool)
     name, count = call.function.text, len(call.arguments)
     other = {"min": "least", "max": "greatest"}.get(name) if count > 1 else None
     hint = f"for the values of one row, use `{other}`" if other else None
-    if (name in WINDOW_FUNCTIONS or call.frame) and not (group and group.is_window):
+    if (name in WINDOW_ONLY or call.frame) and not (group and group.is_window):
         hint = "use `window by KEY order by COLUMN { ... }`"
         raise Mismatch(f"`{'over' if call.frame else name}` works only in a window", hint)
     if group is None and in_aggregate:
@@ -80,6 +92,8 @@ def group_for(call: tree.Call, group: AggregateGroup | None, in_aggregate: bool)
         raise Mismatch(f"`{name}` works only in the body of a `reduce` or a `window`", hint)
     if name in _NEEDS_TWO and count != 2:
         raise Mismatch(f"`{name}` takes 2 arguments, not {count}", f"write `{_NEEDS_TWO[name]}`")
+    if name == "ntile" and count != 1:
+        raise Mismatch(f"`ntile` takes 1 argument, not {count}", "write the number of parts: `ntile(4)`")
     if name in _BY_ORDER and not (count and call.order):
         raise Mismatch(f"`{name}` needs a value and an order", f"write `{name}(x order by key)`")
     if count > 1 + (name in _TAKES_TWO):
@@ -92,16 +106,18 @@ def add_aggregate(
 ) -> Expression | None:
     """Adds the aggregate to the group, and returns a reference to its result. `per_row` types an operand."""
     name, origin = call.function.text, Origin(group.phase, call.span)
-    operands = call.arguments if name in (*_BY_KEY, "corr") else call.arguments[:1]
+    operands = call.arguments if name in (*_BY_KEY, "corr") else call.arguments[: int(name != "ntile")]
     values = all_valid([per_row(each) for each in (*operands, *(key.value for key in call.order))])
     condition: Any = call.condition and per_row(call.condition)
-    what = "the share of `quantile`" if name == "quantile" else f"the distance of `{name}`"
-    most = 1 if name == "quantile" else MAX_FRAME_SIZE
-    constants = tuple(_within(constant, written, what, 0, most) for written in call.arguments[len(operands) :])
-    frame = call.frame and _frame(call.frame, group, constant)
+    constants = tuple(_within(constant, each, *_CONSTANTS[name]) for each in call.arguments[len(operands) :])
+    frame: Frame | None = RUNNING if name == "running_sum" else None
+    if call.frame:
+        frame = check_frame(call.frame, group.order, lambda size, least: _within(constant, size, _SIZE, least))
     if values is None or None in constants or (call.frame and not frame) or (call.condition and not condition):
         return None
     function, argument, order = _lowered(call, values[: len(operands)], _order(call, values[len(operands) :]))
+    # A frame of all the rows is the whole key.
+    frame = None if frame in (RowFrame(None, None), RowFrame(None, None, with_ties=True)) else frame
     check_size(type := operations.aggregate_type(function, argument.type if argument else None))
     aggregate = Aggregate(origin, state.column(name, type), function, argument, tuple(order), constants, frame)
     group.aggregates.append(_restricted(aggregate, condition, call.condition.span) if call.condition else aggregate)
@@ -143,7 +159,7 @@ def _lowered(
         # So that an error names the function as it was written.
         operations.aggregate_type(name, argument.type if argument else None)
         return _DISTINCT[name], argument, []
-    return name, argument, order
+    return "sum" if name == "running_sum" else name, argument, order
 
 
 def _restricted(aggregate: Aggregate, condition: Expression, span: Span) -> Aggregate:
@@ -162,21 +178,8 @@ def _restricted(aggregate: Aggregate, condition: Expression, span: Span) -> Aggr
     return replace(aggregate, argument=operations.only_if(condition, aggregate.argument), order=order)
 
 
-def _within(constant: _Constant, written: tree.Expression, what: str, least: int, most: int) -> Any:
+def _within(constant: _Constant, written: tree.Expression, what: str, least: int, most: int = MAX_FRAME_SIZE) -> Any:
     value = constant(written, FLOAT if most == 1 else INT, what)
     if value is not None and not least <= value <= most:
         raise Mismatch(f"{what} must be from {least} to {most:,}", span=written.span)
     return value
-
-
-def _frame(written: tree.Frame, group: AggregateGroup, constant: _Constant) -> Frame | None:
-    unit, units = written.unit.text.removesuffix("s") + "s", ["rows", *TIME_UNITS]
-    if unit not in units:
-        raise Mismatch(f"no unit `{written.unit.text}`", suggest(unit, units, "units"), written.unit.span)
-    if not group.order:
-        raise Mismatch("`over` needs a window with `order by`", span=written.span)
-    if unit != "rows" and (first := group.order[0].value.type) not in (DATE, TIMESTAMP, NULL):
-        message = f"`over` in {unit} needs a date or a timestamp first in `order by`, not {first}"
-        raise Mismatch(message, "to count rows, write `over N rows`", written.span)
-    size = _within(constant, written.size, "the size after `over`", 1, MAX_FRAME_SIZE)
-    return Frame(size, unit) if size else None

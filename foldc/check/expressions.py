@@ -7,7 +7,7 @@ None stands for an expression whose error has been reported, so that one mistake
 from dataclasses import dataclass, replace
 from typing import Any, assert_never
 
-from foldc.check.aggregates import MOVING, OVER_ROWS, AggregateGroup, add_aggregate, check_clauses, group_for
+from foldc.check.aggregates import OVER_ROWS, AggregateGroup, add_aggregate, check_clauses, group_for
 from foldc.check.rows import ERROR_TYPE, Rows, all_valid
 from foldc.check.scope import FnArgument, FnDefinition, Function, Scope, StageArgument, Symbol
 from foldc.check.settings import compiled_value
@@ -34,7 +34,7 @@ from foldc.plan.steps import expressions_of
 from foldc.syntax import tree
 from foldc.syntax.foreign import function_hint, value_hint
 from foldc.syntax.limits import MAX_NESTING
-from foldc.syntax.suggestions import did_you_mean, quoted, suggest
+from foldc.syntax.suggestions import did_you_mean, suggest
 
 
 def reference(column: Column) -> Ref | None:
@@ -251,8 +251,6 @@ class Expressions:
         scope, name = self.scope, call.function.text
         own = scope.functions.get(name)
         check_clauses(call, is_builtin=not own)
-        if call.frame and (name not in MOVING or own):
-            raise Mismatch(f"only {quoted(MOVING)} take `over`", span=call.frame.span)
         if own:
             function = scope.use(own)
             if isinstance(function, FnDefinition):

@@ -113,13 +113,18 @@ def _exact_total_sql(site: Site) -> str:
 def float_total_sql(site: Site, total: str = "AGGREGATE(sum($0))") -> str:
     # An infinity or NaN among the values decides the total, whatever became of the others on the way.
     special = f"AGGREGATE(sum(CASE WHEN NOT {site.finite('$0')} THEN $0 END))"
+    if site.has_frame and site.dialect == "duckdb":
+        # A frame's segment tree skips the rows that a filter drops, but not nulls.
+        special = f"AGGREGATE(sum($0) FILTER (WHERE NOT {site.finite('$0')}))"
     failure = "FAIL('overflow: the sum does not fit a float')"
     return f"CASE WHEN NOT {site.finite(total)} THEN coalesce({special}, {failure}) ELSE {total} END"
 
 
-def total_sql(site: Site) -> str:
+def _total_sql(site: Site) -> str:
     if site.types[0] == FLOAT:
         return float_total_sql(site)
+    if site.is_running and site.dialect == "spark" and site.types[0] == INT:
+        return "AGGREGATE(sum($0))"  # Each total on the way is a result, so Spark may well fail when one overflows.
     total = _exact_total_sql(site)
     if site.result != INT or site.in_window:
         return f"RESULT({total})"
@@ -148,7 +153,7 @@ def exact_total(values: list[Any]) -> Any:
     return sum(values) if isinstance(values[0], int) else reduce(EXACT_DECIMALS.add, values)
 
 
-@aggregator("sum(x: number) -> number", total_type, sql=total_sql, parts=(_SUM,), is_total=True, rounds=True)
+@aggregator("sum(x: number) -> number", total_type, sql=_total_sql, parts=(_SUM,), is_total=True, rounds=True)
 def sum_values(values: list[Any], type: Type) -> Any:
     """The total: exact for ints and decimals. A total of decimals has 38 digits."""
     if not values:
@@ -208,6 +213,10 @@ def _median_sql(site: Site) -> str:
     number = float_sql(site, "$0", site.types[0])
     if site.dialect == "duckdb":
         return f"AGGREGATE(median({number}))"
+    if site.has_frame:
+        # Spark's percentiles take no frame.
+        low, high = (f"get(_sorted, (array_size(_sorted) - {less}) DIV 2)" for less in (1, 0))
+        return site.let("_sorted", f"sort_array(AGGREGATE(collect_list({number})))", halfway_sql(low, high))
     # Spark's own median adds half the gap to the lower value, which rounds twice and makes NaN of an infinity.
     low, high = (f"AGGREGATE(percentile_disc(0.5) WITHIN GROUP (ORDER BY {number} {way}))" for way in ("ASC", "DESC"))
     return halfway_sql(low, high)

@@ -55,6 +55,9 @@ class Site:
     # For `collect`: the direction of each sort key. The keys are the arguments after the first.
     descending: tuple[bool, ...] = ()
     in_window: bool = False
+    # Whether an aggregate has a frame, and whether that is the rows so far.
+    has_frame: bool = False
+    is_running: bool = False
 
     def render(self, template: Template) -> str:
         return template(self) if callable(template) else template

@@ -1,6 +1,6 @@
 """Window functions
 
-These work only in a window.
+These work only in a window. So does `running_sum(x)`, which is `sum(x) over all before` and needs no `order by`.
 """
 
 from __future__ import annotations
@@ -9,11 +9,11 @@ from collections.abc import Callable
 from itertools import accumulate
 from typing import Any
 
-from foldc.functions.aggregates import same_type, sum_values, total_sql, total_type
+from foldc.functions.aggregates import same_type
 from foldc.functions.definition import aggregator
 from foldc.functions.ordering import ascending_key
 from foldc.functions.site import Site
-from foldc.model.types import INT, Type
+from foldc.model.types import FLOAT, INT, Type
 
 
 def _shifted(function: str) -> Callable[[Site], str]:
@@ -74,24 +74,33 @@ def dense_ranks_of(values: list[Any], type: Type) -> list[int]:
     return [numbers.setdefault(ascending_key(value), len(numbers) + 1) for value in values]
 
 
-def _running_total_sql(site: Site) -> str:
-    # Each total on the way is a result here, so Spark may well fail when one overflows.
-    return "AGGREGATE(sum($0))" if site.dialect == "spark" and site.types[0] == INT else total_sql(site)
+def _share(function: str) -> dict[str, Any]:
+    return {
+        "result": lambda argument: None if argument else FLOAT,
+        "sql": f"AGGREGATE({function}())",
+        "needs_window": True,
+    }
+
+
+@aggregator("percent_rank() -> float", **_share("percent_rank"))
+def percent_ranks_of(values: list[Any], type: Type) -> list[float]:
+    """The share of the key's other rows that come strictly before this one. It is 0 for a key's only row."""
+    return [(rank - 1) / max(len(values) - 1, 1) for rank in ranks_of(values, type)]
+
+
+@aggregator("cume_dist() -> float", **_share("cume_dist"))
+def cumulative_shares(values: list[Any], type: Type) -> list[float]:
+    """The share of the key's rows that come before this one or tie with it, itself included."""
+    return [(len(values) + 1 - rank) / len(values) for rank in reversed(ranks_of(values[::-1], type))]
 
 
 @aggregator(
-    "running_sum(x: number) -> number",
-    total_type,
-    sql=_running_total_sql,
-    is_total=True,
-    rounds=True,
+    "ntile(n: literal int) -> int",
+    lambda argument: None if argument else INT,
+    sql=lambda site: f"RESULT(AGGREGATE(ntile({site.literals[1]})))",
     needs_window=True,
 )
-def running_sums(values: list[Any], type: Type) -> list[Any]:
-    """The sum of this row's value and those before it. Null until the first value that is not null."""
-    totals, total = [], None
-    for value in values:
-        if value is not None:
-            total = sum_values([value] if total is None else [total, value], type)
-        totals.append(total)
-    return totals
+def tile_numbers(values: list[Any], type: Type, parts: int) -> list[int]:
+    """Which of `n` runs of rows this one is in, from 1. The first runs have one more row, if they cannot be equal."""
+    size, longer = divmod(len(values), parts)
+    return [part + 1 for part in range(min(parts, len(values))) for _ in range(size + (part < longer))]

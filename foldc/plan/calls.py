@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from foldc.functions.catalog import AGGREGATORS
 from foldc.functions.definition import Builtin
+from foldc.functions.moving import Move, moving_aggregate
 from foldc.functions.ordering import ascending_key, sort_key
 from foldc.functions.site import Dialect, Site, is_nested
 from foldc.model.errors import JobError
-from foldc.model.types import Type
+from foldc.model.types import BOOL, Type
 from foldc.plan.expressions import Call, Expression, Literal
 from foldc.plan.steps import Aggregate
 
@@ -95,3 +96,20 @@ def evaluate_window(aggregate: Aggregate, values: Sequence[Any], order: Sequence
     if definition.needs_window:
         return list(definition.python(list(values), aggregate.column.type, *aggregate.constants))
     return [evaluate_aggregate(aggregate, values, order)] * len(values)
+
+
+def moving_arguments(aggregate: Aggregate) -> tuple[str, Type, Type, tuple[Any, ...]]:
+    """What `moving_aggregate` takes for an aggregate with a frame."""
+    constants = (*aggregate.constants, *(key.descending for key in aggregate.order))
+    return aggregate.function, aggregate.argument.type if aggregate.argument else BOOL, aggregate.column.type, constants
+
+
+def evaluate_frames(
+    aggregate: Aggregate, values: Sequence[Any], order: Sequence[Sequence[Any]], moves: Iterable[Move]
+) -> list[Any]:
+    """The aggregate over each row's frame."""
+    if aggregate.function == "collect":
+        values = [(value, *keys) for value, keys in zip(values, order, strict=True)]
+    return moving_aggregate(*moving_arguments(aggregate)).over(
+        values if aggregate.argument else [True] * len(values), moves
+    )

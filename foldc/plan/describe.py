@@ -167,7 +167,7 @@ def _aggregate(step: Aggregate) -> str:
     match step.argument:
         case If((test, value, Literal(None))) if not aggregator_of(step).needs_window:
             step, condition = replace(step, argument=value), f" where {describe_expression(test)}"
-    frame = f" over {step.frame.size} {step.frame.unit}" if step.frame else ""
+    frame = f" over {step.frame}" if step.frame else ""
     return _aggregate_call(step) + frame + condition
 
 

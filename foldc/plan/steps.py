@@ -10,13 +10,13 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeVar, assert_never
 
 from foldc.plan.expressions import Column, Expression, Ref, SortKey
+from foldc.plan.frames import Frame, RowFrame
 from foldc.source import Span
 
 Miss = Literal["drop", "null", "fail"]
-# In microseconds.
-TIME_UNITS = {"days": 86_400_000_000, "hours": 3_600_000_000, "minutes": 60_000_000, "seconds": 1_000_000}
 # The window functions that look only at the written `order by`, and not at the order among rows that tie.
-RANKS = ("rank", "dense_rank")
+RANKS = ("rank", "dense_rank", "percent_rank", "cume_dist")
+_LOOKING_BACK = ("previous", "fill_forward", "row_number", "rank", "dense_rank")
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,18 +85,6 @@ class Explode:
 
 
 @dataclass(frozen=True, slots=True)
-class Frame:
-    """The rows that a moving aggregate covers: the last `size`, or those of the last `size` units of time."""
-
-    size: int
-    unit: str
-
-    @property
-    def microseconds(self) -> int | None:
-        return self.size * TIME_UNITS[self.unit] if self.unit in TIME_UNITS else None
-
-
-@dataclass(frozen=True, slots=True)
 class Aggregate:
     """An aggregate of a reduce or, as a step of a window, an aggregate or window function.
 
@@ -112,6 +100,18 @@ class Aggregate:
     # What is written after the argument, such as the share of a `quantile`.
     constants: tuple[int | float, ...] = ()
     frame: Frame | None = None
+
+    @property
+    def looks_ahead(self) -> bool:
+        """Whether, in a window, its value in a row can depend on later rows."""
+        if isinstance(self.frame, RowFrame):
+            return self.frame.after != 0 or self.frame.with_ties
+        return self.function not in _LOOKING_BACK
+
+    @property
+    def compares_rows(self) -> bool:
+        """Whether it needs to know which rows tie on the window's written order. It gives those the same value."""
+        return self.function in RANKS or (isinstance(self.frame, RowFrame) and self.frame.with_ties)
 
 
 @dataclass(frozen=True, slots=True)

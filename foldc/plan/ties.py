@@ -14,6 +14,7 @@ from foldc.model.types import INT, Type
 from foldc.plan.dataflow import Columns, expressions_in, introduced_by, needed_from_inputs
 from foldc.plan.editing import next_column_id, with_columns_settled
 from foldc.plan.expressions import Column, Ref, columns_in, impure_call
+from foldc.plan.frames import RowFrame
 from foldc.plan.nodes import (
     ConditionalJoin,
     Join,
@@ -27,7 +28,7 @@ from foldc.plan.nodes import (
     Window,
     group_keys,
 )
-from foldc.plan.steps import RANKS, Aggregate, Explode, Step, Take, defined_by, expressions_of
+from foldc.plan.steps import Aggregate, Explode, Step, Take, defined_by, expressions_of
 
 
 @dataclass(frozen=True)
@@ -59,11 +60,9 @@ class _Identity:
 
 def _tells_ties_apart(step: Step) -> bool:
     """Whether it is a window function that can give tied rows different values."""
-    if not isinstance(step, Aggregate):
+    if not isinstance(step, Aggregate) or step.compares_rows:
         return False
-    if step.frame:
-        return not step.frame.microseconds
-    return AGGREGATORS[step.function].needs_window and step.function not in RANKS
+    return isinstance(step.frame, RowFrame) or AGGREGATORS[step.function].needs_window
 
 
 def _with_leading(columns: Iterable[Column], leading: Iterable[Column]) -> tuple[Column, ...]:

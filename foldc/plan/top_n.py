@@ -6,7 +6,6 @@ Any subset of such a node's rows may be cut down to its own first few, as any su
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from foldc.functions.catalog import AGGREGATORS
 from foldc.model.types import INT
 from foldc.plan.dataflow import expressions_in, needed_from_inputs
 from foldc.plan.expressions import Call, Column, Expression, Literal, Param, Ref, SortKey, arguments_of, impure_call
@@ -106,11 +105,7 @@ def _steps_from(plan: Plan, node: Window) -> Sequence[Step]:
 
 
 def _looks_ahead(step: Step) -> bool:
-    if not isinstance(step, Aggregate):
-        return False
-    if step.frame:
-        return bool(step.frame.microseconds)  # It covers the later rows of the same time.
-    return step.function == "next" or not AGGREGATORS[step.function].needs_window
+    return isinstance(step, Aggregate) and step.looks_ahead
 
 
 def _upper_bound(condition: Expression) -> tuple[Expression, Literal | Param] | None:

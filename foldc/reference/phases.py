@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import timedelta
 from functools import cache, partial
 from typing import Any, assert_never
 
+from foldc.functions.moving import Move, row_moves, time_moves
 from foldc.functions.ordering import sort_key
 from foldc.functions.regex import translate_pattern
 from foldc.model.errors import JobError
 from foldc.model.text_values import format_json
-from foldc.plan.calls import evaluate_aggregate, evaluate_window
+from foldc.plan.calls import evaluate_aggregate, evaluate_frames, evaluate_window
 from foldc.plan.expressions import Column, Expression, SortKey
+from foldc.plan.frames import Frame, TimeFrame
 from foldc.plan.nodes import (
     Barrier,
     ConditionalJoin,
@@ -26,14 +27,13 @@ from foldc.plan.nodes import (
     Union,
     Window,
 )
+from foldc.plan.orders import as_written
 from foldc.plan.steps import (
-    RANKS,
     Aggregate,
     Compute,
     Exists,
     Explode,
     Filter,
-    Frame,
     Lookup,
     MapStep,
     Origin,
@@ -164,7 +164,7 @@ class Phases:
                     case Take():
                         ordered = ordered[: self._count(step.count, step.origin)]
                     case Aggregate():
-                        values = self._over(step, ordered)
+                        values = self._over(node, step, ordered)
                         ordered = [
                             (order, row | {step.column: value})
                             for (order, row), value in zip(ordered, values, strict=True)
@@ -173,18 +173,16 @@ class Phases:
                         assert_never(step)
             yield from (row for _, row in ordered)
 
-    def _over(self, step: Aggregate, ordered: Sequence[Ordered]) -> Sequence[Any]:
+    def _over(self, node: Window, step: Aggregate, ordered: Sequence[Ordered]) -> Sequence[Any]:
         """A window function's value in each row of one key."""
         values, order = self._operands(step, [row for _, row in ordered])
         if step.frame:
-            frames = [[values[row] for row in rows] for rows in _frames(step.frame, ordered)]
-            return [
-                self._evaluator.attempt(partial(evaluate_aggregate, step, each), step.column.type, step.origin)
-                for each in frames
-            ]
-        if step.function in RANKS:
-            values = [order for order, _ in ordered]
-        results = self._evaluator.attempt(lambda: evaluate_window(step, values, order), step.column.type, step.origin)
+            compute = partial(evaluate_frames, step, values, order, _moves(step.frame, node.order, ordered))
+        else:
+            compute = partial(
+                evaluate_window, step, [keys for keys, _ in ordered] if step.compares_rows else values, order
+            )
+        results = self._evaluator.attempt(compute, step.column.type, step.origin)
         return results if isinstance(results, list) else [results] * len(ordered)
 
     def _table(self, node: Table, rows: Sequence[Row]) -> dict[Key, Row]:
@@ -211,15 +209,12 @@ class Phases:
         return count
 
 
-def _frames(frame: Frame, ordered: Sequence[Ordered]) -> Iterator[Sequence[int]]:
-    """For each row of a key, the rows that a moving aggregate covers."""
-    span, tick = frame.microseconds, timedelta(microseconds=1)
-    for row, ((now, *_), _) in enumerate(ordered):
-        if span is None:
-            yield range(max(row + 1 - frame.size, 0), row + 1)
-        else:
-            times = ((other, then) for other, ((then, *_), _) in enumerate(ordered) if None not in (now, then))
-            yield [other for other, then in times if 0 <= (now - then) // tick < span]
+def _moves(frame: Frame, order: Sequence[SortKey], ordered: Sequence[Ordered]) -> Iterator[Move]:
+    if isinstance(frame, TimeFrame):
+        time = int(as_written(order)[0].nulls_first)
+        return time_moves([keys[time] for keys, _ in ordered], frame.microseconds)
+    peers = [key_of(keys) for keys, _ in ordered] if frame.with_ties else None
+    return row_moves(len(ordered), frame.before, frame.after, peers)
 
 
 @cache

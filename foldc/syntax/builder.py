@@ -1,7 +1,7 @@
 """Builds the syntax tree, as the parser reduces each rule of the grammar."""
 
 from collections.abc import Iterable
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from typing import Any, NamedTuple
 
 from lark import Tree
@@ -156,6 +156,11 @@ class TreeBuilder:
     def sort_key(self, parts: Parts) -> tree.SortKey:
         nulls_first = _has(parts, "nulls") and _word(parts[-1], "first", "last") == "first"
         return tree.SortKey(_span(parts), parts[0], _has(parts, "desc"), nulls_first)
+
+    def sides(self, parts: Parts) -> tree.Sides:
+        sizes = {word.text: size for size, word in pairwise(parts) if isinstance(word, Token)}
+        with_ties = _has(parts, "with") and bool(_word(parts[-1], "ties"))
+        return tree.Sides(_span(parts), sizes.get("before"), sizes.get("after"), with_ties)
 
     def asof(self, parts: Parts) -> tree.AsOf:
         return tree.AsOf(_span(parts), parts[1], parts[2].text, parts[3])

@@ -44,6 +44,8 @@ def is_keyword(ahead: Sequence[Token], accepted: Container[str]) -> bool:
         return False
     if "NAME" not in accepted or (word in PHASE_WORDS and "REDUCE" in accepted):
         return True
+    if "NUMBER" in accepted and "AND" in accepted:
+        return following.text != "after"  # Just after a frame's `before`, only the next size can be a name.
     match word:
         case "true" | "false" | "null":
             return following.text != "="
@@ -81,7 +83,7 @@ def is_keyword(ahead: Sequence[Token], accepted: Container[str]) -> bool:
             # Before a bracket or a sign, it is the function or a column.
             is_clause = (following.text, ahead[2].text) in (*_TESTS, ("order", "by"))
             return _starts_value(following) and following.text not in ("(", "[", "-") and not is_clause
-        case "by" | "on":
+        case "by" | "on" | "before" | "after":
             return True
         case _:
             return (_is_name(following) or following.type == "STRING") and not following.starts_line

@@ -37,7 +37,7 @@ _FORMS = {
         "assert": "assert { CONDITION; unique COLUMN; exists DATASET on KEY }",
         "warn": "warn { CONDITION; unique COLUMN; exists DATASET on KEY }",
         "asof": "join DATASET on KEY asof MINE >= THEIRS else null",
-        "over": "sum(VALUE) over N rows",
+        "over": "sum(VALUE) over N rows`, or `sum(VALUE) over N before N after",
         "chain": "chain NAME(PARAMETER: TYPE) { PHASE -> PHASE }",
         "map": "map { STEP; STEP }",
         "reduce": "reduce by KEY { NAME = AGGREGATE, ... }",

@@ -45,12 +45,21 @@ class Frame(NamedTuple):
     unit: Name
 
 
+class Sides(NamedTuple):
+    """`over 2 before all after`, in which `all` is a name."""
+
+    span: Span
+    before: Number | Name | None
+    after: Number | Name | None
+    with_ties: bool
+
+
 class Call(NamedTuple):
     span: Span
     function: Name
     arguments: tuple[Expression, ...] = ()
     order: tuple[SortKey, ...] = ()
-    frame: Frame | None = None
+    frame: Frame | Sides | None = None
     # After `where`.
     condition: Expression | None = None
     is_distinct: bool = False

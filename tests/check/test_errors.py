@@ -60,7 +60,7 @@ import pytest
         ("window order by a { set x = sum(a) over 2 days }", "needs a date or a timestamp"),
         ("window order by a { set x = sum(a) over 2 weeks }", "no unit `weeks`"),
         ("window order by a { set x = sum(a) over 0 rows }", "from 1 to"),
-        ("window order by a { set x = median(a) over 2 rows }", "take `over`"),
+        ("window order by a { set x = previous(a) over 2 rows }", "takes no `over`"),
         ("window { set x = sum(a) over 2 rows }", "with `order by`"),
         ("window order by a { set x = previous(k, a) }", "only literals and params"),
         ("reduce { x = sum(a) over 2 rows }", "only in a window"),

@@ -129,8 +129,13 @@ _MOVING = [
     ("count()", "int"), ("count($any)", "int"), ("count_if($bool)", "int"), ("sum($int)", "int"), ("sum($int)", "int"),
     ("sum($float)", "float"), ("sum($money)", "decimal"), ("mean($int)", "real"), ("mean($float)", "real"),
     ("min($real)", "real"), ("max($text)", "text"), ("min($int)", "int"), ("max($ints)", "ints"),
+    ("median($int)", "real"), ("quantile($int, 0.25)", "real"), ("count_distinct($scalar)", "int"),
+    ("collect($int)", "ints"), ("collect($text order by $scalar desc)", "texts"), ("min_by($int, $scalar)", "int"),
+    ("last($text order by $scalar)", "text"), ("sum(distinct $int)", "int"), ("stddev($int)", "rough"),
 ]  # fmt: skip
 _SPANS = ["1 day", "30 days", "800 days", "1000000000 days", "36 hours", "570 minutes", "571 minutes", "1 second"]
+_SIDES = ["all before", "all after", "2 before 1 after", "1 after", "1 before all after", "all before 2 after"]
+_SIDES += ["0 before 0 after", "all before with ties", "all after with ties", "0 before with ties", "1 row", "3 rows"]
 
 
 def moving_window(chain):
@@ -139,10 +144,12 @@ def moving_window(chain):
     time = _column_of(chain, ["date", "timestamp", "era", "instant"])
     keys = [name for name in chain.some_keys(0, 1) if name != time]
     opening = f"window{f' by {listing(keys)}' * bool(keys)} order by {quoted(time)}{' desc' * script.chance(0.25)}"
+    opening += script.nulls()
     lines, columns = [], dict(chain.columns)
     for _ in range(script.random.randint(1, 3)):
         template, sort = script.random.choice(_MOVING)
-        frame = script.random.choice(_SPANS) if script.chance(0.5) else f"{script.random.randint(1, 4)} rows"
+        frame = script.random.choice(_SPANS if script.chance(0.35) else _SIDES)
+        frame += f" where {Expressions(script, columns).of('bool')}" if script.chance(0.15) else ""
         name = script.new_column(chain.columns)
         lines.append(f"set {quoted(name)} = {Expressions(script, columns).fill(template)} over {frame}")
         chain.columns[name] = sort

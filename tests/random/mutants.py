@@ -87,6 +87,12 @@ def _without_ties(top_n_of, plan, node):
     return top and replace(top, with_ties=False)
 
 
+def _ignoring_frames(top_n_of, plan, node):
+    if isinstance(node, Window):
+        node = replace(node, steps=tuple(step for step in node.steps if not getattr(step, "frame", None)))
+    return top_n_of(plan, node)
+
+
 def _then(corrupt):
     """After the pass, `corrupt(draft, node)` is called for each node that it changed."""
 
@@ -348,6 +354,9 @@ MUTANTS = [
     Mutant("reuse-shuffle", "pairs the keys of two shuffles by position", aligning_by_position, shared_shuffle),
     Mutant("reuse-shuffle", "takes an outer join for an inner one", equating_padded_keys, shared_shuffle),
     Mutant("share-scan", "gives a shared scan one branch's filter", _then_on("shared", _give_scan_one_filter)),
+    Mutant(
+        "top-n", "drops the rows that a frame covers", _patched("top_n.top_n_of", _ignoring_frames), first_rows_of_keys
+    ),
     Mutant("top-n", "drops the rows that tie on a rank", _patched("top_n.top_n_of", _without_ties), first_rows_of_keys),
     Mutant(
         "combine",

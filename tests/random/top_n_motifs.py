@@ -17,6 +17,10 @@ _BODIES = [
     ["set v = next(n)", "take #"],
     ["set v = count()", "take #"],
     ["filter n != 1", "take #"],
+    ["set v = count() over 1 before 1 after", "take #"],
+    ["set v = count() over all before with ties", "take #"],
+    ["set v = max(n) over all before", "take #"],
+    ["set v = ntile(2)", "take #"],
 ]
 
 

@@ -28,7 +28,7 @@ GROUP = Column(-1, "g", INT)
 
 def aggregate_of(name, column, order=(), result=None):
     result = Column(-2, "result", result or aggregate_type(name, column and column.type))
-    origin, constants = Origin("totals", Span("p.fold", 3, 1, 3, 2)), (0.75,) * (name == "quantile")
+    origin, constants = Origin("totals", Span("p.fold", 3, 1, 3, 2)), {"quantile": (0.75,), "ntile": (4,)}.get(name, ())
     return Aggregate(origin, result, name, column and Ref(column), order, constants)
 
 
@@ -97,7 +97,9 @@ def test_stated_values_on_engine(engine):
     [
         ("previous", [1, None, 3], [None, 1, None]),
         ("next", [1, None, 3], [None, 3, None]),
-        ("running_sum", [None, 1, None, 3], [None, 1, 1, 4]),
+        ("percent_rank", [[5], [5], [7]], [0, 0, 1]),
+        ("cume_dist", [[5], [5], [7], [8]], [0.5, 0.5, 0.75, 1]),
+        ("ntile", [0] * 6, [1, 1, 2, 2, 3, 4]),
         ("row_number", [0, 0], [1, 2]),
         ("rank", [[5], [5], [NAN], [float("nan")], [None]], [1, 1, 3, 3, 5]),
         ("dense_rank", [[5], [5], [7]], [1, 1, 2]),
@@ -106,7 +108,7 @@ def test_stated_values_on_engine(engine):
     ],
 )
 def test_stated_window_values(name, values, expected):
-    argument = None if name in ("row_number", *RANKS) else Column(0, "x", INT)
+    argument = None if name in ("row_number", "ntile", *RANKS) else Column(0, "x", INT)
     assert evaluate_window(aggregate_of(name, argument), values) == expected
 
 
@@ -164,7 +166,7 @@ def test_engine_agrees(engine, in_window):
     given = arrow_table([*COLUMNS, GROUP], [[*row, number] for number, rows in enumerate(groups) for row in rows])
 
     def window_of(aggregate):
-        if aggregate.function in ("running_sum", "fill_forward"):
+        if aggregate.function == "fill_forward":
             return "running"
         return in_window and ("ordered" if AGGREGATORS[aggregate.function].needs_window else "whole")
 

@@ -14,7 +14,7 @@ from foldc.targets.hadoop.values import comparable, constant, in_variable, truth
 _CLASSES = {"moments": "Moments", "comoments": "Comoments"}
 _STARTS = {
     **dict.fromkeys(("count", "count_if"), ("0",)),
-    **dict.fromkeys(("sum", "running_sum", "min", "max"), ("None",)),
+    **dict.fromkeys(("sum", "min", "max"), ("None",)),
     "mean": ("None", "0"),
     "count_distinct": ("set()",),
     **{function: (f"{name}()",) for function, name in _CLASSES.items()},
@@ -24,6 +24,11 @@ _STARTS = {
 def starts_of(step: Aggregate) -> tuple[str, ...]:
     """The first value of each slot. Any other aggregate keeps all values, for its reference implementation."""
     return _STARTS.get(step.function, ("[]",))
+
+
+def has_running_result(step: Aggregate) -> bool:
+    """Whether its accumulator gives a result at once, and so can give one after each row."""
+    return step.function in _STARTS
 
 
 @dataclass
@@ -47,7 +52,7 @@ class Accumulator:
         order = [(in_variable(flow, key.value, "order", origin), key) for key in step.order]
         block = flow.block if value in flow.present else flow.block.under(f"if {value} is not None:")
         match step.function:
-            case "sum" | "running_sum" | "mean":
+            case "sum" | "mean":
                 block.line(f"{slot} = {value} if {slot} is None else {_added(scope, type, slot, value)}", origin)
             case "min" | "max":
                 new, best = (comparable(scope, type, each) for each in (value, slot))
@@ -83,7 +88,7 @@ class Accumulator:
     def _result(self, scope: Scope) -> str:
         step, slot, type = self.step, self.slots[0], self.step.column.type
         match step.function:
-            case "sum" | "running_sum" if type.kind != "float" and step.column not in scope.whole:
+            case "sum" if type.kind != "float" and step.column not in scope.whole:
                 return f"None if {slot} is None else {_fitted(scope, slot, self._held_type(scope), type)}"
             case "mean":
                 return f"None if {slot} is None else float({slot}) / {self.slots[1]}"

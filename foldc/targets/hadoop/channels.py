@@ -22,7 +22,7 @@ from foldc.plan.nodes import (
     group_keys,
 )
 from foldc.plan.partial import aggregator_of
-from foldc.plan.steps import RANKS, Aggregate, expressions_of
+from foldc.plan.steps import Aggregate, expressions_of
 from foldc.planner.partitioning import Reducer, shuffle_keys
 from foldc.planner.physical import PartialTopN, Shuffle
 from foldc.runtime.engines.hadoop.declarations import Channel, Delivery, InputScan, KeyField, Limit
@@ -51,7 +51,7 @@ class Layout(NamedTuple):
     sent: tuple[Column | Expression, ...]
     # What the reducer takes each field for. None is a key that gives back no column.
     received: tuple[Column | None, ...]
-    # For a window with a rank: the fields that are equal in rows that tie.
+    # For a window with a rank or a frame `with ties`: the fields that are equal in rows that tie.
     ranked_by: tuple[Column, ...] = ()
     # For a reduce without keys: a field that is false in the row that each mapper sends at its end.
     is_row: Column | None = None
@@ -158,7 +158,7 @@ class Channels:
         (needed,) = needed_from_inputs(node, node.columns)
         ties = [SortKey(Ref(column)) for column in node.ties]
         layout = self._keyed(node, [*keys, *node.order, *ties], needed)
-        if not any(isinstance(step, Aggregate) and step.function in RANKS for step in node.steps):
+        if not any(isinstance(step, Aggregate) and step.compares_rows for step in node.steps):
             return layout
         start, end = len(keys), len(keys) + len(node.order)
         ranked_by = tuple(column or self.new_column("sort_key", BOOL) for column in layout.received[start:end])

@@ -21,7 +21,7 @@ _HELPERS = {
     "foldc.functions.arithmetic": "add_floats",
     "foldc.functions.correlation": "Comoments",
     "foldc.functions.limits": "EXACT_DECIMALS fit_decimal fit_int",
-    "foldc.functions.moving": "MovingAggregate",
+    "foldc.functions.moving": "moving_aggregate row_moves time_moves",
     "foldc.functions.ordering": "ascending_key sort_key",
     "foldc.functions.partial_aggregates": "Moments",
     "foldc.functions.patterns": "compiled_regex",

@@ -4,19 +4,19 @@ from dataclasses import replace
 from typing import assert_never
 
 from foldc.functions.catalog import AGGREGATORS
-from foldc.model.types import BOOL
+from foldc.plan.calls import moving_arguments
 from foldc.plan.dataflow import needed_before
 from foldc.plan.describe import describe_step
 from foldc.plan.expressions import Column, Literal, columns_in
+from foldc.plan.frames import RUNNING, Frame, RowFrame, TimeFrame
 from foldc.plan.nodes import Window
-from foldc.plan.steps import RANKS, Aggregate, Compute, Filter, Take
-from foldc.targets.hadoop.aggregates import in_variables
+from foldc.plan.orders import as_written
+from foldc.plan.steps import RANKS, Aggregate, Compute, Filter, Origin, Take
+from foldc.targets.hadoop.aggregates import has_running_result, in_variables
 from foldc.targets.hadoop.channels import Layout
 from foldc.targets.hadoop.code import Flow, targets_code, tuple_code
 from foldc.targets.hadoop.steps import write_row_step
 from foldc.targets.hadoop.values import constant, in_variable, value_code
-
-_LOOKING_BACK = ("previous", "fill_forward", "running_sum", "row_number", *RANKS)
 
 
 def write_window(flow: Flow, node: Window, layout: Layout, group: str) -> Flow:
@@ -29,7 +29,7 @@ def write_window(flow: Flow, node: Window, layout: Layout, group: str) -> Flow:
                 write_row_step(writer.row, step)
             case Take():
                 writer.take(step)
-            case Aggregate() if step.function in _LOOKING_BACK or (step.frame and not step.frame.microseconds):
+            case Aggregate() if not step.looks_ahead:
                 writer.look_back(step)
             case Aggregate():
                 later = needed_before(node.steps[index + 1 :], (*node.columns, *layout.ranked_by, *writer.timed_by))
@@ -41,8 +41,8 @@ def write_window(flow: Flow, node: Window, layout: Layout, group: str) -> Flow:
 
 class _WindowWriter:
     def __init__(self, flow: Flow, node: Window, layout: Layout, group: str) -> None:
-        has_times = any(isinstance(step, Aggregate) and step.frame and step.frame.microseconds for step in node.steps)
-        self.timed_by = list(columns_in(node.order[0].value)) if has_times else []
+        has_times = any(isinstance(step, Aggregate) and isinstance(step.frame, TimeFrame) for step in node.steps)
+        self.timed_by = list(columns_in(as_written(node.order)[0].value)) if has_times else []
         self._key = flow
         self._scope = flow.scope
         self._layout = layout
@@ -65,23 +65,25 @@ class _WindowWriter:
         self.row.block.line(f"{left} -= 1")
 
     def _moving(self, step: Aggregate) -> str:
-        types = (
-            constant(self._scope, type) for type in (step.argument.type if step.argument else BOOL, step.column.type)
-        )
-        start = f"{self._scope.use('MovingAggregate')}({step.function!r}, {', '.join(types)})"
+        function, argument, result, constants = moving_arguments(step)
+        arguments = [repr(function), *(constant(self._scope, type) for type in (argument, result)), repr(constants)]
+        start = f"{self._scope.use('moving_aggregate')}({', '.join(arguments)})"
         return self._state(f"{step.column.name}_frame", start)
 
     def _argument(self, step: Aggregate) -> str:
-        return value_code(self.row, step.argument) if step.argument else "True"
+        value = value_code(self.row, step.argument) if step.argument else "True"
+        if step.function != "collect":
+            return value
+        return tuple_code([value, *(value_code(self.row, key.value) for key in step.order)])
 
     def look_back(self, step: Aggregate) -> None:
         name, block = self._scope.variable(step.column), self.row.block
-        if step.frame:
-            block.line(f"{name} = {self._moving(step)}.after({self._argument(step)}, {step.frame.size})", step.origin)
-        elif step.function == "running_sum":
+        if step.frame == RUNNING and has_running_result(step):
             total = in_variables(self._scope, step, self._setup)
             total.update(self.row)
             total.finish(self._scope, block)
+        elif isinstance(step.frame, RowFrame):
+            block.line(f"{name} = {self._moving(step)}.after({self._argument(step)}, {step.frame.before})", step.origin)
         elif step.argument is None:
             self._number(step, name)
         elif step.function == "fill_forward":
@@ -103,26 +105,41 @@ class _WindowWriter:
         if step.function == "row_number":
             block.line(f"{name} += 1")
             return
-        last, order = self._state("last_order", "None"), tuple_code(self._scope.variables(self._layout.ranked_by))
+        last, order = self._state("last_order", "None"), self._order()
         number = f"{name} + 1"
         if step.function == "rank":
             block.line(f"{(number := self._state('rows_seen', '0'))} += 1")
         block.under(f"if {order} != {last}:").line(f"{name}, {last} = {number}, {order}")
+
+    def _order(self) -> str:
+        """A value that is equal in rows that tie."""
+        return tuple_code(self._scope.variables(self._layout.ranked_by))
+
+    def _held(self, wish: str, value: str, origin: Origin) -> str:
+        """A list of the value in each of the key's rows."""
+        values = self._state(wish, "[]")
+        self.row.block.line(f"{values}.append({value})", origin)
+        return values
+
+    def _moves(self, step: Aggregate, frame: Frame, values: str) -> str:
+        if isinstance(frame, TimeFrame):
+            times = self._held("times", self._scope.variable(self.timed_by[0]), step.origin)
+            return f"{self._scope.use('time_moves')}({times}, {frame.microseconds})"
+        peers = self._held("orders", self._order(), step.origin) if frame.with_ties else None
+        return f"{self._scope.use('row_moves')}(len({values}), {frame.before}, {frame.after}, {peers})"
 
     def look_ahead(self, step: Aggregate, carried: list[Column]) -> None:
         """Ends the current loop, and starts another over the rows that it held."""
         scope, names = self._scope, self._scope.variables(carried)
         rows = held = self._state("held_rows", "[]")
         targets = targets_code(names)
-        if step.frame or step.function == "next":
-            values = self._state(f"{step.column.name}_values", "[]")
-            self.row.block.line(f"{values}.append({self._argument(step)})", step.origin)
+        if step.frame or AGGREGATORS[step.function].needs_window:
+            value = self._order() if step.function in RANKS else self._argument(step)
+            values = self._held(f"{step.column.name}_values", value, step.origin)
             if step.frame:
-                times = self._state("times", "[]")
-                self.row.block.line(f"{times}.append({scope.variable(self.timed_by[0])})")
-                results = f"{self._moving(step)}.over_time({values}, {times}, {step.frame.microseconds})"
+                results = f"{self._moving(step)}.over({values}, {self._moves(step, step.frame, values)})"
             else:
-                meaning = scope.use(AGGREGATORS["next"].python.__name__)
+                meaning = scope.use(AGGREGATORS[step.function].python.__name__)
                 results = f"{meaning}({', '.join([values, 'None', *map(str, step.constants)])})"
             self._key.block.line(f"{values} = {results}", step.origin)
             targets, rows = f"{tuple_code(names)}, {scope.variable(step.column)}", f"zip({held}, {values})"

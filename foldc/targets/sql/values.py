@@ -19,6 +19,7 @@ from foldc.model.types import BOOL, INT, INT_MIN, NULL, Type
 from foldc.plan.calls import evaluate, site_of
 from foldc.plan.describe import describe_origin
 from foldc.plan.expressions import Call, Expression, Literal
+from foldc.plan.frames import RUNNING
 from foldc.plan.steps import Aggregate
 from foldc.targets.sql.literals import literal_sql, plain_number, type_sql
 from foldc.targets.sql.templates import Filler, fail_sql, operand, repeated_positions, unchanged
@@ -97,6 +98,8 @@ def aggregate_sql(
         _site([aggregate.argument] if aggregate.argument else [], aggregate.column.type, dialect),
         descending=tuple(bool(key.args.get("desc")) for key in order),
         in_window=over(probe) is not probe,
+        has_frame=aggregate.frame is not None,
+        is_running=aggregate.frame == RUNNING,
     )
     site = replace(site, types=site.types + (NULL,) * len(order), literals=dict(enumerate(aggregate.constants, 1)))
     definition = AGGREGATORS[aggregate.function]

@@ -4,12 +4,15 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from foldc.functions.catalog import AGGREGATORS
 from foldc.functions.site import Site
 from foldc.model.types import INT, TEXT
 from foldc.plan.expressions import Column, Expression, Literal, Ref
+from foldc.plan.frames import RUNNING, TimeFrame
 from foldc.plan.nodes import Window
 from foldc.plan.operations import apply
-from foldc.plan.steps import RANKS, Aggregate, Origin, Take
+from foldc.plan.orders import as_written
+from foldc.plan.steps import Aggregate, Origin, Take
 from foldc.targets.sql.expressions import Context, Scalars
 from foldc.targets.sql.names import function
 from foldc.targets.sql.query import Query
@@ -18,8 +21,6 @@ from foldc.targets.sql.statements import Refuse
 from foldc.targets.sql.steps import keep_where, lower_step
 from foldc.targets.sql.templates import Filler
 
-_RUNNING = ("running_sum", "fill_forward")
-_IN_ROW_ORDER = ("previous", "next", "row_number", *_RUNNING)
 # In microseconds. No two timestamps are further apart.
 _ALL_TIME = 4 * 10**17
 
@@ -54,26 +55,33 @@ class _Window:
         self.order = [*self.written, *((tie, False) for tie in node.ties)]
         # The row numbers of the first sort. Later sorts use them, so that equal rows keep their places too.
         self.position: Column | None = None
-        # The first sort key as a number, for frames of time.
+        # For frames of time: the first sort key as written, and as a number.
+        self.time = self.written[as_written(node.order)[0].nulls_first][0] if node.order else None
         self.ticks: Column | None = None
 
     def aggregate(self, step: Aggregate) -> None:
-        if step.frame and step.frame.microseconds:
+        if isinstance(step.frame, TimeFrame):
             self._over_time(step, step.frame.microseconds)
             return
         operands = Operands(self.context, self.query, step)
         self.query.ready(*operands.columns, *self.keys, *(key for key, _ in self.order))
-        if step.function in RANKS:
-            operands.define(lambda raw: self._over(raw, self.written))
-        elif step.frame or step.function in _IN_ROW_ORDER:
+        frame = RUNNING if step.function == "fill_forward" else step.frame
+        order: list[tuple[Column, bool]] | None = None
+        if step.compares_rows:
+            order = self.written
+        elif frame or AGGREGATORS[step.function].needs_window:
             order = self._row_order()
-            reach = str(step.frame.size - 1) if step.frame else "UNBOUNDED" if step.function in _RUNNING else None
-            operands.define(lambda raw: self._over(raw, order, reach))
-        else:
-            operands.define(lambda raw: self._over(raw, None))
+        if frame and frame.after is None and self.context.dialect.name == "spark":
+            # Spark would aggregate all the later rows again for each row, so it gets them in reverse.
+            number = self._numbered(step.origin, "rank" if frame.with_ties else "row_number")
+            self.query.ready(number)
+            order, frame = [(number, True)], replace(frame, before=None, after=frame.before)
+        spec = _frame_sql("RANGE" if frame.with_ties else "ROWS", frame.before, frame.after) if frame else None
+        operands.define(lambda raw: self._over(raw, order, spec))
 
     def _over_time(self, step: Aggregate, span: int) -> None:
-        query, dialect, (time, _) = self.query, self.context.dialect.name, self.written[0]
+        query, dialect, time = self.query, self.context.dialect.name, self.time
+        assert time
         if self.ticks is None:
             query.ready(time)
             self.ticks = self.context.new_column("microseconds", INT)
@@ -84,7 +92,7 @@ class _Window:
         timed = apply("if", [apply("is null", [Ref(time)]), Literal(None, value.type), value])
         operands, order = Operands(self.context, query, replace(step, argument=timed)), [(self.ticks, False)]
         query.ready(*operands.columns, *self.keys, self.ticks)
-        operands.define(lambda raw: self._over(raw, order, str(min(span, _ALL_TIME) - 1), "RANGE"))
+        operands.define(lambda raw: self._over(raw, order, _frame_sql("RANGE", min(span, _ALL_TIME) - 1, 0)))
 
     def take(self, step: Take) -> None:
         scalars = Scalars(self.context, self.query, step.origin)
@@ -96,9 +104,9 @@ class _Window:
         top_rows(scalars, order, limit)
         self.query.close()
 
-    def _numbered(self, origin: Origin) -> Column:
+    def _numbered(self, origin: Origin, function: str = "row_number") -> Column:
         number = self.context.new_column("position", INT)
-        self.aggregate(Aggregate(origin, number, "row_number"))
+        self.aggregate(Aggregate(origin, number, function))
         return number
 
     def _row_order(self) -> list[tuple[Column, bool]]:
@@ -109,9 +117,8 @@ class _Window:
         return self.order if is_first_sort else [(self.position, False)]
 
     def _over(
-        self, raw: exp.Expression, order: list[tuple[Column, bool]] | None, reach: str | None = None, unit: str = "ROWS"
+        self, raw: exp.Expression, order: list[tuple[Column, bool]] | None, frame: exp.WindowSpec | None = None
     ) -> exp.Expression:
-        """`reach` is how far back the frame goes, if there is one."""
         keys = sort_keys(self.query, order or [], self.context.dialect.name)
         if order == []:
             # Spark numbers rows only in some order, even when any will do.
@@ -120,8 +127,15 @@ class _Window:
             this=raw,
             partition_by=[self.query.read(key) for key in self.keys],
             order=exp.Order(expressions=keys) if keys else None,
-            spec=exp.WindowSpec(kind=unit, start=reach, start_side="PRECEDING", end="CURRENT ROW") if reach else None,
+            spec=frame and frame.copy(),
         )
+
+
+def _frame_sql(unit: str, before: int | None, after: int | None) -> exp.WindowSpec:
+    def bound(size: int | None, side: str) -> str:
+        return "CURRENT ROW" if size == 0 else f"{'UNBOUNDED' if size is None else size} {side}"
+
+    return exp.WindowSpec(kind=unit, start=bound(before, "PRECEDING"), end=bound(after, "FOLLOWING"))
 
 
 def top_rows(scalars: Scalars, order: list[tuple[Column, bool]], limit: exp.Expression | None) -> None:

@@ -13,6 +13,7 @@ _FORMS = {
     "max_by(x: T, key) -> T": "`x` in the row with the greatest key that is not null.",
     "first(x: T order by ...) -> T": "`x` in the first row, even if it is null.",
     "last(x: T order by ...) -> T": "`x` in the last row, even if it is null.",
+    "running_sum(x: number) -> number": "`sum(x) over all before`, which here needs no `order by`.",
     "grouping(key) -> bool": "Whether the key is rolled up in this row of a `rollup` or a `cube`.",
 }
 

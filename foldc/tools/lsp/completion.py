@@ -6,13 +6,13 @@ from typing import NamedTuple, get_args, get_type_hints
 
 from lsprotocol.types import CompletionItemKind as Kind
 
-from foldc.check.aggregates import OVER_ROWS
+from foldc.check.aggregates import OVER_ROWS, WINDOW_ONLY
 from foldc.check.options import IMPORT_OPTIONS, read_options, write_options
 from foldc.check.rows import ERROR_TYPE
 from foldc.check.types import PARAMETER_KINDS, TYPE_NAMES, special_kind
+from foldc.plan.frames import TIME_UNITS
 from foldc.plan.nodes import Join
-from foldc.plan.operations import WINDOW_FUNCTIONS
-from foldc.plan.steps import TIME_UNITS, Miss
+from foldc.plan.steps import Miss
 from foldc.runtime.io.formats.table import READ_FORMATS, WRITE_FORMATS
 from foldc.syntax import tree
 from foldc.syntax.tokens import STRAY, WORD, tokenize
@@ -157,7 +157,7 @@ def _functions(here: Occurrence) -> Iterator[Offer]:
     # A `fn` may be used anywhere.
     in_window = bool(here.nearest(tree.Window) or here.nearest(tree.Fn))
     in_group = in_window or here.nearest(tree.Reduce) is not None
-    hidden = [*(() if in_group else (*OVER_ROWS, "grouping")), *(() if in_window else WINDOW_FUNCTIONS)]
+    hidden = [*(() if in_group else (*OVER_ROWS, "grouping")), *(() if in_window else WINDOW_ONLY)]
     for name, described in builtin_functions().items():
         if name not in hidden:
             yield Offer(name, Kind.Function, described.signatures[0], described.documentation)
