@@ -54,8 +54,11 @@ class Rollup:
         self._origin = origin
         self._keys = keys
         self._sets = _key_sets(phase.keys)
-        self._flags = {column: state.column(f"grouping_{column.name}", BOOL) for column in columns}
-        self.groupings: dict[Column, Expression] = {column: Ref(flag) for column, flag in self._flags.items()}
+        self._columns = columns
+        rolled_up = (column for column in columns if column.name not in self._sets[-1])
+        self._flags = {column: state.column(f"grouping_{column.name}", BOOL) for column in rolled_up}
+        self.groupings: dict[Column, Expression] = dict.fromkeys(columns, Literal(False, BOOL))
+        self.groupings |= {column: Ref(flag) for column, flag in self._flags.items()}
         if len(self._sets) > MAX_GROUPING_SETS:
             state.abort(phase.span, f"this reduce has more than the limit of {MAX_GROUPING_SETS} sets of keys")
         # Not so after an error in a key.
@@ -75,7 +78,8 @@ class Rollup:
         else:
             levels = self._separate_levels(rows, aggregates)
         inputs, merged = tuple(level.id for level in levels.values()), tuple(self._union(levels, aggregates))
-        union = state.add_part(Union, state.part_of(origin, "all levels"), inputs, merged=merged)
+        key_count = len(self._columns) + len(self._flags)
+        union = state.add_part(Union, state.part_of(origin, "all levels"), inputs, merged=merged, key_count=key_count)
         return state.add(Map, origin, (union.id,), output, steps=tuple(results), phases=(origin.phase,))
 
     def _merged_levels(
@@ -118,8 +122,8 @@ class Rollup:
     def _union(
         self, levels: dict[_KeySet, Node], aggregates: Sequence[Aggregate]
     ) -> Iterator[tuple[Column, tuple[Expression, ...]]]:
-        """The keys and then the flags come first, since they tell the rows apart and so break a window's ties."""
-        for key, column in zip(self._keys, self._flags, strict=True):
+        """The keys and then the flags come first, since they tell the rows apart."""
+        for key, column in zip(self._keys, self._columns, strict=True):
             values = (Ref(key.column) if column.name in names else Literal(None, column.type) for names in levels)
             yield column, tuple(values)
         for column, flag in self._flags.items():

@@ -105,6 +105,8 @@ class ConditionalJoin(_Node):
 class Union(_Node):
     # Each new column, with its value in the rows of each input.
     merged: tuple[tuple[Column, tuple[Expression, ...]], ...]
+    # For the levels of a rollup: how many of its first columns, as written, tell its rows apart.
+    key_count: int = 0
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

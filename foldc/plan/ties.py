@@ -107,6 +107,8 @@ class _Tracer:
                 identity = _Identity(node.fields)
             case Reduce():
                 identity = _Identity(group_keys(node), is_unique=True)
+            case Union() if node.key_count:
+                identity = _Identity(node.columns[: node.key_count], is_unique=True)
             case Union() | Join(miss="both") | ConditionalJoin(miss="both"):
                 identity = _Identity(node.columns)
             case LoopBoundary():

@@ -176,6 +176,11 @@ class _Formatter:
             if _word(parts[position][0]) in ("else", "order", "limit", "from", "where", "asof"):
                 parts[position - 1] += parts.pop(position)
         laid = _with_commas([self.value(part) for part in parts])
+        if _word(items[0]) == "import":
+            # An option that started a line would be read as a statement.
+            for position in range(len(parts) - 1, 0, -1):
+                if "=" in map(_word, parts[position][1:2]):
+                    laid[position - 1] += [" ", *laid.pop(position)]
         if len(laid) < 2:
             return laid[0]
         return grouped(_joined(laid, Gap()) if _word(items[0]) == "set" else _filled(laid))

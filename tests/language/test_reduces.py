@@ -8,7 +8,7 @@ import pytest
 
 from foldc.check import check_file
 from foldc.plan.describe import describe_step
-from foldc.plan.nodes import Reduce
+from foldc.plan.nodes import Reduce, Window
 from foldc.source import CompileError
 
 START = """
@@ -135,6 +135,12 @@ def test_a_rollup_reads_its_rows_once_if_its_aggregates_merge(saved):
 
     assert reduces_of_the_input(f"{MERGED}, f = first(x order by y)") == 1
     assert reduces_of_the_input("mid = median(x)") == 4
+
+
+def test_ties_after_a_rollup_go_by_its_keys_and_their_groupings(saved):
+    chain = "t -> reduce by c, rollup(a) { n = count(), s = sum(x) } -> window order by n { take 1 } -> print"
+    (window,) = (node for node in check_file(saved(START + chain)).plan.nodes if isinstance(node, Window))
+    assert [column.name for column in window.ties] == ["c", "a", "grouping_a"]
 
 
 @pytest.mark.parametrize(

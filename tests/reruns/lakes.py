@@ -137,7 +137,9 @@ def order_statistics(chain):
     keys = [name for name in chain.some_keys(0, 1) if name not in PARTITIONS]
     chain.columns = {name: chain.columns[name] for name in keys}
     lines = []
-    for call in chain.script.some(["median(#)", "quantile(#, 0.3)", "stddev(#)"], 1, 3):
+    for call in chain.script.some(
+        ["median(#)", "quantile(#, 0.3)", "stddev(#)", "corr(#, abs(#))", "mean(distinct #)"], 1, 3
+    ):
         chain.columns[name := chain.script.new_column(chain.columns)] = "rough"
         lines.append(f"{quoted(name)} = {call.replace('#', quoted(chain.script.random.choice(numbers)))}")
     chain.add(block(f"reduce{f' by {listing(keys)}' * bool(keys)}", lines))

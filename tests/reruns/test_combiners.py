@@ -32,6 +32,17 @@ read csv("{at}/days") { day: date from folder, n: int } -> map { %s } -> reduce 
             ["a,20.0,25.0,3", "b,5.0,6.0,3", "c,,,1"],
         ),
         ("-> reduce { m = median(version), q = quantile(version, 1) }" + WRITE, ["2.0,4.0"]),
+        (
+            "-> reduce by key { f = first(n order by version desc), s = sum(distinct n), m = max(n) where n < 7 }"
+            + WRITE,
+            ["a,20.0,60.0,", "b,7.0,12.0,5.0", "c,,,"],
+        ),
+        (
+            "-> reduce by key { v = round(variance(n), 6), r = round(corr(n, version), 3), flat = corr(n, 0.1) }"
+            + WRITE,
+            ["a,100.0,0.866,", "b,1.333333,0.756,", "c,,,"],
+        ),
+        ("-> reduce by rollup(key) { n = sum(n) }" + WRITE, [",77.0", "a,60.0", "b,17.0", "c,"]),
     ],
 )
 def test_a_rerun_reads_only_the_new_file(tmp_path, phases, rows):

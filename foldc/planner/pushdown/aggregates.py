@@ -18,7 +18,7 @@ from foldc.plan.dataflow import needed_steps
 from foldc.plan.describe import describe_expression
 from foldc.plan.expressions import Coalesce, Column, Expression, If, Literal, Ref, columns_in, substitute
 from foldc.plan.nodes import Reduce, Source
-from foldc.plan.operations import apply, convert
+from foldc.plan.operations import apply, convert, only_if
 from foldc.plan.partial import NewColumn, aggregator_of, split_aggregates, wide_sum_type
 from foldc.plan.predicates import is_scalar_for_scans
 from foldc.plan.steps import Aggregate, Compute, Explode, Lookup, MapStep, expressions_of, with_expressions
@@ -178,7 +178,8 @@ class Groups:
                 raise Declined(Obstacle(reason, "if few combinations occur, write a reduce by them before the lookup"))
 
     def _is_extreme_of_a_value(self, aggregate: Aggregate, steps: list[MapStep]) -> bool:
-        value = self.values.plain(_defined(aggregate.argument, steps)) if aggregate.argument else None
+        _, argument = _guarded(aggregate.argument and _defined(aggregate.argument, steps))
+        value = self.values.plain(argument) if argument else None
         is_ordered = value is not None and _is_ordered_by_scans(value.type)
         return is_ordered and aggregate.function in ("min", "max")
 
@@ -187,6 +188,10 @@ class Groups:
         argument = partial.argument and _defined(partial.argument, steps)
         value = self.values.plain(argument) if argument else None
         zero = Literal(0, INT)
+        condition, inner = _guarded(argument)
+        if condition and inner and partial.function in ("count", "min", "max") and self.values.plain(inner):
+            found = self._from_group(replace(partial, argument=inner), steps)
+            return If((condition, found, zero), INT) if partial.function == "count" else only_if(condition, found)
         match partial.function:
             case "count" if argument and not value:
                 return If((apply("is null", [partial.argument or argument]), zero, self._rows()), INT)
@@ -228,6 +233,14 @@ class Groups:
             name = "_".join((partial.function, *(partial.value.path if partial.value else ["rows"])))
             self.partials[partial] = self._new_column(name, type)
         return Ref(self.partials[partial])
+
+
+def _guarded(argument: Expression | None) -> tuple[Expression | None, Expression | None]:
+    """The condition after an aggregate's `where`, if it has one, and the argument as it was written."""
+    match argument:
+        case If((condition, value, Literal(None))):
+            return condition, value
+    return None, argument
 
 
 def _share_of(aggregate: Aggregate) -> float:
