@@ -81,7 +81,7 @@ def test_the_columns_that_reach_the_cursor(editor, file, text, columns):
         ("orders -> join shops on shop else |", ["drop", "both"], ["fail"]),
         ("orders -> large(|", ["floor", "among", "least"], ["shops"]),
         ("orders -> large(among = |)", ["shops"], ["least"]),
-        ("orders -> write |", ["csv", "parquet"], ["lines"]),
+        ("orders -> write |", ["csv", "parquet"], ["files"]),
         ('read csv("a", header = false, |', ["separator", "rejects"], ["header", "lower"]),
         ('read parquet("a", |) { a: int }', ["source"], ["separator"]),
         ('import f from "f.py" with retries = 1, |', ["concurrency"], ["retries"]),
