@@ -16,6 +16,10 @@ _TABLES = {
         SELECT 'S' || hash(i, 6) % 500 AS symbol, {_AT}(i * (86400000000 // $rows)) AS since,
             (hash(i, 7) % 40000) / 4 AS bid
         FROM range($rows) AS rows(i)""",
+    "posts": """
+        SELECT i AS id, [('w' || hash(i, n) % 300) FOR n IN range(2 + (hash(i) % 6)::BIGINT)] AS words,
+            [(hash(i, n, 1) % 1000)::BIGINT FOR n IN range((hash(i, 8) % 8)::BIGINT)] AS scores
+        FROM range($rows) AS rows(i)""",
     "blocks": """
         SELECT i * 10000 AS low, i * 10000 + (hash(i) % 10000)::BIGINT AS high, 'C' || i % 200 AS country
         FROM range(100000) AS rows(i)""",
