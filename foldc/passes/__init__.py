@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from foldc.passes.aggregate_early import aggregate_early
 from foldc.passes.defer_calls import defer_calls
 from foldc.passes.enrich_late import enrich_late
+from foldc.passes.explode_early import explode_early
 from foldc.passes.merge_branches import merge_branches
 from foldc.passes.merge_maps import merge_maps
 from foldc.passes.merge_reads import merge_reads
@@ -45,6 +46,7 @@ PASSES = (
     Pass("merge-maps", merge_maps, "two map phases in a row"),
     Pass("prune-columns", prune_columns, "a column or step that no output needs"),
     Pass("prune-phases", prune_phases, "a window or outer join whose results no output needs"),
+    Pass("explode-early", explode_early, "an `explode` of a comprehension"),
     Pass("share-values", share_values, "a costly call or an aggregate that a phase has twice"),
     Pass("inline-calls", _inline_calls, "a call to a Python function"),
     Pass("push-filters", push_filters, "a filter after a step or phase that it does not depend on"),

@@ -14,7 +14,7 @@ from tests.random.analytics import join_as_of
 from tests.random.derived_motifs import derived_reports, ignoring_guards
 from tests.random.early_motifs import ignoring_padding, totals_after_join
 from tests.random.join_motifs import filter_after_outer_join, lookup_after_join, selective_side
-from tests.random.list_motifs import guarded_items, ignoring_conditions
+from tests.random.list_motifs import exploded_items, filtering_last, guarded_items, ignoring_conditions
 from tests.random.loop_motifs import crossing, failing_filter_after_union, repeat_until_stable
 from tests.random.motifs import calls_in_a_row, several_reports
 from tests.random.reduce_motifs import (
@@ -336,6 +336,12 @@ MUTANTS = [
         "computes an item in spite of its condition",
         _patched("share_values._sure_calls", ignoring_conditions),
         guarded_items,
+    ),
+    Mutant(
+        "explode-early",
+        "computes an item before its condition",
+        _patched("explode_early._on_rows", filtering_last),
+        exploded_items,
     ),
     Mutant("defer-calls", "defers impure calls too", _patched("defer_calls.defer_past_reduces", _defer_any_call)),
     Mutant(

@@ -178,9 +178,14 @@ class _Items(Flattener):
         self._items, self._item = items, as_item(self._new_column("item", item_of(items.type)))
         return Ref(self._item)
 
+    def _flat(self, expression: Expression, guard: Guard) -> Expression:
+        read = columns_in(expression)
+        if read and read.keys().isdisjoint(self._values) and not can_fail(expression):
+            # It is the same for all items.
+            return self._outer._hoisted(self._outer._flat(expression, self._outer_guard), self._outer_guard)
+        return super()._flat(expression, guard)
+
     def _held(self, flat: Expression) -> Expression:
-        if not can_fail(flat) and self._values.keys().isdisjoint(columns_in(flat)):
-            return self._outer._hoisted(flat, self._outer_guard)
         if _has_at_most(_MOST_REPEATED_PARTS, flat):
             return flat
         part = as_item(self._new_column("part", flat.type))

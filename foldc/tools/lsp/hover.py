@@ -62,7 +62,7 @@ def phase_at(here: Occurrence) -> Span | None:
     if here.role in ("phase", "format"):
         span: Span = here.path[-2].span
         return span
-    if here.path and isinstance(here.path[-1], tree.Phase | tree.Read | tree.Sink):
+    if here.path and isinstance(here.path[-1], tree.Phase | tree.Read | tree.Rows | tree.Sink):
         span = here.path[-1].span
         word = re.split(r"\W", here.scope.state.text_of(span), maxsplit=1)[0]
         return span if here.point <= (span.line, span.column + len(word)) else None
