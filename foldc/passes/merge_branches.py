@@ -3,7 +3,7 @@
     a = rows -> reduce by k { x };  b = rows -> reduce by k { y }      becomes      a, b = rows -> reduce by k { x, y }
 
 It leaves cheap steps, whose shared rows would cost more to store than to compute again.
-It also leaves reduces whose rows are joined: apart they can share the join's shuffle, where one's rows would be stored.
+It also leaves a reduce whose shuffle a later phase may share, since a merged one's rows are stored and shuffled again.
 """
 
 from dataclasses import replace
@@ -15,7 +15,7 @@ from foldc.passes.notes import Log
 from foldc.plan.dataflow import expressions_in
 from foldc.plan.editing import Draft
 from foldc.plan.expressions import Column, Expression, Ref, impure_call, substitute
-from foldc.plan.nodes import Join, Map, Node, Reduce
+from foldc.plan.nodes import Join, Map, Node, Reduce, Union, Window
 from foldc.plan.steps import Compute, Exists, Lookup, MapStep, Parse, S, defined_by, expressions_of, with_expressions
 
 # For each column of the second branch, the first's column that holds the same values.
@@ -91,8 +91,7 @@ def _merge_reduces(draft: Draft, first: Node, second: Node) -> bool:
         *expressions_in(first), *expressions_in(second)
     ):
         return False
-    after_both = draft.plan.downstream(first.id) & draft.plan.downstream(second.id)
-    if any(isinstance(draft.nodes[id], Join) for id in after_both):
+    if any(_may_share_shuffle(draft, reduce, len(keys)) for reduce in (first, second)):
         return False
     aggregates = (*first.aggregates, *second.aggregates)
     merged = draft.put(replace(first, id=draft.new_id(), columns=(), aggregates=aggregates, results=()))
@@ -110,3 +109,13 @@ def _merge_reduces(draft: Draft, first: Node, second: Node) -> bool:
             )
         )
     return True
+
+
+def _may_share_shuffle(draft: Draft, rows: Node, key_count: int) -> bool:
+    """Whether the next shuffle of these rows has enough keys to include those that they were grouped by."""
+    match draft.consumers(rows):
+        case [Map() | Union() as consumer]:
+            return _may_share_shuffle(draft, consumer, key_count)
+        case [Reduce(keys=keys) | Window(keys=keys) | Join(left_keys=keys)]:
+            return len(keys) >= key_count
+    return False

@@ -25,3 +25,20 @@ def test_jobs_before_and_after(folder, written, folded):
     plan = check_file(ROOT / folder / "pipeline.fold").plan
     assert len(plan_jobs(plan, HADOOP, AS_WRITTEN).jobs) == written
     assert len(plan_jobs(fold(plan).plan, DUCKDB).jobs) == folded
+
+
+@pytest.mark.parametrize(
+    "branches",
+    [
+        'sums -> window by k { set n = count() } -> write csv("a.csv")\ntops -> write csv("b.csv")',
+        "sums -> union tops -> reduce by k { v = min(v) } -> print",
+        "sums -> map { rename total = v } -> join tops on k else drop -> print",
+    ],
+)
+def test_reduces_stay_apart_where_later_phases_share_their_shuffles(tmp_path, branches):
+    (tmp_path / "p.fold").write_text(
+        'rows = read csv("in.csv") { k: int, v: int }\n'
+        "sums = rows -> reduce by k { v = sum(v) }\n"
+        f"tops = rows -> reduce by k {{ v = max(v) }}\n{branches}\n"
+    )
+    assert len(plan_jobs(fold(check_file(tmp_path / "p.fold").plan).plan, HADOOP).jobs) == 1

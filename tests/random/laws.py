@@ -103,12 +103,11 @@ def _fold_lawfully(written, folding):
         plans = {each: plan_validly(folded.plan, each, folding) for each in (WITH_EVERY_RULE, *CAPABILITIES.values())}
     except AssertionError as error:
         raise Fault(f"folding breaks the plan ({_gist(error)})", error) from error
-    # A pass leaves it to these two to fit the maps that it makes into jobs. Only DuckDB and Spark trade jobs for work,
-    # and merge-branches, whose shared rows are a job where share-scan cannot join the branches.
+    # Passes leave it to these rules to fit their maps into jobs. Only DuckDB and Spark trade jobs for work.
     as_written = plan_jobs(written, HADOOP, AS_WRITTEN)
     before, after = len(as_written.jobs), len(plans[HADOOP].jobs)
-    is_traded = any(name == "merge-branches" for name, _ in folded.steps)
-    if after > before and not is_traded and {"merge-maps", "fold-tail"}.isdisjoint(folding.disabled):
+    fitting = {"merge-maps", "fold-tail", *("share-scan" for name, _ in folded.steps if name == "merge-branches")}
+    if after > before and fitting.isdisjoint(folding.disabled):
         raise Fault("folding adds jobs", f"{before} became {after}")
     if lost := list(lost_parallelism(as_written, plans[HADOOP])):
         raise Fault("folding costs parallelism", lost)
