@@ -50,7 +50,7 @@ class Subplan:
     @property
     def must_shrink(self) -> bool:
         """Whether it is worth keeping only if it leaves far fewer rows than it reads."""
-        return not any(_is_costly(node, self.members[node.id]) for node in self.nodes)
+        return not any(_is_worth_skipping(node, self.members[node.id]) for node in self.nodes)
 
 
 @dataclass(frozen=True)
@@ -77,8 +77,8 @@ def choose_subplans(plan: Plan, restricted: Container[int]) -> Choice:
     return Choice(plan, subplans, obstacles)
 
 
-def _is_costly(node: Node, local: Local) -> bool:
-    """Whether it is worth skipping, however many rows it gives."""
+def _is_worth_skipping(node: Node, local: Local) -> bool:
+    """Whether a rerun gains by skipping it, however many rows it gives."""
     is_whole_reducer = isinstance(node, Reduce | Window) and not local.is_merged
     is_paired = isinstance(node, Join) and len(local.split) > 1
     return is_whole_reducer or is_paired or isinstance(node, Sink) or bool(python_calls(*expressions_in(node)))
@@ -120,7 +120,7 @@ class _Region:
         return tail if taken <= reduced else set()
 
     def _saves_work(self, node: Node) -> bool:
-        if _is_costly(node, self.local[node.id]):
+        if _is_worth_skipping(node, self.local[node.id]):
             return True
         shrinks = isinstance(node, Map) and drops_rows(node) and not self.locality.is_from_one_file(node)
         return node.id not in self._tail and (shrinks or isinstance(node, Reduce | Window))

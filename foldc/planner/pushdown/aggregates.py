@@ -127,7 +127,7 @@ class Groups:
 
     def _held_value(self, aggregate: Aggregate, steps: list[MapStep]) -> Value | None:
         """The column or field of a holistic aggregate that a scan can compute."""
-        value = self.values.plain(_defined(aggregate.argument, steps)) if aggregate.argument else None
+        value = self.values.plain(_definition_of(aggregate.argument, steps)) if aggregate.argument else None
         if value and aggregate.function == "count_distinct":
             return value if is_scalar_for_scans(value.type) else None
         return value if value and aggregator_of(aggregate).of_neighbours and _is_ordered_by_scans(value.type) else None
@@ -142,7 +142,7 @@ class Groups:
         needed, taken = self._needed_by([*reduce.keys, *others], steps)
         if any(isinstance(step, Explode) for step in needed):
             return False
-        told_apart = {self.values.told_apart_by(_defined(key.value, steps)) for key in reduce.keys}
+        told_apart = {self.values.told_apart_by(_definition_of(key.value, steps)) for key in reduce.keys}
         held = {value.path for value in holistic.values()}
         return all(key in told_apart and key.path not in held for key in taken.values())
 
@@ -178,14 +178,14 @@ class Groups:
                 raise Declined(Obstacle(reason, "if few combinations occur, write a reduce by them before the lookup"))
 
     def _is_extreme_of_a_value(self, aggregate: Aggregate, steps: list[MapStep]) -> bool:
-        _, argument = _guarded(aggregate.argument and _defined(aggregate.argument, steps))
+        _, argument = _guarded(aggregate.argument and _definition_of(aggregate.argument, steps))
         value = self.values.plain(argument) if argument else None
         is_ordered = value is not None and _is_ordered_by_scans(value.type)
         return is_ordered and aggregate.function in ("min", "max")
 
     def _from_group(self, partial: Aggregate, steps: list[MapStep]) -> Expression:
         """A partial aggregate of one group's rows, from that group's keys and partial aggregates."""
-        argument = partial.argument and _defined(partial.argument, steps)
+        argument = partial.argument and _definition_of(partial.argument, steps)
         value = self.values.plain(argument) if argument else None
         zero = Literal(0, INT)
         condition, inner = _guarded(argument)
@@ -206,7 +206,7 @@ class Groups:
         raise Declined(Obstacle(f"a scan has no `{partial.function}`"))
 
     def _sum(self, written: Expression, steps: list[MapStep]) -> Expression:
-        argument, type = _defined(written, steps), wide_sum_type(written.type)
+        argument, type = _definition_of(written, steps), wide_sum_type(written.type)
         if (value := self.values.plain(argument)) and value.type.precision <= SCAN_PRECISION:
             return self._partial(Partial("sum", value), type)
         match argument:
@@ -251,7 +251,7 @@ def _is_ordered_by_scans(type: Type) -> bool:
     return type.kind in ("int", "float", "decimal", "date", "timestamp") and type.precision <= SCAN_PRECISION
 
 
-def _defined(expression: Expression, steps: Sequence[MapStep]) -> Expression:
+def _definition_of(expression: Expression, steps: Sequence[MapStep]) -> Expression:
     """What a column was `set` to, if the expression is such a column."""
     for step in reversed(steps):
         if isinstance(step, Compute) and expression == Ref(step.column):

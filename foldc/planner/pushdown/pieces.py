@@ -26,7 +26,7 @@ class Pieces(NamedTuple):
 
 def pieces_for(values: Values, explode: Explode, steps: Sequence[MapStep]) -> Pieces | None:
     """`steps` may set the columns that the `explode` reads."""
-    items = _written_out(values.source, explode.items, steps)
+    items = _with_texts_inlined(values.source, explode.items, steps)
     if not isinstance(items, Call) or items.function.name not in ("split", "extract_all"):
         return None
     if not (text := searched_text(values.source, items.arguments[0])):
@@ -65,7 +65,7 @@ def take_explode(draft: Draft, log: Log, values: Values) -> list[Value]:
     return [pieces.value]
 
 
-def _written_out(source: Source, items: Expression, steps: Sequence[MapStep]) -> Expression:
+def _with_texts_inlined(source: Source, items: Expression, steps: Sequence[MapStep]) -> Expression:
     """Puts the definitions of texts and lists in place of their columns."""
     defined: dict[Column, Expression] = {}
     for step in steps:

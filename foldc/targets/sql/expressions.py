@@ -102,7 +102,7 @@ class Scalars(Flattener):
             self.query.define(column, self._in_open_select(flat), can_fail=can_fail(flat))
             calls = (part for part in walk(flat) if isinstance(part, Call | Comprehension))
             if any(argument.type.kind in ("text", "list") for call in calls for argument in call.arguments):
-                self.query.costly.add(self.query.names[column])
+                self.query.computed_from_texts.add(self.query.names[column])
 
     def _column_of_flat(self, flat: Expression, name: str) -> Column:
         if isinstance(flat, Ref):

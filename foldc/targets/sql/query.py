@@ -99,7 +99,7 @@ class Query:
         # Whether its rows come from the scanner, into which an engine can move no condition.
         self.is_scanned = any(isinstance(each, CreateScan) and each.name == relation.name for each in job.statements)
         # The names of columns that are computed from a text or a list, which takes far longer than arithmetic.
-        self.costly: set[str] = set()
+        self.computed_from_texts: set[str] = set()
         self._joined_nesting: Mapping[str, int] = {}
         self._relations = relations
         self._column_names = Names(relation.names.values())

@@ -64,7 +64,7 @@ def lower_step(context: Context, query: Query, step: MapStep) -> None:
 
 def keep_where(scalars: Scalars, condition: Expression) -> None:
     query, columns = scalars.query, columns_in(condition)
-    if query.is_scanned and any(query.names[each] in query.costly for each in columns):
+    if query.is_scanned and any(query.names[each] in query.computed_from_texts for each in columns):
         # An engine would move the condition ahead of those columns, with a copy of their work.
         condition = Ref(scalars.fence(scalars.sql(condition), BOOL, "keep"))
     elif query.needs_fence(*columns) or can_fail(condition):

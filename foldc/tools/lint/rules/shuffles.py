@@ -3,32 +3,14 @@
 from collections.abc import Iterator
 
 from foldc.plan.dataflow import needed_from_inputs
-from foldc.plan.expressions import Column, Expression, Ref
-from foldc.plan.nodes import Barrier, ConditionalJoin, Join, Map, Node, Plan, Reduce, Source, Window
+from foldc.plan.expressions import Ref
+from foldc.plan.nodes import ConditionalJoin, Join, Reduce, Source, Window
 from foldc.plan.ranges import ranges_of
-from foldc.plan.steps import Aggregate, Explode, Take
+from foldc.plan.steps import Aggregate, Take
+from foldc.plan.uniqueness import is_unique_on, matches_at_most_once
 from foldc.source import Diagnostic
 from foldc.syntax.suggestions import quoted
 from foldc.tools.lint.rule import Subject, rule
-
-
-def _plain(*values: Expression) -> set[Column]:
-    return {value.column for value in values if isinstance(value, Ref)}
-
-
-def _takes_one(window: Window) -> bool:
-    return any(isinstance(step, Take) and getattr(step.count, "value", None) == 1 for step in window.steps)
-
-
-def _is_unique(plan: Plan, node: Node, columns: set[Column]) -> bool:
-    """Whether no two rows of the node can agree on these columns."""
-    while isinstance(node, Map | Window | Barrier):
-        if isinstance(node, Window) and _takes_one(node) and columns.issuperset(node.keys):
-            return True
-        if isinstance(node, Map) and any(isinstance(step, Explode) for step in node.steps):
-            return False
-        node = plan.by_id[node.inputs[0]]
-    return isinstance(node, Reduce) and columns.issuperset(key.column for key in node.keys)
 
 
 @rule("W004")
@@ -49,7 +31,8 @@ def take_may_tie(subject: Subject) -> Iterator[Diagnostic]:
     for window in plan.nodes:
         if not isinstance(window, Window) or not window.ties or len(window.order) > 1:
             continue
-        if _is_unique(plan, plan.by_id[window.inputs[0]], {*window.keys, *_plain(*(k.value for k in window.order))}):
+        sorted_by = (*map(Ref, window.keys), *(key.value for key in window.order))
+        if is_unique_on(plan.by_id, plan.by_id[window.inputs[0]], sorted_by):
             continue
         ties = quoted(column.name for column in window.ties)
         for take in [step for step in window.steps if isinstance(step, Take)][:1]:
@@ -94,7 +77,7 @@ def join_could_be_lookup(subject: Subject) -> Iterator[Diagnostic]:
     for join in plan.nodes:
         if not isinstance(join, Join) or join.miss == "both" or subject.in_stage(join.origin.span):
             continue
-        if _is_unique(plan, plan.by_id[join.inputs[1]], _plain(*join.right_keys)):
+        if matches_at_most_once(plan.by_id, join):
             hint = f"if it fits in memory, write `map {{ lookup ... else {join.miss} }}`, which needs no shuffle"
             yield Diagnostic(join.origin.span, "the other side of this join has one row for each key", hint)
 

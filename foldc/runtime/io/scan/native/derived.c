@@ -3,7 +3,7 @@
 // The most room for the texts whose matches one derivation remembers.
 #define REMEMBERED_BYTES (1 << 21)
 
-// A match is a word for its verdict, and then for each group its offset and length, or NO_PART.
+// A match is a word that says whether it was found, and then for each group its offset and length, or NO_PART.
 enum { UNTRIED, NOT_FOUND, FOUND };
 #define NO_PART UINT64_MAX
 
@@ -20,8 +20,7 @@ static void start_deriver(Deriver *deriver, const Plan *plan) {
 }
 
 static void free_deriver(Deriver *deriver) {
-    for (Table *table = deriver->tables; table < deriver->tables + deriver->table_count; table++)
-        free(table->slots), free(table->groups.start);
+    for (long number = 0; number < deriver->table_count; number++) free_table(&deriver->tables[number]);
     free_matcher(&deriver->matcher), free(deriver->tables), free(deriver->keys.words.start);
 }
 
