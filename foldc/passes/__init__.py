@@ -4,13 +4,13 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from foldc.passes.aggregate_early import aggregate_early
+from foldc.passes.collapse_reduces import collapse_reduces
 from foldc.passes.defer_calls import defer_calls
 from foldc.passes.enrich_late import enrich_late
 from foldc.passes.explode_early import explode_early
 from foldc.passes.merge_branches import merge_branches
 from foldc.passes.merge_maps import merge_maps
 from foldc.passes.merge_reads import merge_reads
-from foldc.passes.nest_reduces import nest_reduces
 from foldc.passes.notes import Log, Note
 from foldc.passes.prefilter import prefilter
 from foldc.passes.prune_columns import prune_columns
@@ -52,7 +52,7 @@ PASSES = (
     Pass("push-filters", push_filters, "a filter after a step or phase that it does not depend on"),
     Pass("push-lookups", push_lookups, "an `exists`, or a lookup whose result is filtered, after a join"),
     Pass("prefilter", prefilter, "a filter on a column from `parse`"),
-    Pass("nest-reduces", nest_reduces, "a reduce after another, or after a join without keys"),
+    Pass("collapse-reduces", collapse_reduces, "a reduce that only merges the groups of another"),
     Pass("enrich-late", enrich_late, "a lookup or costly call before a `take`, a rank filter or a `limit`"),
     Pass("defer-calls", defer_calls, "a call to a Python function"),
     Pass("aggregate-early", aggregate_early, "a lookup or join just before a reduce"),

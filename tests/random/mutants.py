@@ -248,9 +248,9 @@ MUTANTS = [
         lookup_after_join,
     ),
     Mutant(
-        "nest-reduces",
+        "collapse-reduces",
         "takes any aggregate to merge the finer groups",
-        _patched("nest_reduces._is_merged_by", lambda *_: True),
+        _patched("collapse_reduces._is_merged_by", lambda *_: True),
         reduce_of_reduce,
     ),
     Mutant(

@@ -16,7 +16,7 @@ from foldc.plan.partial import aggregator_of, can_split
 from foldc.plan.steps import Aggregate, Compute, MapStep
 
 
-def nest_reduces(draft: Draft, log: Log) -> None:
+def collapse_reduces(draft: Draft, log: Log) -> None:
     for coarse in draft.each(Reduce):
         before = draft.input_of(coarse)
         between = before if isinstance(before, Map) and draft.is_private(before) else None
