@@ -3,6 +3,7 @@
     set a = f(x), b = g(x) -> reduce by a      becomes      set a = f(x) -> reduce by a
 
 It leaves group keys, impure calls, `else fail` checks, a lookup table's columns, and all that a barrier stores.
+A loop carries what is needed after it or in its next round, and with `until stable` everything.
 """
 
 from collections.abc import Sequence
@@ -13,18 +14,54 @@ from foldc.passes.notes import Log
 from foldc.plan.dataflow import Columns, is_needed, needed_before, needed_from_inputs
 from foldc.plan.editing import Draft
 from foldc.plan.expressions import columns_in, impure_call
-from foldc.plan.nodes import Barrier, ConditionalJoin, Join, Map, Node, Reduce, Sink, Table, Union, Window
+from foldc.plan.nodes import (
+    Barrier,
+    ConditionalJoin,
+    Join,
+    LoopEnd,
+    LoopStart,
+    Map,
+    Node,
+    Plan,
+    Reduce,
+    Sink,
+    Table,
+    Union,
+    Window,
+)
 from foldc.plan.steps import Compute, Lookup, Parse, S, defined_by, expressions_of
 
 
 def prune_columns(draft: Draft, log: Log) -> None:
-    wanted: dict[int, Columns] = {id: {} for id in draft.nodes}
-    for node in reversed(draft.plan.nodes):
-        pruned = node if isinstance(node, Sink | Table | Barrier) else _pruned(node, wanted[node.id], log)
-        if pruned != node:
+    # For each loop, by its start, the positions of the columns that it carries. Each can make others needed.
+    carried = {each.id: set(range(len(each.columns)) if each.until_stable else ()) for each in draft.each(LoopStart)}
+    known = -1
+    while carried and known != (known := sum(map(len, carried.values()))):
+        _pruned_nodes(draft.plan, carried, Log("", draft.plan))
+    for pruned in _pruned_nodes(draft.plan, carried, log):
+        if pruned != draft.nodes[pruned.id]:
             draft.put(pruned)
-        for source, needed in zip(node.inputs, needed_from_inputs(pruned, pruned.columns), strict=True):
+
+
+def _pruned_nodes(plan: Plan, carried: dict[int, set[int]], log: Log) -> list[Node]:
+    """Adds to `carried` the columns that turn out to be needed."""
+    wanted: dict[int, Columns] = {id: {} for id in plan.by_id}
+    found = []
+    for node in reversed(plan.nodes):
+        if isinstance(node, LoopStart | LoopEnd):
+            node = _narrowed(node, wanted[node.id], carried[node.start if isinstance(node, LoopEnd) else node.id])
+        elif not isinstance(node, Sink | Table | Barrier):
+            node = _pruned(node, wanted[node.id], log)
+        found.append(node)
+        for source, needed in zip(node.inputs, needed_from_inputs(node, node.columns), strict=True):
             wanted[source].update(needed)
+    return found
+
+
+def _narrowed(node: LoopStart | LoopEnd, wanted: Columns, carried: set[int]) -> Node:
+    carried.update(index for index, column in enumerate(node.columns) if column in wanted)
+    kept = [pair for index, pair in enumerate(node.pairs) if index in carried]
+    return replace(node, columns=tuple(ours for ours, _ in kept), taken=tuple(theirs for _, theirs in kept))
 
 
 def _pruned(node: Node, wanted: Columns, log: Log) -> Node:

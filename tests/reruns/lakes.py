@@ -11,6 +11,7 @@ from tests.random import steps
 from tests.random.case import Bad, DataFile
 from tests.random.expressions import listing, quoted
 from tests.random.generator import ALL_MOTIFS
+from tests.random.loop_motifs import repeat
 from tests.random.motifs import start, union
 from tests.random.script import Script, block
 from tests.random.sorts import TYPES
@@ -174,6 +175,7 @@ _MOTIFS = ALL_MOTIFS | {
     join_by_partition: 0.08 * _WEIGHT,
     since_a_day: 0.3 * _WEIGHT,
     union: 0.08 * _WEIGHT,
+    repeat: 0.08 * _WEIGHT,
 }
 
 
