@@ -123,6 +123,8 @@ def _misread_word(taken: Sequence[Token]) -> str | None:
         if last.text in ("order", "bin", "limit", "offset"):
             return f"`{last.text}` follows an output, with no `->` before it"
         return phase_hint(last.text) or did_you_mean(last.text, PHASE_WORDS | ASSERTION_WORDS | SET_WORDS)
+    if (taken[-2].text, last.text) == ("repeat", "until"):
+        return "give the most rounds that it may take: `repeat 100 until stable { ... }`"
     if last.starts_line and last.text in STEP_WORDS:
         return "the line before this one is unfinished"
     return _MISPLACED.get(last.text) or keyword_hint(last.text)

@@ -70,6 +70,14 @@ def test_a_sample_writes_its_expected_rows(jar, tmp_path, sample, disabled, spli
     assert "\tfoldc rows out\n" in ended.stderr
 
 
+def test_a_round_takes_the_files_of_the_one_before(jar, tmp_path):
+    (tmp_path / "n.csv").write_text("n\n0\n1\n")
+    loop = "repeat 2 until stable { map { set n = n // 2 } }"
+    (tmp_path / "p.fold").write_text(f'read csv("n.csv") {{ n: int }} -> {loop} -> print')
+    ended = submit(jar, compiled(tmp_path / "p.fold", tmp_path, ()))
+    assert (ended.returncode, ended.stdout) == (0, "n\n0\n0\n"), ended.stderr
+
+
 def test_the_report_does_not_depend_on_the_level_of_the_log(jar, tmp_path):
     (tmp_path / "quiet.properties").write_text(
         "log4j.rootLogger=WARN,err\nlog4j.appender.err=org.apache.log4j.ConsoleAppender\n"

@@ -9,6 +9,7 @@ from foldc.api.excerpts import printing
 from foldc.check import check_file
 from foldc.model.errors import JobError
 from foldc.runtime.driver.report import report_json, summary_text
+from foldc.source import CompileError
 from tests.reruns.projects import Project
 from tests.support import ALL_PASSES, interpret, printed, run_pipeline
 
@@ -136,6 +137,12 @@ def test_show_gives_the_first_round_of_a_phase_in_a_loop(saved):
     file = saved(f"{READS}result = numbers -> repeat 2 {{ repeat 2 {{ {DOUBLE} }} }}\nresult -> print", FILES)
     shown = {name: interpret(printing(check_file(file), name, 1)).outputs["rows"] for name in ("double", "result")}
     assert shown == {"double": [("a", 2)], "result": [("a", 16)]}
+
+
+def test_until_stable_needs_a_count(saved):
+    with pytest.raises(CompileError) as error:
+        check_file(saved(f"{READS}numbers -> repeat until stable {{ {HALVE} }} -> print"))
+    assert "`repeat 100 until stable" in error.value.diagnostics[0].hint
 
 
 def test_ties_after_a_loop_are_broken_by_the_keys_of_its_reduce(tmp_path):
