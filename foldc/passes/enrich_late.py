@@ -18,9 +18,9 @@ from foldc.passes.notes import Log
 from foldc.plan.dataflow import introduced_by, needed_before, needed_from_inputs
 from foldc.plan.editing import Draft
 from foldc.plan.expressions import Column, Ref, columns_in
-from foldc.plan.nodes import Map, Sink, Window
+from foldc.plan.nodes import Map, Sink, Window, is_reducer
 from foldc.plan.operations import apply
-from foldc.plan.steps import Aggregate, Explode, Filter, MapStep, Take, WindowStep, defined_by, expressions_of
+from foldc.plan.steps import Aggregate, Explode, Filter, Lookup, MapStep, Take, WindowStep, defined_by, expressions_of
 from foldc.plan.uniqueness import is_unique_on
 
 
@@ -78,7 +78,9 @@ def _after_limit(draft: Draft, phase: Map, sink: Sink) -> list[MapStep]:
     """A window chooses the rows first. The sink keeps its limit, since the late columns may break ties."""
     assert sink.limit
     early, late = _split(phase.steps, columns_in(*(key.value for key in sink.order)))
-    if not any(map(is_costly, late)):
+    # In a reducer, a lookup costs less than the window, which would be one more job.
+    is_in_reducer = is_reducer(draft.input_of(phase))
+    if not any(is_costly(step) and not (is_in_reducer and isinstance(step, Lookup)) for step in late):
         return []
     added = {column for step in late for column in defined_by(step)}
     ties = tuple(takewhile(lambda column: column not in added, dict.fromkeys(sink.columns)))

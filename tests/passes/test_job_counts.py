@@ -42,3 +42,12 @@ def test_reduces_stay_apart_where_later_phases_share_their_shuffles(tmp_path, br
         f"tops = rows -> reduce by k {{ v = max(v) }}\n{branches}\n"
     )
     assert len(plan_jobs(fold(check_file(tmp_path / "p.fold").plan).plan, HADOOP).jobs) == 1
+
+
+def test_a_lookup_that_went_after_a_reduce_costs_no_job_before_a_limit(tmp_path):
+    (tmp_path / "p.fold").write_text(
+        'names = read csv("names.csv") { k: int, name: text }\n'
+        'read csv("in.csv") { k: int } -> map { lookup names on k else null }\n'
+        "  -> reduce by k, name { n = count() } -> print order by n desc, k limit 3\n"
+    )
+    assert len(plan_jobs(fold(check_file(tmp_path / "p.fold").plan).plan, HADOOP).jobs) == 1
