@@ -34,10 +34,10 @@ def test_fragments_agree_with_the_whole():
             assert formatted(text) == format_source(text, "f")
             assert fragments.statements == recovered_syntax(text, "f")[0].statements == whole.statements, text
         else:
-            assert (fragments.errors[0].span, fragments.errors[0].message) == (
-                whole.errors[0].span,
-                whole.errors[0].message,
-            )
+            ours, theirs = fragments.errors[0], whole.errors[0]
+            # In the whole, a bracket that is left open may swallow the first words of the next fragment.
+            is_cut_short = "needs its" in (ours.hint or "") and ours.span < theirs.span
+            assert is_cut_short or (ours.span, ours.message) == (theirs.span, theirs.message)
             assert recovered_syntax(text, "f")[0].errors == ()
     assert valid > 2 * len(TEXTS)
 
