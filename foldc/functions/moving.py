@@ -151,23 +151,30 @@ def _rounded(dividend: int, divisor: int) -> float:
 
 class _FloatTotal(MovingAggregate):
     def _start(self) -> None:
-        self._total = 0
+        # A fraction, whose denominator is the largest power of two that a value has needed.
+        self._total, self._denominator = 0, 1
         # The infinities and NaNs, by their names.
         self._special: Counter[str] = Counter()
 
     def _change(self, value: float, sign: int) -> None:
-        if math.isfinite(value):
-            self._total += sign * _whole(value)
-        else:
+        if not math.isfinite(value):
             self._special[str(value)] += sign
+            return
+        numerator, denominator = value.as_integer_ratio()
+        if denominator > self._denominator:
+            self._total *= denominator // self._denominator
+            self._denominator = denominator
+        self._total += sign * numerator * (self._denominator // denominator)
 
     def _value(self) -> float | None:
         if not self._count:
             return None
         if self._special and (names := +self._special):
             return sum(map(float, names))
-        if math.isinf(total := _rounded(self._total, 1 << _FRACTION_BITS)):
-            raise JobError("overflow: the sum does not fit a float")
+        try:
+            total = self._total / self._denominator
+        except OverflowError:
+            raise JobError("overflow: the sum does not fit a float") from None
         return total if self._function == "sum" else total / self._count
 
 
