@@ -126,6 +126,7 @@ STATED = [
     ("md5", "abc", "900150983cd24fb0d6963f7d28e17f72"), ("bucket", "abc", 1000, 0x900150983CD24FB % 1000),
     ("json_text", '{"a": [0, {"b": "é"}]}', "a[1].b", "é"), ("json_text", '{"a": [1.50, null]}', "a", "[1.5,null]"),
     ("json_text", '{"a": null}', "a", None), ("json_text", "[1]", "a", None), ("try_json_text", "{", "", None),
+    ("row total", 25, 50, 75), ("row total", 25, -1, -1), ("row total", 2**63 - 1, 1, 2**60 + 1),
     ("line", "a", None, "b", "ab"), ("or null", [1], [1]), ("shown row", "x" * 401, "x" * 400 + "..."),
     ("pair", 1, 2, {"key": 1, "value": 2}), ("reversed order", 0, -1), ("reversed order", D("1.5"), D("-1.5")),
     ("reversed order", True, False), ("reversed order", date(1970, 1, 2), -86_400_000_000),
