@@ -51,6 +51,8 @@ def _index_sql(site: Site) -> str:
     if position is not None:
         position = max(-_MAX_INDEX, min(position, _MAX_INDEX))
         return f"{element}($0, {position + (position >= 0)})"
+    if site.dialect == "duckdb":
+        return f"{element}($0, $1 + CAST($1 BETWEEN 0 AND {_MAX_INDEX} AS BIGINT))"
     from_one = f"CASE WHEN $1 BETWEEN -{_MAX_INDEX} AND {_MAX_INDEX} THEN $1 + CAST($1 >= 0 AS INT) END"
     return f"{element}($0, TRY_CAST({from_one} AS INT))"
 
