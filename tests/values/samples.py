@@ -27,6 +27,8 @@ from foldc.plan.operations import Mismatch, apply, settle
 BUILTINS = {name: each for name, each in catalog.BUILTINS.items() if each[0].python.__module__ != inlined.__name__}
 # Its fields come from its type, so it is tested in tests/language.
 del BUILTINS["record"]
+# These hold only for neighbours among sorted numbers, so they are tested in tests/scan.
+del BUILTINS["median between"], BUILTINS["quantile between"]
 RECORD = record_type(("a b", FLOAT), ("it's", list_type(TEXT)), ("day", DATE))
 DECIMALS = [decimal_type(*size) for size in ((2, 2), (10, 2), (18, 0), (19, 4), (38, 0), (38, 10), (38, 38))]
 NESTED = [list_type(INT), list_type(TEXT), list_type(FLOAT), list_type(list_type(FLOAT)), RECORD, list_type(RECORD)]
