@@ -20,6 +20,7 @@ from itertools import islice
 from foldc.model.specs import BinCover, CoverKind
 from foldc.plan.dataflow import steps_of
 from foldc.plan.expressions import Column, Expression, Param, Ref, columns_in, impure_call, walk
+from foldc.plan.loops import loop_ends
 from foldc.plan.nodes import ConditionalJoin, Join, LoopBoundary, Node, Plan, Sink, Source, Union, Window
 from foldc.plan.partition_pruning import all_of, encoded, folder_columns, from_folders
 from foldc.plan.ranges import conjuncts
@@ -107,14 +108,26 @@ def _follow_join(route: _Route, node: Join | ConditionalJoin, side: int) -> None
         route.test(*([node.condition] if isinstance(node, ConditionalJoin) else ()))
 
 
-def _routes_through(node: Node, before: dict[int, list[_Route]]) -> Iterator[_Route]:
+def _follow_boundary(route: _Route, node: LoopBoundary, plan: Plan) -> None:
+    """One round stands for all, so a path decides only the columns that no round changes."""
+    end = loop_ends(plan).get(node.id)
+    for ours, theirs in node.pairs:
+        if end and end.taken[node.columns.index(ours)] != ours:
+            route.compute(ours, Ref(theirs))
+        else:
+            route.assign(ours, Ref(theirs))
+
+
+def _routes_through(plan: Plan, node: Node, before: dict[int, list[_Route]]) -> Iterator[_Route]:
     if isinstance(node, Source):
         yield _Route(node, dict(folder_columns(node, node.spec.from_folder)))
     order = [key.value for key in node.order] if isinstance(node, Window) else []
-    for side, input in enumerate(() if isinstance(node, LoopBoundary) else node.inputs):
+    for side, input in enumerate(node.inputs):
         for route in map(_Route.copy, before[input]):
             if isinstance(node, Join | ConditionalJoin):
                 _follow_join(route, node, side)
+            if isinstance(node, LoopBoundary):
+                _follow_boundary(route, node, plan)
             for column, values in node.merged if isinstance(node, Union) else ():
                 route.assign(column, values[side])
             for step in steps_of(node):
@@ -163,7 +176,7 @@ def with_covered_bins(plan: Plan) -> Plan:
     upstream = plan.upstream(*(sink.id for sink in sinks), through_tables=False)
     routes: dict[int, list[_Route]] = {}
     for node in (node for node in plan.nodes if node.id in upstream):
-        routes[node.id] = list(islice(_routes_through(node, routes), _MOST_ROUTES))
+        routes[node.id] = list(islice(_routes_through(plan, node, routes), _MOST_ROUTES))
     changed: dict[int, Node] = {}
     for sink in sinks:
         covers = dict.fromkeys(filter(None, (_cover(route, sink) for route in routes[sink.id])))

@@ -62,6 +62,8 @@ def test_a_day_that_was_read_and_has_no_rows_loses_its_bin(place, tmp_path, targ
         ("map { lookup newest; filter day == latest; drop latest }", "1234"),
         ("map { lookup newest; set last = day == latest; filter last; drop latest, last }", "1234"),
         ("window order by day desc { take 1 }", "1234"),
+        ("repeat 2 { map { filter n > 0; set n = n * 2 } }", "134"),
+        ("map { filter n > 0 } -> repeat 2 { map { set day = add_days(day, 1) } }", "123456"),
     ],
 )
 def test_only_the_days_that_a_run_stands_for_are_removed(tmp_path, phases, days):
