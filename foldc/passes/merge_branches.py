@@ -16,7 +16,16 @@ from foldc.plan.dataflow import expressions_in
 from foldc.plan.editing import Draft
 from foldc.plan.expressions import Column, Expression, Ref, impure_call, substitute
 from foldc.plan.nodes import Join, Map, Node, Reduce, Union, Window
-from foldc.plan.steps import Compute, Exists, Lookup, MapStep, Parse, S, defined_by, expressions_of, with_expressions
+from foldc.plan.steps import (
+    Compute,
+    Lookup,
+    MapStep,
+    S,
+    defined_by,
+    expressions_of,
+    meaning_of,
+    with_expressions,
+)
 
 # For each column of the second branch, the first's column that holds the same values.
 Same = dict[Column, Expression]
@@ -62,20 +71,7 @@ def _merge_maps(draft: Draft, first: Node, second: Node) -> bool:
 
 
 def _is_same_step(ours: MapStep, theirs: MapStep) -> bool:
-    return _meaning(ours) == _meaning(theirs) and not impure_call(*expressions_of(ours))
-
-
-def _meaning(step: MapStep) -> tuple[object, ...]:
-    """All of a step but where it was written, and what its columns are called."""
-    details: tuple[object, ...] = ()
-    match step:
-        case Lookup():
-            details = (step.table, step.miss, *(theirs for _, theirs in step.added))
-        case Exists():
-            details = (step.table, step.negated)
-        case Parse():
-            details = (step.pattern, step.miss, *(group for _, group in step.groups))
-    return type(step), expressions_of(step), details
+    return meaning_of(ours) == meaning_of(theirs) and not impure_call(*expressions_of(ours))
 
 
 def _reading(same: Same, steps: tuple[S, ...]) -> tuple[S, ...]:

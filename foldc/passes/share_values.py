@@ -27,7 +27,7 @@ from foldc.plan.expressions import (
     walk,
 )
 from foldc.plan.nodes import Map, Reduce
-from foldc.plan.steps import Aggregate, Compute, Origin, S, Step, expressions_of, with_expressions
+from foldc.plan.steps import Aggregate, Compute, Origin, S, Step, expressions_of, meaning_of, with_expressions
 
 
 def share_values(draft: Draft, log: Log) -> None:
@@ -87,8 +87,7 @@ def _share_aggregates(draft: Draft, log: Log, reduce: Reduce) -> None:
     kept: dict[object, Aggregate] = {}
     same: dict[Column, Expression] = {}
     for each in reduce.aggregates:
-        meaning = (each.function, each.argument, each.order, each.constants, each.column.type)
-        first = kept.setdefault(each.column if impure_call(*expressions_of(each)) else meaning, each)
+        first = kept.setdefault(each.column if impure_call(*expressions_of(each)) else meaning_of(each), each)
         if first is not each:
             same[each.column] = Ref(first.column)
     if same and not reduce.partial:

@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeVar, assert_never
 
@@ -17,6 +17,8 @@ Miss = Literal["drop", "null", "fail"]
 # The window functions that look only at the written `order by`, and not at the order among rows that tie.
 RANKS = ("rank", "dense_rank", "percent_rank", "cume_dist")
 _LOOKING_BACK = ("previous", "fill_forward", "row_number", "rank", "dense_rank")
+# The fields of steps that have no effect on rows.
+_BOOKKEEPING = ("origin", "is_anticipated", "prefiltered")
 
 
 @dataclass(frozen=True, slots=True)
@@ -172,6 +174,18 @@ def with_expressions(step: S, change: Callable[[Expression], Expression]) -> S:
         return change(part) if isinstance(part, Expression) else part
 
     return type(step)(*(changed(getattr(step, name)) for name in step.__match_args__))
+
+
+def meaning_of(step: Step) -> Hashable:
+    """A value that is equal for steps which compute the same, wherever they stand and whatever they call it."""
+    defined = defined_by(step)
+
+    def anonymous(part: Any) -> Any:
+        if isinstance(part, tuple):
+            return tuple(map(anonymous, part))
+        return part.type if isinstance(part, Column) and part in defined else part
+
+    return type(step), *(anonymous(getattr(step, name)) for name in step.__match_args__ if name not in _BOOKKEEPING)
 
 
 def is_plain_key(key: Compute) -> bool:
