@@ -20,7 +20,7 @@ from foldc.plan.nodes import (
     Union,
     Window,
 )
-from foldc.plan.steps import Aggregate, Compute, Lookup, Parse, S, Step, defined_by, expressions_of
+from foldc.plan.steps import Aggregate, Compute, Lookup, MapStep, Parse, S, Step, defined_by, expressions_of
 
 # An ordered set, so that the same input always compiles to the same bytes.
 Columns = dict[Column, None]
@@ -36,6 +36,11 @@ def steps_of(node: Node) -> tuple[Step, ...]:
             return ()
         case _:
             assert_never(node)
+
+
+def row_steps(node: Node) -> Sequence[MapStep]:
+    """The steps that work on one row at a time and end a node: those of a map, or the results of a reduce."""
+    return node.steps if isinstance(node, Map) else node.results if isinstance(node, Reduce) else ()
 
 
 def expressions_in(node: Node) -> list[Expression]:
@@ -140,6 +145,22 @@ def needed_from_inputs(node: Node, wanted: Iterable[Column], *, skip_unused: boo
             return [dict.fromkeys(node.columns) | columns_in(*expressions_in(node))]
         case _:
             assert_never(node)
+
+
+def source_columns(plan: Plan, id: int, columns: Iterable[Column]) -> tuple[Source, tuple[Column, ...]] | None:
+    """The input, and its columns, that decide some columns of a node. It looks back through maps and joins only."""
+    node, wanted = plan.by_id[id], dict.fromkeys(columns)
+    while isinstance(node, Map | Join):
+        side = 0
+        if isinstance(node, Join) and wanted.keys() <= (added := dict(node.added)).keys():
+            side, wanted = 1, dict.fromkeys(added[column] for column in wanted)
+        for step in reversed(steps_of(node)):
+            if not wanted.keys().isdisjoint(defined_by(step)):
+                wanted = needed_before([step], wanted)
+        node = plan.by_id[node.inputs[side]]
+    if isinstance(node, Source) and wanted and wanted.keys() <= set(node.fields):
+        return node, tuple(wanted)
+    return None
 
 
 def live_columns(plan: Plan) -> dict[int, Columns]:

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from foldc.model.types import TEXT
 from foldc.passes.legality import effects_of
-from foldc.plan.dataflow import expressions_in, steps_of
-from foldc.plan.expressions import impure_call
+from foldc.plan.dataflow import expressions_in, row_steps, source_columns, steps_of
+from foldc.plan.expressions import Column, impure_call
 from foldc.plan.nested import nested_reduce_of
 from foldc.plan.nodes import (
     ConditionalJoin,
@@ -38,6 +38,7 @@ from foldc.planner.physical import (
     Operator,
     PartialAggregate,
     PartialTopN,
+    PushdownSource,
     Scan,
     Shuffle,
     Sort,
@@ -45,8 +46,7 @@ from foldc.planner.physical import (
     Write,
 )
 from foldc.planner.planning import Planning, Target
-from foldc.planner.rules.fuse_calls import row_steps, runs_in
-from foldc.planner.rules.top_n import source_of_keys
+from foldc.planner.rules.fuse_calls import runs_in
 
 
 def with_operators(jobs: Sequence[Job], planning: Planning, target: Target, *, through_files: bool) -> list[Job]:
@@ -104,7 +104,7 @@ class _Chooser:
             case Reduce() if node.id in self._planning.combined:
                 yield PartialAggregate(node)
             case Window() if top := self._planning.tops.get(node.id):
-                yield PartialTopN(node, top, source_of_keys(self._plan, node))
+                yield PartialTopN(node, top, self._source_of_keys(node))
         if isinstance(node, Reducer) and self._planning.is_shuffle(node):
             yield from self._shuffle(job, node)
         if isinstance(node, Reduce) and node.keys and not self._target.spills_holistic_aggregates:
@@ -115,6 +115,14 @@ class _Chooser:
         if node.id in self._planning.fused:
             yield from (Fuse(node, run) for run in runs_in(row_steps(node)))
         yield Apply(node)
+
+    def _source_of_keys(self, window: Window) -> tuple[Source, tuple[Column, ...]] | None:
+        """The input to sample for a window's keys, unless its scan keeps the first rows already."""
+        if not (found := source_columns(self._plan, window.inputs[0], window.keys)):
+            return None
+        source, _ = found
+        is_fit = not source.pushdown.top if isinstance(source, PushdownSource) else is_cheap_to_reread(source)
+        return found if is_fit else None
 
     def _shuffle(self, job: Job, node: Reducer) -> Iterator[Shuffle]:
         """Nothing, if the node shares the shuffle of an earlier one."""

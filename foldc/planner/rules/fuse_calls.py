@@ -15,6 +15,7 @@ from typing import TypeGuard, cast
 
 from foldc.passes.notes import Log, Obstacle
 from foldc.plan.calls import python_template
+from foldc.plan.dataflow import row_steps
 from foldc.plan.editing import Draft
 from foldc.plan.expressions import (
     Call,
@@ -33,7 +34,7 @@ from foldc.plan.expressions import (
     python_calls,
     transform,
 )
-from foldc.plan.nodes import Map, Node, Reduce
+from foldc.plan.nodes import Map, Reduce
 from foldc.plan.steps import Compute, Filter, MapStep, defined_by, expressions_of, with_expressions
 from foldc.planner.planning import Planning
 
@@ -56,11 +57,6 @@ def fuse_calls(planning: Planning, log: Log) -> None:
                 planning.fused.add(draft.put(replace(node, steps=tuple(steps))).id)
             elif runs and isinstance(node, Reduce):
                 planning.fused.add(draft.put(replace(node, results=cast(tuple[Compute, ...], tuple(steps)))).id)
-
-
-def row_steps(node: Node) -> Sequence[MapStep]:
-    """Those among which calls can be fused."""
-    return node.steps if isinstance(node, Map) else node.results if isinstance(node, Reduce) else ()
 
 
 def runs_in(steps: Sequence[MapStep]) -> Iterator[tuple[Filter | Compute, ...]]:

@@ -6,13 +6,12 @@ from typing import assert_never
 from sqlglot import exp
 
 from foldc.model.types import BOOL, TEXT
-from foldc.plan.dataflow import needed_before
+from foldc.plan.dataflow import needed_before, row_steps
 from foldc.plan.expressions import Column, Expression, Ref, can_fail, columns_in
 from foldc.plan.messages import miss_message
 from foldc.plan.nodes import Map, Reduce
 from foldc.plan.steps import Compute, Exists, Explode, Filter, Lookup, MapStep, Parse
 from foldc.planner.physical import Fuse
-from foldc.planner.rules.fuse_calls import row_steps
 from foldc.targets.sql.expressions import Context, Scalars, case, is_not_null
 from foldc.targets.sql.joins import OpenJoin
 from foldc.targets.sql.names import function, identifier
