@@ -119,11 +119,11 @@ def check_sink(scope: Scope, rows: Rows, sink: tree.Sink) -> None:
     if sink.offset and not sink.limit:
         hint = "to keep all the later rows, use a window with `filter row_number() > N`"
         state.error(sink.offset.span, "`offset` needs `limit`", hint)
-    if sink.offset and limit:
-        rows = check_offset(scope, rows, order, limit, sink.offset)
     name = state.output_names.claim((stem_of(path) or "output") if sink.format else "print")
     if isinstance(format, Lines):
         rows, order = as_lines(scope, rows, sink, order, name)
+    if sink.offset and limit:
+        rows = check_offset(scope, rows, order, limit, sink.offset)
     columns = tuple((column.name, column.type) for column in rows.columns)
     bins = tuple(name.text for name in sink.bins)
     spec = Output(name, format, path, columns, bins, bool(order), **_own(options, ("replace", "add_columns")))

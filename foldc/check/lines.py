@@ -6,6 +6,7 @@ from foldc.check.orders import hand_on_keys
 from foldc.check.rows import ERROR_TYPE, Rows
 from foldc.check.scope import Scope
 from foldc.model.types import TEXT
+from foldc.plan.dataflow import needed_before, steps_of
 from foldc.plan.expressions import Column, Ref, SortKey, columns_in, substitute
 from foldc.plan.nodes import Map
 from foldc.plan.operations import apply
@@ -16,12 +17,21 @@ from foldc.syntax.suggestions import quoted
 Order = tuple[SortKey, ...]
 
 
+def _candidates(scope: Scope, rows: Rows, bins: list[Column], order: Order) -> list[Column]:
+    """The columns that are there to be written, rather than to bin or order the rows."""
+    keys = columns_in(*(key.value for key in order))
+    # `check_order` has just added a map for the keys that are no column of the rows.
+    steps = steps_of(scope.state.nodes[rows.node]) if keys.keys() - rows.columns else ()
+    in_keys = keys | needed_before(steps, keys)
+    unbinned = [column for column in rows.columns if column not in bins] or bins
+    unsorted = [column for column in unbinned if column not in keys] or unbinned
+    texts = [column for column in unsorted if column.type == TEXT]
+    return [column for column in unsorted if column not in in_keys] or texts or unsorted
+
+
 def _written_column(scope: Scope, rows: Rows, sink: tree.Sink, bins: list[Column], order: Order) -> Column | None:
     """None after an error."""
-    sorted_by = columns_in(*(key.value for key in order))
-    unbinned = [column for column in rows.columns if column not in bins] or bins
-    texts = [column for column in unbinned if column.type == TEXT]
-    match [column for column in unbinned if column not in sorted_by] or texts or unbinned:
+    match _candidates(scope, rows, bins, order):
         case [column] if column.type == TEXT:
             return column
         case [column] if column.type != ERROR_TYPE:

@@ -56,6 +56,22 @@ def test_lines_are_written_as_they_were_read(written):
     assert outputs["none.txt"] == b""
 
 
+def test_a_column_may_order_lines_from_inside_an_expression(written):
+    outputs = written(
+        """
+        logs = read lines("in.log", line_number = "n")
+        logs -> write lines("{out}/reversed.txt") order by -n
+        logs -> write lines("{out}/short.txt") order by length(line), -n limit 2
+        logs -> write lines("{out}/page1.txt") order by n // 10 limit 2
+        logs -> write lines("{out}/page2.txt") order by n // 10 limit 2 offset 2
+        """,
+        {"in.log": joined(["d", "cc", "b", "a"])},
+    )
+    assert outputs["reversed.txt"] == joined(["a", "b", "cc", "d"])
+    assert outputs["short.txt"] == outputs["page1.txt"] == joined(["a", "b"])
+    assert outputs["page2.txt"] == joined(["cc", "d"])
+
+
 @pytest.mark.parametrize(
     ("value", "problem"), [("null", "a null"), ('"a\\nb"', "a text with"), ('"\\r"', "a text with")]
 )
