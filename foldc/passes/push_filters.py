@@ -69,6 +69,31 @@ def push_filters(draft: Draft, log: Log) -> None:
         phase = draft.nodes.get(pending.pop())
         if isinstance(phase, Map):
             pending += _push_within(draft, log, phase)
+    for reduce in reversed(list(draft.each(Reduce))):
+        _push_common_filters(draft, log, reduce)
+
+
+def _leading_filters(phase: Map) -> list[Filter]:
+    leading = takewhile(lambda step: isinstance(step, Filter) and not impure_call(step.condition), phase.steps)
+    return [step for step in leading if isinstance(step, Filter)]
+
+
+def _push_common_filters(draft: Draft, log: Log, reduce: Reduce) -> None:
+    """Moves a filter that every branch of a reduce begins with ahead of it, and so down the levels of a rollup."""
+    branches = [each for each in draft.consumers(reduce) if isinstance(each, Map)]
+    if len(branches) < max(2, len(draft.consumers(reduce))):
+        return
+    common = set.intersection(*({test.condition for test in _leading_filters(each)} for each in branches))
+    moved: set[Expression] = set()
+    for test in _leading_filters(branches[0]):
+        is_safe = not (can_fail(test.condition) or python_calls(test.condition))
+        if is_safe and test.condition in common and not why_not_cross_phase(effects_of(test), reduce):
+            _push_through(draft, test, draft.nodes[reduce.id])
+            moved.add(test.condition)
+            log.fired(test.origin.span, f"moved {log.quote(test)} ahead of `{reduce.origin.phase}`, for all branches")
+    for branch in branches if moved else ():
+        kept = [step for step in branch.steps if not (isinstance(step, Filter) and step.condition in moved)]
+        leave_steps(draft, branch, kept)
 
 
 def _anticipate_branches(draft: Draft, log: Log, shared: Map) -> None:
@@ -80,8 +105,7 @@ def _anticipate_branches(draft: Draft, log: Log, shared: Map) -> None:
     above = list(map(effects_of, shared.steps))
     cases = []
     for branch in branches:
-        leading = takewhile(lambda step: isinstance(step, Filter) and not impure_call(step.condition), branch.steps)
-        tests = [step for step in leading if isinstance(step, Filter)]
+        tests = _leading_filters(branch)
         early = [
             test.condition
             for test in tests

@@ -72,6 +72,10 @@ QUERIES = [
         "SELECT a, b, c, sum(m) FROM t GROUP BY ROLLUP(a), CUBE(b, c) HAVING a IS NULL AND b IS DISTINCT FROM 1",
     ),
     (
+        't -> reduce by a, cube(b, c) { s = sum(m), u = mean(x) } -> map { filter a != "p" and b is null }',
+        "SELECT a, b, c, sum(m), avg(x) FROM t GROUP BY a, CUBE(b, c) HAVING a <> 'p' AND b IS NULL",
+    ),
+    (
         f"t -> reduce by rollup({EIGHT}) {{ s = sum(x) }}",
         "SELECT a, b, c, x > 0 AS d, y > 0 AS e, m > 1 AS f, abs(x) % 2 AS g, abs(x) % 3 AS h, sum(x) FROM t"
         " GROUP BY ROLLUP(a, b, c, d, e, f, g, h)",
