@@ -74,7 +74,9 @@ class Rollup:
             split = split_aggregates(others, state.column, may_be_empty=not self._sets[-1])
             aggregates = [*sums, *split.partial]
             results = [*map(merged_from_one, split.merging), *split.finishing, *results]
-            levels = self._merged_levels(rows, aggregates, [*sums, *split.merging])
+            merging = [replace(each, merges_safely=can_split(each)) for each in sums]
+            merging += [replace(each, merges_safely=True) for each in split.merging]
+            levels = self._merged_levels(rows, aggregates, merging)
         else:
             levels = self._separate_levels(rows, aggregates)
         inputs, merged = tuple(level.id for level in levels.values()), tuple(self._union(levels, aggregates))

@@ -41,7 +41,7 @@ def can_split(aggregate: Aggregate, *, by_values: bool = False) -> bool:
     """
     definition = aggregator_of(aggregate)
     if aggregate.argument and any(AGGREGATORS[function].is_total for function, _ in definition.parts):
-        return aggregate.argument.type.precision <= MAX_SUMMED_PRECISION
+        return aggregate.merges_safely or aggregate.argument.type.precision <= MAX_SUMMED_PRECISION
     if by_values:
         return bool(definition.parts or definition.ignores_repeats or definition.of_counts)
     return bool(definition.parts) and not any(AGGREGATORS[merging].keeps_values for _, merging in definition.parts)

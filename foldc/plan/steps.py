@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeVar, assert_never
 
@@ -102,6 +102,8 @@ class Aggregate:
     # What is written after the argument, such as the share of a `quantile`.
     constants: tuple[int | float, ...] = ()
     frame: Frame | None = None
+    # Whether it merges partial aggregates that leave it room, so that no part of it can overflow.
+    merges_safely: bool = False
 
     @property
     def looks_ahead(self) -> bool:
@@ -176,7 +178,7 @@ def with_expressions(step: S, change: Callable[[Expression], Expression]) -> S:
     return type(step)(*(changed(getattr(step, name)) for name in step.__match_args__))
 
 
-def meaning_of(step: Step) -> Hashable:
+def meaning_of(step: Step) -> tuple[object, ...]:
     """A value that is equal for steps which compute the same, wherever they stand and whatever they call it."""
     defined = defined_by(step)
 
