@@ -15,10 +15,13 @@ from foldc.plan.dataflow import Columns, expressions_in, introduced_by, needed_f
 from foldc.plan.editing import next_column_id, with_columns_settled
 from foldc.plan.expressions import Column, Ref, columns_in, impure_call
 from foldc.plan.frames import RowFrame
+from foldc.plan.loops import loop_ends, with_whole_loops
 from foldc.plan.nodes import (
     ConditionalJoin,
     Join,
     LoopBoundary,
+    LoopEnd,
+    LoopStart,
     Map,
     Node,
     Plan,
@@ -71,6 +74,19 @@ def _with_leading(columns: Iterable[Column], leading: Iterable[Column]) -> tuple
     return tuple(dict.fromkeys([*(by_name[each.name] for each in leading if each.name in by_name), *by_name.values()]))
 
 
+def _makes_new_rows(node: Node) -> bool:
+    """Whether its rows owe nothing of their identity to those that it takes."""
+    return isinstance(node, Reduce | Union) or (isinstance(node, Join | ConditionalJoin) and node.miss == "both")
+
+
+def _keeps_identity(plan: Plan, start: LoopBoundary) -> bool:
+    """Whether each row of a round comes from one row before the loop. `until stable` must see no hidden column."""
+    body: list[Node] = [loop_ends(plan)[start.id]]
+    while body[-1].id != start.id:
+        body.append(plan.by_id[body[-1].inputs[0]])
+    return not any(_makes_new_rows(node) or (isinstance(node, LoopStart) and node.until_stable) for node in body)
+
+
 def _sees_ties(node: Node) -> bool:
     return isinstance(node, Window) and any(isinstance(each, Take) or _tells_ties_apart(each) for each in node.steps)
 
@@ -79,7 +95,7 @@ def with_ties(plan: Plan) -> Plan:
     """Fills in the tie-breaks, and has the nodes before each window carry them."""
     if not (windows := [node.id for node in plan.nodes if _sees_ties(node)]):
         return plan
-    tracer, before = _Tracer(plan), plan.upstream(*windows, through_tables=False)
+    tracer, before = _Tracer(plan), plan.upstream(*with_whole_loops(plan, windows), through_tables=False)
     nodes = [tracer.traced(node) if node.id in before else node for node in plan.nodes]
     live: dict[int, Columns] = {node.id: {} for node in nodes}
     for index, node in reversed(list(enumerate(nodes))):
@@ -91,7 +107,10 @@ def with_ties(plan: Plan) -> Plan:
 
 class _Tracer:
     def __init__(self, plan: Plan) -> None:
+        self._plan = plan
         self._identities: dict[int, _Identity] = {}
+        # For the start of each loop, the columns of its input that hidden ones carry.
+        self._carried: dict[int, tuple[Column, ...]] = {}
         # Columns that no step can name, and that stay only if a window breaks ties by them.
         self._hidden: set[Column] = set()
         self._column_ids = count(next_column_id(plan))
@@ -109,10 +128,10 @@ class _Tracer:
                 identity = _Identity(group_keys(node), is_unique=True)
             case Union() if node.key_count:
                 identity = _Identity(node.columns[: node.key_count], is_unique=True)
-            case Union() | Join(miss="both") | ConditionalJoin(miss="both"):
+            case _ if _makes_new_rows(node):
                 identity = _Identity(node.columns)
             case LoopBoundary():
-                identity = _Identity(_with_leading(node.columns, self._identities[node.inputs[0]].columns))
+                node, identity = self._through_loop(node)
             case Join() | ConditionalJoin():
                 node, identity = self._through_join(node)
             case Window():
@@ -123,6 +142,17 @@ class _Tracer:
                     identity = identity.after(step)
         self._identities[node.id] = identity
         return node
+
+    def _through_loop(self, node: LoopBoundary) -> tuple[Node, _Identity]:
+        """Where rows stay the same rows in every round, hidden columns carry their identity round the loop."""
+        before = self._identities[node.inputs[0]].columns
+        if isinstance(node, LoopEnd):
+            taken = before[: len(self._carried[node.start])]
+        else:
+            taken = self._carried[node.id] = before if _keeps_identity(self._plan, node) else ()
+        hidden = tuple(self._new_column(each.name, each.type) for each in taken)
+        identity = _Identity((*hidden, *_with_leading(node.columns, before)))
+        return replace(node, columns=(*node.columns, *hidden), taken=(*node.taken, *taken)), identity
 
     def _through_join(self, node: Join | ConditionalJoin) -> tuple[Node, _Identity]:
         left, right = (self._identities[source] for source in node.inputs)

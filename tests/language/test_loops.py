@@ -55,6 +55,15 @@ LOOPS = {
         " -> reduce by k, name { n = sum(n + step) } -> map { drop name } }",
         [("a", 5), ("b", 89)],
     ),
+    "ties_in_it_go_by_a_replaced_column": (
+        'map { set k = if k == "a" then "z" else k, one = 1 }'
+        " -> repeat 2 { repeat 1 { window order by one { set n = row_number() } } } -> map { drop one }",
+        [("b", 2), ("b", 3), ("c", 4), ("z", 1)],
+    ),
+    "ties_after_it_go_by_a_dropped_column": (
+        f'map {{ set k = "x", n = -n }} -> repeat 2 {{ {DOUBLE} }} -> window order by k {{ take 1 }}',
+        [("x", -4)],
+    ),
     "looked_up_afterwards": (
         "map { lookup merged on k else drop; set n = m; drop m }",
         [("a", 0), ("b", 0), ("b", 0), ("c", None)],
