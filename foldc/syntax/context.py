@@ -82,7 +82,8 @@ def is_keyword(ahead: Sequence[Token], accepted: Container[str]) -> bool:
         case "distinct":
             # Before a bracket or a sign, it is the function or a column.
             is_clause = (following.text, ahead[2].text) in (*_TESTS, ("order", "by"))
-            return _starts_value(following) and following.text not in ("(", "[", "-") and not is_clause
+            starts_value = following.text == "{" or _starts_value(following)
+            return starts_value and following.text not in ("(", "[", "-") and not is_clause
         case "by" | "on" | "before" | "after":
             return True
         case _:

@@ -40,6 +40,10 @@ QUERIES = [
         " list_sort(list_distinct(list(y))), list_reverse_sort(list_distinct(list(b))) FROM t GROUP BY a",
     ),
     (
+        "t -> reduce by c { n = count(distinct { a: a, b: b }) }",
+        "SELECT c, count(DISTINCT (a, b)) FROM t GROUP BY c",
+    ),
+    (
         "t -> window by a { set s = sum(distinct m), v = mean(distinct x), l = collect(distinct b),"
         " n = count() where c } -> map { select a, s, v, l, n }",
         "SELECT a, sum(DISTINCT m) OVER w, avg(DISTINCT x) OVER w, list_sort(list_distinct(list(b) OVER w)),"
