@@ -295,7 +295,7 @@ class Expressions:
     def _python_call(self, call: tree.Call, function: Function) -> Expression | None:
         state, name, signature = self.scope.state, call.function.text, function.signature
         if self.rows is None:
-            raise Mismatch("a Python function can be called only in a step or a result")
+            raise Mismatch("a Python function can be called only for a dataset's rows, as in `set`")
         has_more = len(signature.definition.args.args) > len(signature.parameters)
         hint = "a parameter with a default can be given only if it has an annotation" if has_more else None
         _check_count(call, signature.required, len(signature.parameters), hint)

@@ -39,7 +39,7 @@ def lower_window(context: Context, query: Query, node: Window) -> None:
 def row_limit(scalars: Scalars, count: Expression) -> exp.Expression:
     """The number of rows to keep. A param that is negative fails the run."""
     if not isinstance(count, Literal):
-        message = Literal(f"{scalars.where}: the number of rows to keep is negative", TEXT)
+        message = Literal(f"{scalars.where}: a number of rows is negative", TEXT)
         is_negative = scalars.sql(apply("<", [count, Literal(0, INT)]))
         scalars.context.job.statements.append(Refuse(exp.select(scalars.sql(message)).where(is_negative)))
     return scalars.sql(count)

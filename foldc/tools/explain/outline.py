@@ -74,7 +74,7 @@ def _entries(
 
 def _operator(operator: OperatorView, name: str, later: list[str]) -> Iterator[OutlineLine]:
     """`later` has the numbers of the jobs that take the node's rows."""
-    consumers = f"job{'s' * (len(later) > 1)} {listed(later)}" if later else "the check of its keys"
+    consumers = f"job{'s' * (len(later) > 1)} {listed(later)}" if later else "a check"
     if operator.kind == "Stream":
         yield OutlineLine("stored", "stream", f"{name}, into {consumers}")
     elif operator.kind == "Materialize":

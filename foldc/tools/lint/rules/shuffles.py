@@ -109,8 +109,8 @@ def single_task(subject: Subject) -> Iterator[Diagnostic]:
             yield Diagnostic(node.origin.span, "this window has no `by`, so one task sorts all the rows", hint)
         for step in node.aggregates if isinstance(node, Reduce) and not node.keys else ():
             if step.function == "collect":
-                message = "this `collect` has no `by`, so one task holds all the rows in one list"
-                yield Diagnostic(step.origin.span, message, "add `by`, or make the rows fewer first")
+                message = "this `collect` takes all the rows, so one task holds them in one list"
+                yield Diagnostic(step.origin.span, message, "add `by` a key that is not rolled up, or filter first")
         takes = isinstance(node, Window) and any(isinstance(step, Take) for step in node.steps)
         if not isinstance(node, Reduce) and not takes:
             raw.add(node.id)
