@@ -34,14 +34,15 @@ def text_sql(site: Site, value: str, type: Type) -> str:
             full = f"strftime({value}, '%Y-%m-%d %H:%M:%S.%f')"
             return f"CASE WHEN epoch_us({value}) % 1000000 = 0 THEN CAST({value} AS TEXT) ELSE {full} END"
         case "list" | "record":
-            return _nested_json(site, value, type, 0)
+            return _whole_json(site, value, type)
         case _:
             assert_never(type.kind)
 
 
 def json_sql(site: Site, value: str, type: Type, depth: int = 0) -> str:
+    """`depth` counts the lists and records around the value."""
     if is_nested(type):
-        text = _nested_json(site, value, type, depth)
+        text = _nested_json(site, value, type, depth) if depth else _whole_json(site, value, type)
     elif type.kind == "text":
         text = _json_string(site, value)
     elif type.kind in ("date", "timestamp"):
@@ -54,6 +55,19 @@ def json_sql(site: Site, value: str, type: Type, depth: int = 0) -> str:
     return f"coalesce({text}, 'null')"
 
 
+def _whole_json(site: Site, value: str, type: Type) -> str:
+    by_parts = _nested_json(site, value, type, 0)
+    if site.dialect == "spark" or any(holds(type, kind) for kind in ("float", "decimal", "timestamp")):
+        return by_parts
+    return _duckdb_json(site, value, by_parts)
+
+
+def _duckdb_json(site: Site, value: str, exact: str) -> str:
+    """DuckDB's own JSON, unless that has a control character. Searching it is much quicker than a regex on a text."""
+    chosen = f"CASE WHEN contains(_json, {quoted(_CONTROL_ESCAPE)}) THEN {exact} ELSE _json END"
+    return site.let("_json", f"CAST(to_json({value}) AS TEXT)", chosen)
+
+
 def _nested_json(site: Site, value: str, type: Type, depth: int) -> str:
     if type.kind == "list":
         item = f"_item{depth}"
@@ -62,7 +76,7 @@ def _nested_json(site: Site, value: str, type: Type, depth: int) -> str:
     parts: list[str] = []
     for name, of in type.fields:
         label = ("," if parts else "{") + json.dumps(name, ensure_ascii=False) + ":"
-        parts += [quoted(label), json_sql(site, f"FIELD({value}, {quoted(name)})", of, depth)]
+        parts += [quoted(label), json_sql(site, f"FIELD({value}, {quoted(name)})", of, depth + 1)]
     return site.unless_null(f"concat({', '.join(parts)}, '}}')", value)
 
 
@@ -75,9 +89,7 @@ def _json_string(site: Site, text: str) -> str:
     escaped = site.each(site.characters(text), "_char", f"CASE WHEN _char < ' ' THEN lower({inner}) ELSE {inner} END")
     by_character = """'"' || """ + site.joined(escaped, "''") + """ || '"'"""
     if site.dialect == "duckdb":
-        # Searching the result is much quicker than a regex on the text.
-        may_have_letters = f"contains(_json, {quoted(_CONTROL_ESCAPE)})"
-        return site.let("_json", native(text), f"CASE WHEN {may_have_letters} THEN {by_character} ELSE _json END")
+        return _duckdb_json(site, text, by_character)
     has_letters = site.search(text, r"[\x0b\x0e\x0f\x1a-\x1f]")
     return f"CASE WHEN {has_letters} THEN {by_character} ELSE {native(text)} END"
 
