@@ -189,6 +189,47 @@ def depots(data: Path, out: Path, tuned: bool) -> None:
     totals.sink_csv(out / "depots.csv")
 
 
+def funnel(data: Path, out: Path, tuned: bool) -> None:
+    size = pl.col.page.str.len_chars()
+    rows = clicks(data).with_columns(front=pl.when(size <= 8).then("time"), deep=pl.when(size > 9).then("time"))
+    firsts = rows.group_by("country", "user").agg(pl.col("front", "deep").min())
+    totals = pl.len(), pl.col.front.count(), (pl.col.deep > pl.col.front).sum()
+    firsts.group_by("country").agg(*totals).sink_csv(out / "funnel.csv")
+
+
+def cohorts(data: Path, out: Path, tuned: bool) -> None:
+    months = sales(data).select("customer", month=pl.col.day.dt.truncate("1mo"))
+    rows = months.with_columns(cohort=pl.col.month.min().over("customer"))
+    rows.group_by("cohort", "month").agg(pl.col.customer.n_unique()).sink_csv(out / "cohorts.csv")
+
+
+def leaders(data: Path, out: Path, tuned: bool) -> None:
+    rows = sales(data).join(pl.scan_csv(data / "products.csv"), on="product")
+    earned = rows.group_by("aisle", pl.col.day.dt.year(), "product").agg(earned=(pl.col.units * pl.col.price).sum())
+    ranked = earned.with_columns(place=pl.col.earned.rank("min", descending=True).over("aisle", "day"))
+    ranked.filter(pl.col.place <= 5).sink_csv(out / "leaders.csv")
+
+
+def lapsed(data: Path, out: Path, tuned: bool) -> None:
+    recent = sales(data).filter(pl.col.day >= pl.date(2026, 1, 1))
+    rows = customers(data).filter(pl.col.joined < pl.date(2025, 1, 1)).join(recent, on="customer", how="anti")
+    rows.select("customer", "mail", "region", "joined").sink_csv(out / "lapsed.csv", maintain_order=False)
+
+
+def teams(data: Path, out: Path, tuned: bool) -> None:
+    sender, payload = pl.Struct({"name": pl.String, "teams": pl.List(pl.String)}), pl.Struct({"size": pl.Int64})
+    schema = {"id": pl.String, "type": pl.String, "sender": sender, "payload": payload}
+    rows = pl.scan_ndjson(data / "events/*.gz", schema=schema).filter(pl.col.type != "watch")
+    flat = rows.drop("type").unnest("sender", "payload").explode("teams").drop_nulls("teams")
+    flat.sink_parquet(out / "teams.parquet", compression="snappy", maintain_order=False)
+
+
+def milestones(data: Path, out: Path, tuned: bool) -> None:
+    rows = sales(data).select("id", "customer", "day", "price").sort("customer", "day", "id")
+    rows = rows.with_columns(spent=pl.col.price.cum_sum().over("customer"))
+    rows.filter(pl.col.spent >= 500, pl.col.spent - pl.col.price < 500).sink_csv(out / "milestones.csv")
+
+
 if __name__ == "__main__":
     workload, style, data, out = sys.argv[1:]
     globals()[workload](Path(data), Path(out), style == "tuned")
