@@ -17,6 +17,7 @@ _OPENINGS = {
     r"explode w = extract_all(lower(l), r'[a-zé]+')": {"w": "text"},
     r"explode k = extract_all(l, r'\s(\d+)')": {"k": "digits"},
     r"set w = extract(upper(s), r'[AI]\w*')": {"w": "text"},
+    r"set w = extract(s, r'\p{Ll}+|\P{L}')": {"w": "text"},
     'set w = split(l, " ")[1]': {"w": "text"},
 }
 # Each leaves only texts that are ints. A scan can apply some of them.
