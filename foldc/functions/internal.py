@@ -46,11 +46,12 @@ def numbered_items(items: list[Any]) -> list[dict[str, Any]]:
     return [{"position": position, "item": item} for position, item in enumerate(items)]
 
 
-@builtin(
-    "row total(limit: int, offset: int) -> int",
-    sql=f"CASE WHEN least($0, $1) < 0 THEN least($0, $1) ELSE least($0, {_MOST_ROWS}) + least($1, {_MOST_ROWS}) END",
-    internal=True,
-)
+def _row_total_sql(site: Site) -> str:
+    total = f"least($0, {_MOST_ROWS}) + least($1, {_MOST_ROWS})"
+    return site.unless_null(f"CASE WHEN least($0, $1) < 0 THEN least($0, $1) ELSE {total} END")
+
+
+@builtin("row total(limit: int, offset: int) -> int", sql=_row_total_sql, internal=True)
 def row_total(limit: int, offset: int) -> int:
     """The sum, which cannot overflow. It is negative if either is, so that a `take` of it fails."""
     return min(limit, offset) if min(limit, offset) < 0 else min(limit, _MOST_ROWS) + min(offset, _MOST_ROWS)
