@@ -10,6 +10,7 @@ from foldc.plan.expressions import Call, Or, columns_in, python_calls
 from foldc.plan.nodes import ConditionalJoin, LoopEnd, LoopStart, Map, Window
 from foldc.plan.steps import Filter, Lookup, expressions_of
 from foldc.planner.rules import AGGREGATE_IN_SCANS, RULES
+from foldc.planner.rules.nest_reduces import broadcast_joins
 from tests.random.analytics import join_as_of
 from tests.random.derived_motifs import derived_reports, ignoring_guards
 from tests.random.early_motifs import ignoring_padding, totals_after_join
@@ -29,6 +30,7 @@ from tests.random.rewrite_motifs import (
     enrich_then_choose,
     equal_branches,
     filters_after_shared_map,
+    nearest_of_a_few,
     reduce_of_reduce,
     unused_phase,
     value_twice,
@@ -189,6 +191,14 @@ def _implied_by_first_case(implied_by, condition):
     return implied_by(Or(condition.arguments[:1] * 2) if isinstance(condition, Or) else condition)
 
 
+def _never_merging(_):
+    def spoiled(planning, log):
+        with patch("foldc.plan.nested.is_unique_on", return_value=True):
+            broadcast_joins(planning, log)
+
+    return spoiled
+
+
 MUTANTS = [
     Mutant(
         "merge-reads", "ignores the options", _patched("merge_reads._why_not_alike", _alike_but_for_nulls), read_twice
@@ -253,6 +263,7 @@ MUTANTS = [
         _patched("collapse_reduces._is_merged_by", lambda *_: True),
         reduce_of_reduce,
     ),
+    Mutant("nest-reduces", "takes each outer row for a group of its own", _never_merging, nearest_of_a_few),
     Mutant(
         "enrich-late",
         "puts off a lookup that drops rows",

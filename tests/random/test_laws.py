@@ -1,15 +1,18 @@
 """Seeded random cases. `python -m tests.random` runs many more."""
 
 from collections import Counter
+from itertools import islice
 
 import pytest
 
 from foldc.planner import RULE_NAMES
-from tests.random.generator import seeded_cases
-from tests.random.join_motifs import JOIN_MOTIFS
-from tests.random.motifs import calls_in_a_row, parse_then_filter
-from tests.random.scan_motifs import SCAN_MOTIFS
+from tests.random.generator import ALL_MOTIFS, seeded_cases
+from tests.random.motifs import parse_then_filter
+from tests.random.mutants import MUTANTS
 from tests.random.shrink import assert_lawful
+
+# For a pass that seldom fires, and whose mutants name no motif.
+_FIRING = {"prefilter": {parse_then_filter: 1}}
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -23,13 +26,17 @@ def test_standalone_programs_do_too():
     assert endings["rows"]
 
 
-def test_folded_plans_survive_being_split_into_tasks_and_every_pass_is_tried():
-    cases = seeded_cases(300, 7) + seeded_cases(200, 7, JOIN_MOTIFS | SCAN_MOTIFS | {parse_then_filter: 3})
-    cases += seeded_cases(30, 7, {calls_in_a_row: 1})
-    outcomes = [assert_lawful(case, "model") for case in cases]
-    fired = Counter(name for outcome in outcomes if outcome.ending == "rows" for name in outcome.fired)
-    assert [name for name in RULE_NAMES if fired[name] < 8] == []
-    assert any(outcome.ending == "failed" for outcome in outcomes)
+def test_folded_plans_survive_being_split_into_tasks():
+    assert {assert_lawful(case, "model").ending for case in seeded_cases(200, 7)} == {"rows", "no rows", "failed"}
+
+
+@pytest.mark.parametrize("name", RULE_NAMES)
+def test_every_pass_fires_in_lawful_cases_that_give_rows(name):
+    motifs = {mutant.motif: 1 for mutant in MUTANTS if mutant.name == name and mutant.motif}
+    cases = (case for seed in range(20) for case in seeded_cases(25, seed, motifs or _FIRING.get(name, ALL_MOTIFS)))
+    outcomes = (assert_lawful(case, "model") for case in cases)
+    fired = (outcome for outcome in outcomes if outcome.ending == "rows" and name in outcome.fired)
+    assert len(list(islice(fired, 8))) == 8
 
 
 def test_a_seed_always_gives_the_same_cases():
