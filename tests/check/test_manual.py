@@ -1,4 +1,4 @@
-"""The examples and limits in docs/language.md."""
+"""The examples and limits in docs/language.md and docs/python.md."""
 
 import re
 from itertools import pairwise
@@ -9,8 +9,8 @@ from foldc.syntax import limits
 from foldc.syntax.format import format_source
 from tests.support import ALL_PASSES, ROOT, printed
 
-PAGE = (ROOT / "docs" / "language.md").read_text("utf-8")
-BLOCKS = re.findall(r"^```(\w+) ?(\S*)\n(.*?)^```", PAGE, re.DOTALL | re.MULTILINE)
+PAGE, PYTHON_PAGE = ((ROOT / "docs" / name).read_text("utf-8") for name in ("language.md", "python.md"))
+BLOCKS = re.findall(r"^```(\w+) ?(\S*)\n(.*?)^```", PAGE + PYTHON_PAGE, re.DOTALL | re.MULTILINE)
 FILES = {name: text for _, name, text in BLOCKS if name}
 EXAMPLES = [(text, after[2]) for (kind, name, text), after in pairwise(BLOCKS) if kind == "fold" and not name]
 
