@@ -89,7 +89,10 @@ def aggregate(script, columns, *, splittable=False, in_window=False):
         template, sort = script.random.choice(choices)
         holes = expressions.holes(template)
         if script.allows(template) and (not holes or holes[0] in columns.values() or holes[0] in _EASY):
-            return expressions.fill(template, script.weighted({1: 3, 2: 1})), UNGUARDED.get(sort, sort)
+            value = expressions.fill(template, script.weighted({1: 3, 2: 1}))
+            # A condition that guards sort keys may not call an impure function.
+            if "order by" not in template or "seen" not in value.partition(") where ")[2]:
+                return value, UNGUARDED.get(sort, sort)
 
 
 _EASY = ("any", "scalar", "bool", "int")
