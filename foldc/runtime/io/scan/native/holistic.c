@@ -42,6 +42,8 @@ static bool hold_values(Held *held, Keys *keys, const Vector *outputs, long coun
     uint32_t groups[CHUNK_ROWS];
     size_t size = size_of_table(&held->table);
     double combinations = held->table.count;
+    // One thread would have to merge all the codes, where the engine uses every core.
+    bool has_too_many_codes = false;
     memcpy(groups, keys->groups, sizeof groups);
     for (long number = 0; number < held->holding->column_count; number++) {
         const HeldColumn *column = &held->holding->columns[number];
@@ -57,10 +59,11 @@ static bool hold_values(Held *held, Keys *keys, const Vector *outputs, long coun
         log->entries.size += (entry - first) * sizeof(Entry);
         size += log->entries.size + size_of_table(&log->codes);
         combinations *= column->is_distinct ? log->codes.count : TRIAL_ROWS;
+        has_too_many_codes |= hardly_repeats(&log->codes);
     }
     bool ends_trial = held->table.rows - count < TRIAL_ROWS && held->table.rows >= TRIAL_ROWS;
     bool repeats = ends_trial && combinations < TRIAL_ROWS * 0.8;
-    return size <= (size_t)held->holding->bytes && !hardly_repeats(&held->table) && !repeats;
+    return size <= (size_t)held->holding->bytes && !hardly_repeats(&held->table) && !has_too_many_codes && !repeats;
 }
 
 // Adds the keys of another table, and marks each of its groups with the offset that it has here.
