@@ -148,7 +148,9 @@ class _Chooser:
         node = self._plan.by_id[reduce.inputs[0]]
         while isinstance(node, Map) and node.id in members and not any(isinstance(s, Explode) for s in node.steps):
             node = self._plan.by_id[node.inputs[0]]
-        return node if isinstance(node, Source) and is_cheap_to_reread(node) else None
+        if isinstance(node, PushdownSource) and any(each.function == "split" for each in node.pushdown.columns):
+            return None
+        return node if isinstance(node, Source) else None
 
     def _broadcasts(self, tables: Sequence[Table]) -> Iterator[Broadcast]:
         for table in tables:

@@ -105,7 +105,7 @@ class HashPartition:
     """Reduces a share of the keys at a time, since aggregates that hold all their values cannot spill."""
 
     node: Reduce
-    # An input that has at least as many rows, and can count them without reading them. If all fit, nothing is split.
+    # An input that has at least as many rows, and can estimate them without reading them. If all fit, nothing is split.
     bounded_by: Source | None = None
 
 

@@ -49,3 +49,11 @@ def test_results_are_those_of_all_the_values(tmp_path, monkeypatch, room, is_dou
         )
         quantiles = median_value(ints, FLOAT), quantile_value(ints, FLOAT, 0.1), quantile_value(floats, FLOAT, 0.9)
         assert list(map(float, results)) == pytest.approx([len(users), len(set(users)), *quantiles], rel=1e-14)
+
+
+def test_the_scan_hands_on_distinct_values_that_hardly_repeat(tmp_path):
+    (tmp_path / "in.csv").write_text("id\n" + "".join(f"{number % 150_000}\n" for number in range(200_000)))
+    (tmp_path / "p.fold").write_text(
+        'read csv("in.csv") { id: int } -> reduce { ids = count_distinct(id), rows = count() } -> write csv("n.csv")'
+    )
+    assert foldc.load(tmp_path / "p.fold").collect()["n"].to_pylist() == [{"ids": 150_000, "rows": 200_000}]

@@ -32,6 +32,17 @@ def test_a_reduce_in_hash_partitions_gives_each_group_once(tmp_path, group_bytes
     assert whole[0] == {"k": 0.0, "middle": 31.5, "all": ["62", "61", "32", "31", "2", "1"], "n": 6}
 
 
+@pytest.mark.parametrize(("rows", "is_stored"), [(10, False), (300_000, True)])
+def test_the_numbers_of_a_text_input_are_stored_only_if_they_may_not_fit(tmp_path, rows, is_stored):
+    (tmp_path / "in.csv").write_text("k,n\n" + "a,1\na,2\n" * (rows // 2))
+    (tmp_path / "p.fold").write_text(
+        'read csv("in.csv") { k: text, n: int } -> reduce by k { m = median(n * 2) } -> write csv("m.csv")'
+    )
+    with patch.object(hash_partitions, "_partitions_for", wraps=hash_partitions._partitions_for) as sizing:
+        assert foldc.load(tmp_path / "p.fold", memory="300MB").collect()["m"].to_pylist() == [{"k": "a", "m": 3.0}]
+    assert sizing.called == is_stored
+
+
 def test_the_footers_of_many_parquet_files_are_not_all_held(tmp_path):
     (tmp_path / "in").mkdir()
     wide = pyarrow.table({f"c{number}": range(10) for number in range(100)})

@@ -26,12 +26,14 @@ from foldc.targets.sql.statements import (
     Dialect,
     Drop,
     Enumerate,
+    FitsInMemory,
     HandOver,
     HashPartitions,
     HasMostKeys,
     Refuse,
     SqlJob,
     Statement,
+    Test,
     UnlessPassed,
     UnrolledStep,
     WriteOutput,
@@ -103,7 +105,9 @@ def _block(statements: Sequence[Statement], literal: QueryPrinter, indent: str) 
     return "".join(f"{indent}{_call(each, literal, indent)}\n" for each in statements) or f"{indent}pass\n"
 
 
-def _test(test: exp.Expression | HasMostKeys, literal: QueryPrinter) -> str:
+def _test(test: Test, literal: QueryPrinter) -> str:
+    if isinstance(test, FitsInMemory):
+        return f"run.fits_in_memory({test.input!r}, {test.row_bytes})"
     if isinstance(test, HasMostKeys):
         return f"run.has_most_keys({test.rows!r}, {test.inputs!r}, {test.probing!r})"
     return f"run.execute({literal(test)})[0][0]"

@@ -15,8 +15,8 @@ from sqlglot import exp
 from foldc.plan.expressions import Column
 from foldc.planner.names import Names
 from foldc.planner.physical import Materialize
-from foldc.targets.sql.names import aliased, column, function, identifier, table
-from foldc.targets.sql.statements import Choice, CreateScan, CreateTable, HashPartitions, SqlJob
+from foldc.targets.sql.names import aliased, column, identifier, table
+from foldc.targets.sql.statements import Choice, CreateScan, CreateTable, FitsInMemory, HashPartitions, SqlJob
 
 # Engines plan a long chain in more than linear time, so its rows are materialized now and then.
 _LONGEST_CHAIN = 60
@@ -243,12 +243,10 @@ class Query:
             return
         rows = statements.pop()
         assert isinstance(rows, CreateTable) and isinstance(groups.query, exp.Select)
-        room = function("parse_formatted_bytes", function("current_setting", exp.Literal.string("memory_limit")))
-        most = exp.Count(this=exp.Star()) * (_MOST_BYTES_FOR_A_ROW * partitions.aggregates)
         direct = CreateTable(
             groups.name, with_ctes([cte(rows.name, rows.query.copy())], groups.query.copy()), groups.cause
         )
-        fits = exp.select(most < room).from_(table(partitions.bounded_by))
+        fits = FitsInMemory(partitions.bounded_by, _MOST_BYTES_FOR_A_ROW * partitions.aggregates)
         statements.append(Choice(fits, [direct], [rows, groups]))
 
 

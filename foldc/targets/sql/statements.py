@@ -172,10 +172,21 @@ class HasMostKeys:
 
 
 @dataclass(frozen=True)
+class FitsInMemory:
+    """Whether the memory limit allows so many bytes for each row of an input."""
+
+    input: str
+    row_bytes: int
+
+
+Test = exp.Expression | HasMostKeys | FitsInMemory
+
+
+@dataclass(frozen=True)
 class Choice:
     """Run `then` if the test gives true, and else `otherwise`. Only for a dialect that `can_choose`."""
 
-    test: exp.Expression | HasMostKeys
+    test: Test
     then: Sequence[Statement]
     otherwise: Sequence[Statement]
 

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 # A semi-join with fewer keys than this is cheap, and one with fewer than a key in so many rows may well drop most.
 _FEW_KEYS = 50_000
 _ROWS_FOR_A_KEY = 10
+# The rows of a text input are only estimated, from its size and first lines.
+_TEXT_ROWS_MARGIN = 4
 # A sorted run on one thread, unless each thread would then have more than a few.
 _RUN_BYTES = 2**27
 _FEW_RUNS = 4
@@ -105,6 +107,10 @@ class DuckRun:
             and all(self.reader.likely_rows(name) < 2 * kept for name in inputs)
             and all(self.reader.likely_rows(name) < _ROWS_FOR_A_KEY * kept for name in probing)
         )
+
+    def fits_in_memory(self, input_name: str, row_bytes: int) -> bool:
+        margin = _TEXT_ROWS_MARGIN if input_name in self.reader.texts else 1
+        return self.reader.likely_rows(input_name) * margin * row_bytes < self.memory
 
     def enumerate(self, name: str, sql: str) -> None:
         """Makes `name` a type whose values are the query's texts, each held as a small number."""
