@@ -18,9 +18,9 @@ from foldc.passes.notes import Log
 from foldc.plan.dataflow import introduced_by, needed_before, needed_from_inputs
 from foldc.plan.editing import Draft
 from foldc.plan.expressions import Column, Ref, columns_in
-from foldc.plan.nodes import Map, Sink, Window, is_reducer
+from foldc.plan.nodes import Map, Node, Sink, Window, is_reducer
 from foldc.plan.operations import apply
-from foldc.plan.steps import Aggregate, Explode, Filter, Lookup, MapStep, Take, WindowStep, defined_by, expressions_of
+from foldc.plan.steps import Aggregate, Explode, Filter, MapStep, Take, WindowStep, defined_by, expressions_of
 from foldc.plan.uniqueness import is_unique_on
 
 
@@ -78,9 +78,9 @@ def _after_limit(draft: Draft, phase: Map, sink: Sink) -> list[MapStep]:
     """A window chooses the rows first. The sink keeps its limit, since the late columns may break ties."""
     assert sink.limit
     early, late = _split(phase.steps, columns_in(*(key.value for key in sink.order)))
-    # In a reducer, a lookup costs less than the window, which would be one more job.
-    is_in_reducer = is_reducer(draft.input_of(phase))
-    if not any(is_costly(step) and not (is_in_reducer and isinstance(step, Lookup)) for step in late):
+    before = draft.input_of(phase)
+    # After a reducer the window is one more job, which only a call to Python is worth.
+    if not any(map(stays_python if is_reducer(before) else is_costly, late)) or _has_few_rows(before):
         return []
     added = {column for step in late for column in defined_by(step)}
     ties = tuple(takewhile(lambda column: column not in added, dict.fromkeys(sink.columns)))
@@ -108,6 +108,10 @@ def _after_limit(draft: Draft, phase: Map, sink: Sink) -> list[MapStep]:
     draft.feed(sink, 0, draft.put(new_map(draft.new_id(), draft.put(chosen), late)))
     leave_steps(draft, phase, early)
     return late
+
+
+def _has_few_rows(node: Node) -> bool:
+    return isinstance(node, Window) and not node.keys and any(isinstance(step, Take) for step in node.steps)
 
 
 def _decide_all(draft: Draft, phase: Map, sorted_by: list[Column], late: list[MapStep]) -> bool:

@@ -17,6 +17,7 @@ from foldc.check.builder import completed
 from foldc.model.errors import JobError
 from foldc.model.specs import Output
 from foldc.model.text_values import parse_value
+from foldc.passes.costs import stays_python
 from foldc.plan.nodes import Map, Sink, Table, Window
 from foldc.plan.steps import Lookup, Parse
 from foldc.planner import AS_WRITTEN, plan_jobs
@@ -95,6 +96,16 @@ def _check_outputs_are_independent(checked, folder, options):
         _check_rows("an output depends on the others", checked.plan, alone, beside)
 
 
+def _limits_that_spare_calls(plan):
+    """Each may cost a job: enrich-late chooses an output's rows before it calls Python for them."""
+    maps = ((sink, plan.by_id[sink.inputs[0]]) for sink in plan.sinks if sink.limit)
+    return sum(
+        isinstance(phase, Map) and any(map(stays_python, phase.steps))
+        for sink, phase in maps
+        if phase.inputs and plan.by_id[phase.inputs[0]].origin == sink.origin
+    )
+
+
 def _fold_lawfully(written, folding):
     if problems := problems_in(written):
         raise Fault("the plan as written is not valid", problems)
@@ -105,7 +116,7 @@ def _fold_lawfully(written, folding):
         raise Fault(f"folding breaks the plan ({_gist(error)})", error) from error
     # Passes leave it to these rules to fit their maps into jobs. Only DuckDB and Spark trade jobs for work.
     as_written = plan_jobs(written, HADOOP, AS_WRITTEN)
-    before, after = len(as_written.jobs), len(plans[HADOOP].jobs)
+    before, after = len(as_written.jobs), len(plans[HADOOP].jobs) - _limits_that_spare_calls(folded.plan)
     fitting = {"merge-maps", "fold-tail", *("share-scan" for name, _ in folded.steps if name == "merge-branches")}
     if after > before and fitting.isdisjoint(folding.disabled):
         raise Fault("folding adds jobs", f"{before} became {after}")

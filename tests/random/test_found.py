@@ -58,6 +58,13 @@ FOUND = {
         table("in.csv", [(1,), (2,)], n=INT),
         table("t.csv", [(1, 7), (2, 7), (3, 8)], n=INT, m=INT),
     ),
+    "a regex between a take and a limit costs no job": (
+        """
+        read csv("in.csv") { n: int, s: text }
+          -> map { set w = extract(s, "[a-z]+") } -> window order by s { take 3 } -> print order by n desc limit 2
+        """,
+        table("in.csv", [(1, "a1"), (2, "b2"), (3, "3")], n=INT, s=TEXT),
+    ),
 }
 
 
