@@ -258,8 +258,8 @@ def stage(chain):
         # A table made along the way uses it too.
         script.statements.insert(first_table, f"param {declared.pop()}")
         given = []
-    if kind == "chain" and (table := re.search(r"\bt\d+\b", "\n".join(lines))):
-        lines = [re.sub(rf"\b{table[0]}\b", "other", line) for line in lines]
+    if kind == "chain" and (table := re.search(r"(?<!\\)\bt\d+\b", "\n".join(lines))):
+        lines = [re.sub(rf"(?<!\\)\b{table[0]}\b", "other", line) for line in lines]
         declared.insert(0, "other: dataset")
         given.insert(0, f"other = {table[0]}")
     script.statements.append("\n".join(block(f"{kind} {name}({', '.join(declared)})", lines)))
