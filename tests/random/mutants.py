@@ -309,7 +309,7 @@ MUTANTS = [
     Mutant(
         "merge-branches",
         "takes all filters to be the same",
-        _patched("merge_branches._meaning", lambda sound, step: isinstance(step, Filter) or sound(step)),
+        _patched("merge_branches.meaning_of", lambda sound, step: isinstance(step, Filter) or sound(step)),
         equal_branches,
     ),
     Mutant(
