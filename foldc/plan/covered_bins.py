@@ -21,7 +21,7 @@ from foldc.model.specs import BinCover, CoverKind
 from foldc.plan.dataflow import steps_of
 from foldc.plan.expressions import Column, Expression, Param, Ref, columns_in, impure_call, walk
 from foldc.plan.loops import loop_ends
-from foldc.plan.nodes import ConditionalJoin, Join, LoopBoundary, Node, Plan, Sink, Source, Union, Window
+from foldc.plan.nodes import ConditionalJoin, Join, LoopBoundary, LoopEnd, Node, Plan, Sink, Source, Union, Window
 from foldc.plan.partition_pruning import all_of, encoded, folder_columns, from_folders
 from foldc.plan.ranges import conjuncts
 from foldc.plan.steps import Aggregate, Compute, Exists, Explode, Filter, Lookup, Parse, Step, Take, expressions_of
@@ -109,13 +109,20 @@ def _follow_join(route: _Route, node: Join | ConditionalJoin, side: int) -> None
 
 
 def _follow_boundary(route: _Route, node: LoopBoundary, plan: Plan) -> None:
-    """One round stands for all, so a path decides only the columns that no round changes."""
-    end = loop_ends(plan).get(node.id)
-    for ours, theirs in node.pairs:
-        if end and end.taken[node.columns.index(ours)] != ours:
-            route.compute(ours, Ref(theirs))
-        else:
+    """A path decides only the columns that no round changes, since there may be any number of rounds, or none."""
+    end = node if isinstance(node, LoopEnd) else loop_ends(plan)[node.id]
+    rounds = list(zip(plan.by_id[end.start].columns, end.taken, strict=True))
+    # Round by round, each changed column may come to depend on all that any of them does.
+    mixed = route.origins_of(*(Ref(column) for pair in rounds if pair[0] != pair[1] for column in pair))
+    for (ours, theirs), (before, after) in zip(node.pairs, rounds, strict=True):
+        if before == after:
             route.assign(ours, Ref(theirs))
+        elif node is end:
+            route.origins[ours] = mixed
+        else:
+            route.compute(ours, Ref(theirs))
+    if node is end and route.tested & mixed:
+        route.tested |= mixed
 
 
 def _routes_through(plan: Plan, node: Node, before: dict[int, list[_Route]]) -> Iterator[_Route]:

@@ -11,6 +11,7 @@ from tests.support import foldc, printed, run_pipeline
 
 READ = """param night: date = "2026-03-02"
 param least: int = 1
+param rounds: int = 0
 events = read csv("in") { n: int, shop: text, at: date, day: date from folder }
 newest = events -> reduce { latest = max(day) }
 """
@@ -63,6 +64,14 @@ def test_a_day_that_was_read_and_has_no_rows_loses_its_bin(place, tmp_path, targ
         ("map { lookup newest; set last = day == latest; filter last; drop latest, last }", "1234"),
         ("window order by day desc { take 1 }", "1234"),
         ("repeat 2 { map { filter n > 0; set n = n * 2 } }", "134"),
+        # The first round's value only shows in the second round's filter.
+        ("map { set ok = true } -> repeat 2 { map { filter ok; set ok = day > night } } -> map { drop ok }", "1234"),
+        # With no round, the bins are those of `at`, which no path decides.
+        (
+            "map { filter n > 0; rename read_on = day; set day = at } -> repeat rounds { map { set day = read_on } }"
+            " -> map { select n, shop, at, day }",
+            "1234",
+        ),
         ("map { filter n > 0 } -> repeat 2 { map { set day = add_days(day, 1) } }", "123456"),
     ],
 )
