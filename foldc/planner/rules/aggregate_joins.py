@@ -62,7 +62,7 @@ def _aggregate_side(draft: Draft, join: Join, side: int) -> Reduce | None:
     grouped_by, matched = columns_in(*(key.value for key in reduce.keys)), columns_in(*join_keys)
     steps = needed_steps(steps, grouped_by)
     keys = matched | {own[column]: None for column in needed_before(steps, grouped_by) if column in own}
-    if not matched or _many_valued(keys) > _many_valued(matched):
+    if not matched or _count_non_bool_keys(keys) > _count_non_bool_keys(matched):
         return None
     if mapper:
         draft.put(replace(mapper, steps=steps))
@@ -105,8 +105,8 @@ def _is_left_to_scan(plan: Plan, early: Reduce) -> bool:
     scan = trial.plan.by_id[source.id]
     assert isinstance(scan, PushdownSource)
     scan_keys, keys = scan.fields[: len(scan.pushdown.columns)], (key.column for key in early.keys)
-    return early.id not in trial.plan.by_id and _many_valued(scan_keys) <= _many_valued(keys)
+    return early.id not in trial.plan.by_id and _count_non_bool_keys(scan_keys) <= _count_non_bool_keys(keys)
 
 
-def _many_valued(keys: Iterable[Column]) -> int:
+def _count_non_bool_keys(keys: Iterable[Column]) -> int:
     return sum(key.type != BOOL for key in keys)
