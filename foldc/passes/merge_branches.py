@@ -14,7 +14,7 @@ from foldc.passes.costs import is_costly
 from foldc.passes.notes import Log
 from foldc.plan.dataflow import expressions_in
 from foldc.plan.editing import Draft
-from foldc.plan.expressions import Column, Expression, Ref, impure_call, substitute
+from foldc.plan.expressions import Column, Expression, Ref, impure_call
 from foldc.plan.nodes import Join, Map, Node, Reduce, Union, Window
 from foldc.plan.steps import (
     Compute,
@@ -24,7 +24,7 @@ from foldc.plan.steps import (
     defined_by,
     expressions_of,
     meaning_of,
-    with_expressions,
+    substitute_in,
 )
 
 # For each column of the second branch, the first's column that holds the same values.
@@ -49,7 +49,7 @@ def _merge_maps(draft: Draft, first: Node, second: Node) -> bool:
     same: Same = {}
     length = 0
     for ours, theirs in zip(first.steps, second.steps, strict=False):
-        if not _is_same_step(ours, with_expressions(theirs, lambda value: substitute(value, same))):
+        if not _is_same_step(ours, substitute_in(theirs, same)):
             break
         same.update(zip(defined_by(theirs), map(Ref, defined_by(ours)), strict=True))
         length += 1
@@ -75,7 +75,7 @@ def _is_same_step(ours: MapStep, theirs: MapStep) -> bool:
 
 
 def _reading(same: Same, steps: tuple[S, ...]) -> tuple[S, ...]:
-    return tuple(with_expressions(step, lambda value: substitute(value, same)) for step in steps)
+    return tuple(substitute_in(step, same) for step in steps)
 
 
 def _merge_reduces(draft: Draft, first: Node, second: Node) -> bool:

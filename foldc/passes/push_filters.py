@@ -36,9 +36,9 @@ from foldc.plan.expressions import (
     can_fail,
     columns_in,
     impure_call,
+    is_larger_than,
     python_calls,
     substitute,
-    walk,
 )
 from foldc.plan.nodes import ConditionalJoin, Join, Map, Node, Reduce, Source, Union, Window
 from foldc.plan.nulls import rejects_nulls
@@ -211,7 +211,7 @@ def _with_value_inlined(test: Effects[MapStep], step: MapStep) -> Effects[MapSte
     if not isinstance(test.step, Filter) or not isinstance(step, Compute) or _is_not_repeatable(step):
         return None
     condition = substitute(test.step.condition, {step.column: step.value})
-    too_large = sum(1 for _ in walk(condition)) > _LARGEST_REPEATED
+    too_large = is_larger_than(condition, _LARGEST_REPEATED)
     return None if too_large else effects_of(replace(test.step, condition=condition))
 
 

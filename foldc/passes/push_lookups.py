@@ -18,9 +18,18 @@ from foldc.passes.legality import SHARED, Effects, effects_of, join_sides, why_n
 from foldc.passes.notes import Log, Obstacle
 from foldc.plan.dataflow import needed_before
 from foldc.plan.editing import Draft
-from foldc.plan.expressions import And, Column, Expression, Or, Ref, can_fail, columns_in, python_calls, substitute
+from foldc.plan.expressions import And, Column, Expression, Or, Ref, can_fail, columns_in, python_calls
 from foldc.plan.nodes import Join, Map
-from foldc.plan.steps import Compute, Exists, Filter, Lookup, MapStep, defined_by, expressions_of, with_expressions
+from foldc.plan.steps import (
+    Compute,
+    Exists,
+    Filter,
+    Lookup,
+    MapStep,
+    defined_by,
+    expressions_of,
+    substitute_in,
+)
 
 
 def push_lookups(draft: Draft, log: Log) -> None:
@@ -123,7 +132,7 @@ def _move(draft: Draft, join: Join, side: int, steps: list[MapStep]) -> None:
         pairs = zip(join.left_keys, join.right_keys, strict=True)
         theirs: dict[Column, Expression] = {ours.column: other for ours, other in pairs if isinstance(ours, Ref)}
         theirs |= {ours: Ref(other) for ours, other in join.added}
-        steps = [with_expressions(step, lambda value: substitute(value, theirs)) for step in steps]
+        steps = [substitute_in(step, theirs) for step in steps]
         made = [(column, column) for step in steps for column in defined_by(step)]
         join = draft.put(replace(join, added=(*join.added, *made)))
     append_before(draft, join, side, steps)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from foldc.model.specs import PythonFunction
@@ -105,6 +106,9 @@ class Comprehension:
 Expression = Ref | Literal | Param | Call | PythonCall | And | Or | If | Coalesce | Comprehension
 
 
+TRUE = Literal(True, BOOL)
+
+
 def as_item(column: Column) -> Column:
     """The variable of a comprehension, made from a new column."""
     return replace(column, id=-column.id)
@@ -134,6 +138,11 @@ def walk(*expressions: Expression) -> Iterator[Expression]:
         part = pending.pop()
         yield part
         pending.extend(reversed(arguments_of(part)))
+
+
+def is_larger_than(expression: Expression, parts: int) -> bool:
+    """Whether it has more operators and operands. It looks at no more than that."""
+    return any(islice(walk(expression), parts, None))
 
 
 def transform(expression: Expression, change: Callable[[Expression], Expression]) -> Expression:

@@ -3,12 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from foldc.model.types import BOOL
-from foldc.plan.expressions import Call, Expression, Literal, SortKey, arguments_of
+from foldc.plan.expressions import TRUE, Call, Expression, SortKey, arguments_of
 from foldc.plan.operations import apply, pair
 from foldc.plan.steps import Aggregate
-
-_TRUE = Literal(True, BOOL)
 
 
 def keyed_pair(value: Expression, key: SortKey) -> Expression:
@@ -22,7 +19,7 @@ def ordered_pair(value: Expression, order: Sequence[SortKey], *, is_last: bool) 
         keys = [apply("nulls first", [_ascending(SortKey(key.value, not key.descending))]) for key in order]
     else:
         keys = list(map(_ascending, order))
-    return pair(pair(_TRUE, *keys), value)
+    return pair(pair(TRUE, *keys), value)
 
 
 def _ascending(key: SortKey) -> Expression:

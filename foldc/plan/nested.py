@@ -5,29 +5,29 @@ That side is the *outer* one. Each of its rows can be reduced by itself, in a lo
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import islice
 
 from foldc.functions.site import is_nested
 from foldc.model.types import BOOL, INT
 from foldc.plan.dataflow import expressions_in
 from foldc.plan.expressions import (
+    TRUE,
     Column,
     Expression,
     If,
     Literal,
     Ref,
     columns_in,
+    is_larger_than,
     python_calls,
     substitute,
-    walk,
 )
 from foldc.plan.extremes import extreme_of
 from foldc.plan.nodes import ConditionalJoin, Map, Node, Plan, Reduce
 from foldc.plan.partial import aggregator_of
-from foldc.plan.steps import Aggregate, Compute, Filter, expressions_of, plain_key, with_expressions
+from foldc.plan.steps import Aggregate, Compute, Filter, expressions_of, plain_key, substitute_in
 from foldc.plan.uniqueness import is_unique_on
 
-TRUE, ZERO = Literal(True, BOOL), Literal(0, INT)
+ZERO = Literal(0, INT)
 _FUNCTIONS = ("min", "max", "count", "count_if")
 # The operators and operands that a value may have, once it holds those of the `set`s that it reads.
 _LARGEST_VALUE = 200
@@ -86,7 +86,7 @@ def nested_reduce_of(plan: Plan, join: Node) -> NestedReduce | None:
         return None
     condition, values = inlined
     keys = tuple(replace(key, value=substitute(key.value, values)) for key in reduce.keys)
-    aggregates = tuple(with_expressions(each, lambda value: substitute(value, values)) for each in reduce.aggregates)
+    aggregates = tuple(substitute_in(each, values) for each in reduce.aggregates)
     added = {ours: Ref(theirs) for ours, theirs in join.added}
     sides = {int(column in added) for column in columns_in(*(key.value for key in keys))}
     if len(sides) != 1 or not all(map(_can_be_looped, aggregates)):
@@ -104,7 +104,7 @@ def _inlined(join: ConditionalJoin, maps: tuple[Map, ...]) -> tuple[Expression, 
         if not isinstance(step, Compute | Filter):
             return None
         value = substitute(expressions_of(step)[0], values)
-        if any(islice(walk(value), _LARGEST_VALUE, None)):
+        if is_larger_than(value, _LARGEST_VALUE):
             return None
         if isinstance(step, Compute):
             values[step.column] = value

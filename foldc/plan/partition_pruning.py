@@ -16,7 +16,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import count, islice
+from itertools import count
 from typing import Any, assert_never
 
 from foldc.functions.site import is_nested
@@ -40,8 +40,8 @@ from foldc.plan.expressions import (
     arguments_of,
     columns_in,
     impure_call,
+    is_larger_than,
     substitute,
-    walk,
 )
 from foldc.plan.nodes import Map, Node, Plan, Source, Union
 from foldc.plan.ranges import conjuncts
@@ -69,7 +69,7 @@ def _any_of(conditions: Sequence[Expression]) -> Expression:
 
 
 def _is_large(expression: Expression) -> bool:
-    return any(islice(walk(expression), _MOST_PARTS, None))
+    return is_larger_than(expression, _MOST_PARTS)
 
 
 def from_folders(expression: Expression, known: Known) -> Expression | None:

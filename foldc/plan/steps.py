@@ -5,11 +5,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeVar, assert_never
 
-from foldc.plan.expressions import Column, Expression, Ref, SortKey
+from foldc.plan.expressions import Column, Expression, Ref, SortKey, substitute
 from foldc.plan.frames import Frame, RowFrame
 from foldc.source import Span
 
@@ -176,6 +176,10 @@ def with_expressions(step: S, change: Callable[[Expression], Expression]) -> S:
         return change(part) if isinstance(part, Expression) else part
 
     return type(step)(*(changed(getattr(step, name)) for name in step.__match_args__))
+
+
+def substitute_in(step: S, values: Mapping[Column, Expression]) -> S:
+    return with_expressions(step, lambda expression: substitute(expression, values))
 
 
 def meaning_of(step: Step) -> tuple[object, ...]:

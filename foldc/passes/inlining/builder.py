@@ -23,6 +23,7 @@ from foldc.plan.expressions import (
     as_item,
     columns_in,
     is_item,
+    is_larger_than,
     transform,
     walk,
 )
@@ -80,7 +81,7 @@ class Builder:
         if next(self._operations) > _MOST_OPERATIONS:
             raise Unsupported("so much code")
         if any(map(is_item, columns_in(expression))):
-            if sum(1 for _ in walk(expression)) > _MOST_PARTS_FOR_AN_ITEM:
+            if is_larger_than(expression, _MOST_PARTS_FOR_AN_ITEM):
                 raise Unsupported("so much code for each item of a list")
             return expression
         if expression not in self._columns:

@@ -16,12 +16,21 @@ from foldc.passes.legality import effects_of, why_not_decomposable
 from foldc.passes.notes import Declined, Obstacle
 from foldc.plan.dataflow import needed_steps
 from foldc.plan.describe import describe_expression
-from foldc.plan.expressions import Coalesce, Column, Expression, If, Literal, Ref, columns_in, substitute
+from foldc.plan.expressions import Coalesce, Column, Expression, If, Literal, Ref, columns_in
 from foldc.plan.nodes import Reduce, Source
 from foldc.plan.operations import apply, convert, only_if
 from foldc.plan.partial import NewColumn, aggregator_of, split_aggregates, wide_sum_type
 from foldc.plan.predicates import is_scalar_for_scans
-from foldc.plan.steps import Aggregate, Compute, Explode, Lookup, MapStep, expressions_of, with_expressions
+from foldc.plan.steps import (
+    Aggregate,
+    Compute,
+    Explode,
+    Lookup,
+    MapStep,
+    expressions_of,
+    substitute_in,
+    with_expressions,
+)
 from foldc.planner.pushdown.pieces import pieces_for
 from foldc.planner.pushdown.values import Value, Values
 
@@ -90,7 +99,7 @@ class Groups:
                 raise Declined(obstacle)
             split = split_aggregates([whole], self._new_column, may_be_empty=not reduce.keys)
             merged = {partial.column: self._from_group(partial, steps) for partial in split.partial}
-            aggregates += [with_expressions(each, lambda part: substitute(part, merged)) for each in split.merging]  # noqa: B023
+            aggregates += [substitute_in(each, merged) for each in split.merging]
             finishing += split.finishing
         held = holistic if holistic and self._can_finish(holistic, reduce, aggregates, steps) else {}
         for whole in sorted(holistic, key=_share_of):

@@ -39,7 +39,7 @@ from foldc.plan.messages import MISS_ADVICE, REGEX_MISS
 from foldc.plan.nodes import Map, Node, Plan, Reduce, Sink, Source
 from foldc.plan.operations import apply
 from foldc.plan.predicates import field_of
-from foldc.plan.steps import Compute, Filter, MapStep, Origin, Parse, S, is_plain_key, with_expressions
+from foldc.plan.steps import Compute, Filter, MapStep, Origin, Parse, S, is_plain_key, substitute_in, with_expressions
 from foldc.planner.names import Names
 
 CASE_MAPPINGS: dict[str, CaseMapping] = {"lower": lower_case, "upper": upper_case}
@@ -113,7 +113,7 @@ class Deriver:
         def rewritten(step: S) -> S:
             # Filters and totals are recognized by the scan's own columns.
             aliases = {column: value for column, value in texts.items() if value in self._columns}
-            step = with_expressions(step, lambda each: substitute(each, aliases))
+            step = substitute_in(step, aliases)
             return (
                 with_expressions(step, lambda each: self._rewritten(each, step.origin, texts))
                 if gets_all_rows

@@ -16,11 +16,11 @@ from foldc.passes.legality import may_begin_before_join
 from foldc.passes.notes import Log
 from foldc.plan.dataflow import Columns, needed_before, needed_steps
 from foldc.plan.editing import Draft
-from foldc.plan.expressions import Column, Expression, Literal, Ref, columns_in, substitute
+from foldc.plan.expressions import Column, Expression, Literal, Ref, columns_in
 from foldc.plan.nodes import Join, Map, Plan, Reduce, Source
 from foldc.plan.operations import apply
 from foldc.plan.partial import aggregator_of, split_reduce
-from foldc.plan.steps import Compute, expressions_of, with_expressions
+from foldc.plan.steps import Compute, expressions_of, substitute_in
 from foldc.plan.uniqueness import is_unique_on
 from foldc.planner.physical import PushdownSource
 from foldc.planner.planning import Planning
@@ -90,7 +90,7 @@ def _split_around(draft: Draft, join: Join, side: int, reduce: Reduce, keys: Col
 
 
 def _with_arguments(reduce: Reduce, values: dict[Column, Expression]) -> Reduce:
-    aggregates = (with_expressions(each, lambda part: substitute(part, values)) for each in reduce.aggregates)
+    aggregates = (substitute_in(each, values) for each in reduce.aggregates)
     return replace(reduce, aggregates=tuple(aggregates))
 
 

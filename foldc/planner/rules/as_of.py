@@ -8,7 +8,7 @@ from foldc.passes.notes import Log
 from foldc.plan.describe import describe_expression
 from foldc.plan.expressions import Call, Column, Expression, Literal, Ref, SortKey, substitute
 from foldc.plan.nodes import ConditionalJoin, Union, Window
-from foldc.plan.operations import apply, field, is_present, pair
+from foldc.plan.operations import apply, field, is_present, only_if, pair
 from foldc.plan.partial import NewColumn
 from foldc.plan.steps import Aggregate, Compute, Filter, WindowStep
 from foldc.planner.planning import Planning
@@ -23,10 +23,6 @@ def sort_as_of_joins(planning: Planning, _: Log) -> None:
                 draft.put(window)
 
 
-def _when(condition: Expression, value: Expression) -> Expression:
-    return apply("if", [condition, value, Literal(None, value.type)])
-
-
 def _sorted(join: ConditionalJoin, union_id: int, new_column: NewColumn) -> tuple[Union, Window]:
     assert isinstance(join.condition, Call)
     origin, operator, (mine, written) = join.origin, join.condition.function.name, join.condition.arguments
@@ -36,7 +32,7 @@ def _sorted(join: ConditionalJoin, union_id: int, new_column: NewColumn) -> tupl
     others = {ours: value for ours, value in added.items() if value != theirs}
     whole = pair(theirs, *others.values())
     if join.right_keys:
-        whole = _when(apply("and", [is_present(key) for key in join.right_keys]), whole)
+        whole = only_if(apply("and", [is_present(key) for key in join.right_keys]), whole)
     keys = [new_column("key", key.type) for key in join.left_keys]
     carried = [column for column in join.columns if column not in added]
     at = mine.column if isinstance(mine, Ref) else new_column("at", mine.type)
@@ -69,7 +65,9 @@ def _sorted(join: ConditionalJoin, union_id: int, new_column: NewColumn) -> tupl
     steps.append(Filter(origin, is_kept))
     names = dict(zip(others, (name for name, _ in row.type.fields[1:]), strict=True))
     for column in (column for column in join.columns if column in added):
-        steps.append(Compute(origin, column, _when(is_present(Ref(at)), field(Ref(nearest), names.get(column, "key")))))
+        steps.append(
+            Compute(origin, column, only_if(is_present(Ref(at)), field(Ref(nearest), names.get(column, "key"))))
+        )
     # Among equal values, right rows come first if they match.
     order = (SortKey(Ref(at), descending="<" in operator), SortKey(Ref(is_left), descending="=" not in operator))
     return union, Window(

@@ -13,12 +13,12 @@ from foldc.passes.merge_maps import merge_maps
 from foldc.passes.notes import Log, Obstacle
 from foldc.plan.dataflow import steps_of
 from foldc.plan.editing import Draft
-from foldc.plan.expressions import Column, Comprehension, Expression, Literal, Ref, as_item, substitute
+from foldc.plan.expressions import TRUE, Column, Comprehension, Expression, Literal, Ref, as_item, substitute
 from foldc.plan.loops import loop_ends
-from foldc.plan.nested import TRUE, ZERO, NestedReduce, nested_reduce_of
+from foldc.plan.nested import ZERO, NestedReduce, nested_reduce_of
 from foldc.plan.nodes import Barrier, Invariant, LoopStart, Map, Plan, Reduce, Table, Window
 from foldc.plan.operations import apply, field, is_present, pair
-from foldc.plan.steps import Aggregate, Compute, Explode, Filter, Lookup, MapStep, with_expressions
+from foldc.plan.steps import Aggregate, Compute, Explode, Filter, Lookup, MapStep, substitute_in
 from foldc.planner.planning import Planning
 
 
@@ -94,7 +94,7 @@ def _broadcast(draft: Draft, nested: NestedReduce) -> None:
         for each in nested.aggregates
     }
     for aggregate, column in partials.items():
-        looped = with_expressions(aggregate, lambda value: substitute(value, values))
+        looped = substitute_in(aggregate, values)
         steps.append(Compute(aggregate.origin, column, _over_list(looped, Ref(matches), item)))
 
     outer = draft.input_of(join, nested.outer)

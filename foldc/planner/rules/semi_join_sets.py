@@ -13,8 +13,7 @@ from decimal import Decimal
 from foldc.passes.notes import Log
 from foldc.plan.dataflow import needed_before
 from foldc.plan.editing import Draft
-from foldc.plan.expressions import Expression, Literal, Ref
-from foldc.plan.nested import TRUE
+from foldc.plan.expressions import TRUE, Expression, Literal, Ref
 from foldc.plan.nodes import ConditionalJoin, Map, Reduce, Union
 from foldc.plan.operations import apply, pair
 from foldc.plan.set_operations import SIDE_AGGREGATES, SIDES, side_test

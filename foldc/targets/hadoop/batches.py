@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from foldc.model.specs import PythonFunction
-from foldc.model.types import BOOL, Type
+from foldc.model.types import Type
 from foldc.plan.expressions import (
+    TRUE,
     And,
     Coalesce,
     Column,
@@ -29,7 +30,6 @@ from foldc.targets.hadoop.code import Flow, tuple_code
 from foldc.targets.hadoop.values import truth_code, value_code
 
 BATCH_ROWS = 4096
-_TRUE = Literal(True, BOOL)
 
 
 def takes_batches(function: PythonFunction) -> bool:
@@ -63,7 +63,7 @@ class Hoister:
             self.calls.append(Compute(step.origin, column, If((guard, value, Literal(None, value.type)), value.type)))
             return Ref(column)
 
-        return with_expressions(step, lambda value: hoisted(value, _TRUE))
+        return with_expressions(step, lambda value: hoisted(value, TRUE))
 
 
 def _reaching(whole: Expression, before: list[Expression]) -> list[Expression]:
@@ -84,7 +84,7 @@ def write_batch_call(flow: Flow, step: Compute, carried: Iterable[Column], flush
     held, arguments = (scope.new_variable(f"{step.column.name}_{role}", "[]") for role in ("rows", "arguments"))
     row, given = tuple_code(scope.variables(carried)), tuple_code(value_code(flow, each) for each in call.arguments)
     flow.block.line(
-        f"{arguments}.append({given}{f' if {truth_code(flow, guard)} else None' * (guard != _TRUE)})", step.origin
+        f"{arguments}.append({given}{f' if {truth_code(flow, guard)} else None' * (guard != TRUE)})", step.origin
     )
     flow.block.line(f"{held}.append({row})")
     flow.block.under(f"if len({held}) >= {BATCH_ROWS}:").line(f"{flush}()")

@@ -13,6 +13,7 @@ from foldc.model.specs import PythonFunction
 from foldc.model.types import BOOL, Type
 from foldc.plan.describe import describe_origin
 from foldc.plan.expressions import (
+    TRUE,
     And,
     Call,
     Coalesce,
@@ -34,7 +35,7 @@ from foldc.plan.expressions import (
 from foldc.plan.steps import Origin
 from foldc.planner.names import Names
 from foldc.runtime.udf.batch_size import has_large_results, limiter_name
-from foldc.targets.sql.flattening import TRUE, Flattener, Guard, always
+from foldc.targets.sql.flattening import Flattener, Guard, always
 from foldc.targets.sql.names import function, identifier
 from foldc.targets.sql.query import Query, Relation
 from foldc.targets.sql.statements import Define, Dialect, SqlJob

@@ -11,12 +11,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
-from itertools import islice
 from typing import assert_never
 
 from foldc.functions.site import item_of
-from foldc.model.types import BOOL, Type, list_type
+from foldc.model.types import Type, list_type
 from foldc.plan.expressions import (
+    TRUE,
     And,
     Call,
     Coalesce,
@@ -32,8 +32,8 @@ from foldc.plan.expressions import (
     as_item,
     can_fail,
     columns_in,
+    is_larger_than,
     substitute,
-    walk,
 )
 from foldc.plan.operations import apply, field, goes_past, is_untrue, record
 from foldc.targets.sql.values import repeated_arguments
@@ -41,7 +41,6 @@ from foldc.targets.sql.values import repeated_arguments
 # Gives a condition that is true wherever a part is reached. It is only called when a part needs it.
 Guard = Callable[[], Expression]
 
-TRUE = Literal(True, BOOL)
 # For an item, repeating this many parts costs less than a list of records.
 _MOST_REPEATED_PARTS = 8
 
@@ -54,12 +53,8 @@ def _constantly(condition: Expression) -> Guard:
     return lambda: condition
 
 
-def _where(condition: Expression, value: Expression) -> Expression:
+def guarded_by(condition: Expression, value: Expression) -> Expression:
     return value if condition == TRUE else If((condition, value, Literal(None, value.type)), value.type)
-
-
-def _has_at_most(parts: int, expression: Expression) -> bool:
-    return not any(islice(walk(expression), parts, None))
 
 
 class Flattener(ABC):
@@ -84,10 +79,10 @@ class Flattener(ABC):
     def _hoisted(self, flat: Expression, guard: Guard) -> Expression:
         if isinstance(flat, Ref | Literal | Param):
             return flat
-        return self._held(_where(guard(), flat) if can_fail(flat) else flat)
+        return self._held(guarded_by(guard(), flat) if can_fail(flat) else flat)
 
     def _repeatable(self, flat: Expression, guard: Guard) -> Expression:
-        is_cheap = not can_fail(flat) and _has_at_most(4, flat)
+        is_cheap = not can_fail(flat) and not is_larger_than(flat, 4)
         return flat if is_cheap else self._hoisted(flat, guard)
 
     def _within(self, guard: Guard, condition: Callable[[], Expression]) -> Guard:
@@ -186,7 +181,7 @@ class _Items(Flattener):
         return super()._flat(expression, guard)
 
     def _held(self, flat: Expression) -> Expression:
-        if _has_at_most(_MOST_REPEATED_PARTS, flat):
+        if not is_larger_than(flat, _MOST_REPEATED_PARTS):
             return flat
         part = as_item(self._new_column("part", flat.type))
         fields = {column: Ref(column) for column in self._values} | {part: flat}
@@ -201,7 +196,7 @@ class _Items(Flattener):
 
     def _calls_for_items(self, call: PythonCall, arguments: Expression, result: Type, guard: Guard) -> Expression:
         """Spark calls no Python inside a lambda, so the outer level makes the calls for all items at once."""
-        arguments = _where(guard(), arguments)
+        arguments = guarded_by(guard(), arguments)
         self._items = self._outer._hoisted(self._items, self._outer_guard)
         results = self._outer._calls_for_items(call, self._each(arguments), list_type(result), self._outer_guard)
         earlier, item = self._item, self._go_on_with(apply("numbered", [self._items]))

@@ -7,15 +7,16 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from foldc.model.types import INT, Type
-from foldc.plan.expressions import Call, Column, Expression, If, Literal, Ref, transform, walk
+from foldc.plan.expressions import TRUE, Call, Column, Expression, If, Literal, Ref, transform, walk
 from foldc.plan.extremes import extreme_of
-from foldc.plan.nested import TRUE, ZERO, NestedReduce
+from foldc.plan.nested import ZERO, NestedReduce
 from foldc.plan.nodes import Barrier, Plan, Table, group_keys
 from foldc.plan.operations import apply, is_present, pair
 from foldc.plan.steps import Aggregate, expressions_of
 from foldc.planner.materialization import is_cheap_to_reread
 from foldc.targets.sql.conditional_joins import lower_conditional_join
 from foldc.targets.sql.expressions import Context, Scalars
+from foldc.targets.sql.flattening import guarded_by
 from foldc.targets.sql.names import column, function, table
 from foldc.targets.sql.query import Query, Relation
 from foldc.targets.sql.shuffles import lower_reduce
@@ -182,12 +183,12 @@ class _UnrolledBody(Query):
         return pair(apply("reversed order", [best]) if extreme.key.descending else best, chosen)
 
     def count(self, condition: Expression) -> Expression:
-        holds = If((_when(self._counts, condition), Literal(1, INT), ZERO), INT)
+        holds = If((guarded_by(self._counts, condition), Literal(1, INT), ZERO), INT)
         return self._aggregate("sum", self._column(holds))
 
     def _guarded(self, value: Expression) -> Ref:
         value = transform(value, lambda part: self._computed.get(part, part))
-        result = self._column(_when(self._counts, value))
+        result = self._column(guarded_by(self._counts, value))
         if isinstance(value, Call):
             self._computed[value] = result
         return result
@@ -208,7 +209,3 @@ class _UnrolledBody(Query):
             self.steps.append(UnrolledStep(method, (self._defined[meaning], *arguments)))
         self.names[added] = self.aggregated[added] = self._defined[meaning]
         return Ref(added)
-
-
-def _when(condition: Expression, value: Expression) -> Expression:
-    return value if condition == TRUE else If((condition, value, Literal(None, value.type)), value.type)
