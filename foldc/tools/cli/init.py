@@ -5,29 +5,14 @@ import os
 import shlex
 import sys
 from pathlib import Path
-from typing import NamedTuple
 
 from foldc.model.errors import JobError, UsageError
 from foldc.model.wording import counted, shown_path
 from foldc.runtime.driver.terminal import tell
 from foldc.runtime.io.formats.json import Json
-from foldc.runtime.io.formats.text import is_decoded
-from foldc.runtime.io.storage.files import InputFile, storage_of
-from foldc.runtime.io.storage.listing import Listing, literal_start
-from foldc.runtime.io.storage.names import URI_ROOT, PathName, is_uri
-from foldc.runtime.io.storage.tables import refuse_table_folders
+from foldc.runtime.io.storage.names import is_uri
+from foldc.tools.init.data import Data, find_data, path_from
 from foldc.tools.init.pipeline import data_name, describe_files, pipeline_text
-
-
-class _Data(NamedTuple):
-    # The file or folder that the path names before any glob.
-    start: str
-    glob: list[str]
-    files: list[InputFile]
-
-    @property
-    def is_one_file(self) -> bool:
-        return self.files[0].path == self.start
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -49,19 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "An existing file is never overwritten."
 
 
-def _find(path: str) -> _Data:
-    storage, root = storage_of(path), URI_ROOT.match(path)
-    folder = f"{root[0]}/" if root else "/" if path.startswith("/") else os.getcwd()
-    names = [PathName(name, name) for name in path[root.end() if root else 0 :].split("/") if name not in ("", ".")]
-    listing = Listing(storage, folder, names)
-    refuse_table_folders(listing)
-    if not (files := listing.files):
-        raise JobError(f"{path} is not a file, and names none")
-    start, glob = literal_start(storage, folder, names)
-    return _Data(start, [name.text for name in glob], files)
-
-
-def _default_output(data: _Data) -> Path:
+def _default_output(data: Data) -> Path:
     """Never inside a folder that the pipeline reads whole."""
     if data.glob and data.start == os.getcwd():
         return Path("data.fold")
@@ -69,19 +42,8 @@ def _default_output(data: _Data) -> Path:
     return Path("" if is_uri(data.start) else shown_path(os.path.dirname(data.start) + "/"), f"{name or 'data'}.fold")
 
 
-def _path_from(folder: Path, data: _Data) -> str:
-    start = data.start
-    if not is_uri(start):
-        above, name = os.path.split(start)
-        start = os.path.relpath(os.path.join(os.path.realpath(above), name), folder.resolve())
-    path = "/".join([start.rstrip("/"), *data.glob]).removeprefix("./")
-    if not is_decoded(path):
-        raise JobError("a pipeline cannot name a file whose path is not UTF-8")
-    return path
-
-
 def run(arguments: argparse.Namespace) -> int:
-    data = _find(arguments.data)
+    data = find_data(arguments.data)
     try:
         b"a".decode(arguments.encoding, "ignore")
     except LookupError:
@@ -94,7 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
     output = Path(arguments.output or _default_output(data))
     if not to_stdout and os.path.lexists(output):
         raise JobError(f"{output} exists already; choose another name with -o")
-    path = _path_from(output.parent, data)
+    path = path_from(output.parent, data)
     starter = describe_files(
         data.files, "" if data.is_one_file else data.start, arguments.encoding, arguments.header, arguments.at
     )

@@ -121,28 +121,35 @@ def _literal(value: Any) -> str:
 
 
 def _declarations(spec: Input) -> Iterator[str]:
-    for name, type in filter(None, spec.columns):
-        if (name, type) not in spec.format.own_columns:
+    for column in spec.columns:
+        if column is None:
+            yield "_"
+        elif column not in spec.format.own_columns:
+            name, type = column
             origin = " from folder" if name in spec.from_folder else " = null" if name in dict(spec.defaults) else ""
             written = "json" if name in spec.format.json_columns else written_type(type, (name,), spec.optional_fields)
             yield f"{written_name(name)}: {written}{origin}"
 
 
-def pipeline_text(starter: Starter, path: str) -> str:
-    """A pipeline that reads `path`, which is relative to it, and writes the rows again."""
-    spec = starter.spec
+def read_text(spec: Input, path: str) -> str:
+    """The `read` of these columns from `path`."""
     given = {**vars(spec.format), "rejects": spec.rejects}
     arguments = [string_literal(literal_template(path))]
     arguments += [
         f"{name} = {_literal(given[name])}" for name in read_options(type(spec.format)) if given.get(name) is not None
     ]
     fields = ", ".join(_declarations(spec))
+    return f"read {spec.format.name}({', '.join(arguments)}) " + (f"{{ {fields} }}" if fields else "")
+
+
+def pipeline_text(starter: Starter, path: str) -> str:
+    """A pipeline that reads `path`, which is relative to it, and writes the rows again."""
     result = "result.csv" if Path(path).name != "result.csv" else "copy.csv"
     lines = [
         'param out: path = "out"',
         "",
         *(f"# {note}" for note in starter.notes),
-        f"rows = read {spec.format.name}({', '.join(arguments)}) " + (f"{{ {fields} }}" if fields else ""),
+        f"rows = {read_text(starter.spec, path)}",
         "",
         "# Add phases before the write, such as `-> map { filter ... }` or `-> reduce by ... { n = count() }`.",
         f'rows -> write csv("{{out}}/{result}")',
