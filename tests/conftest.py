@@ -8,7 +8,10 @@ import pytest
 
 from foldc.runtime.engines.spark.java_functions import JAVA_BUILTINS, define_java_builtin
 from foldc.runtime.engines.spark.session import RESULT_SETTINGS
+from tests.databases.server import lead_libpq_nowhere
 from tests.needs import LACKING, need
+
+lead_libpq_nowhere()
 
 
 def pytest_terminal_summary(terminalreporter):
