@@ -37,6 +37,9 @@ class Stored(NamedTuple):
     parts: tuple[Stored, ...] = ()
     # The type as the library calls it, for messages.
     label: str = ""
+    # Its field id. Files know the column of a table by that, or else by one of `file_names`.
+    id: int | None = None
+    file_names: tuple[str, ...] = ()
 
 
 def stored_integer(name: str, bits: int, signed: bool) -> Stored:

@@ -37,6 +37,11 @@ def is_uri(path: str) -> bool:
     return URI_ROOT.match(path) is not None
 
 
+def without_file_scheme(location: str) -> str:
+    """Tables spell a local path as `file:/lake` or `file:///lake`, too."""
+    return re.sub("^file:(//)?(?=/)", "", location)
+
+
 def percent_decoded(text: str) -> str:
     """Bytes that are not UTF-8 become lone surrogates."""
     if "%" not in text:

@@ -34,6 +34,8 @@ class S3Settings(NamedTuple):
     certificates: str | None
     # None if the keys are in the environment.
     credentials: Callable[[], Any] | None
+    # The file that the certificates are from.
+    bundle: str | None = None
 
 
 def _profile() -> tuple[dict[str, str], Callable[[], Any]]:
@@ -62,7 +64,7 @@ def _profile() -> tuple[dict[str, str], Callable[[], Any]]:
 
 def _certificates(path: str) -> str:
     try:
-        with open(os.path.expanduser(path), encoding="ascii", errors="ignore") as file:
+        with open(path, encoding="ascii", errors="ignore") as file:
             text = file.read()
     except OSError as error:
         raise JobError(f"cannot read the CA bundle {path}: {error.strerror}") from None
@@ -84,7 +86,8 @@ def s3_settings() -> S3Settings:
         )
     bundle = get("AWS_CA_BUNDLE") or profile.get("ca_bundle")
     region = get("AWS_REGION") or get("AWS_DEFAULT_REGION") or profile.get("region", "us-east-1")
-    return S3Settings(region, endpoint, bundle and _certificates(bundle), credentials)
+    bundle = bundle and os.path.expanduser(bundle)
+    return S3Settings(region, endpoint, bundle and _certificates(bundle), credentials, bundle)
 
 
 def bucket_region(bucket: str, settings: S3Settings) -> str | None:

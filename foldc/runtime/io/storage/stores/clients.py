@@ -10,7 +10,7 @@ from functools import cache
 from typing import Any
 
 from foldc.model.errors import JobError
-from foldc.runtime.io.storage.stores.aws import bucket_region, s3_settings
+from foldc.runtime.io.storage.stores.aws import S3Settings, bucket_region, s3_settings
 
 # The pauses are random, and add up to about half a minute. A store that hangs fails the run in about two.
 RETRIES: Any = {
@@ -42,6 +42,11 @@ class Connection:
                 self._clients[for_uploads] = self._new_client(for_uploads=for_uploads)
             return self._clients[for_uploads]
 
+    @property
+    def s3(self) -> S3Settings | None:
+        """For a library that makes its own requests."""
+        return self._s3
+
     def move_to_its_region(self) -> None:
         if self._s3 and (region := bucket_region(self._bucket, self._s3)):
             with _CONNECTING:
@@ -57,7 +62,7 @@ class Connection:
         try:
             if self._s3 is None:
                 return from_url(self._root, client_options=options, retry_config=retries)
-            region, endpoint, certificates, credentials = self._s3
+            region, endpoint, certificates, credentials, _ = self._s3
             config: Any = {"region": region} | ({"endpoint": endpoint} if endpoint else {})
             options |= {"root_certificate": certificates} if certificates else {}
             return S3Store(

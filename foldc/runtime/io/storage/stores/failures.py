@@ -31,7 +31,7 @@ _SILENCES = (
 )
 
 
-def _cause(text: str) -> tuple[int, str]:
+def cause_of(text: str) -> tuple[int, str]:
     """The text also holds the object's name, whose words must not count."""
     code = re.search(r"<Code>(\w+)</Code>|\(code: (\w+)\)", text)
     status = re.search(r"status code: (\d+)([A-Za-z ]*)", text)
@@ -54,7 +54,7 @@ def store_errors(uri: str) -> Iterator[None]:
     except (exceptions.PreconditionError, exceptions.AlreadyExistsError):
         raise FileExistsError(errno.EEXIST, "it was replaced during the run", uri) from None
     except (exceptions.BaseError, OSError, ValueError) as error:
-        code, reason = _cause(str(error))
+        code, reason = cause_of(str(error))
         if isinstance(error, FileNotFoundError) and code != errno.ENXIO:
             code, reason = errno.ENOENT, "it was removed during the run"
         elif isinstance(error, exceptions.InvalidPathError | ValueError) or "Could not parse path" in str(error):

@@ -1,0 +1,77 @@
+"""Delta's types, as the JSON of a table's schema has them, to and from the language's."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import TYPE_CHECKING, Any
+
+from foldc.model.types import BOOL, DATE, FLOAT, NULL, TEXT, TIMESTAMP, Type
+from foldc.runtime.io.formats.parquet_schema import (
+    Stored,
+    stored_decimal,
+    stored_integer,
+    stored_list,
+    stored_map,
+    stored_record,
+)
+
+if TYPE_CHECKING:
+    from deltalake import DeltaTable
+
+_INTEGER_BITS = {"byte": 8, "short": 16, "integer": 32, "long": 64}
+_READ_AS = {
+    "string": TEXT,
+    "binary": TEXT,
+    "float": FLOAT,
+    "double": FLOAT,
+    "boolean": BOOL,
+    "date": DATE,
+    "timestamp": TIMESTAMP,
+    "timestamp_ntz": TIMESTAMP,
+    "void": NULL,
+}
+_WRITTEN_AS = {"text": "string", "int": "long", "float": "double", "bool": "boolean", "timestamp": "timestamp_ntz"}
+
+
+def table_columns(table: DeltaTable) -> list[Stored]:
+    mapping = table.metadata().configuration.get("delta.columnMapping.mode", "none").lower()
+    return [_field(field, mapping) for field in json.loads(table.schema().to_json())["fields"]]
+
+
+def _field(field: dict[str, Any], mapping: str) -> Stored:
+    stored, notes = _stored(field["name"], field["type"], mapping), field.get("metadata") or {}
+    if mapping == "id":
+        return stored._replace(id=notes["delta.columnMapping.id"])
+    return stored._replace(
+        file_names=(stored.name if mapping == "none" else notes["delta.columnMapping.physicalName"],)
+    )
+
+
+def _stored(name: str, type: Any, mapping: str) -> Stored:
+    match type:
+        case {"type": "struct", "fields": fields}:
+            stored = stored_record(name, [_field(field, mapping) for field in fields])
+        case {"type": "array", "elementType": item}:
+            stored = stored_list(name, _stored("", item, mapping))
+        case {"type": "map", "keyType": key, "valueType": value}:
+            stored = stored_map(name, _stored("", key, mapping), _stored("", value, mapping))
+        case str() if type in _INTEGER_BITS:
+            stored = stored_integer(name, _INTEGER_BITS[type], signed=True)
+        case str() if type.startswith("decimal"):
+            stored = stored_decimal(name, *map(int, re.findall(r"\d+", type)))
+        case _:
+            stored = Stored(name, _READ_AS.get(str(type)), "bytes" if type == "binary" else "")
+    return stored._replace(label=type if isinstance(type, str) else type["type"])
+
+
+def delta_type(type: Type) -> Any:
+    """As a new column has it. That of a record of all the columns is a table's schema."""
+    if type.kind == "record":
+        fields = [{"name": name, "type": delta_type(of), "nullable": True, "metadata": {}} for name, of in type.fields]
+        return {"type": "struct", "fields": fields}
+    if type.item:
+        return {"type": "array", "elementType": delta_type(type.item), "containsNull": True}
+    return (
+        f"decimal({type.precision},{type.scale})" if type.kind == "decimal" else _WRITTEN_AS.get(type.kind, type.kind)
+    )

@@ -1,0 +1,58 @@
+"""Opens an Iceberg table, in a catalog or by a metadata file, and words the library's failures."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pyiceberg.catalog import Catalog, list_catalogs, load_catalog
+from pyiceberg.exceptions import NoSuchNamespaceError, NoSuchTableError
+from pyiceberg.io import PY_IO_IMPL
+from pyiceberg.serializers import FromInputFile
+from pyiceberg.table import Table
+from pyiceberg.table.metadata import TableMetadata
+
+from foldc.model.errors import JobError, message_of
+from foldc.runtime.io.tables.iceberg.file_io import StorageIO
+
+
+@contextmanager
+def iceberg_errors(name: str, action: str = "read") -> Iterator[None]:
+    try:
+        yield
+    except JobError:
+        raise
+    except Exception as error:  # Each kind of catalog raises those of its own client.
+        # A URL may hold a password or a token.
+        reason = re.sub(r"(?<=://)[^/\s]*@|(?<=\w)\?\S+=\S+", "", message_of(error).strip().partition("\n")[0])
+        raise JobError(f"cannot {action} the Iceberg table {name}: {reason or type(error).__name__}") from None
+
+
+def open_catalog(name: str | None) -> Catalog:
+    """One of PyIceberg's own configuration. None is its default."""
+    try:
+        return load_catalog(name, **{PY_IO_IMPL: f"{StorageIO.__module__}.{StorageIO.__name__}"})
+    except ValueError:  # Its text may quote the catalog's URI.
+        name = name or "default"
+        fault = "has a wrong `type` or `uri`" if name.lower() in list_catalogs() else "is not configured"
+        raise JobError(
+            f"the Iceberg catalog `{name}` {fault}; "
+            f"give it a `uri` in ~/.pyiceberg.yaml, or set PYICEBERG_CATALOG__{name.upper()}__URI"
+        ) from None
+
+
+def open_table(name: str, catalog: str | None) -> Table | None:
+    """None if the catalog has no such table."""
+    with iceberg_errors(name):
+        try:
+            return open_catalog(catalog).load_table(name)
+        except (NoSuchTableError, NoSuchNamespaceError):
+            return None
+
+
+def read_metadata(path: str) -> TableMetadata | None:
+    """None if there is no file at the path, which is absolute or a URI."""
+    with iceberg_errors(path):
+        file = StorageIO().new_input(path)
+        return FromInputFile.table_metadata(file) if file.exists() else None
