@@ -2,7 +2,7 @@
 
 from foldc.model.specs import Input, Output
 from foldc.runtime.io.formats.csv import Print
-from foldc.runtime.io.formats.table import READ_FORMATS
+from foldc.runtime.io.registry import READ_FORMATS
 
 
 def with_options(spec, **options):

@@ -11,6 +11,7 @@ from foldc.check.matching import match_keys, table_for
 from foldc.check.rows import ERROR_TYPE, Rows
 from foldc.check.scope import Scope
 from foldc.check.templates import identifier
+from foldc.model.declarations import written_name
 from foldc.model.specs import Assertion, Check, Output
 from foldc.model.types import BOOL, INT, TEXT
 from foldc.plan.expressions import Column, Expression, Literal, Ref, columns_in, python_calls
@@ -54,6 +55,20 @@ def check_assertion(scope: Scope, rows: Rows, phase: tree.Assertion) -> Rows:
         state.assertions.append(branches.finish(Assertion(phase.word, origin.phase, _file_name(phase.span), checks)))
         state.named[origin.phase] = rows.node
     return rows
+
+
+def assert_merge_keys(scope: Scope, rows: Rows, merge: tree.Merge, keys: Sequence[Column]) -> None:
+    """Adds what `assert { unique KEYS; KEY is not null }` would."""
+    if any(key.type == ERROR_TYPE for key in keys):
+        return
+    listed, line = ", ".join(written_name(key.name) for key in keys), merge.span.line
+    origin = Origin(scope.state.phase_names.claim(f"merge on {listed}"), merge.span)
+    branches = _Branches(scope, rows, origin)
+    branches.repeated_keys(0, tree.Unique(merge.span, merge.keys))
+    branches.untrue_rows({index: is_present(Ref(key)) for index, key in enumerate(keys, 1)})
+    present = (Check(f"{written_name(key.name)} is not null", line) for key in keys)
+    checks = (Check(f"unique {listed}", line, "key"), *present)
+    scope.state.assertions.append(branches.finish(Assertion("assert", origin.phase, _file_name(merge.span), checks)))
 
 
 def _file_name(span: Span) -> str:

@@ -139,7 +139,9 @@ class DeclaredColumns:
         type = self._type(field) or ERROR_TYPE
         self.scope.add(self.rows, state.column(name, type), field.name.span)
         self.columns.append((name, type))
-        if field.from_folder:
+        if field.from_folder and self.format.is_table:
+            state.error(field.span, "no column of a table is `from folder`", "declare it like the others")
+        elif field.from_folder:
             self.from_folder.append(name)
             if type.kind in ("list", "record") or name in self.json_columns:
                 state.error(field.span, f"`{name}` cannot come from a folder, whose name holds a single value")

@@ -18,6 +18,7 @@ from foldc.check.options import (
 from foldc.check.orders import check_offset, check_order
 from foldc.check.rows import Rows
 from foldc.check.scope import Scope
+from foldc.check.tables import check_table_write
 from foldc.check.templates import identifier, stem_of
 from foldc.model.formats import Format
 from foldc.model.specs import Input, Output
@@ -26,7 +27,8 @@ from foldc.plan.nodes import Map, Sink, Source
 from foldc.plan.steps import Origin
 from foldc.runtime.io.formats.csv import Csv, Print
 from foldc.runtime.io.formats.lines import Lines
-from foldc.runtime.io.formats.table import READ_FORMATS, WRITE_FORMATS
+from foldc.runtime.io.registry import READ_FORMATS, WRITE_FORMATS
+from foldc.runtime.io.tables.protocol import TableFormat
 from foldc.syntax import tree
 from foldc.syntax.suggestions import suggest
 
@@ -41,9 +43,13 @@ def _own(options: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if name in names}
 
 
-def _input_name(scope: Scope, chain: tree.Chain, path: str) -> str:
+def _stem(format: Format, path: str) -> str:
+    return identifier(format.table_name(path)) if isinstance(format, TableFormat) else stem_of(path)
+
+
+def _input_name(scope: Scope, chain: tree.Chain, stem: str) -> str:
     """The dataset's name if the dataset is just this read, and otherwise the file's."""
-    own, stem = identifier(chain.name.text) if chain.name else "", stem_of(path)
+    own = identifier(chain.name.text) if chain.name else ""
     if own and not (chain.phases and stem):
         return own
     is_taken = stem.lower() != own.lower() and stem.lower() in scope.state.dataset_names
@@ -57,7 +63,7 @@ def check_read(scope: Scope, read: tree.Read, chain: tree.Chain) -> Rows:
     options: dict[str, Any] = {"source": None}
     path = ""
     if known := _format_named(scope, read.format, READ_FORMATS):
-        path, options = check_arguments(scope, read.format, read.arguments, read_options(known))
+        path, options = check_arguments(scope, read, known, read_options(known))
         format = known(**_own(options, known.read_options))
     declared = DeclaredColumns(scope, read, rows, format)
     if known:
@@ -71,7 +77,7 @@ def check_read(scope: Scope, read: tree.Read, chain: tree.Chain) -> Rows:
     if options.get("source"):
         scope.add(rows, state.column(options["source"], TEXT), option_span(read.arguments, "source"))
     rows.complete &= all(options.get(name, "") is not None for name in COLUMN_OPTIONS)
-    name = state.input_names.claim(_input_name(scope, chain, path))
+    name = state.input_names.claim(_input_name(scope, chain, _stem(format, path)))
     spec = declared.into(Input(name, format, path, (), **_own(options, Input._fields)))
     # A phase that the user named keeps its name, whatever the inputs are called.
     phase = state.phase_names.claim(f"read {name}" if name in state.written_names else name)
@@ -80,14 +86,14 @@ def check_read(scope: Scope, read: tree.Read, chain: tree.Chain) -> Rows:
     return source
 
 
-def _bins(scope: Scope, rows: Rows, sink: tree.Sink, path: str) -> Rows:
+def _bins(scope: Scope, rows: Rows, sink: tree.Sink, format: Format, path: str) -> Rows:
     state, span = scope.state, sink.bins[0].span
     for name, column in zip(sink.bins, scope.columns(rows, sink.bins), strict=False):
         if column.type.kind in ("list", "record"):
             state.error(name.span, f"`{column.name}` is {column.type}, which cannot name a folder")
     if sink.format is None:
         state.error(span, "`print` has no bins", "use `order by`")
-    elif os.path.splitext(path)[1]:
+    elif format.has_path and os.path.splitext(path)[1]:
         hint = "drop the extension, or end the path with /"
         state.error(span, "a path with an extension is one file, which cannot hold bins", hint)
     origin = Origin(state.phase_names.claim("bin by " + ", ".join(name.text for name in sink.bins)), sink.span)
@@ -100,14 +106,15 @@ def check_sink(scope: Scope, rows: Rows, sink: tree.Sink) -> None:
     options: dict[str, Any] = {}
     path = ""
     if sink.format and (known := _format_named(scope, sink.format, WRITE_FORMATS)):
-        path, options = check_arguments(scope, sink.format, sink.arguments, write_options(known))
+        path, options = check_arguments(scope, sink, known, write_options(known))
         format = known(**_own(options, known.write_options))
         refuse_conflicts(scope, sink.arguments, known.conflicts(options, ()))
     if rows.complete and not rows.columns:
         state.error(sink.span, "no column is left to write")
+    rows, merge = check_table_write(scope, rows, sink, format, options)
     if sink.bins:
-        rows = _bins(scope, rows, sink, path)
-    else:
+        rows = _bins(scope, rows, sink, format, path)
+    elif not format.is_table:
         for option in (option for option in ("replace", "add_columns") if option in options):
             state.error(
                 option_span(sink.arguments, option), f"`{option}` needs `bin by`", "a rerun replaces this output"
@@ -119,13 +126,13 @@ def check_sink(scope: Scope, rows: Rows, sink: tree.Sink) -> None:
     if sink.offset and not sink.limit:
         hint = "to keep all the later rows, use a window with `filter row_number() > N`"
         state.error(sink.offset.span, "`offset` needs `limit`", hint)
-    name = state.output_names.claim((stem_of(path) or "output") if sink.format else "print")
+    name = state.output_names.claim((_stem(format, path) or "output") if sink.format else "print")
     if isinstance(format, Lines):
         rows, order = as_lines(scope, rows, sink, order, name)
     if sink.offset and limit:
         rows = check_offset(scope, rows, order, limit, sink.offset)
     columns = tuple((column.name, column.type) for column in rows.columns)
     bins = tuple(name.text for name in sink.bins)
-    spec = Output(name, format, path, columns, bins, bool(order), **_own(options, ("replace", "add_columns")))
+    spec = Output(name, format, path, columns, bins, bool(order), merge=merge, **_own(options, Output._fields))
     origin = Origin(state.phase_names.claim(f"write {name}" if sink.format else "print"), sink.span)
     state.add(Sink, origin, (rows.node,), rows, spec=spec, order=order, limit=limit)

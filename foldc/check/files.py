@@ -167,7 +167,7 @@ class Files:
             rows = check_rows(scope, start) if isinstance(start, tree.Rows) else scope.dataset(start)
         # A library may declare, for other pipelines, what this one writes.
         if isinstance(start, tree.Read) and isinstance(source := state.nodes[rows.node], Source) and not is_library:
-            state.declared_paths[source.id] = source.spec.path
+            state.declared_paths |= {} if source.spec.format.is_table else {source.id: source.spec.path}
         first, rows = rows, check_phases(scope, rows, chain.phases)
         leads_nowhere = not name and not chain.sink and state.asserted != rows.node
         if leads_nowhere and not is_library and not scope.syntax.errors:

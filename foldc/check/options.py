@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from foldc.check.scope import Scope
-from foldc.check.templates import check_path
-from foldc.model.formats import Conflict, Format, Validator, column_name, flag, one_of
-from foldc.model.types import INT_MAX
+from foldc.check.templates import check_path, check_template, parameter_named
+from foldc.model.formats import Conflict, Format, Templated, Validator, column_name, flag, one_of
+from foldc.model.types import INT_MAX, TEXT
 from foldc.source import Span
 from foldc.syntax import tree
 from foldc.syntax.foreign import option_hint
@@ -33,13 +33,16 @@ IMPORT_OPTIONS = {"concurrency": _count_from(1, 1024), "retries": _count_from(0,
 
 def read_options(format: type[Format]) -> dict[str, Validator]:
     """The format's own, and those of the input."""
+    if format.is_table:
+        return dict(format.read_options)
     for_bad_rows: dict[str, Validator] = {"rejects": str, "max_rejects": _reject_limit} if format.is_scanned else {}
     sources = ("source",) if format.path_column else ("source", "source_path")
     return {**format.read_options, **for_bad_rows, **dict.fromkeys(sources, column_name)}
 
 
 def write_options(format: type[Format]) -> dict[str, Validator]:
-    return {**format.write_options, "replace": one_of("all", "bins"), "add_columns": flag}
+    of_tables: dict[str, Validator] = {"append": flag} if format.is_table else {}
+    return {**format.write_options, "replace": one_of("all", "bins"), **of_tables, "add_columns": flag}
 
 
 def _literal(written: tree.Expression) -> Any:
@@ -63,20 +66,31 @@ def _value(scope: Scope, name: str, written: tree.Expression) -> Any:
     return (value,) if name == "null" and isinstance(value, str) else value
 
 
+def _checked_value(scope: Scope, name: str, written: tree.Expression, validate: Validator) -> Any:
+    if isinstance(validate, Templated):
+        parameter = parameter_named(scope, written.text if isinstance(written, tree.Name) else None)
+        is_template = validate.type == TEXT and isinstance(written, tree.String)
+        if is_template or (parameter and validate.type in (TEXT, parameter.type)):
+            return check_template(scope, written, "name")
+    validate(value := _value(scope, name, written))
+    return value
+
+
 def option_span(arguments: Sequence[tree.Argument], name: str) -> Span:
     return next(argument.span for argument in arguments if argument.name and argument.name.text == name)
 
 
 def check_arguments(
-    scope: Scope, format: tree.Name, arguments: Sequence[tree.Argument], allowed: Mapping[str, Validator]
+    scope: Scope, end: tree.Read | tree.Sink, format: type[Format], allowed: Mapping[str, Validator]
 ) -> tuple[str, dict[str, Any]]:
     """The path, and the options by name. One that has an error is None."""
-    state, path = scope.state, ""
+    state, path, arguments = scope.state, "", end.arguments
     if arguments and arguments[0].name is None:
-        path, arguments = check_path(scope, arguments[0].value), arguments[1:]
+        path, arguments = check_path(scope, arguments[0].value, format), arguments[1:]
     else:
-        state.error(format.span, f"`{format.text}` needs a path first", f'write {format.text}("PATH")')
-    return path, check_options(scope, f"`{format.text}`" if path else "", arguments, allowed)
+        noun, span = "path" if format.is_path("") else "name", (end.format or end).span
+        state.error(span, f"`{format.name}` needs a {noun} first", f'write {format.name}("{noun.upper()}")')
+    return path, check_options(scope, f"`{format.name}`" if path else "", arguments, allowed)
 
 
 def check_options(
@@ -98,8 +112,7 @@ def check_options(
             state.error(argument.span, f"`{name}` is given twice")
         else:
             try:
-                options[name] = _value(scope, name, argument.value)
-                allowed[name](options[name])
+                options[name] = _checked_value(scope, name, argument.value, allowed[name])
             except ValueError as error:
                 options[name] = None
                 state.error(argument.value.span, f"`{name}` {error}")
@@ -107,5 +120,6 @@ def check_options(
 
 
 def refuse_conflicts(scope: Scope, arguments: Sequence[tree.Argument], conflicts: Iterable[Conflict]) -> None:
-    for message, hint, name in conflicts:
+    # Without any, the missing path has been reported.
+    for message, hint, name in conflicts if arguments else ():
         scope.state.error(option_span(arguments, name) if name else arguments[-1].span, message, hint)

@@ -4,7 +4,8 @@ import re
 from pathlib import PurePosixPath
 
 from foldc.check.scope import Scope
-from foldc.model.path_templates import TEMPLATE_TOKEN
+from foldc.model.formats import Format
+from foldc.model.path_templates import TEMPLATE_TOKEN, literal_template
 from foldc.model.specs import Parameter
 from foldc.syntax import tree
 from foldc.syntax.suggestions import suggest
@@ -18,30 +19,43 @@ def within(folder: str, path: str) -> str:
     return path if is_anchored or folder == "." else f"{folder}/{path}"
 
 
-def check_path(scope: Scope, written: tree.Expression) -> str:
+def check_template(scope: Scope, written: tree.Expression, noun: str) -> str:
+    """A string with params in braces, or the name of one. `noun` is what messages call it."""
     state = scope.state
     if isinstance(written, tree.Name) and written.text in scope.values:
         template = "{" + written.text + "}"
     elif isinstance(written, tree.String):
         template = written.value
     else:
-        state.error(written.span, "a path is a string", 'put params in braces: "{folder}/file.csv"')
+        state.error(written.span, f"a {noun} is a string", 'put params in braces: "{folder}/file.csv"')
         return ""
     if not template:
-        state.error(written.span, "the path is empty")
-    starts_with_path = False
+        state.error(written.span, f"the {noun} is empty")
     for token in TEMPLATE_TOKEN.finditer(template):
         name = token[1]
         if name and (declared := scope.values.get(name)):
-            parameter = scope.use(declared)
-            starts_with_path |= token.start() == 0 and isinstance(parameter, Parameter) and parameter.is_path
+            scope.use(declared)
         elif name and name not in scope.syntax.unparsed_words:
-            hint = suggest(name, scope.values, "params") or f"declare it with `param {name}: path`, or {_BRACES}"
+            declaration = f"param {name}: {'path' if noun == 'path' else 'text'}"
+            hint = suggest(name, scope.values, "params") or f"declare it with `{declaration}`, or {_BRACES}"
             state.error(written.span, f"no param `{name}`", hint)
         elif len(token[0]) == 1:
-            state.error(written.span, f"the path has a `{token[0]}` that encloses no param", _BRACES)
-    folder = scope.folder.as_posix().replace("{", "{{").replace("}", "}}")
-    return template if starts_with_path else within(folder, template)
+            state.error(written.span, f"the {noun} has a `{token[0]}` that encloses no param", _BRACES)
+    return template
+
+
+def parameter_named(scope: Scope, name: str | None) -> Parameter | None:
+    declared = scope.values.get(name or "")
+    return declared.definition if declared and isinstance(declared.definition, Parameter) else None
+
+
+def check_path(scope: Scope, written: tree.Expression, format: type[Format] = Format) -> str:
+    template = check_template(scope, written, "path" if format.is_path("") else "name")
+    first = TEMPLATE_TOKEN.match(template)
+    parameter = parameter_named(scope, first[1] if first else None)
+    if not template or (parameter and parameter.is_path) or not format.is_path(template):
+        return template
+    return within(literal_template(scope.folder.as_posix()), template)
 
 
 def identifier(text: str) -> str:

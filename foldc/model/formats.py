@@ -1,7 +1,7 @@
 """The base of all formats: their options, and the capabilities that other code asks for in place of a format's name.
 
 An instance holds the options of one `read` or `write`, as in `Csv(separator=";")`. The file formats are in
-`foldc.runtime.io.formats`.
+`foldc.runtime.io.formats`, and those of tables in `foldc.runtime.io.tables`.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import IO, Any, ClassVar, Literal, NamedTuple, Self
 
-from foldc.model.types import Type
+from foldc.model.types import INT, TEXT, Type
 
 Columns = tuple[tuple[str, Type], ...]
 # Takes an option's literal value, or None if it is no literal. Raises ValueError, whose text follows the option's name.
@@ -19,6 +19,19 @@ Validator = Callable[[Any], object]
 class _Option(NamedTuple):
     default: Any
     validate: Validator
+
+
+class Templated:
+    """The validator of an option that takes params, as a path does. Until a run binds them, it holds a template."""
+
+    def __init__(self, type: Type) -> None:
+        self.type = type
+
+    def __call__(self, value: Any) -> None:
+        if self.type == TEXT and not (isinstance(value, str) and value):
+            raise ValueError("must be a string that is not empty, or a param")
+        if self.type == INT and not (type(value) is int and value >= 0):
+            raise ValueError("must be a whole number from 0, or a param of type int")
 
 
 def option(default: Any, validate: Validator) -> Any:
@@ -70,8 +83,12 @@ class Format:
 
     name: ClassVar[str]
     extension: ClassVar[str] = ""
-    # Whether its rows are at a path. A `print` and a table in memory have none.
+    # Whether its rows are the files at a path. Those of a `print`, of a table in memory and of a `TableFormat` are not.
     has_path: ClassVar[bool] = True
+    # Whether it is a `TableFormat`.
+    is_table: ClassVar[bool] = False
+    # What a program that uses it needs installed: each module, with the requirement that provides it.
+    libraries: ClassVar[Mapping[str, str]] = {}
     # Whether its rows go to standard output.
     is_printed: ClassVar[bool] = False
     # Whether the scanner parses it. Such an input takes pushed-down predicates and aggregates, and may have bad rows.
@@ -121,6 +138,18 @@ class Format:
     def conflicts(cls, given: Mapping[str, Any], types: Collection[Type]) -> Iterator[Conflict]:
         """For the options as they are written, with None for a wrong one, and the types of the declared columns."""
         return iter(())
+
+    @classmethod
+    def is_path(cls, location: str) -> bool:
+        """Whether a first argument is a path, and not a name in a catalog or a database."""
+        return True
+
+    @property
+    def templates(self) -> dict[str, str]:
+        """The options that may hold params."""
+        validators = {**self.write_options, **self.read_options}
+        texts = {name: value for name, value in vars(self).items() if isinstance(value, str)}
+        return {name: text for name, text in texts.items() if isinstance(validators.get(name), Templated)}
 
     @property
     def own_columns(self) -> Columns:

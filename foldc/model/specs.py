@@ -46,6 +46,8 @@ class Input(NamedTuple):
     prunable: tuple[str, ...] = ()
     # The name of the column, one of `from_folder`, that holds each file's path below `folder`.
     source_path: str | None = None
+    # Of a table: the declared columns that no job uses, whose values need not be fetched.
+    unused: tuple[str, ...] = ()
     # Only in a run, and where they matter: the folder before any glob, and the one that a relative path starts from.
     # Neither that one nor those above it supply values.
     folder: str = ""
@@ -108,11 +110,21 @@ class BinCover(NamedTuple):
     kind: CoverKind
 
 
+class Merge(NamedTuple):
+    """A `merge on`. An assertion of the plan has checked that the keys are unique and not null."""
+
+    keys: tuple[str, ...]
+    # With `delete when`: the output's last column, which is true for a key to remove and else false.
+    delete_column: str | None = None
+    # The columns that the condition reads, which the table need not have.
+    condition_columns: tuple[str, ...] = ()
+
+
 class Output(NamedTuple):
     # Unique among the pipeline's outputs, whatever the letter case.
     name: str
     format: Format
-    # Empty unless the format has paths.
+    # Empty unless the format has paths or is a table's.
     path: str
     columns: Columns
     bins: tuple[str, ...] = ()
@@ -126,6 +138,9 @@ class Output(NamedTuple):
     add_columns: bool = False
     # With `replace = "bins"`: what the files that a run reads tell of the bins.
     covers: tuple[BinCover, ...] = ()
+    # Only for a table, and in place of `replace`.
+    append: bool = False
+    merge: Merge | None = None
 
 
 class PythonFunction(NamedTuple):

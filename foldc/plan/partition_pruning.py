@@ -174,7 +174,7 @@ def encoded(expression: Expression) -> tuple[Any, ...]:
 
 def _prunable_columns(plan: Plan, source: Source) -> tuple[str, ...]:
     spec = source.spec
-    if re.fullmatch(r"[^*?\[{]*\.\w+", spec.path):  # One file.
+    if spec.format.is_table or re.fullmatch(r"[^*?\[{]*\.\w+", spec.path):  # The latter is one file.
         return ()
 
     def used(names: Collection[str]) -> set[str]:

@@ -18,6 +18,7 @@ def with_only_what_it_uses(plan: Plan, kept_params: Iterable[str]) -> Plan:
     parts = list(walk(*(expression for node in plan.nodes for expression in expressions_in(node))))
     ends = [node.spec for node in plan.nodes if isinstance(node, Source | Sink)]
     paths = [*(spec.path for spec in ends), *(source.spec.rejects or "" for source in plan.sources)]
+    paths += [template for spec in ends for template in spec.format.templates.values()]
     # An input that is not read makes no param required.
     unread = {name for path in plan.unread_paths for name in params_in(path)}
     names.update(param.name for param in plan.parameters if param.name in unread and param.default is not None)

@@ -1,7 +1,9 @@
 """Runs a plan, as written or folded, in memory. It reads the plan's inputs and writes nothing."""
 
+import weakref
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -22,6 +24,7 @@ from foldc.runtime.driver.options import RunOptions
 from foldc.runtime.driver.parameters import bind_parameters
 from foldc.runtime.driver.paths import Paths
 from foldc.runtime.io.formats.rows import read_rows
+from foldc.runtime.io.source import DataSource
 from foldc.runtime.udf.binding import bind
 from foldc.runtime.udf.failures import hidden_params
 from foldc.runtime.udf.modules import UserModules
@@ -44,14 +47,19 @@ class Interpreter:
         specs = tuple(source.spec for source in plan.sources)
         pipeline = Pipeline(plan.file.name, self.base, plan.parameters, specs, (), plan.functions, plan.compiled_in)
         self.parameters = bind_parameters(pipeline, settings or {})
-        self.paths = Paths(pipeline, self.parameters, RunOptions(self.base, settings or {}))
+        stack = ExitStack()
+        weakref.finalize(self, stack.close)
+        self.paths = Paths(pipeline, self.parameters, RunOptions(self.base, settings or {}), stack=stack)
 
     def read(self, source: Source) -> Iterator[Record]:
         """The rows of an input, less those that `rejects` would take."""
         spec = self.paths.pipeline.input(source.spec.name)
         reject = None if spec.rejects is None else lambda _: None
         try:
-            yield from read_rows(spec, [Path(file.path) for file in self.paths.inputs[spec.name]], reject)
+            if source.spec.format.is_table:
+                yield from _table_rows(self.paths.sources[spec.name])
+            else:
+                yield from read_rows(spec, [Path(file.path) for file in self.paths.inputs[spec.name]], reject)
         except JobError as error:
             raise CheckFailed(str(error)) from None
         except OSError as error:
@@ -138,6 +146,14 @@ class _Run:
         if start.until_stable:
             raise CheckFailed(unstable_text(where, rounds))
         self._held[end.id] = [dict(zip(end.columns, record, strict=True)) for record in given]
+
+
+def _table_rows(source: DataSource) -> Iterator[Record]:
+    import pyarrow
+
+    for split in source.splits:
+        for batch in pyarrow.RecordBatchReader.from_stream(source.read(split)):
+            yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
 
 def _records(node: Node, rows: Iterable[Row]) -> list[Record]:

@@ -89,7 +89,7 @@ class TreeBuilder:
         return _Clause(parts, next(iter(_values(parts)), ()))
 
     parameters = arguments = options = label = keys = groups = matches = where = miss = clause
-    bins = order = limit = offset = position = guard = clause
+    bins = deletion = order = limit = offset = position = guard = clause
 
     def NAME(self, token: Token) -> Name:
         return Name(token.span, name_text(token))
@@ -151,7 +151,12 @@ class TreeBuilder:
         return _Clause(parts, True)
 
     def print(self, parts: Parts) -> Any:
-        return _node(tree.Sink, parts, None, (), *_values(parts))
+        bins, *others = _values(parts)
+        return _node(tree.Sink, parts, None, (), bins, None, *others)
+
+    def merge_first(self, parts: Parts) -> Any:
+        format, arguments, merge, bins, *others = _values(parts)
+        return _node(tree.Sink, parts, format, arguments, bins, merge, *others)
 
     def sort_key(self, parts: Parts) -> tree.SortKey:
         nulls_first = _has(parts, "nulls") and _word(parts[-1], "first", "last") == "first"

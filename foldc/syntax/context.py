@@ -23,9 +23,9 @@ OPERATORS = frozenset({"+", "-", "*", "/", "//", "%", "==", "!=", "<", "<=", ">"
 _INFIX_WORDS = frozenset({"and", "or", "in", "is", "between", "then", "else", "asc", "desc"})
 _TESTS = (("is", "null"), ("is", "not"), ("is", "distinct"), ("in", "["), ("not", "in"), ("not", "between"))
 _CONTINUES_BEFORE = frozenset({"and", "or", "then", "else", "by", "on", "with", "from", "bin", "order", "limit"})
-_CONTINUES_BEFORE |= {"offset", "where", "asof"}
+_CONTINUES_BEFORE |= {"offset", "where", "asof", "merge", "delete"}
 _CONTINUES_AFTER = OPERATORS | {"->", "=", ":", ",", "{", "and", "or", "not", "in", "is", "between", "if", "then"}
-_CONTINUES_AFTER |= {"else", "by", "on", "with", "where", "asof"}
+_CONTINUES_AFTER |= {"else", "by", "on", "with", "where", "asof", "when"}
 
 
 def _is_name(token: Token) -> bool:
@@ -63,6 +63,10 @@ def is_keyword(ahead: Sequence[Token], accepted: Container[str]) -> bool:
             return _is_name(following) and (ahead[2].text == "on" or following.text not in {*_INFIX_WORDS, "not"})
         case "order" | "bin":
             return following.text == "by"
+        case "merge":
+            return following.text == "on"
+        case "delete":
+            return following.text == "when"
         case "from":
             return following.type == "STRING"
         case "rows":

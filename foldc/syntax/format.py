@@ -87,7 +87,7 @@ def _with_commas(parts: list[list[Doc]]) -> list[list[Doc]]:
 def _break_points(items: list[_Item]) -> Iterator[list[int]]:
     """Where a long step or value may break, the best points first."""
     words = [_word(item) for item in items]
-    yield [at for at, word in enumerate(words) if at and word in ("bin", "order") and words[0] != "window"]
+    yield [at for at, word in enumerate(words) if at and word in ("bin", "merge", "order") and words[0] != "window"]
     yield [at for at, word in enumerate(words) if at and word == "where" and isinstance(items[at - 1], _Bracket)]
     # The clauses of a comprehension. Any other `if` starts a value, and so follows none.
     yield [at for at, word in enumerate(words) if at and word in ("for", "if") and _ends_value(items[at - 1])]
@@ -173,7 +173,7 @@ class _Formatter:
             return [doc for part in _with_commas([self.value(part) for part in parts]) for doc in (" ", *part)][1:]
         # What follows a trailing comma belongs with what is before it.
         for position in range(len(parts) - 1, 0, -1):
-            if _word(parts[position][0]) in ("else", "order", "limit", "from", "where", "asof"):
+            if _word(parts[position][0]) in ("else", "order", "limit", "from", "where", "asof", "delete"):
                 parts[position - 1] += parts.pop(position)
         laid = _with_commas([self.value(part) for part in parts])
         if _word(items[0]) == "import":

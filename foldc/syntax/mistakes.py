@@ -32,6 +32,7 @@ _FORMS = {
         "print": "print order by COLUMN limit N",
         "nulls": "order by VALUE desc nulls first",
         "offset": "order by VALUE limit N offset N",
+        "merge": "merge on KEY, ... delete when CONDITION",
         "type": "type NAME = { COLUMN: TYPE, ... }",
         "fn": "fn NAME(PARAMETER: TYPE) = VALUE",
         "assert": "assert { CONDITION; unique COLUMN; exists DATASET on KEY }",

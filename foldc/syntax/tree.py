@@ -314,12 +314,20 @@ class Rows(NamedTuple):
     records: Expression
 
 
+class Merge(NamedTuple):
+    span: Span
+    keys: tuple[Name, ...]
+    # After `delete when`.
+    deletion: Expression | None = None
+
+
 class Sink(NamedTuple):
     span: Span
     # None for `print`.
     format: Name | None
     arguments: tuple[Argument, ...] = ()
     bins: tuple[Name, ...] = ()
+    merge: Merge | None = None
     order: tuple[SortKey, ...] = ()
     limit: Expression | None = None
     offset: Expression | None = None

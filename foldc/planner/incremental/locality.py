@@ -113,6 +113,8 @@ class Locality:
                 return self._through_join(node, *inputs)
             case ConditionalJoin(as_of=False) if inputs[0] is not None and node.miss != "both":
                 return Local((0,), held)
+            case Sink() if node.spec.format.is_table:
+                return Obstacle("a table is written in one transaction")
             case Sink():
                 is_by_partition = not held.isdisjoint(bin_columns(node).values()) and node.limit is None
                 return Local((0,), held) if is_by_partition else Obstacle("an output is written whole")

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from foldc.model.errors import JobError, MisplacedReport
 from foldc.model.wording import shown_path
 from foldc.runtime.io.storage.names import URI_ROOT, PathName, is_within, would_read
+from foldc.runtime.io.tables.protocol import Table
 
 _SAME_SCHEME = {"s3a": "s3", "s3n": "s3", "abfss": "abfs", "wasb": "abfs", "wasbs": "abfs"}
 
@@ -42,6 +43,15 @@ def _overlap(written: Written, other_kind: str, other: str) -> JobError:
     return error(f"{written.kind} {shown_path(written.path)} overlaps {other_kind} {shown_path(other)}")
 
 
+def refuse_shared_tables(written: Mapping[str, Table]) -> None:
+    """`written` has the table of each output."""
+    writers: dict[object, str] = {}
+    for name, table in written.items():
+        first = writers.setdefault((table.format.name, table.format.identity(_one_spelling(table.location))), name)
+        if first != name:
+            raise JobError(f"outputs {first} and {name} both write {table.label}; `union` their rows, and write once")
+
+
 class Overlaps:
     """All that a run writes, by resolved paths. Making it refuses two of them that overlap each other."""
 
@@ -60,6 +70,13 @@ class Overlaps:
             for path, each in self._written if real.lower().startswith(starts) else ():
                 if is_within(real, path):
                     raise _overlap(each, kind, file)
+
+    def refuse_touching(self, kind: str, path: str) -> None:
+        """For a file or folder that must stay, with all that is in it."""
+        other = _one_spelling(path)
+        for written, each in self._written:
+            if is_within(other, written) or is_within(written, other):
+                raise _overlap(each, kind, path)
 
     def refuse_source_code(self) -> None:
         """By its name, which also covers a program and whatever a pipeline's functions import."""

@@ -7,19 +7,19 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from typing import Any
 
 from foldc.model.errors import JobError, UsageError
 from foldc.model.formats import Empty
-from foldc.model.path_templates import params_in
+from foldc.model.path_templates import TEMPLATE_TOKEN, params_in
 from foldc.model.specs import Input, Output, Pipeline
 from foldc.model.text_values import format_value
 from foldc.model.wording import shown_path
 from foldc.runtime.driver.options import RunOptions
-from foldc.runtime.driver.overlaps import Overlaps, Written
+from foldc.runtime.driver.overlaps import Overlaps, Written, refuse_shared_tables
 from foldc.runtime.driver.report import InputReport
-from foldc.runtime.io.source import FileSource
+from foldc.runtime.io.source import DataSource, FileSource
 from foldc.runtime.io.storage.damage import manifests_of, refuse_damaged_parts
 from foldc.runtime.io.storage.files import InputFile, storage_of
 from foldc.runtime.io.storage.listing import Listing, literal_start
@@ -34,7 +34,22 @@ from foldc.runtime.io.storage.names import (
 )
 from foldc.runtime.io.storage.protocol import Storage
 from foldc.runtime.io.storage.sink import Destination
-from foldc.runtime.io.storage.tables import refuse_table_folders
+from foldc.runtime.io.storage.table_folders import refuse_table_folders
+from foldc.runtime.io.tables.protocol import Table, TableFormat, TableRun
+
+
+def _at_paths(tables: Mapping[str, Table]) -> list[Table]:
+    return [table for table in tables.values() if table.format.is_path(table.location)]
+
+
+def _table_source(spec: Input, table: Table) -> DataSource:
+    source = table.format.open_source(spec._replace(format=table.format), table)
+    if source is None and table.format.missing != "empty":
+        raise JobError(
+            f"input {table.label} does not exist; "
+            'if it may not have been written yet, give its `read` the option missing = "empty"'
+        )
+    return FileSource(Input(spec.name, Empty(), spec.path, spec.columns), []) if source is None else source
 
 
 class Paths:
@@ -46,7 +61,9 @@ class Paths:
         values: Mapping[str, Any],
         options: RunOptions,
         storage_of: Callable[[str], Storage] = storage_of,
+        stack: ExitStack | None = None,
     ) -> None:
+        """Leaving `stack` closes what the tables hold open."""
         self.storage_of = storage_of
         self.base = os.path.realpath(options.base)
         self._pipeline = pipeline
@@ -61,6 +78,9 @@ class Paths:
         self.rejects = {
             spec.name: Destination(self._resolved(self._literal_path(spec.rejects))) for spec in read if spec.rejects
         }
+        run = (stack or ExitStack()).enter_context(closing(TableRun(pipeline, values, self.base, storage_of)))
+        self._read_tables = {spec.name: self._table(spec, run) for spec in pipeline.inputs if spec.format.is_table}
+        self.tables = {spec.name: self._table(spec, run) for spec in pipeline.outputs if spec.format.is_table}
         self._refuse_overlaps(read)
         for destination in (*self.outputs.values(), *self.rejects.values()):
             with suppress(PermissionError):  # Of a folder above, which the run may have no right to see.
@@ -70,10 +90,16 @@ class Paths:
         # The same, and those that have no bytes to read.
         self._chosen: dict[str, list[InputFile]] = {}
         opened = {spec.name: self._opened(spec) for spec in read}
+        with run.opening:
+            tables = {name: _table_source(pipeline.input(name), table) for name, table in self._read_tables.items()}
+        self.inputs |= {name: list(source.splits) for name, source in tables.items()}
         # With what only a run knows of its inputs.
-        self.pipeline = pipeline._replace(inputs=tuple(opened.get(spec.name, spec) for spec in pipeline.inputs))
+        specs = opened | {name: source.spec for name, source in tables.items()}
+        self.pipeline = pipeline._replace(inputs=tuple(specs.get(spec.name, spec) for spec in pipeline.inputs))
+        self.outputs |= {name: Destination(each.location, pipeline.output(name)) for name, each in self.tables.items()}
         self.outputs = {name: self._with_covered_bins(each) for name, each in self.outputs.items()}
-        self.sources = {**{name: FileSource(opened[name], self.inputs[name]) for name in opened}, **options.sources}
+        files = {name: FileSource(opened[name], self.inputs[name]) for name in opened}
+        self.sources = {**files, **tables, **options.sources}
         for spec in pipeline.inputs:
             if isinstance(spec.format, Empty):
                 self.inputs[spec.name], self.sources[spec.name] = [], FileSource(spec, [])
@@ -129,6 +155,23 @@ class Paths:
 
     def _resolved(self, path: str) -> str:
         return self.storage_of(path).resolved(path)
+
+    def _filled(self, template: str) -> str:
+        """A template that is no path, with the values of its params."""
+
+        def value_of(token: re.Match[str]) -> str:
+            return format_value(self._values[token[1]], self._parameters[token[1]].type) if token[1] else token[0][0]
+
+        return TEMPLATE_TOKEN.sub(value_of, template)
+
+    def _table(self, spec: Input | Output, run: TableRun) -> Table:
+        assert isinstance(spec.format, TableFormat)
+        spec.format.require_libraries()
+        format = spec.format.bound(self._filled)
+        location = self._filled(spec.path)
+        if format.is_path(location) or not location:
+            location = self._resolved(self._literal_path(spec.path))
+        return Table(format, location, run)
 
     def _listing(self, spec: Input) -> Listing:
         path = self._literal_path(spec.path)
@@ -203,6 +246,9 @@ class Paths:
         for path, output, _ in self.outputs.values():
             part = [*(f"{column}=" for column in output.bins), f"part-0{output.format.extension}"] if output else []
             yield Written("output", path, os.path.join(path, *part))
+        # One file may hold several of them.
+        for _, path in dict.fromkeys((each.format.name, each.location) for each in _at_paths(self.tables)):
+            yield Written("output", path, path)
         for path, *_ in self.rejects.values():
             yield Written("rejects file", path, path)
         if self._options.report is not None:
@@ -212,7 +258,13 @@ class Paths:
             yield Written("checkpoint folder", path, os.path.join(path, "job-0", "0.parquet"))
 
     def _refuse_overlaps(self, read: Sequence[Input]) -> None:
+        refuse_shared_tables(self.tables)
         overlaps = Overlaps(self._written())
+        # A table may be read and written, since a read sees one snapshot. No other output may touch it.
+        rewritten = {(each.format.name, each.location) for each in self.tables.values()}
+        for table in _at_paths(self._read_tables):
+            if (table.format.name, table.location) not in rewritten:
+                overlaps.refuse_touching("input", table.location)
         for listing in self._listings.values():
             overlaps.refuse_holding("input", listing.real_paths)
         code = {self._pipeline.source, *(function.module for function in self._pipeline.functions)}

@@ -42,7 +42,7 @@ def execute(workflow: Workflow, options: RunOptions) -> RunReport:
 
                 # Partition pruning may be the first to load them.
                 recorder = stack.enter_context(closing(Recorder()))
-            paths = Paths(pipeline, values, options, backend.storage_of)
+            paths = Paths(pipeline, values, options, backend.storage_of, stack)
             staging = stack.enter_context(Staging(pipeline, paths, options))
             run, reruns = RunContext(paths.pipeline, options, values, paths, staging), None
             if options.checkpoint is not None:

@@ -16,6 +16,7 @@ from foldc.runtime.driver.signals import stop_signals_deferred
 from foldc.runtime.driver.terminal import show_printed
 from foldc.runtime.io.storage.sink import DataSink, Destination
 from foldc.runtime.io.storage.workspace import scratch_workspace
+from foldc.runtime.io.tables.protocol import Table
 
 
 class Staging:
@@ -66,15 +67,22 @@ class Staging:
         self.scratch = scratch.path
         given, paths = self._options.sinks, self._paths
         for name in (output.name for output in self._pipeline.outputs):
-            self.outputs[name] = self._stage(paths.outputs.get(name), given.get(name))
+            self.outputs[name] = self._stage(paths.outputs.get(name), given.get(name), paths.tables.get(name))
         for name in (spec.name for spec in self._pipeline.inputs if spec.rejects is not None):
             self.rejects[name] = self._stage(paths.rejects.get(name), given.get(f"{name}.rejects"))
         if (report := self._options.report) is not None:
             self._report = self._stage(Destination(paths.storage_of(report).resolved(report)))
 
-    def _stage(self, destination: Destination | None, given: DataSink | None = None) -> DataSink:
+    def _stage(
+        self, destination: Destination | None, given: DataSink | None = None, table: Table | None = None
+    ) -> DataSink:
         os.mkdir(folder := os.path.join(self.scratch, f"sink-{len(self._sinks)}"))
-        sink = self._paths.storage_of(destination.path).sink(destination) if destination else given or DataSink()
+        if destination is None:
+            sink = given or DataSink()
+        elif table:
+            sink = table.format.open_sink(destination, table)
+        else:
+            sink = self._paths.storage_of(destination.path).sink(destination)
         self._stack.callback(sink.close)
         self._sinks.append(sink)
         sink.stage(folder)
@@ -116,7 +124,8 @@ class Staging:
         if self._report:
             with open(self._report.path, "w", encoding="utf-8") as file:
                 file.write(report_json(report))
-        for sink in self._sinks:
+        # In one order, so that two runs cannot each hold a lock that the other waits for.
+        for sink in sorted(self._sinks, key=lambda sink: sink.target):
             sink.prepare()
         self._commit_all()
         with ExitStack() as settling:  # Each, even if another fails.

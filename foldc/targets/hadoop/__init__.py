@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from foldc.model.errors import JobError
 from foldc.model.specs import Pipeline
 from foldc.plan.describe import describe_origin
 from foldc.plan.expressions import Ref
@@ -28,10 +29,20 @@ _IMPORTS = (
 
 
 def job_code(plan: PhysicalPlan, prefix: str) -> JobsCode:
+    _refuse_tables(plan.plan)
     writer = _ProgramWriter(plan.plan, prefix)
     declarations = [_declared(writer.job(Stages(job, writer.channels))) for job in plan.jobs]
     jobs = with_loops(plan, declarations, lambda node: writer.channels.materialized(node).name)
     return JobsCode(plan, writer.functions, jobs, (*_IMPORTS, *sorted(writer.imports)))
+
+
+def _refuse_tables(plan: Plan) -> None:
+    for node in plan.nodes:
+        if isinstance(node, Source | Sink) and node.spec.format.is_table:
+            raise JobError(
+                f"{node.origin.span.file}:{node.origin.span.line}: the hadoop target cannot read or write "
+                f"`{node.spec.format.name}`; use --target duckdb or --target spark"
+            )
 
 
 def _declared(body: StreamingJob) -> Job:

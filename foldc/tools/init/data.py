@@ -9,7 +9,7 @@ from foldc.runtime.io.formats.text import is_decoded
 from foldc.runtime.io.storage.files import InputFile, storage_of
 from foldc.runtime.io.storage.listing import Listing, literal_start
 from foldc.runtime.io.storage.names import URI_ROOT, PathName, is_uri
-from foldc.runtime.io.storage.tables import refuse_table_folders
+from foldc.runtime.io.storage.table_folders import refuse_table_folders
 
 
 class Data(NamedTuple):

@@ -13,7 +13,7 @@ from foldc.check.types import PARAMETER_KINDS, TYPE_NAMES, special_kind
 from foldc.plan.frames import TIME_UNITS
 from foldc.plan.nodes import Join
 from foldc.plan.steps import Miss
-from foldc.runtime.io.formats.table import READ_FORMATS, WRITE_FORMATS
+from foldc.runtime.io.registry import READ_FORMATS, WRITE_FORMATS
 from foldc.syntax import tree
 from foldc.syntax.tokens import STRAY, WORD, tokenize
 from foldc.tools.lint.rule import encloses

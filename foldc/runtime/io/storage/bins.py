@@ -36,10 +36,15 @@ BinKey = tuple[str | LongValue | None, ...]
 BinValues = tuple[tuple[str, str | None], ...]
 
 
+def _names_hold_values(output: Output) -> bool:
+    """Whether readers take a bin's values from its folder's name. The staged parts of a table hold their own."""
+    return output.format.is_columnar and not output.format.is_table
+
+
 def part_columns(output: Output) -> tuple[tuple[str, Type], ...]:
     """The columns in each file. PyArrow refuses a Parquet folder whose files repeat a folder's column."""
     others = tuple(column for column in output.columns if column[0] not in output.bins)
-    return others if output.format.is_columnar and others else output.columns
+    return others if _names_hold_values(output) and others else output.columns
 
 
 def bin_digest(value: str | LongValue) -> str:
@@ -97,7 +102,7 @@ def _bin_names(
         name = f"{prefix}={spelled[value]}" if isinstance(value, str) and value in spelled else None
         is_named = name is not None and len(name.encode()) <= LONGEST_FILE_NAME
         # Spark refuses a folder named `column=`, and Hive's way out is to call the empty text a null.
-        if output.format.is_columnar and not (is_named and value):
+        if _names_hold_values(output) and not (is_named and value):
             raise _unnameable(output, column, value)
         names[value] = name if name and is_named else f"{prefix}{DIGEST_MARK}={bin_digest(value)}"
     return names

@@ -154,6 +154,25 @@ def _kept_rows(old: OldFolder, output: Output, kept: Collection[str]) -> int | N
         return None
 
 
+def staying_parts(
+    name: str,
+    output: Output,
+    old: Collection[str],
+    new: Collection[str],
+    unchanged: Collection[str],
+    covered: Mapping[BinValues, CoverKind],
+) -> tuple[list[str], int]:
+    """The old parts that stay, and how many bins go because their files were read and gave no rows."""
+    written = set(map(bin_of, new))
+    others = dict.fromkeys(part for part in old if "/" in part and bin_of(part) not in written)
+    _refuse_stragglers(name, (part for part in old if part not in others), covered)
+    if output.replace is None and (deleted := [part for part in others if part not in unchanged]):
+        raise _deletion(name, output, deleted)
+    staying = [part for part in others if output.replace != "all" or part in unchanged]
+    emptied = _emptied(name, output, (part for part in staying if part not in unchanged), covered)
+    return [part for part in staying if part not in emptied], len(set(map(os.path.dirname, emptied)))
+
+
 def kept_parts(
     old: OldFolder | None,
     output: Output,
@@ -167,16 +186,8 @@ def kept_parts(
     if old is None:
         return Kept()
     refuse_other_layout(old, output)
-    written = set(map(bin_of, new))
-    others = {part: size for part, size in old.parts.items() if "/" in part and bin_of(part) not in written}
-    _refuse_stragglers(old.name, (part for part in old.parts if part not in others), covered)
-    if output.replace is None and (deleted := [part for part in others if part not in unchanged]):
-        raise _deletion(old.name, output, deleted)
-    if output.replace == "all":
-        others = {part: size for part, size in others.items() if part in unchanged}
-    emptied = _emptied(old.name, output, (part for part in others if part not in unchanged), covered)
-    others = {part: size for part, size in others.items() if part not in emptied}
-    removed = len(set(map(os.path.dirname, emptied)))
+    staying, removed = staying_parts(old.name, output, old.parts, new, unchanged, covered)
+    others = {part: old.parts[part] for part in staying}
     if not others:
         return Kept(bins_removed=removed)
     return Kept(others, _kept_rows(old, output, others), (*old.manifest.added, *_added_columns(old, output)), removed)

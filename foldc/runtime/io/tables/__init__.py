@@ -1,1 +1,1 @@
-"""Tables and databases, each as a format with its own source and sink."""
+"""Tables that another system keeps: in a lake, a database or a workbook. Each kind is one package here."""

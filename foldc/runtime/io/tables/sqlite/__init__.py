@@ -1,0 +1,31 @@
+"""The `sqlite` format: a table of a SQLite file."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Iterator, Mapping
+from typing import Any, ClassVar
+
+from foldc.model.formats import Conflict, Templated, Validator, option
+from foldc.model.types import TEXT, Type
+from foldc.runtime.io.tables.protocol import TableFormat
+
+
+class Sqlite(TableFormat):
+    name = "sqlite"
+    write_options: ClassVar[Mapping[str, Validator]] = {"table": Templated(TEXT)}
+
+    table: str | None = option(None, Templated(TEXT))
+
+    @classmethod
+    def conflicts(cls, given: Mapping[str, Any], types: Collection[Type]) -> Iterator[Conflict]:
+        if "table" not in given:
+            yield Conflict("`sqlite` needs the name of a table", 'add table = "NAME"')
+
+    def identity(self, location: str) -> Hashable:
+        return location, (self.table or "").lower()
+
+    def label(self, location: str) -> str:
+        return f"table {self.table} of {super().label(location)}"
+
+    def table_name(self, location: str) -> str:
+        return self.table or ""
