@@ -116,6 +116,42 @@ class SetOperation(Relation):
     word: Literal["union", "intersect", "except"]
 
 
+@dataclass(frozen=True, eq=False)
+class Repeat(Relation):
+    """Applies `round` until the rows are stable. It, `taken` and the input match their columns by position."""
+
+    # Stands for a round's input. It has no inputs, and `round` leads down to it through first inputs.
+    taken: Relation
+    round: Relation
+    most: int
+
+
+@dataclass(frozen=True, eq=False)
+class Assert(Relation):
+    """Checks the rows of its first input, and hands them on."""
+
+    conditions: tuple[Term, ...] = ()
+    unique: tuple[Column, ...] = ()
+    # For each further input, a column of the rows, and the column of that input which must hold its value.
+    references: tuple[tuple[Column, Column], ...] = ()
+    word: Literal["assert", "warn"] = "assert"
+    name: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Write(Relation):
+    """An output of some of its input's columns. The order may read the others too."""
+
+    # Below the folder `out`.
+    path: str
+    format: str = "csv"
+    options: tuple[tuple[str, str], ...] = ()
+    bins: tuple[Column, ...] = ()
+    order: tuple[SortTerm, ...] = ()
+    limit: int | None = None
+    offset: int = 0
+
+
 @dataclass(frozen=True)
 class Query:
     """A relation with the order and limit that only an output can keep."""
