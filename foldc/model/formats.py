@@ -97,6 +97,8 @@ class Format:
     has_lines: ClassVar[bool] = False
     # Whether engines read and write its typed columns themselves, so that a second read costs less than a copy.
     is_columnar: ClassVar[bool] = False
+    # Whether each of its files comes with bounds on its columns, by which a filter can rule it out.
+    has_statistics: ClassVar[bool] = False
     # Whether reading or writing it in Python takes PyArrow.
     needs_arrow: ClassVar[bool] = False
     # What an engine makes of each row of an output: typed columns, fields between `delimiter`s, or a whole line.

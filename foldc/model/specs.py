@@ -3,8 +3,8 @@
 A path is a template: `{name}` stands for a param, and `{{` and `}}` for braces.
 """
 
-from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, Protocol
 
 from foldc.model.formats import Columns, Format, InMemory
 from foldc.model.types import TEXT, Type
@@ -19,6 +19,19 @@ class Parameter(NamedTuple):
     is_path: bool = False
     # As it would be typed after `--set name=`. None makes the param required.
     default: str | None = None
+
+
+class FileMapping(Hashable, Protocol):
+    """How the Parquet files of a table's snapshot give the declared columns. Each file goes by its path."""
+
+    def stored_columns(self, declared: Columns, path: str, schema: Sequence[Any]) -> list[Any]:
+        """As `matched_columns`, for the columns of a file."""
+
+    def absent_values(self, path: str) -> Mapping[str, Any]:
+        """The value of each declared column that the table has, wherever the file does not give it."""
+
+    def deleted(self, path: str) -> Sequence[int]:
+        """The positions of the file's rows that the table no longer has, in order."""
 
 
 class Input(NamedTuple):
@@ -54,6 +67,8 @@ class Input(NamedTuple):
     base: str = ""
     # Only while a job runs by input partition: gives PARTITION_ID_COLUMN, then `from_folder`, for a file's path.
     partition_id_of: Callable[[str], int] | None = None
+    # Only in a run, for a table that is kept as Parquet files.
+    mapping: FileMapping | None = None
 
     @property
     def file_columns(self) -> tuple[tuple[str, Type] | None, ...]:
@@ -68,6 +83,9 @@ class Input(NamedTuple):
     def fields(self) -> Columns:
         """The declared columns, then the source column."""
         return self.declared if self.source is None else (*self.declared, (self.source, TEXT))
+
+    def deleted(self, path: str) -> Sequence[int]:
+        return self.mapping.deleted(path) if self.mapping else ()
 
     def in_memory(self) -> "Input":
         """The same columns, from a table that the run is given."""

@@ -244,6 +244,8 @@ def describe_node(node: Node, plan: Plan) -> tuple[str, list[str]]:
 
 def describe_pruning(spec: Input) -> list[str]:
     """Says which of an input's files are opened."""
+    if spec.file_filter and spec.format.has_statistics:
+        return [f"skips the files whose partition values or statistics rule out {spec.file_filter[0]}"]
     if spec.file_filter:
         return [f"opens only the files where {spec.file_filter[0]}"]
     if spec.from_folder:

@@ -6,6 +6,9 @@
     read jsonl("raw") { id: int, day: date from folder }
       -> map { set n = id * 2; filter day >= since }        # all are: `id * 2` may fail in any file
 
+For a table with statistics, every scalar column counts as if it were `from folder`, but a step that may fail on one
+still ends the search. The run finds out which files' bounds rule the condition out.
+
 It works on the plan as written, so that the same files are read, and checked, under every set of passes.
 `foldc.runtime.io.pruning` describes the form in which it hands a filter on, and applies it.
 """
@@ -13,7 +16,7 @@ It works on the plan as written, so that the same files are read, and checked, u
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from functools import cache
 from itertools import count
@@ -80,11 +83,12 @@ def from_folders(expression: Expression, known: Known) -> Expression | None:
     return None if _is_large(value) else value
 
 
-def _sees_the_row(expression: Expression, known: Known) -> bool:
-    """Whether it could fail on, or hand to Python, what is inside a file."""
+def _sees_the_row(expression: Expression, known: Known, varying: Set[Column]) -> bool:
+    """Whether it could fail on, or hand to Python, what is inside a file. Of `varying`, only bounds are known."""
     if isinstance(expression, PythonCall) or (isinstance(expression, Call) and expression.function.can_fail):
-        return from_folders(expression, known) is None
-    return any(_sees_the_row(argument, known) for argument in arguments_of(expression))
+        value = from_folders(expression, known)
+        return value is None or not varying.isdisjoint(columns_in(value))
+    return any(_sees_the_row(argument, known, varying) for argument in arguments_of(expression))
 
 
 def _implied(condition: Expression, known: Known) -> Expression:
@@ -97,23 +101,25 @@ def _implied(condition: Expression, known: Known) -> Expression:
     return all_of(parts) if isinstance(condition, And) else _any_of(parts)
 
 
-def _is_unseen(step: MapStep, known: Known) -> bool:
+def _is_unseen(step: MapStep, known: Known, varying: Set[Column]) -> bool:
     """Whether nothing can tell that a row did not reach the step, if a later filter drops it."""
     never_fails = isinstance(step, Filter | Compute | Exists | Explode)
     never_fails |= isinstance(step, Lookup | Parse) and step.miss != "fail"
-    return never_fails and not any(_sees_the_row(each, known) for each in expressions_of(step))
+    return never_fails and not any(_sees_the_row(each, known, varying) for each in expressions_of(step))
 
 
-def _through_map(steps: Sequence[MapStep], known: dict[Column, Expression]) -> tuple[list[Expression], bool]:
+def _through_map(
+    steps: Sequence[MapStep], known: dict[Column, Expression], varying: Set[Column]
+) -> tuple[list[Expression], bool]:
     """The conditions that the steps apply first, and whether those after the steps count too. Adds to `known`."""
     conditions: list[Expression] = []
     for step in steps:
         if isinstance(step, Filter):
             for part in conjuncts(step.condition):
-                if _sees_the_row(part, known):
+                if _sees_the_row(part, known, varying):
                     return conditions, False
                 conditions.append(_implied(part, known))
-        elif not _is_unseen(step, known):
+        elif not _is_unseen(step, known, varying):
             return conditions, False
         elif isinstance(step, Compute) and (value := from_folders(step.value, known)) is not None:
             known[step.column] = value
@@ -126,7 +132,8 @@ def folder_columns(source: Source, names: Collection[str]) -> Known:
 
 def _condition(plan: Plan, source: Source, names: Collection[str]) -> Expression:
     """What a file must pass for any use to need it, if the folders gave the columns with these names."""
-    visits = count()
+    visits, columns = count(), folder_columns(source, names)
+    varying = set(columns_in(*columns.values())) if source.spec.format.has_statistics else set()
 
     @cache
     def after(id: int, known: tuple[tuple[Column, Expression], ...]) -> Expression:
@@ -137,17 +144,17 @@ def _condition(plan: Plan, source: Source, names: Collection[str]) -> Expression
 
     def in_use(use: Node, input: Node, known: dict[Column, Expression]) -> Expression:
         if isinstance(use, Map):
-            conditions, goes_on = _through_map(use.steps, known)
+            conditions, goes_on = _through_map(use.steps, known, varying)
             return all_of([*conditions, after(use.id, tuple(known.items())) if goes_on else _ALWAYS])
         if not isinstance(use, Union) or use.inputs.count(input.id) > 1:
             return _ALWAYS
         values = {column: sides[use.inputs.index(input.id)] for column, sides in use.merged}
-        if any(_sees_the_row(value, known) for value in values.values()):
+        if any(_sees_the_row(value, known, varying) for value in values.values()):
             return _ALWAYS
         merged = ((column, from_folders(value, known)) for column, value in values.items())
         return after(use.id, (*known.items(), *((column, value) for column, value in merged if value is not None)))
 
-    return after(source.id, tuple(folder_columns(source, names).items()))
+    return after(source.id, tuple(columns.items()))
 
 
 def encoded(expression: Expression) -> tuple[Any, ...]:
@@ -172,6 +179,10 @@ def encoded(expression: Expression) -> tuple[Any, ...]:
             assert_never(expression)
 
 
+def _scalar_columns(spec: Input) -> list[str]:
+    return [name for name, type in filter(None, spec.columns) if not is_nested(type)]
+
+
 def _prunable_columns(plan: Plan, source: Source) -> tuple[str, ...]:
     spec = source.spec
     if spec.format.is_table or re.fullmatch(r"[^*?\[{]*\.\w+", spec.path):  # The latter is one file.
@@ -180,14 +191,15 @@ def _prunable_columns(plan: Plan, source: Source) -> tuple[str, ...]:
     def used(names: Collection[str]) -> set[str]:
         return {column.name for column in columns_in(_condition(plan, source, names))}
 
-    scalars = [name for name, type in filter(None, spec.columns) if not is_nested(type)]
+    scalars = _scalar_columns(spec)
     filtered = used(scalars).difference(spec.from_folder)
     return tuple(name for name in scalars if name in filtered and name in used([name, *spec.from_folder]))
 
 
 def _with_file_filter(plan: Plan, source: Source) -> Source:
     file_filter: tuple[Any, ...] = ()
-    if source.spec.from_folder and columns_in(condition := _condition(plan, source, source.spec.from_folder)):
+    names = _scalar_columns(source.spec) if source.spec.format.has_statistics else source.spec.from_folder
+    if names and columns_in(condition := _condition(plan, source, names)):
         file_filter = describe_expression(condition), encoded(condition)
     spec = source.spec._replace(file_filter=file_filter, prunable=_prunable_columns(plan, source))
     return replace(source, spec=spec)

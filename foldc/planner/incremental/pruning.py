@@ -18,7 +18,7 @@ def pruning_parameters(nodes: Iterable[Node]) -> set[str]:
     needed: list[Expression] = []
     for node in nodes:
         used += expressions_in(node)
-        if isinstance(node, Source) and node.spec.file_filter:
+        if isinstance(node, Source) and node.spec.file_filter and node.spec.from_folder:
             mapped[node.id] = node, dict(folder_columns(node, node.spec.from_folder))
         if isinstance(node, Map) and node.inputs[0] in mapped:
             source, known = mapped[node.inputs[0]]

@@ -52,6 +52,12 @@ def _table_source(spec: Input, table: Table) -> DataSource:
     return FileSource(Input(spec.name, Empty(), spec.path, spec.columns), []) if source is None else source
 
 
+def _snapshot_report(source: DataSource) -> InputReport:
+    assert isinstance(source, FileSource)
+    spec, files, skipped = source
+    return InputReport(spec.name, len(files) + skipped, len(files), is_chosen=bool(spec.file_filter))
+
+
 class Paths:
     """Where one run reads and writes. Making it finds every input and refuses overlaps, and changes nothing."""
 
@@ -103,7 +109,8 @@ class Paths:
         for spec in pipeline.inputs:
             if isinstance(spec.format, Empty):
                 self.inputs[spec.name], self.sources[spec.name] = [], FileSource(spec, [])
-        self.input_reports = tuple(map(self._input_report, opened.values()))
+        of_snapshots = (_snapshot_report(source) for source in tables.values() if source.spec.mapping)
+        self.input_reports = (*map(self._input_report, opened.values()), *of_snapshots)
 
     def refuse_changed_inputs(self) -> None:
         """Files are opened by name, and more than once, so a run may have read some of the old and some of the new."""

@@ -51,7 +51,7 @@ class JobCounts(NamedTuple):
 
 def _meaning(spec: Input) -> Input:
     """Less what has no bearing on the rows of a file."""
-    return spec._replace(name="", max_rejects=None, prunable=())
+    return spec._replace(name="", max_rejects=None, prunable=(), mapping=None)
 
 
 class RerunContext:

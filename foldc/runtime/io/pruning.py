@@ -22,7 +22,7 @@ from foldc.runtime.io.storage.bins import BinValues, bin_digest
 from foldc.runtime.io.storage.files import InputFile
 
 
-class _Evaluator:
+class Evaluator:
     def __init__(self, pipeline: Pipeline, params: Mapping[str, Any], base: str) -> None:
         self._params = params
 
@@ -34,6 +34,12 @@ class _Evaluator:
 
         self._python_function = python_function
 
+    def call(self, part: tuple[Any, ...], values: Sequence[Any]) -> Any:
+        _, module, name, strict, constants, _ = part
+        if strict and any(value is None for value in values):
+            return None
+        return getattr(__import__(module, None, None, [name], 0), name)(*values, *constants)
+
     def value(self, part: tuple[Any, ...], row: Mapping[str, Any]) -> Any:
         match part:
             case "column", name:
@@ -42,11 +48,8 @@ class _Evaluator:
                 return self._params[name]
             case "value", text, type:
                 return parse_value(text, type)
-            case "call", module, name, strict, constants, arguments:
-                values = [self.value(argument, row) for argument in arguments]
-                if strict and any(value is None for value in values):
-                    return None
-                return getattr(__import__(module, None, None, [name], 0), name)(*values, *constants)
+            case "call", *_, arguments:
+                return self.call(part, [self.value(argument, row) for argument in arguments])
             case "python", name, arguments:
                 return self._python_function(name)(*(self.value(argument, row) for argument in arguments))
             case "and" | "or" as word, operands:
@@ -72,7 +75,7 @@ def pruned_files(
     spec: Input, files: Sequence[InputFile], pipeline: Pipeline, params: Mapping[str, Any], base: str
 ) -> list[InputFile]:
     """Fails for a file whose folders do not give its partition columns, as reading it would."""
-    evaluator = _Evaluator(pipeline, params, base)
+    evaluator = Evaluator(pipeline, params, base)
 
     def passes(file: InputFile) -> bool:
         try:
@@ -92,10 +95,12 @@ def pruned_files(
 
 def all_pass(spec: Input, files: Sequence[InputFile], pipeline: Pipeline, params: Mapping[str, Any], base: str) -> bool:
     """Whether the filter is true for each of the files. One on which it fails is not pruned either."""
-    evaluator = _Evaluator(pipeline, params, base)
+    evaluator = Evaluator(pipeline, params, base)
     rows = (absent_values(spec, file.path, spec.from_folder) for file in _distinct(spec, files).values())
+    if not (spec.file_filter and spec.from_folder):
+        return True
     with suppress(JobError):
-        return not spec.file_filter or all(evaluator.value(spec.file_filter[1], row) for row in rows)
+        return all(evaluator.value(spec.file_filter[1], row) for row in rows)
     return False
 
 
@@ -115,7 +120,7 @@ def covered_bins(
     output: Output, files: Mapping[str, Sequence[InputFile]], pipeline: Pipeline, params: Mapping[str, Any], base: str
 ) -> dict[BinValues, CoverKind]:
     """The bins that the files of the inputs stand for. One may lack some columns."""
-    evaluator, types = _Evaluator(pipeline, params, base), dict(output.columns)
+    evaluator, types = Evaluator(pipeline, params, base), dict(output.columns)
 
     def digest(name: str, value: Any) -> str | None:
         return None if value is None else bin_digest(format_value(value, types[name]))

@@ -37,6 +37,8 @@ class DataSource(Protocol):
 class FileSource(NamedTuple):
     spec: Input
     splits: Sequence[InputFile]
+    # The number of a table's files that pruning has left out.
+    skipped: int = 0
 
     @property
     def is_parquet(self) -> bool:

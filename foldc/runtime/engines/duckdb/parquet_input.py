@@ -19,7 +19,8 @@ import duckdb
 
 from foldc.model.errors import JobError
 from foldc.model.specs import Input
-from foldc.model.types import MAX_PRECISION, TEXT
+from foldc.model.types import INT, MAX_PRECISION, TEXT
+from foldc.runtime.engines.duckdb.field_ids import with_field_ids
 from foldc.runtime.engines.duckdb.parquet_sql import (
     before_calendars_agree,
     declared_value,
@@ -42,11 +43,20 @@ class _File(NamedTuple):
     path: str
     # What DuckDB opens: the file, a link to it, or a conversion.
     scanned: str
+    # The positions of the rows to leave out.
+    deleted: Sequence[int] = ()
 
 
 # What holds each declared column. DuckDB casts each file of a scan to the types of the first, so only files of one
 # shape share a scan.
 _Shape = tuple[Stored | None, ...]
+
+
+class _Scan(NamedTuple):
+    shape: _Shape
+    files: Sequence[_File]
+    # What follows FROM.
+    rows: str
 
 
 def parquet_input_query(db: duckdb.DuckDBPyConnection, source: DataSource, scratch: Path | str) -> str:
@@ -58,10 +68,10 @@ def parquet_input_query(db: duckdb.DuckDBPyConnection, source: DataSource, scrat
 
         with reading_errors(spec.path):
             scannable |= scannable_uris(db, remote)
-    schemas = _schemas(db, list(scannable.values()))
-    scans: dict[_Shape, list[_File]] = {}
+    schemas = _schemas(db, list(scannable.values()), is_mapped=bool(spec.mapping))
+    groups: dict[tuple[_Shape, bool], list[_File]] = {}
     for file in stored:
-        scanned, shape = scannable.get(file.path, ""), None
+        scanned, shape, deleted = scannable.get(file.path, ""), None, spec.deleted(file.path)
         if scanned in schemas:
             with suppress(JobError):
                 shape = tuple(matched_columns(spec, file.path, schemas[scanned]))
@@ -71,11 +81,30 @@ def parquet_input_query(db: duckdb.DuckDBPyConnection, source: DataSource, scrat
             # Under names that DuckDB keeps.
             columns = tuple((f"v{index}", type) for index, (_, type) in enumerate(spec.declared))
             write_batches(scanned := _spare_path(scratch), columns, source.read(file))
-            shape = tuple(_described(db, scanned))
-        scans.setdefault(shape, []).append(_File(file.path, scanned))
-    for shape, alike in scans.items():
-        _check_values(db, source, shape, alike)
-    return " UNION ALL ".join(_scan_query(spec, shape, alike) for shape, alike in scans.items()) or _no_rows(spec)
+            shape, deleted = tuple(_described(db, scanned)), ()
+        groups.setdefault((shape, bool(deleted)), []).append(_File(file.path, scanned, deleted))
+    scans = [_Scan(shape, alike, _live_rows(alike, scratch)) for (shape, _), alike in groups.items()]
+    for scan in scans:
+        _check_values(db, source, scan)
+    return " UNION ALL ".join(_scan_query(spec, scan) for scan in scans) or _no_rows(spec)
+
+
+def _live_rows(files: Sequence[_File], scratch: Path | str) -> str:
+    scan = parquet_scan(file.scanned for file in files)
+    if not files[0].deleted:
+        return scan
+    import pyarrow
+
+    from foldc.runtime.io.formats.parquet import ROW_KEYS_PER_FILE, row_keys, write_batches
+
+    arrays = (
+        pyarrow.Array.from_buffers(pyarrow.int64(), len(keys), [None, pyarrow.py_buffer(keys)])
+        for keys in row_keys(file.deleted for file in files)
+    )
+    batches = (pyarrow.RecordBatch.from_arrays([each], ["key"]) for each in arrays)
+    write_batches(path := _spare_path(scratch), (("`row", INT),), batches)
+    key = f'CAST("`file".file_index AS BIGINT) * {ROW_KEYS_PER_FILE} + "`file".file_row_number'
+    return f'{scan} AS "`file" ANTI JOIN {parquet_scan([path])} AS "`deleted" ON {key} = "`deleted"."`row"'
 
 
 def _spare_path(scratch: Path | str) -> str:
@@ -95,21 +124,24 @@ def _described(db: duckdb.DuckDBPyConnection, path: str) -> list[Stored]:
     return [stored_of_duckdb(*column[:2]) for column in db.execute(f"FROM {parquet_scan([path])} LIMIT 0").description]
 
 
-def _schemas(db: duckdb.DuckDBPyConnection, paths: Sequence[str]) -> dict[str, list[Stored]]:
+def _schemas(db: duckdb.DuckDBPyConnection, paths: Sequence[str], is_mapped: bool) -> dict[str, list[Stored]]:
     """The columns of each file that DuckDB sees as the exact reader does."""
     # DuckDB takes a wider decimal for a float, and renames a column that has another's name or its own `file_index`.
+    own_names = "'file_index'" + ", 'file_row_number'" * is_mapped
     by_schema = f"""
-        SELECT list(file_name), [part.name FOR part IN parts], [part.type FOR part IN parts] FROM (
+        SELECT list(file_name), parts FROM (
             SELECT file_name, list(struct_pack(
-                name, type, repetition_type, num_children, converted_type, logical_type, duckdb_type
+                name, type, repetition_type, num_children, converted_type, logical_type, duckdb_type, field_id
             ) ORDER BY column_id) AS parts
             FROM parquet_schema({path_list(paths)}) GROUP BY file_name
-            HAVING coalesce(max(precision), 0) <= {MAX_PRECISION} AND NOT bool_or(lower(name) = 'file_index')
+            HAVING coalesce(max(precision), 0) <= {MAX_PRECISION} AND NOT bool_or(lower(name) IN ({own_names}))
         ) GROUP BY parts"""
     schemas: dict[str, list[Stored]] = {}
     try:
-        for alike, names, physical in db.execute(by_schema).fetchall() if paths else ():
+        for alike, parts in db.execute(by_schema).fetchall() if paths else ():
+            names, physical = [part["name"] for part in parts], [part["type"] for part in parts]
             columns = _described(db, alike[0])
+            columns = with_field_ids(columns, parts) if is_mapped else columns
             if all(column.name in names and _keeps_names(column, names) for column in columns):
                 undecodable = _with_split_bytes(db, alike) if "FIXED_LEN_BYTE_ARRAY" in physical else set()
                 schemas |= {path: columns for path in alike if path not in undecodable}
@@ -117,7 +149,7 @@ def _schemas(db: duckdb.DuckDBPyConnection, paths: Sequence[str]) -> dict[str, l
         raise
     except duckdb.Error:
         half = len(paths) // 2
-        return _schemas(db, paths[:half]) | _schemas(db, paths[half:]) if half else {}
+        return _schemas(db, paths[:half], is_mapped) | _schemas(db, paths[half:], is_mapped) if half else {}
     return schemas
 
 
@@ -134,11 +166,12 @@ def _keeps_names(stored: Stored, names: Sequence[str]) -> bool:
     return all((part.name in names or not is_record) and _keeps_names(part, names) for part in stored.parts)
 
 
-def _check_values(db: duckdb.DuckDBPyConnection, source: DataSource, shape: _Shape, files: Sequence[_File]) -> None:
+def _check_values(db: duckdb.DuckDBPyConnection, source: DataSource, scan: _Scan) -> None:
     """Whether or not a job uses the column. Statistics, where a file has them, give the range of a time."""
+    shape, files, rows = scan
     tests: list[tuple[str, Any, str]] = []
     for (name, type), stored in zip(source.spec.declared, shape, strict=True):
-        column = sql_name(stored.name) if stored else ""
+        column = sql_name(stored.physical_name) if stored else ""
         if stored and is_bounded_time(stored):
             tests.append((name, "time", outside_years(f"min({column})", f"max({column})", stored)))
             tests.append((name, "old", before_calendars_agree(f"min({column})", stored)))
@@ -146,9 +179,9 @@ def _check_values(db: duckdb.DuckDBPyConnection, source: DataSource, shape: _Sha
             tests += [(name, fault, f"bool_or({test})") for fault, test in value_faults(column, stored, type)]
     if not tests:
         return
-    checks, scan = ", ".join(test for _, _, test in tests), parquet_scan(file.scanned for file in files)
+    checks = ", ".join(test for _, _, test in tests)
     try:
-        results = db.execute(f"SELECT {checks} FROM {scan}").fetchall()[0]
+        results = db.execute(f"SELECT {checks} FROM {rows}").fetchall()[0]
         faults = {fault for (_, fault, _), failed in zip(tests, results, strict=True) if failed}
         if "old" in faults:
             _check_calendars(db, source, files)
@@ -156,7 +189,7 @@ def _check_values(db: duckdb.DuckDBPyConnection, source: DataSource, shape: _Sha
             return
         tests = [test for test in tests if test[1] != "old"]
         checks = ", ".join(test for _, _, test in tests)
-        by_file = db.execute(f"SELECT file_index, {checks} FROM {scan} GROUP BY 1 ORDER BY 1").fetchall()
+        by_file = db.execute(f"SELECT file_index, {checks} FROM {rows} GROUP BY 1 ORDER BY 1").fetchall()
     except (duckdb.InterruptException, duckdb.OutOfMemoryException):
         raise
     except duckdb.Error:
@@ -188,12 +221,13 @@ def name_parquet_damage(source: DataSource, error: duckdb.Error) -> None:
             deque(source.read(file), maxlen=0)
 
 
-def _scan_query(spec: Input, shape: _Shape, files: Sequence[_File]) -> str:
+def _scan_query(spec: Input, scan: _Scan) -> str:
+    shape, files, rows = scan
     columns = list(zip(filter(None, spec.columns), shape, strict=True))
     lacking = [name for (name, _), stored in columns if stored is None]
     absent = [absent_values(spec, file.path, lacking) for file in files]
     values = {
-        name: declared_value(sql_name(stored.name), stored, type)
+        name: declared_value(sql_name(stored.physical_name), stored, type)
         if stored
         else value_by_file([of_file[name] for of_file in absent], type)
         for (name, type), stored in columns
@@ -201,7 +235,7 @@ def _scan_query(spec: Input, shape: _Shape, files: Sequence[_File]) -> str:
     if spec.source is not None:
         values[spec.source] = value_by_file([source_name(file.path) for file in files], TEXT)
     selected = ", ".join(f"{value} AS {sql_name(name)}" for name, value in values.items())
-    return f"SELECT {selected} FROM {parquet_scan(file.scanned for file in files)}"
+    return f"SELECT {selected} FROM {rows}"
 
 
 def _no_rows(spec: Input) -> str:

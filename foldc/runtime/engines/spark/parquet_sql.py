@@ -20,7 +20,7 @@ def _fields(value: str, stored: Stored, declared: Type) -> Iterator[tuple[str, s
     """Each declared field of a record: its name, its SQL, and what it is stored and declared as."""
     for name, type in declared.fields:
         if field := stored_field(stored.parts, name):
-            yield name, f"{value}.{spark_name(field.name)}", field, type
+            yield name, f"{value}.{spark_name(field.physical_name)}", field, type
 
 
 def _items(value: str, stored: Stored) -> str:

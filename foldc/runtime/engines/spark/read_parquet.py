@@ -13,7 +13,7 @@ from foldc.runtime.engines.spark.sql_text import spark_literal, spark_name, spar
 from foldc.runtime.engines.spark.storage import spark_path
 from foldc.runtime.io.formats.absent import absent_values
 from foldc.runtime.io.formats.arrow_columns import stored_of_arrow
-from foldc.runtime.io.formats.parquet import has_int96, open_parquet
+from foldc.runtime.io.formats.parquet import ROW_KEYS_PER_FILE, has_int96, open_parquet, row_keys
 from foldc.runtime.io.formats.parquet_schema import TIME_BOUNDS, Stored, matched_columns, old_calendar_kinds
 from foldc.runtime.io.formats.streams import StoredFile, source_name
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 # Spark passes over these names in silence. Hadoop cannot name the checksum file of a local one with a colon.
 _UNSEEN = re.compile(r"/[_.][^/]*\Z|\._COPYING_\Z|[\ud800-\udfff]|\A/.*:[^/]*\Z", re.DOTALL)
+_MOST_BROADCAST_DELETES = 5_000_000
 
 
 class _Shape(NamedTuple):
@@ -31,6 +32,7 @@ class _Shape(NamedTuple):
     columns: tuple[Stored | None, ...]
     # The old form of timestamps, which Spark takes for another type.
     has_int96: bool
+    has_deletes: bool
 
 
 class ParquetFile(NamedTuple):
@@ -44,10 +46,11 @@ class ParquetFile(NamedTuple):
 def _is_surely_in_range(metadata: Any, stored: Stored) -> bool:
     """Whether the column holds times, and its statistics put all of them in the years 1 to 9999."""
     paths = [metadata.schema.column(index).path for index in range(metadata.num_columns)]
-    if not stored.type or stored.type.kind not in ("date", "timestamp") or stored.name not in paths:
+    if not stored.type or stored.type.kind not in ("date", "timestamp") or stored.physical_name not in paths:
         return False
     least, greatest = TIME_BOUNDS.get(stored.form, (0, 0))
-    chunks = (metadata.row_group(group).column(paths.index(stored.name)) for group in range(metadata.num_row_groups))
+    column = paths.index(stored.physical_name)
+    chunks = (metadata.row_group(group).column(column) for group in range(metadata.num_row_groups))
     return all(
         chunk.physical_type != "INT96"
         and chunk.statistics is not None
@@ -71,8 +74,11 @@ def parquet_file(spec: Input, file: StoredFile) -> ParquetFile | None:
     absent = (spark_literal(values.get(name, source_name(file.path)), type) for (name, type), held in pairs if not held)
     old = old_calendar_kinds(metadata.metadata or {}, has_int96(metadata))
     doubtful = [(held, type) for (_, type), held in pairs if held and (old or not _is_surely_in_range(metadata, held))]
-    faults = (fault for held, type in doubtful for fault in value_faults(spark_name(held.name), held, type, old))
-    return ParquetFile(file.path, _Shape(tuple(stored), has_int96(metadata)), tuple(absent), tuple(faults))
+    faults = (
+        fault for held, type in doubtful for fault in value_faults(spark_name(held.physical_name), held, type, old)
+    )
+    shape = _Shape(tuple(stored), has_int96(metadata), bool(spec.deleted(file.path)))
+    return ParquetFile(file.path, shape, tuple(absent), tuple(faults))
 
 
 def _by_shape(files: Iterable[ParquetFile]) -> Iterable[list[ParquetFile]]:
@@ -92,15 +98,33 @@ def _stored_rows(spark: SparkSession, files: Sequence[ParquetFile]) -> DataFrame
 def parquet_rows(spark: SparkSession, spec: Input, files: Iterable[ParquetFile]) -> Iterator[DataFrame]:
     for alike in _by_shape(files):
         rows, absent = _stored_rows(spark, alike), iter(alike[0].absent)
-        if any(file.absent != alike[0].absent for file in alike):
+        if alike[0].shape.has_deletes or any(file.absent != alike[0].absent for file in alike):
             rows = _with_absent_values(spark, rows, alike)
-            unknown = "raise_error('foldc: Spark gives a Parquet file an unknown name')"
-            absent = (f"IF(`foldc file` IS NULL, {unknown}, `foldc {index}`)" for index in range(len(alike[0].absent)))
+            absent = (_of_known_file(f"`foldc {index}`") for index in range(len(alike[0].absent)))
+        if alike[0].shape.has_deletes:
+            rows = _without_rows(spark, rows, [spec.deleted(file.path) for file in alike])
         values = [
-            f"{declared_value(spark_name(held.name), held, type) if held else next(absent)} AS {spark_name(name)}"
-            for held, (name, type) in zip(alike[0].shape.columns, spec.fields, strict=True)
+            declared_value(spark_name(held.physical_name), held, type) if held else next(absent)
+            for held, (_, type) in zip(alike[0].shape.columns, spec.fields, strict=True)
         ]
-        yield rows.selectExpr(*values)
+        names = (spark_name(name) for name, _ in spec.fields)
+        yield rows.selectExpr(*(f"{value} AS {name}" for value, name in zip(values, names, strict=True)))
+
+
+def _of_known_file(value: str) -> str:
+    return f"IF(`foldc file` IS NULL, raise_error('foldc: Spark gives a Parquet file an unknown name'), {value})"
+
+
+def _without_rows(spark: SparkSession, rows: DataFrame, positions: Sequence[Sequence[int]]) -> DataFrame:
+    from pyspark.sql.functions import expr
+
+    batches = spark.sparkContext.parallelize(list(row_keys(positions))).map(lambda keys: (list(keys),))
+    deleted = spark.createDataFrame(batches, "keys ARRAY<BIGINT>").selectExpr("explode(keys) AS `foldc deleted`")
+    # Spark cannot tell how many there are, and would shuffle the table.
+    if sum(map(len, positions)) <= _MOST_BROADCAST_DELETES:
+        deleted = deleted.hint("broadcast")
+    key = _of_known_file(f"`foldc index` * {ROW_KEYS_PER_FILE} + `foldc position`")
+    return rows.join(deleted, expr(f"{key} = `foldc deleted`"), "left_anti")
 
 
 def _with_absent_values(spark: SparkSession, rows: DataFrame, files: Sequence[ParquetFile]) -> DataFrame:
@@ -109,10 +133,12 @@ def _with_absent_values(spark: SparkSession, rows: DataFrame, files: Sequence[Pa
     hadoop_path = getattr(spark._jvm, "org.apache.hadoop.fs.Path")
     # As Spark spells it.
     names = (hadoop_path(hadoop_path(spark_path(file.path)).toString()).toUri().toString() for file in files)
-    entries = (f"({', '.join([spark_string(name), *file.absent])})" for name, file in zip(names, files, strict=True))
-    columns = ", ".join(f"`foldc {index}`" for index in ["file", *range(len(files[0].absent))])
+    values = ([spark_string(name), str(index), *files[index].absent] for index, name in enumerate(names))
+    entries = (f"({', '.join(each)})" for each in values)
+    columns = ", ".join(f"`foldc {name}`" for name in ["file", "index", *range(len(files[0].absent))])
     table = spark.sql(f"SELECT * FROM VALUES {', '.join(entries)} AS files({columns})").hint("broadcast")
-    named = rows.selectExpr("*", "_metadata.file_path AS `foldc path`")
+    position = ["_metadata.row_index AS `foldc position`"] * files[0].shape.has_deletes
+    named = rows.selectExpr("*", "_metadata.file_path AS `foldc path`", *position)
     return named.join(table, expr("`foldc path` = `foldc file`"), "left")
 
 

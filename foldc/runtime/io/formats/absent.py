@@ -1,4 +1,4 @@
-"""The values of declared columns that a file does not hold: those of its folders, or else the defaults."""
+"""The values of declared columns that a file does not hold: those of its folders or table, or else the defaults."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from foldc.runtime.io.storage.names import below, partitions_of
 
 def _folder_texts(spec: Input, path: str) -> dict[str, str | None]:
     """By the name of each declared column that has a folder. Hive writes those names in lower case."""
-    if "=" not in path:
+    if "=" not in path or spec.format.is_table or spec.mapping:
         return {}
     folders = {name.casefold(): text for name, text in partitions_of(below(path, spec.base).rpartition("/")[0])}
     return {name: folders[key] for name, _ in spec.declared if (key := name.casefold()) in folders}
@@ -35,9 +35,13 @@ def absent_values(spec: Input, path: str, names: Iterable[str]) -> dict[str, Any
     if not (wanted := set(names)):
         return {}
     folders, defaults = _folder_texts(spec, path), dict(spec.defaults)
+    of_table = spec.mapping.absent_values(path) if spec.mapping else {}
     values: dict[str, Any] = {}
     for name, type in spec.declared:
         if name not in wanted:
+            continue
+        if name in of_table:
+            values[name] = of_table[name]
             continue
         if spec.partition_id_of and name == PARTITION_ID_COLUMN:
             values[name] = spec.partition_id_of(path)

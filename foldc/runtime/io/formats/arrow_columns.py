@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from typing import Any
 
 from foldc.model.errors import JobError
@@ -63,7 +64,8 @@ def stored_of_arrow(field: Any) -> Stored:
     else:
         scalars = ((types.is_floating, FLOAT), (types.is_boolean, BOOL), (types.is_date, DATE), (types.is_null, NULL))
         stored = Stored(name, TEXT if "string" in str(type) else next((of for test, of in scalars if test(type)), None))
-    return stored._replace(label=str(field.type))
+    id = (field.metadata or {}).get(b"PARQUET:field_id")
+    return stored._replace(label=str(field.type), id=int(id) if id else None)
 
 
 def _declared_array(array: Any, stored: Stored, declared: Type) -> Any:
@@ -82,7 +84,8 @@ def _declared_array(array: Any, stored: Stored, declared: Type) -> Any:
         items = _declared_array(array.flatten(), stored.parts[0], declared.item)
         return pyarrow.ListArray.from_arrays(offsets.cast("int32"), items, mask=array.is_null())
     if declared.kind == "record":
-        members = dict(zip(stored.parts, array.flatten(), strict=True))
+        # After its own come the fields that a table has added since, which are all null.
+        members = dict(zip_longest(stored.parts, array.flatten(), fillvalue=array))
         found = ((stored_field(stored.parts, name), type) for name, type in declared.fields)
         fields = [_declared_array(members[field], field, type) for field, type in found if field]
         return pyarrow.StructArray.from_arrays(fields, list(dict(declared.fields)), mask=array.is_null())
@@ -164,7 +167,7 @@ def declared_batches(spec: Input, path: str, columns: Sequence[Stored | None], b
     absent = absent_values(spec, path, (name for (name, _), stored in pairs if not stored))
     for batch in batches:
         arrays = [
-            _declared_column(path, name, batch[stored.name], stored, type)
+            _declared_column(path, name, batch[stored.physical_name], stored, type)
             if stored
             else pyarrow.repeat(pyarrow_array([absent[name]], type)[0], len(batch))
             for (name, type), stored in pairs

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from array import array
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -30,6 +32,8 @@ from foldc.runtime.io.storage.bins import part_columns
 
 BATCH_ROWS = 8192
 GROUP_ROWS = 65_536
+# The key of a row in a scan is this times the index of its file, plus its position there.
+ROW_KEYS_PER_FILE = 2**36
 
 
 @contextmanager
@@ -69,6 +73,25 @@ def has_int96(metadata: Any) -> bool:
     return any(metadata.schema.column(index).physical_type == "INT96" for index in range(metadata.num_columns))
 
 
+def row_keys(positions: Iterable[Sequence[int]]) -> Iterator[array[int]]:
+    """In batches, the keys of the rows at some positions in each file of a scan."""
+    for index, of_file in enumerate(positions):
+        first = index * ROW_KEYS_PER_FILE
+        for start in range(0, len(of_file), GROUP_ROWS):
+            yield array("q", map(first.__add__, of_file[start : start + GROUP_ROWS]))
+
+
+def _without_rows(batches: Iterable[Any], positions: Sequence[int]) -> Iterator[Any]:
+    end = 0
+    for batch in batches:
+        start, end = end, end + len(batch)
+        if gone := set(positions[bisect_left(positions, start) : bisect_left(positions, end)]):
+            # A batch without columns would lose its length in a filter.
+            kept = [position not in gone for position in range(start, end)]
+            batch = batch.filter(kept) if batch.num_columns else batch.slice(len(gone))
+        yield batch
+
+
 def parquet_batches(spec: Input, file: StoredFile) -> Iterator[Any]:
     """The exact reader: a file's record batches, in the declared columns and types."""
     import pyarrow
@@ -77,11 +100,12 @@ def parquet_batches(spec: Input, file: StoredFile) -> Iterator[Any]:
 
     with open_parquet(file) as parquet:
         columns = matched_columns(spec, file.path, [stored_of_arrow(field) for field in parquet.schema_arrow])
-        names = [column.name for column in columns if column]
+        names = [column.physical_name for column in columns if column]
         held = [declared for declared, column in zip(spec.declared, columns, strict=True) if column]
         old_kinds = old_calendar_kinds(parquet.metadata.metadata or {}, has_int96(parquet.metadata))
         try:
-            for batch in declared_batches(spec, file.path, columns, parquet.iter_batches(BATCH_ROWS, columns=names)):
+            batches = _without_rows(parquet.iter_batches(BATCH_ROWS, columns=names), spec.deleted(file.path))
+            for batch in declared_batches(spec, file.path, columns, batches):
                 for (name, type), kind in product(held, old_kinds):
                     if has_old_value(batch[name], type, kind):
                         raise old_calendar_value(file.path, name, kind)

@@ -40,6 +40,12 @@ class Stored(NamedTuple):
     # Its field id. Files know the column of a table by that, or else by one of `file_names`.
     id: int | None = None
     file_names: tuple[str, ...] = ()
+    # Whether it holds dates of a table's column that has since become one of timestamps.
+    is_widened: bool = False
+
+    @property
+    def physical_name(self) -> str:
+        return self.file_names[0] if self.file_names else self.name
 
 
 def stored_integer(name: str, bits: int, signed: bool) -> Stored:
@@ -88,11 +94,13 @@ def fits_declared(stored: Stored, declared: Type) -> bool:
         return stored.digits <= declared.precision - declared.scale
     if declared.kind == type.kind == "decimal":
         return type.scale <= declared.scale and type.precision - type.scale <= declared.precision - declared.scale
-    return type == declared or (type, declared) == (INT, FLOAT)
+    return type == declared or (type, declared) == (INT, FLOAT) or stored.is_widened
 
 
 def matched_columns(spec: Input, path: str, schema: Sequence[Stored]) -> list[Stored | None]:
     """What holds each declared column, or None if `absent_values` gives it. Fails if the schema does not fit."""
+    if spec.mapping:
+        return spec.mapping.stored_columns(spec.declared, path, schema)
     optional = optional_columns(spec, path)
     columns: list[Stored | None] = []
     for name, declared in spec.declared:

@@ -9,6 +9,9 @@ from foldc.runtime.io.storage.manifest import Manifest
 from foldc.runtime.io.storage.names import Partitions
 from foldc.runtime.io.storage.sink import DataSink, Destination
 
+# The version of an object that is never replaced.
+IMMUTABLE = "*"
+
 
 class ListedFile(NamedTuple):
     """A file as it was when it was listed."""
@@ -20,6 +23,8 @@ class ListedFile(NamedTuple):
     version: str = ""
     # As a dict, it has the innermost folder's value for each column.
     partitions: Partitions = ()
+    # For a file of a table, a digest of all else that decides its rows: its deletes, values and columns' mapping.
+    mapping: str = ""
 
 
 class Entry(NamedTuple):

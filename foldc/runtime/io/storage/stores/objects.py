@@ -10,7 +10,7 @@ from functools import partial
 from typing import IO, Any, TypeVar
 
 from foldc.runtime.io.storage.names import FOLDER_MARKER
-from foldc.runtime.io.storage.protocol import Entry, ListedFile
+from foldc.runtime.io.storage.protocol import IMMUTABLE, Entry, ListedFile
 from foldc.runtime.io.storage.stores.clients import connection_to
 from foldc.runtime.io.storage.stores.failures import OTHER_REGION, store_errors
 from foldc.runtime.io.storage.stores.folders import VersionedContent
@@ -125,7 +125,7 @@ class Bucket:
 
     def fetch(self, file: ListedFile, start: int, end: int) -> memoryview:
         """Fails rather than mix two versions of the object."""
-        options = {"range": (start, end), "if_match": file.version}
+        options = {"range": (start, end)} | ({} if file.version == IMMUTABLE else {"if_match": file.version})
         return self._request(file.path, lambda key: memoryview(self._client.get(key, options=options).bytes()))
 
     def open(self, file: ListedFile) -> IO[bytes]:

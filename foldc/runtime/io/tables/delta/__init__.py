@@ -7,11 +7,21 @@ from typing import ClassVar
 
 from foldc.model.formats import Templated, option
 from foldc.model.types import INT
-from foldc.runtime.io.tables.protocol import TableFormat
+from foldc.runtime.io.tables.protocol import Table
+from foldc.runtime.io.tables.snapshots import SnapshotFormat
+from foldc.runtime.io.tables.snapshots.protocol import Snapshot
 
 
-class Delta(TableFormat):
+class Delta(SnapshotFormat):
     name = "delta"
-    libraries: ClassVar[Mapping[str, str]] = {"deltalake": "deltalake>=1.7"}
+    libraries: ClassVar[Mapping[str, str]] = {"deltalake": "deltalake>=1.8,<2", "pyroaring": "pyroaring>=1"}
 
     version: int | None = option(None, Templated(INT))
+
+    def open_snapshot(self, table: Table) -> Snapshot | None:
+        from foldc.runtime.io.tables.delta.opening import open_table
+        from foldc.runtime.io.tables.delta.snapshot import DeltaSnapshot
+
+        path = table.location
+        opened = table.run.shared((self.name, path, self.version), lambda: open_table(path, self.version))
+        return DeltaSnapshot(path, opened) if opened else None

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from foldc.model.errors import JobError
 from foldc.model.wording import shown_path
 from foldc.runtime.io.storage.files import storage_of
-from foldc.runtime.io.storage.names import URI_ROOT, is_uri
+from foldc.runtime.io.storage.names import URI_ROOT, is_uri, percent_decoded, without_file_scheme
 
 if TYPE_CHECKING:
     from deltalake import DeltaTable
@@ -24,6 +24,12 @@ def table_url(path: str) -> str:
 
     root = URI_ROOT.match(path)
     return root[0] + quote(path[root.end() :]) if root else Path(path).as_uri()
+
+
+def file_path(table: str, url: str) -> str:
+    """The log names a file by a URL, which is mostly relative to the table."""
+    path = percent_decoded(without_file_scheme(url))
+    return path if path.startswith("/") or is_uri(path) else f"{table}/{path}"
 
 
 def storage_options(path: str) -> dict[str, str]:
@@ -81,6 +87,11 @@ def open_table(path: str, version: int | None = None) -> DeltaTable | None:
         if storage_of(path).entry(f"{path}/_delta_log/") is None:
             return None
         try:
-            return DeltaTable(table_url(path), version, storage_options(path))
+            table = DeltaTable(table_url(path), None, storage_options(path))
         except TableNotFoundError:
             return None
+        if version is not None:
+            if version > (last := table.version()):
+                raise JobError(f"the Delta table {shown_path(path)} has no version {version}; its last is {last}")
+            table.load_as_version(version)
+        return table

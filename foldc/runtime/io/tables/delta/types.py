@@ -41,11 +41,8 @@ def table_columns(table: DeltaTable) -> list[Stored]:
 
 def _field(field: dict[str, Any], mapping: str) -> Stored:
     stored, notes = _stored(field["name"], field["type"], mapping), field.get("metadata") or {}
-    if mapping == "id":
-        return stored._replace(id=notes["delta.columnMapping.id"])
-    return stored._replace(
-        file_names=(stored.name if mapping == "none" else notes["delta.columnMapping.physicalName"],)
-    )
+    physical_name = stored.name if mapping == "none" else notes["delta.columnMapping.physicalName"]
+    return stored._replace(id=notes["delta.columnMapping.id"] if mapping == "id" else None, file_names=(physical_name,))
 
 
 def _stored(name: str, type: Any, mapping: str) -> Stored:

@@ -14,6 +14,8 @@ from pyiceberg.table import Table
 from pyiceberg.table.metadata import TableMetadata
 
 from foldc.model.errors import JobError, message_of
+from foldc.model.wording import shown_path
+from foldc.runtime.io.storage.files import storage_of
 from foldc.runtime.io.tables.iceberg.file_io import StorageIO
 
 
@@ -53,6 +55,10 @@ def open_table(name: str, catalog: str | None) -> Table | None:
 
 def read_metadata(path: str) -> TableMetadata | None:
     """None if there is no file at the path, which is absolute or a URI."""
-    with iceberg_errors(path):
-        file = StorageIO().new_input(path)
-        return FromInputFile.table_metadata(file) if file.exists() else None
+    with iceberg_errors(shown_path(path)):
+        if (entry := storage_of(path).entry(path)) and entry.kind != "file":
+            raise JobError(
+                f"{shown_path(path)} is a folder; name the Iceberg table in its catalog, "
+                "or give the path of a file in its metadata folder that ends in .metadata.json"
+            )
+        return entry and FromInputFile.table_metadata(StorageIO().new_input(path))

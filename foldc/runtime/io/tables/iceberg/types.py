@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 from typing import Any
+from uuid import UUID
 
 from pyiceberg import types
 from pyiceberg.schema import Schema
@@ -20,6 +22,7 @@ from foldc.runtime.io.formats.parquet_schema import (
     stored_record,
 )
 
+_EPOCH = datetime(1970, 1, 1)
 _READ_AS: dict[str, tuple[Type, Form]] = {
     "string": (TEXT, ""),
     "binary": (TEXT, "bytes"),
@@ -74,6 +77,18 @@ def _stored(field: types.NestedField, names: dict[int, tuple[str, ...]]) -> Stor
         case _:
             stored = Stored(name, *_READ_AS.get(label.partition("[")[0], (None, "")))
     return stored._replace(label=label, id=field.field_id, file_names=names.get(field.field_id, ()))
+
+
+def python_value(value: Any, column: Stored) -> Any:
+    """Manifests have dates and times as counts, and a UUID as bytes."""
+    if isinstance(value, bytes) and column.form == "uuid":
+        return UUID(bytes=value)
+    if not isinstance(value, int) or not (column.form or column.type == DATE):
+        return value
+    if column.type == DATE:
+        return _EPOCH.date() + timedelta(days=value)
+    time = _EPOCH + timedelta(microseconds=value // 1000 if column.form == "ns" else value)
+    return time.time() if column.form == "time" else time
 
 
 def iceberg_type(type: Type, ids: Iterator[int]) -> types.IcebergType:

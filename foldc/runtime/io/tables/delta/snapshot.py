@@ -1,0 +1,122 @@
+"""One version of a Delta table, as its log describes it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+from foldc.model.errors import JobError
+from foldc.model.wording import shown_path
+from foldc.runtime.io.formats.parquet_schema import Stored
+from foldc.runtime.io.tables.delta.opening import delta_errors, file_path
+from foldc.runtime.io.tables.delta.types import table_columns
+from foldc.runtime.io.tables.snapshots.protocol import Bounds, SnapshotFile
+
+if TYPE_CHECKING:
+    from deltalake import DeltaTable
+
+_READER_VERSION = 3
+# No type holds a variant, so a read fails only if it declares such a column.
+_READER_FEATURES = {
+    "columnMapping",
+    "deletionVectors",
+    "timestampNtz",
+    "typeWidening",
+    "v2Checkpoint",
+    "vacuumProtocolCheck",
+    "variantShredding",
+    "variantType",
+}
+# Some writers pass the statistics of a decimal through a float.
+_EXACT_DIGITS = 15
+_LAST_CHARACTER = chr(0x10FFFF)
+_VECTORS_AT_ONCE = 16
+
+
+class DeltaSnapshot:
+    def __init__(self, path: str, table: DeltaTable) -> None:
+        self._path = path
+        self._table = table
+        with delta_errors(path):
+            protocol = table.protocol()
+            features = protocol.reader_features or ()
+            unknown = [name for name in features if name.removesuffix("-preview") not in _READER_FEATURES]
+            if unknown or protocol.min_reader_version > _READER_VERSION:
+                needed = f"the feature {', '.join(unknown)}" if unknown else f"version {protocol.min_reader_version}"
+                raise JobError(f"the Delta table {shown_path(path)} needs a reader with {needed}, which foldc lacks")
+            self.columns = table_columns(table)
+
+    def defaults(self, columns: Sequence[Stored]) -> Mapping[str, Any]:
+        """Delta's defaults are only for writers."""
+        return {}
+
+    @cached_property
+    def _actions(self) -> Any:
+        return self._table.get_add_actions()
+
+    def _each_files(self, name: str, field: str | None = None) -> list[Any]:
+        """A column of the add actions, or a field of one. Nulls if the log has no such thing."""
+        from arro3.core import struct_field
+
+        actions = self._actions
+        if name in actions.column_names:
+            column = actions.column(name)
+            if field is None:
+                return list(column.to_pylist())
+            if field in (names := [each.name for each in column.type.fields]):
+                return [
+                    value for chunk in column.chunks for value in struct_field(chunk, names.index(field)).to_pylist()
+                ]
+        return [None] * int(actions.num_rows)
+
+    def files(self, columns: Sequence[Stored], bounded: Sequence[Stored]) -> Iterator[SnapshotFile]:
+        with delta_errors(self._path):
+            partitioned = {name.casefold() for name in self._table.metadata().partition_columns}
+            names = [column.name for column in columns if column.name.casefold() in partitioned]
+            values = {name: self._partition_values(name) for name in names}
+            bounds = {column.name: self._bounds(column) for column in bounded if column.name not in values}
+            files = zip(*map(self._each_files, ("path", "size_bytes", "deletion_vector")), strict=True)
+            for index, (url, size, deletes) in enumerate(files):
+                yield SnapshotFile(
+                    file_path(self._path, url),
+                    size,
+                    {name: each[index] for name, each in values.items()},
+                    {name: each[index] for name, each in bounds.items()},
+                    deletes,
+                )
+
+    def _partition_values(self, name: str) -> list[Any]:
+        """The protocol takes an empty text for a null."""
+        return [None if value in ("", b"") else value for value in self._each_files("partition", name)]
+
+    def _bounds(self, column: Stored) -> list[Bounds]:
+        try:
+            statistics = [self._each_files(name, column.physical_name) for name in ("min", "max", "null_count")]
+            is_exact = bool(column.type and column.type.precision <= _EXACT_DIGITS)
+            return [
+                Bounds(least if is_exact else None, _uncut(greatest), nulls != 0, nulls is not None and nulls == rows)
+                for least, greatest, nulls, rows in zip(*statistics, self._each_files("num_records"), strict=True)
+            ]
+        except (ValueError, OverflowError):  # Python has no such date.
+            return [Bounds()] * int(self._actions.num_rows)
+
+    def deleted(self, files: Sequence[SnapshotFile]) -> Iterable[Sequence[int]]:
+        if not files:
+            return ()
+        from foldc.runtime.io.storage.stores.waiting import concurrently
+        from foldc.runtime.io.tables.delta.deletion_vectors import deleted_positions
+
+        with delta_errors(self._path):
+            descriptors = [file.deletes for file in files]
+            return concurrently(partial(deleted_positions, self._path), descriptors, _VECTORS_AT_ONCE)
+
+
+def _uncut(greatest: Any) -> Any:
+    """Writers cut a timestamp to milliseconds, and a text to a prefix, which some end with a high character."""
+    if isinstance(greatest, datetime):
+        return greatest + timedelta(microseconds=999)
+    if isinstance(greatest, str):
+        return greatest.rstrip(f"\x7f\ufffd{_LAST_CHARACTER}") + _LAST_CHARACTER
+    return greatest
