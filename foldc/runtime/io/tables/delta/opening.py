@@ -74,7 +74,8 @@ def _reason(path: str, error: BaseException) -> str:
         from foldc.runtime.io.storage.stores.failures import cause_of
 
         return cause_of(text)[1]
-    return " ".join(text.split())
+    # With RUST_BACKTRACE set, its frames follow.
+    return " ".join(re.split(r"\n\s*0: ", text)[0].split())
 
 
 def open_table(path: str, version: int | None = None) -> DeltaTable | None:
