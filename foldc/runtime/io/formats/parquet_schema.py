@@ -114,7 +114,8 @@ def matched_columns(spec: Input, path: str, schema: Sequence[Stored]) -> list[St
             )
         if found and not fits_declared(column := found[0], declared):
             advice = f"declare it as {column.type}" if column.type else "no type holds it"
-            raise JobError(f"{path}, column {name}: {declared} cannot hold the file's {column.label}; {advice}")
+            holder = "table" if spec.format.is_table else "file"
+            raise JobError(f"{path}, column {name}: {declared} cannot hold the {holder}'s {column.label}; {advice}")
         columns.append(found[0] if found else None)
     return columns
 
