@@ -1,7 +1,10 @@
 """A place for tables of each kind, where tests can look at them without foldc."""
 
 import os
-from contextlib import contextmanager
+import sqlite3
+from contextlib import closing, contextmanager
+
+from tests.databases.server import postgres_server
 
 
 def call_text(kind, name, *options):
@@ -75,6 +78,50 @@ class IcebergTables(Tables):
         return table and table.scan().to_arrow().to_pylist()
 
 
+class PostgresTables(Tables):
+    modules = ("adbc_driver_postgresql",)
+
+    def __init__(self, database):
+        super().__init__(database.environment)
+        self.database, self.sql = database, database.sql
+
+    def call(self, name, *options):
+        return call_text("postgres", name, *options)
+
+    def rows(self, name):
+        from psycopg.rows import dict_row
+
+        with self.database.connect(row_factory=dict_row) as connection:
+            if connection.execute("SELECT to_regclass(%s) AS found", [name]).fetchone()["found"]:
+                return connection.execute(f"SELECT * FROM {name}").fetchall()
+        return None
+
+
+class SqliteTables(Tables):
+    def __init__(self, root, scratch):
+        super().__init__()
+        self.path = f"{scratch}/shop.db"
+
+    def call(self, name, *options):
+        return call_text("sqlite", self.path, f'table = "{name}"', *options)
+
+    def sql(self, statements):
+        """Runs and commits them. Gives the rows of a query."""
+        with closing(sqlite3.connect(self.path)) as connection:
+            run = connection.execute if statements.startswith("SELECT") else connection.executescript
+            return run(statements).fetchall()
+
+    def rows(self, name):
+        columns = [column for (column,) in self.sql(f"SELECT name FROM pragma_table_info('{name}')")]
+        return [dict(zip(columns, row, strict=True)) for row in self.sql(f"SELECT * FROM {name}")] if columns else None
+
+
+@contextmanager
+def _on_server(root, scratch):
+    with postgres_server() as database:
+        yield PostgresTables(database)
+
+
 def _in_folder(kind):
     @contextmanager
     def tables(root, scratch):
@@ -84,4 +131,9 @@ def _in_folder(kind):
 
 
 # Each is a context manager that gives `Tables`, from a folder or URI for the data, and a local folder.
-KINDS = {"delta": _in_folder(DeltaTables), "iceberg": _in_folder(IcebergTables)}
+KINDS = {
+    "delta": _in_folder(DeltaTables),
+    "iceberg": _in_folder(IcebergTables),
+    "postgres": _on_server,
+    "sqlite": _in_folder(SqliteTables),
+}

@@ -87,6 +87,7 @@ class Paths:
         run = (stack or ExitStack()).enter_context(closing(TableRun(pipeline, values, self.base, storage_of)))
         self._read_tables = {spec.name: self._table(spec, run) for spec in pipeline.inputs if spec.format.is_table}
         self.tables = {spec.name: self._table(spec, run) for spec in pipeline.outputs if spec.format.is_table}
+        run.reads, run.writes = self._read_tables, self.tables
         self._refuse_overlaps(read)
         for destination in (*self.outputs.values(), *self.rejects.values()):
             with suppress(PermissionError):  # Of a folder above, which the run may have no right to see.

@@ -31,6 +31,9 @@ class TableRun:
         # The pipeline's folder.
         self.base = base
         self.storage_of = storage_of
+        # By the names of their inputs, and of their outputs.
+        self.reads: Mapping[str, Table] = {}
+        self.writes: Mapping[str, Table] = {}
         self._resources: dict[Hashable, Any] = {}
         self._stack = ExitStack()
         # Is closed as soon as every source is open.

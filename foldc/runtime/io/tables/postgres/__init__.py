@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
-from typing import ClassVar
+import re
+from collections.abc import Collection, Hashable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from foldc.model.formats import Templated, Validator, option
-from foldc.model.types import TEXT
-from foldc.runtime.io.tables.protocol import TableFormat
+from foldc.model.errors import JobError
+from foldc.model.formats import Conflict, Templated, Validator, option
+from foldc.model.types import TEXT, Type
+from foldc.runtime.io.tables.databases.format import DatabaseFormat
+
+if TYPE_CHECKING:
+    from foldc.runtime.io.tables.databases.database import Database
 
 
-class Postgres(TableFormat):
+class Postgres(DatabaseFormat):
     name = "postgres"
     libraries: ClassVar[Mapping[str, str]] = {"adbc_driver_postgresql": "adbc-driver-postgresql>=1.13"}
     write_options: ClassVar[Mapping[str, Validator]] = {"connection": Templated(TEXT)}
@@ -19,8 +24,24 @@ class Postgres(TableFormat):
     connection: str | None = option(None, Templated(TEXT))
 
     @classmethod
+    def conflicts(cls, given: Mapping[str, Any], types: Collection[Type]) -> Iterator[Conflict]:
+        if not re.fullmatch(r"[\w{}]*", given.get("connection") or ""):
+            hint = "put the URL in one, so that no job or report holds its password"
+            yield Conflict("`connection` must be the name of an environment variable", hint, "connection")
+
+    @classmethod
     def is_path(cls, location: str) -> bool:
         return False
 
     def identity(self, location: str) -> Hashable:
+        return self.database_and_name(location)
+
+    def database_and_name(self, location: str) -> tuple[Hashable, str]:
+        if "://" in location:  # From a param.
+            raise JobError("`postgres` takes the name of a table, not a URL; put that in an environment variable")
         return self.connection, location
+
+    def connect(self, location: str) -> Database:
+        from foldc.runtime.io.tables.postgres.database import PostgresDatabase
+
+        return PostgresDatabase(self.connection)

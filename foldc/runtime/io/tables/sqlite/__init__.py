@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Iterator, Mapping
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from foldc.model.formats import Conflict, Templated, Validator, option
 from foldc.model.types import TEXT, Type
-from foldc.runtime.io.tables.protocol import TableFormat
+from foldc.runtime.io.tables.databases.format import DatabaseFormat
+
+if TYPE_CHECKING:
+    from foldc.runtime.io.tables.databases.database import Database
 
 
-class Sqlite(TableFormat):
+class Sqlite(DatabaseFormat):
     name = "sqlite"
     write_options: ClassVar[Mapping[str, Validator]] = {"table": Templated(TEXT)}
 
@@ -29,3 +32,11 @@ class Sqlite(TableFormat):
 
     def table_name(self, location: str) -> str:
         return self.table or ""
+
+    def database_and_name(self, location: str) -> tuple[Hashable, str]:
+        return location, self.table_name(location)
+
+    def connect(self, location: str) -> Database:
+        from foldc.runtime.io.tables.sqlite.database import SqliteDatabase
+
+        return SqliteDatabase(location)

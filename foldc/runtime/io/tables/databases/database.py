@@ -1,0 +1,177 @@
+"""The base of connections to a SQL database, and the statements that all databases spell alike."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from foldc.model.errors import JobError
+from foldc.model.formats import Columns
+from foldc.model.types import TIMESTAMP, Type
+from foldc.runtime.io.formats.parquet_schema import Stored, stored_list
+
+# The comment by which foldc knows a table that it has made.
+MARK = "Made by foldc"
+# Gives an Arrow array as a column takes it. Raises ValueError if that would change one of its values.
+Encoder = Callable[[Any], Any]
+
+
+class DatabaseError(JobError):
+    """A refusal that is yet to say which table it is about."""
+
+
+@contextmanager
+def failing_as(subject: str) -> Iterator[None]:
+    try:
+        yield
+    except DatabaseError as error:
+        raise JobError(f"{subject}: {error}") from None
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def listed(names: Iterable[str]) -> str:
+    return ", ".join(map(quoted, names))
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+class TableName(NamedTuple):
+    """Its `str` is SQL."""
+
+    # Empty until it is resolved, if the pipeline names none.
+    schema: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{quoted(self.schema)}.{quoted(self.name)}"
+
+
+class Column(NamedTuple):
+    name: str
+    # Its type as the database spells it.
+    label: str
+    # The language's nearest type.
+    type: Type
+    # What decides how its values are stored: PostgreSQL's type below any domain or array, or SQLite's affinity.
+    base: str
+    # The most characters of a text, or the places of a decimal or of a timestamp's seconds. None if there is no limit.
+    limit: int | None = None
+
+    def stored_as(self, type: Type) -> Stored:
+        scalar = Stored(self.name, type.item or type, "us" if TIMESTAMP in (type, type.item) else "")
+        return (stored_list(self.name, scalar) if type.item else scalar)._replace(label=self.label)
+
+
+class Relation(NamedTuple):
+    """A table or a view that exists."""
+
+    name: TableName
+    columns: Mapping[str, Column]
+    is_made_by_foldc: bool
+    # Whether a bulk load does to it all that an INSERT would.
+    takes_bulk_loads: bool = True
+
+
+class Database:
+    """One connection, which is opened when it is needed. Its methods raise DatabaseError."""
+
+    @property
+    def address(self) -> tuple[str, ...]:
+        """What is equal for all connections to one database."""
+        raise NotImplementedError
+
+    @property
+    def identity(self) -> tuple[str, ...]:
+        """What is equal for connections that can stand in for each other."""
+        return self.address
+
+    def execute(self, statement: str) -> None:
+        raise NotImplementedError
+
+    def rows(self, query: str) -> list[tuple[Any, ...]]:
+        raise NotImplementedError
+
+    def commit(self) -> None:
+        """Does nothing outside a transaction."""
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """Rolls back any transaction."""
+        raise NotImplementedError
+
+    def resolved(self, name: str) -> TableName:
+        """The table that a pipeline means, or would create."""
+        raise NotImplementedError
+
+    def relation(self, name: TableName) -> Relation | None:
+        raise NotImplementedError
+
+    def begin_snapshot(self, names: Sequence[TableName]) -> None:
+        """Starts a transaction in which these tables stay as they are."""
+        raise NotImplementedError
+
+    def can_read(self, column: Column, type: Type) -> bool:
+        """Whether a column may be declared so. Each value is checked as it is read."""
+        raise NotImplementedError
+
+    def batches(self, source: str, columns: Sequence[tuple[Column, Type]]) -> Generator[Any, None, None]:
+        """Record batches of the columns of a table or a subquery, each in the type beside it."""
+        raise NotImplementedError
+
+    def lock(self, name: TableName, *, changes_old_rows: bool) -> None:
+        """Starts a transaction if there is none, and waits until no other run writes the table. It need not exist."""
+        raise NotImplementedError
+
+    def definition(self, name: str, type: Type) -> str | None:
+        """Of a new column. None if the database has no such type."""
+        raise NotImplementedError
+
+    def create(self, name: TableName, definitions: str) -> None:
+        """With the `MARK`."""
+        raise NotImplementedError
+
+    def can_write(self, column: Column, type: Type) -> bool:
+        """Whether a column takes a type that is not of its own kind, beyond what all tables allow."""
+        return False
+
+    def encoder(self, column: Column, type: Type) -> Encoder:
+        raise NotImplementedError
+
+    def refuse_cascades(self, name: TableName) -> None:
+        """If deleting rows in order to replace them would change another table."""
+
+    def refuse_unmatched_keys(self, relation: Relation, keys: Columns) -> None:
+        """If old rows hold these columns in a form that is not equal to the same value in a new row."""
+
+    def insert(self, relation: Relation, columns: Sequence[Column], batches: Iterable[Any]) -> None:
+        """Adds record batches of encoded values."""
+        raise NotImplementedError
+
+    def staged(self, columns: Sequence[Column], batches: Iterable[Any]) -> str:
+        """Puts such batches in a temporary table. Gives what follows FROM to read them, in the columns' own types."""
+        raise NotImplementedError
+
+    def differ(self, left: str, right: str) -> str:
+        """The condition that two values differ at all, whatever their collation."""
+        raise NotImplementedError
+
+    def check_constraints(self) -> None:
+        """Raises now what a commit would."""
+
+
+class DatabaseTable(NamedTuple):
+    """A table that a run names."""
+
+    database: Database
+    name: TableName
+    label: str
+
+    @property
+    def identity(self) -> tuple[str, ...]:
+        return (*self.database.address, *self.name)

@@ -1,0 +1,180 @@
+"""A connection to PostgreSQL through ADBC, which a signal can interrupt and whose errors hold no secret."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from itertools import chain, takewhile
+from typing import Any, TypeVar
+
+import adbc_driver_manager as adbc
+import adbc_driver_postgresql
+import pyarrow
+
+from foldc.runtime.io.tables.databases.database import DatabaseError, TableName
+
+Result = TypeVar("Result")
+
+# Whatever the server, the role or the environment has set.
+_SETTINGS = {
+    "client_encoding": "UTF8",
+    "standard_conforming_strings": "on",
+    "TimeZone": "UTC",
+    "DateStyle": "ISO",
+    "IntervalStyle": "postgres",
+    "extra_float_digits": "1",
+}
+# libpq quotes the parts of a URL, and in a malformed one any part may be the password. So only these words are shown.
+_REASONS = {
+    "connection refused": "no server listens at that host and port",
+    "no such file or directory": "no server listens at that socket",
+    "could not translate host name": "the host's name is not known",
+    "timeout expired": "the server did not answer in time",
+    "authentication failed": "the user or the password is wrong",
+    "no password supplied": "the server wants a password",
+    "pg_hba.conf": "the server's pg_hba.conf does not admit this connection",
+    "does not exist": "the database, the user or a file does not exist",
+    "too many": "the server has too many connections",
+    "the database system is": "the server is starting or stopping",
+    "permission denied": "permission is denied",
+    "invalid": "a setting is malformed; in a URL, write characters such as @, / and % as %40, %2F and %25",
+    "ssl": "the two sides did not agree on SSL",
+}
+_BATCH_BYTES = 2**22
+_CANCEL_SECONDS = 5
+
+
+def _url_in(variable: str | None) -> str:
+    if variable is None:
+        return "postgresql://"
+    if not variable.isidentifier():
+        raise DatabaseError("`connection` must be the name of an environment variable, which holds the URL")
+    if not (url := os.environ.get(variable, "").strip()):
+        raise DatabaseError(f"the environment variable {variable}, which is to hold its URL, is not set")
+    return url
+
+
+def _message_of(error: Exception) -> str:
+    """The server's own words, without the driver's around them."""
+    text = str(error).partition("\nCONTEXT:")[0].partition("\nLINE ")[0].partition(". SQLSTATE:")[0]
+    words = (text.partition("ERROR:  ")[2] or text.rpartition("[libpq] ")[2]).split()
+    return "".join(letter if letter.isprintable() else "?" for letter in " ".join(words))
+
+
+class Connection:
+    """Each statement commits by itself, until one says BEGIN. After `close`, the next connects again."""
+
+    def __init__(self, variable: str | None) -> None:
+        self._variable = variable
+        self._database: Any = None
+        self._handle: Any = None
+        # The thread that is inside the driver, or was last.
+        self._worker: threading.Thread | None = None
+        self._is_cancelled = False
+
+    def execute(self, statement: str) -> None:
+        with self._statement() as handle:
+            handle.set_sql_query(statement)
+            self._call(handle.execute_update)
+
+    def batches(self, query: str) -> Iterator[Any]:
+        with self._statement() as handle:
+            handle.set_options(**{adbc_driver_postgresql.StatementOptions.BATCH_SIZE_HINT_BYTES.value: _BATCH_BYTES})
+            handle.set_sql_query(query)
+            stream, _ = self._call(handle.execute_query)
+            with pyarrow.RecordBatchReader._import_from_c(stream.address) as reader:
+                while (batch := self._call(lambda: next(reader, None))) is not None:
+                    yield batch
+
+    def copy(self, table: TableName, batches: Iterable[Any]) -> None:
+        """A binary COPY. Nothing is cast, so each array must have exactly the type of its column."""
+        remaining, failures = iter(batches), []
+        if (first := next(remaining, None)) is None:
+            return
+
+        def guarded() -> Iterator[Any]:
+            try:
+                yield from takewhile(lambda _: not self._is_cancelled, chain([first], remaining))
+            except Exception as error:  # Arrow would make a text of it.
+                failures.append(error)
+
+        options = adbc.StatementOptions
+        with self._statement() as handle:
+            handle.set_options(
+                **{
+                    options.INGEST_TARGET_DB_SCHEMA.value: table.schema,
+                    options.INGEST_TARGET_TABLE.value: table.name,
+                    options.INGEST_MODE.value: adbc.INGEST_OPTION_MODE_APPEND,
+                }
+            )
+            handle.bind_stream(pyarrow.RecordBatchReader.from_batches(first.schema, guarded()))
+            try:
+                self._call(handle.execute_update)
+            finally:
+                if failures:
+                    raise failures[0]
+
+    def close(self) -> None:
+        handle, self._handle = self._handle, None
+        if handle and not self._is_stuck:
+            handle.close()
+
+    @property
+    def _is_stuck(self) -> bool:
+        return self._worker is not None and self._worker.is_alive()
+
+    def _connect(self) -> None:
+        url = _url_in(self._variable)
+        try:
+            self._database = self._database or self._in_thread(lambda: adbc_driver_postgresql.connect(url))
+            self._handle = self._in_thread(lambda: adbc.AdbcConnection(self._database))
+        except (adbc.Error, ValueError) as error:
+            reasons = (reason for words, reason in _REASONS.items() if words in str(error).lower())
+            means = f"the URL in {self._variable}" if self._variable else "PGHOST, PGDATABASE and the like"
+            reason = next(reasons, "libpq refuses the settings, or the server the connection")
+            raise DatabaseError(f"no connection by {means}: {reason}") from None
+        self.execute("SELECT " + ", ".join(f"set_config('{name}', '{to}', false)" for name, to in _SETTINGS.items()))
+
+    @contextmanager
+    def _statement(self) -> Iterator[Any]:
+        if self._handle is None:
+            self._connect()
+        statement = adbc.AdbcStatement(self._handle)
+        try:
+            yield statement
+        finally:
+            if not self._is_stuck:
+                statement.close()
+
+    def _call(self, call: Callable[[], Result]) -> Result:
+        try:
+            return self._in_thread(call)
+        except (adbc.Error, pyarrow.ArrowException, OSError) as error:
+            raise DatabaseError(_message_of(error)) from None
+
+    def _in_thread(self, call: Callable[[], Result]) -> Result:
+        """Python handles no signal while the main thread is in the driver, where it may wait for a lock."""
+        outcome: Future[Result] = Future()
+
+        def work() -> None:
+            try:
+                outcome.set_result(call())
+            except Exception as error:
+                outcome.set_exception(error)
+
+        self._worker = worker = threading.Thread(target=work, name="foldc postgres", daemon=True)
+        try:
+            worker.start()
+            outcome.exception()
+        except BaseException:
+            self._is_cancelled = True
+            if self._handle is not None:
+                with suppress(adbc.Error):
+                    self._handle.cancel()
+                worker.join(_CANCEL_SECONDS)
+            raise
+        worker.join()
+        return outcome.result()
