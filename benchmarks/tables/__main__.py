@@ -2,12 +2,17 @@
 
 import argparse
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from benchmarks.tables.cases import Case
+from benchmarks.tables.lake_writes import lake_writes
 from benchmarks.timing import print_heading, print_row
 
-CASES: dict[str, Case] = {}
+CASES: dict[str, Case] = {
+    "delta-writes": partial(lake_writes, "delta"),
+    "iceberg-writes": partial(lake_writes, "iceberg"),
+}
 
 
 def main() -> None:

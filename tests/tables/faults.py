@@ -71,9 +71,10 @@ def _pipeline(tables, mode):
     return f"{NEW_ROWS}{rows} -> write {tables.call('{name}', *options)} {clause}\n"
 
 
-def _run_job(arguments, environment, messages):
+def _run_job(arguments, environment, reload_settings, messages):
     os.environ.clear()
     os.environ.update(environment)
+    reload_settings()
     os.dup2(os.open(messages, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), 2)
     sys.argv = arguments
     runpy.run_path(arguments[0], run_name="__main__")
@@ -98,7 +99,9 @@ class Trials:
         settings = {"name": name, "number": write.number, "low": write.low, "high": write.high}
         arguments = [f"{self._folder}/{write.mode}.py", "--quiet", *(f"--set={k}={v}" for k, v in settings.items())]
         environment = {**os.environ, **self._tables.environment, "TMPDIR": str(self._folder)}
-        process = self._processes.Process(target=_run_job, args=(arguments, environment, self._messages(write)))
+        process = self._processes.Process(
+            target=_run_job, args=(arguments, environment, self._tables.reload_settings, self._messages(write))
+        )
         process.start()
         return process
 

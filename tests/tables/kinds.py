@@ -21,6 +21,10 @@ class Tables:
     def __init__(self, environment=None):
         self.environment = environment or {}
 
+    @staticmethod
+    def reload_settings():
+        """Makes a library that has been imported take note of the environment."""
+
     def call(self, name, *options):
         """The text after `read` or `write`."""
         raise NotImplementedError
@@ -66,6 +70,12 @@ class IcebergTables(Tables):
             settings |= {"s3.endpoint": os.environ["AWS_ENDPOINT_URL"], "s3.region": os.environ["AWS_REGION"]}
         self.catalog = SqlCatalog("lake", **settings)
         self.catalog.create_namespace("shop")
+
+    @staticmethod
+    def reload_settings():
+        from pyiceberg import catalog
+
+        catalog._ENV_CONFIG = catalog.Config()
 
     def call(self, name, *options):
         return call_text("iceberg", f"shop.{name}", 'catalog = "lake"', *options)

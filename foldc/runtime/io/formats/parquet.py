@@ -81,7 +81,7 @@ def row_keys(positions: Iterable[Sequence[int]]) -> Iterator[array[int]]:
             yield array("q", map(first.__add__, of_file[start : start + GROUP_ROWS]))
 
 
-def _without_rows(batches: Iterable[Any], positions: Sequence[int]) -> Iterator[Any]:
+def without_rows(batches: Iterable[Any], positions: Sequence[int]) -> Iterator[Any]:
     end = 0
     for batch in batches:
         start, end = end, end + len(batch)
@@ -104,7 +104,7 @@ def parquet_batches(spec: Input, file: StoredFile) -> Iterator[Any]:
         held = [declared for declared, column in zip(spec.declared, columns, strict=True) if column]
         old_kinds = old_calendar_kinds(parquet.metadata.metadata or {}, has_int96(parquet.metadata))
         try:
-            batches = _without_rows(parquet.iter_batches(BATCH_ROWS, columns=names), spec.deleted(file.path))
+            batches = without_rows(parquet.iter_batches(BATCH_ROWS, columns=names), spec.deleted(file.path))
             for batch in declared_batches(spec, file.path, columns, batches):
                 for (name, type), kind in product(held, old_kinds):
                     if has_old_value(batch[name], type, kind):

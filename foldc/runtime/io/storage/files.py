@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from foldc.model.errors import JobError
 from foldc.model.wording import shown_path
 from foldc.runtime.io.storage.names import URI_ROOT, partitions_of
 from foldc.runtime.io.storage.protocol import ListedFile, Storage
+
+if TYPE_CHECKING:
+    from foldc.runtime.io.storage.stores.objects import Bucket
 
 
 class InputFile(ListedFile):
@@ -45,6 +48,16 @@ def storage_of(path: str) -> Storage:
         # The rest of it may hold a password.
         raise JobError(f"this program cannot reach {scheme}:// URLs; it takes local paths, s3://, gs:// and abfs://")
     return STORAGE_BY_SCHEME[scheme](start)
+
+
+def bucket_of(path: str) -> Bucket | None:
+    """None for a local path."""
+    if not (root := URI_ROOT.match(path)):
+        return None
+    from foldc.runtime.io.storage.stores.objects import Bucket
+
+    storage_of(path)  # Refuses an unknown scheme.
+    return Bucket(root[0])
 
 
 def file_at(path: str) -> InputFile:

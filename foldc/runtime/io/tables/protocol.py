@@ -51,6 +51,9 @@ class TableRun:
         resource: Resource = self._resources[key]
         return resource
 
+    def has(self, key: Hashable) -> bool:
+        return key in self._resources
+
     def close(self) -> None:
         self._stack.close()
 

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from foldc.model.formats import Templated, option
 from foldc.model.types import INT
+from foldc.runtime.io.storage.sink import DataSink, Destination
 from foldc.runtime.io.tables.protocol import Table
 from foldc.runtime.io.tables.snapshots import SnapshotFormat
 from foldc.runtime.io.tables.snapshots.protocol import Snapshot
@@ -25,3 +26,13 @@ class Delta(SnapshotFormat):
         path = table.location
         opened = table.run.shared((self.name, path, self.version), lambda: open_table(path, self.version))
         return DeltaSnapshot(path, opened) if opened else None
+
+    def open_sink(self, destination: Destination, table: Table) -> DataSink:
+        from foldc.runtime.io.tables.delta.opening import open_table
+        from foldc.runtime.io.tables.delta.transaction import DeltaTransaction
+        from foldc.runtime.io.tables.lake.sink import LakeSink
+
+        path = table.location
+        was_read = table.run.has(key := (self.name, path, None))
+        transaction = DeltaTransaction(path, table.run.shared(key, lambda: open_table(path)))
+        return LakeSink(destination, table, transaction, was_read=was_read)

@@ -85,6 +85,7 @@ class DeltaSnapshot:
                     {name: each[index] for name, each in values.items()},
                     {name: each[index] for name, each in bounds.items()},
                     deletes,
+                    url,
                 )
 
     def _partition_values(self, name: str) -> list[Any]:

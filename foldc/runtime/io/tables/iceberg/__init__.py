@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping
 from typing import ClassVar
 
+from foldc.model.errors import JobError
 from foldc.model.formats import Templated, Validator, option
 from foldc.model.types import INT, TEXT
+from foldc.runtime.io.storage.sink import DataSink, Destination
 from foldc.runtime.io.tables.protocol import Table
 from foldc.runtime.io.tables.snapshots import SnapshotFormat
 from foldc.runtime.io.tables.snapshots.protocol import Snapshot
@@ -14,7 +16,7 @@ from foldc.runtime.io.tables.snapshots.protocol import Snapshot
 
 class Iceberg(SnapshotFormat):
     name = "iceberg"
-    libraries: ClassVar[Mapping[str, str]] = {"pyiceberg": "pyiceberg[sql-sqlite]>=0.12,<0.13"}
+    libraries: ClassVar[Mapping[str, str]] = {"pyiceberg": "pyiceberg[pyiceberg-core,sql-sqlite]>=0.12,<0.13"}
     write_options: ClassVar[Mapping[str, Validator]] = {"catalog": Templated(TEXT)}
 
     catalog: str | None = option(None, Templated(TEXT))
@@ -38,3 +40,17 @@ class Iceberg(SnapshotFormat):
             opened = table.run.shared((self.name, self.catalog, name), lambda: open_table(name, self.catalog))
             metadata = opened.metadata if opened else None
         return IcebergSnapshot(table.label, metadata, self.snapshot) if metadata else None
+
+    def open_sink(self, destination: Destination, table: Table) -> DataSink:
+        from foldc.runtime.io.tables.iceberg.opening import open_table
+        from foldc.runtime.io.tables.iceberg.transaction import IcebergTransaction
+        from foldc.runtime.io.tables.lake.sink import LakeSink
+
+        name = table.location
+        if self.is_path(name):
+            raise JobError(f"cannot write {table.label}: Iceberg commits only through its catalog; give a table's name")
+        was_read = table.run.has(key := (self.name, self.catalog, name))
+        transaction = IcebergTransaction(
+            name, self.catalog, table.run.shared(key, lambda: open_table(name, self.catalog))
+        )
+        return LakeSink(destination, table, transaction, was_read=was_read)

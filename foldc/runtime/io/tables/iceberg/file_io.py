@@ -5,27 +5,13 @@ from __future__ import annotations
 import errno
 import io
 import os
-from typing import TYPE_CHECKING
 
 from pyiceberg.io import FileIO, InputFile, OutputFile
 
-from foldc.runtime.io.storage.files import file_at, storage_of
+from foldc.runtime.io.storage.files import bucket_of, file_at, storage_of
 from foldc.runtime.io.storage.local.disk import flush_to_disk
-from foldc.runtime.io.storage.names import URI_ROOT, without_file_scheme
+from foldc.runtime.io.storage.names import without_file_scheme
 from foldc.runtime.io.storage.protocol import ListedFile
-
-if TYPE_CHECKING:
-    from foldc.runtime.io.storage.stores.objects import Bucket
-
-
-def _bucket_of(path: str) -> Bucket | None:
-    """None for a local path."""
-    if not (root := URI_ROOT.match(path)):
-        return None
-    from foldc.runtime.io.storage.stores.objects import Bucket
-
-    storage_of(path)  # Refuses an unknown scheme.
-    return Bucket(root[0])
 
 
 class _NewFile(io.BytesIO):
@@ -40,7 +26,7 @@ class _NewFile(io.BytesIO):
             return
         content = self.getvalue()
         super().close()
-        if bucket := _bucket_of(self._path):
+        if bucket := bucket_of(self._path):
             if not bucket.write_if(self._path, content, None):
                 found = bucket.read(self._path)
                 if found is None or found.content != content:
@@ -85,7 +71,7 @@ class StorageIO(FileIO):
 
     def delete(self, location: str | InputFile | OutputFile) -> None:
         path = without_file_scheme(location if isinstance(location, str) else location.location)
-        if bucket := _bucket_of(path):
+        if bucket := bucket_of(path):
             bucket.remove([path])
         else:
             os.remove(path)

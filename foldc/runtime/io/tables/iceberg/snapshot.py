@@ -85,6 +85,7 @@ class IcebergSnapshot:
                     {each.name: python_value(file.partition[index], each) for index, each in identities[file.spec_id]},
                     {column.name: self._bounds(file, column) for column in bounded},
                     of_file,
+                    file,
                 )
 
     def _identities(self, spec_id: int, columns: Sequence[Stored]) -> list[tuple[int, Stored]]:

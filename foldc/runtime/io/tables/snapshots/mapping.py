@@ -27,7 +27,7 @@ class SnapshotMapping:
         stored: list[Stored | None] = []
         for name, type in declared:
             column = None if name in self.partition_values[path] else self.columns.get(name)
-            found = column and _find(column, schema, path)
+            found = column and field_for(column, schema, path)
             found = column and found and _as_in_table(found, column, path)
             if found and not fits_declared(found, type):
                 raise JobError(f"{path}, column {name}: the file's {found.label} is not of the table's type")
@@ -41,7 +41,8 @@ class SnapshotMapping:
         return self.positions.get(path, ())
 
 
-def _find(column: Stored, fields: Sequence[Stored], path: str) -> Stored | None:
+def field_for(column: Stored, fields: Sequence[Stored], path: str) -> Stored | None:
+    """Of the fields of a file, the one that holds a table's column."""
     if column.id is not None and any(field.id is not None for field in fields):
         return next((field for field in fields if field.id == column.id), None)
     if not column.file_names:
@@ -75,7 +76,7 @@ def _as_in_table(stored: Stored, column: Stored, path: str) -> Stored:
 
 def _record_fields(stored: Sequence[Stored], columns: Sequence[Stored], path: str) -> list[Stored]:
     """The file's own keep their positions, without a name if the table has dropped them. Added ones follow."""
-    found = {column: _find(column, stored, path) for column in columns}
+    found = {column: field_for(column, stored, path) for column in columns}
     kept = {field: _as_in_table(field, column, path) for column, field in found.items() if field}
     own = [kept.get(field, field._replace(name="", file_names=(field.name,))) for field in stored]
     return own + [Stored(column.name, NULL) for column, field in found.items() if not field]

@@ -28,6 +28,8 @@ class SnapshotFile(NamedTuple):
     bounds: Mapping[str, Bounds]
     # Whatever its format needs to find the deleted rows, or something false if there are none.
     deletes: Any
+    # What its format knows it by, for a commit that removes it.
+    entry: Any
 
 
 class Snapshot(Protocol):
