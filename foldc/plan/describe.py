@@ -43,6 +43,7 @@ from foldc.plan.nodes import (
 )
 from foldc.plan.orders import as_written
 from foldc.plan.partial import aggregator_of
+from foldc.plan.precedence import AND, ATOM, COMPARISON, IF, OPERATOR_FORMS, OR, SUM
 from foldc.plan.steps import (
     Aggregate,
     Compute,
@@ -57,25 +58,10 @@ from foldc.plan.steps import (
     is_plain_key,
 )
 
-_IF, _OR, _AND, _NOT, _COMPARISON, _SUM, _PRODUCT, _SIGN, _ATOM = range(9)
-# For each operator: its form, how tightly it binds, and how tightly each operand must.
-_OPERATORS = {
-    **{sign: (f"{{}} {sign} {{}}", _COMPARISON, (_SUM, _SUM)) for sign in ("==", "!=", "<", "<=", ">", ">=")},
-    **{sign: (f"{{}} {sign} {{}}", _SUM, (_SUM, _PRODUCT)) for sign in ("+", "-")},
-    **{sign: (f"{{}} {sign} {{}}", _PRODUCT, (_PRODUCT, _SIGN)) for sign in ("*", "/", "//", "%")},
-    "not": ("not {}", _NOT, (_NOT,)),
-    "negate": ("-{}", _SIGN, (_ATOM,)),
-    "is null": ("{} is null", _COMPARISON, (_SUM,)),
-    "is distinct": ("{} is distinct from {}", _COMPARISON, (_SUM, _SUM)),
-    "between": ("{} between {} and {}", _COMPARISON, (_SUM, _SUM, _SUM)),
-    "index": ("{}[{}]", _ATOM, (_ATOM, _IF)),
-    "row total": ("{} + {}", _SUM, (_SUM, _SUM)),
-    "shown row": ("the row as text", _ATOM, ()),
-}
 _LONGEST_QUOTE = 60
 
 
-def describe_expression(expression: Expression, binding: int = _IF) -> str:
+def describe_expression(expression: Expression, binding: int = IF) -> str:
     text, strength = _expression(expression)
     return f"({text})" if strength < binding else text
 
@@ -83,30 +69,30 @@ def describe_expression(expression: Expression, binding: int = _IF) -> str:
 def _expression(expression: Expression) -> tuple[str, int]:
     match expression:
         case Ref():
-            return _name(expression.column), _ATOM
+            return _name(expression.column), ATOM
         case Param():
-            return expression.name, _ATOM
+            return expression.name, ATOM
         case Literal():
             text = "null" if expression.value is None else format_value(expression.value, expression.type)
             is_quoted = expression.value is not None and expression.type.kind in ("text", "date", "timestamp")
-            return json.dumps(text, ensure_ascii=False) if is_quoted else str(text), _ATOM
+            return json.dumps(text, ensure_ascii=False) if is_quoted else str(text), ATOM
         case And() | Or():
-            word, strength = (" and ", _AND) if isinstance(expression, And) else (" or ", _OR)
+            word, strength = (" and ", AND) if isinstance(expression, And) else (" or ", OR)
             return word.join(describe_expression(part, strength + 1) for part in expression.arguments), strength
         case Comprehension():
             (items, condition, value), item = expression.arguments, expression.item
-            passing = f" if {describe_expression(condition, _OR)}" * (condition != Literal(True, condition.type))
-            source = f"for {_name(item)} in {describe_expression(items, _OR)}"
-            return f"[{describe_expression(value)} {source}{passing}]", _ATOM
+            passing = f" if {describe_expression(condition, OR)}" * (condition != Literal(True, condition.type))
+            source = f"for {_name(item)} in {describe_expression(items, OR)}"
+            return f"[{describe_expression(value)} {source}{passing}]", ATOM
         case If():
-            return "if {} then {} else {}".format(*map(describe_expression, expression.arguments)), _IF
+            return "if {} then {} else {}".format(*map(describe_expression, expression.arguments)), IF
         case Coalesce((_, If((_, PythonCall() as call, Literal(None))))) if call.function.inlined_from:
             # The call that a translation falls back on says more to a reader than the translation does.
-            return f"inlined {describe_expression(call)}", _ATOM
+            return f"inlined {describe_expression(call)}", ATOM
         case Coalesce():
-            return f"coalesce({_listed(expression.arguments)})", _ATOM
+            return f"coalesce({_listed(expression.arguments)})", ATOM
         case PythonCall():
-            return f"{expression.function.attribute}({_listed(expression.arguments)})", _ATOM
+            return f"{expression.function.attribute}({_listed(expression.arguments)})", ATOM
         case Call():
             return _call(expression)
         case _:
@@ -116,22 +102,22 @@ def _expression(expression: Expression) -> tuple[str, int]:
 def _call(call: Call) -> tuple[str, int]:
     match call.function.name, call.arguments:
         case "not", [Call(inner, [tested])] if inner.name == "is null":
-            return f"{describe_expression(tested, _SUM)} is not null", _COMPARISON
+            return f"{describe_expression(tested, SUM)} is not null", COMPARISON
         case "not", [Call(inner, compared)] if inner.name == "is distinct":
-            return " is not distinct from ".join(describe_expression(each, _SUM) for each in compared), _COMPARISON
+            return " is not distinct from ".join(describe_expression(each, SUM) for each in compared), COMPARISON
         case "in", [value, *items]:
-            return f"{describe_expression(value, _SUM)} in [{_listed(items)}]", _COMPARISON
+            return f"{describe_expression(value, SUM)} in [{_listed(items)}]", COMPARISON
         case "list", _:
-            return f"[{_listed(call.arguments)}]", _ATOM
+            return f"[{_listed(call.arguments)}]", ATOM
         case "record", values:
             fields = zip(dict(call.type.fields), map(describe_expression, values), strict=True)
-            return f"{{ {', '.join(f'{name}: {value}' for name, value in fields)} }}", _ATOM
+            return f"{{ {', '.join(f'{name}: {value}' for name, value in fields)} }}", ATOM
         case "field", [record, Literal(field)]:
-            return f"{describe_expression(record, _ATOM)}.{field}", _ATOM
-        case name, arguments if name in _OPERATORS:
-            form, strength, bindings = _OPERATORS[name]
+            return f"{describe_expression(record, ATOM)}.{field}", ATOM
+        case name, arguments if name in OPERATOR_FORMS:
+            form, strength, bindings = OPERATOR_FORMS[name]
             return form.format(*map(describe_expression, arguments, bindings)), strength
-    return f"{call.function.name}({_listed(call.arguments)})", _ATOM
+    return f"{call.function.name}({_listed(call.arguments)})", ATOM
 
 
 def describe_step(step: Step, plan: Plan | None = None) -> str:

@@ -1,0 +1,68 @@
+"""The functions of lists and records."""
+
+from foldc.model.types import TEXT
+from foldc.tools.importer.terms import Term, call, constant, record
+from foldc.tools.importer.values.coercion import alike
+from foldc.tools.importer.values.forms import Table
+from foldc.tools.importer.values.site import Site
+from foldc.tools.importer.values.sql_types import definite, settled
+
+
+def _list(site: Site, *items: Term) -> Term:
+    terms, type = alike(site, items)
+    return call("list", *(map(definite, terms) if type.kind == "decimal" else terms))
+
+
+def _record(site: Site, *names_and_values: Term) -> Term:
+    names = [site.written(name, TEXT, "the name of a field") for name in names_and_values[::2]]
+    are_usable = all(name and name.isprintable() for name in names) and len({*map(str.lower, names)}) == len(names)
+    if len(names_and_values) % 2 or not are_usable:
+        raise site.refusal("each field needs a value, and a name of its own", None)
+    return record(dict(zip(names, map(settled, names_and_values[1::2]), strict=True)))
+
+
+def field_of(site: Site, value: Term, name: str) -> Term:
+    """SQL's names ignore case."""
+    own = next((own for own, _ in value.type.fields if own.lower() == name.lower()), None)
+    if own is None:
+        raise site.refusal(f"{value.type} has no field `{name}`", None)
+    return call("field", value, constant(own))
+
+
+TABLE: Table = {
+    "all": {
+        "array list_value(*items)": _list,
+        "named_struct(*names_and_values)": _record,
+        "array_to_string array_join(items: list, separator: text)": "join_text(items, separator)",
+    },
+    "standard": {
+        "subscript list_extract(items: list, n: int)": "item_at(items, n)",
+        "equals_any(x, items: list)": "is_among(x, items)",
+        "cardinality(items: list) -> integer": "length(items)",
+    },
+    "duckdb": {
+        "subscript(value: record, name: text)": lambda site, x, name: field_of(site, x, site.written(name, TEXT, "it")),
+        "len length array_length(items: list)": "length(items)",
+        "list_contains array_contains list_has contains(items: list, x)": "contains(items, x)",
+        "list_sort array_sort(items: list)": "sort(items)",
+        "list_reverse array_reverse(items: list)": "reverse(items)",
+    },
+    "postgres": {"array_length(items: list, n: int) -> integer": "if n == 1 then null_if(length(items), 0) else null"},
+    "hadoop": {
+        "subscript(items: list, n: int)": "if n >= 0 then items[n] else null",
+    },
+    "spark": {
+        "size cardinality array_size(items: list) -> integer": "length(items)",
+        "element_at try_element_at(items: list, n: int)": "item_at(items, n)",
+        "array_contains(items: list, x)": "if x is null then null else is_among(x, items)",
+        "array_distinct(items: list)": "distinct(items)",
+        "array_sort(items: list)": "sort(items)",
+        "sort_array(items: list)": "nulls_first(sort(items))",
+        "reverse(items: list)": "reverse(items)",
+    },
+    "hive": {
+        "size(items: list) -> integer": "coalesce(length(items), -1)",
+        "array_contains(items: list, x)": "coalesce(contains(items, x), false)",
+        "sort_array(items: list)": "nulls_first(sort(items))",
+    },
+}

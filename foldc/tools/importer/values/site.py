@@ -1,0 +1,58 @@
+"""The place in the SQL that is being translated, and the ways to refuse it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from sqlglot import exp
+
+from foldc.model.types import Type
+from foldc.plan.expressions import Literal
+from foldc.plan.operations import Mismatch
+from foldc.tools.importer.refusals import Refusal
+from foldc.tools.importer.terms import Term, aggregate, constant
+from foldc.tools.importer.values.dialects import Dialect
+from foldc.tools.importer.values.templates import Aggregating, fill
+
+BY_HAND = "take it out of the SQL, and add it to the pipeline, if need be as a Python function"
+_LONGEST_QUOTE = 50
+
+
+@dataclass(frozen=True)
+class Site:
+    node: exp.Expr
+    dialect: Dialect
+    # Gives each aggregate of a template the clauses of the SQL's call.
+    aggregating: Aggregating = aggregate
+
+    def fill(self, template: str, /, **values: Term | int | str) -> Term:
+        terms = {name: each if isinstance(each, Term) else constant(each) for name, each in values.items()}
+        return fill(template, self.dialect, terms, self.aggregating)
+
+    def refusal(self, reason: str = "a pipeline has nothing like it", hint: str | None = BY_HAND) -> Refusal:
+        sql = " ".join(self.node.sql(self.dialect.sqlglot, comments=False, normalize_functions=False).split())
+        quote = sql if len(sql) <= _LONGEST_QUOTE else sql[: _LONGEST_QUOTE - 3] + "..."
+        return Refusal(self.node, f"cannot import `{quote}`: {reason}", hint)
+
+    @contextmanager
+    def refusing(self) -> Iterator[None]:
+        """Refuses what the checker would."""
+        try:
+            yield
+        except Mismatch as mismatch:
+            raise self.refusal(mismatch.message, "CAST its values to the types meant, or " + BY_HAND) from None
+
+    def allow(self, *known: str) -> None:
+        """Refuses a node that has any other part."""
+        for key, value in self.node.args.items():
+            if value and key not in known:
+                raise self.refusal(f"its {key.replace('_', ' ').strip().upper()} is not understood")
+
+    def written(self, term: Term, type: Type, what: str) -> Any:
+        """The value of a term that must be a constant."""
+        if not isinstance(term.checked, Literal) or term.checked.value is None or term.type != type:
+            raise self.refusal(f"{what} must be a constant {type}", "write it out, with a CASE to choose among several")
+        return term.checked.value

@@ -1,0 +1,154 @@
+"""SQL's types, and what a term remembers of them.
+
+The language has one int, and its sums have 38 digits. But the places of a quotient in Spark depend on whether its
+divisor is an INT or a BIGINT, and on the digits that Spark gives a sum. So a number's type also carries its SQL type.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlglot import exp
+
+from foldc.functions.limits import whole_digits
+from foldc.model.types import (
+    BOOL,
+    DATE,
+    FLOAT,
+    INT,
+    MAX_PRECISION,
+    NULL,
+    TEXT,
+    TIMESTAMP,
+    Type,
+    decimal_type,
+    list_type,
+    record_type,
+)
+from foldc.plan.coercion import decimal_digits_for, is_open, is_written_out
+from foldc.plan.expressions import Literal
+from foldc.tools.importer.terms import Term, conversion, null_of
+from foldc.tools.importer.values.dialects import Dialect
+from foldc.tools.importer.values.site import Site
+
+# The precision of a SQL int is that of the decimal which Spark makes of it.
+TINYINT, SMALLINT, INTEGER, BIGINT = (Type("int", digits) for digits in (3, 5, 10, 20))
+INT_BITS = {TINYINT: 8, SMALLINT: 16, INTEGER: 32}
+# PostgreSQL's NUMERIC has as many places as each value needs. This many are kept.
+NUMERIC_SCALE = 16
+
+_SCALARS = {
+    "TINYINT": TINYINT,
+    **dict.fromkeys(("SMALLINT", "SMALLSERIAL"), SMALLINT),
+    **dict.fromkeys(("INT", "SERIAL"), INTEGER),
+    **dict.fromkeys(("BIGINT", "BIGSERIAL", "INT128"), BIGINT),
+    **dict.fromkeys(("FLOAT", "DOUBLE"), FLOAT),
+    **dict.fromkeys(("TEXT", "VARCHAR", "NVARCHAR"), TEXT),
+    **dict.fromkeys(("TIMESTAMP", "TIMESTAMPNTZ", "TIMESTAMPTZ", "TIMESTAMPLTZ", "DATETIME"), TIMESTAMP),
+    "BOOLEAN": BOOL,
+    "DATE": DATE,
+}
+_PLAIN_DECIMALS = {"standard": decimal_type(MAX_PRECISION, NUMERIC_SCALE), "hadoop": decimal_type(10, 0)}
+_HINTS = {
+    **dict.fromkeys(("CHAR", "BPCHAR", "NCHAR"), "text is never padded in a pipeline: use VARCHAR"),
+    "MAP": "use an ARRAY of STRUCTs, or JSON in a VARCHAR",
+}
+
+
+class _NumberType(Type):
+    """Equal to the plain type."""
+
+    in_sql: Type
+
+
+def _carrying(type: Type, in_sql: Type) -> Type:
+    if type.kind not in ("int", "decimal"):
+        return type
+    result = _NumberType(*type)
+    result.in_sql = in_sql
+    return result
+
+
+def typed(term: Term, in_sql: Type) -> Term:
+    """The same term, known to have this type in SQL."""
+    return replace(term, type=_carrying(term.type, in_sql))
+
+
+def declared(type: Type) -> Type:
+    """The SQL type of a column. An int is a BIGINT unless the SQL has said otherwise."""
+    if isinstance(type, _NumberType):
+        return type.in_sql
+    return BIGINT if type == INT else type
+
+
+def is_decimal_literal(term: Term) -> bool:
+    """Whether it is made of numbers like `0.5`, which are decimals in SQL and take the type beside them here."""
+    return term.type == FLOAT and is_open(term.checked)
+
+
+def sql_type(term: Term) -> Type:
+    if is_decimal_literal(term):
+        return written_digits(term)
+    if isinstance(term.checked, Literal) and term.type == INT and not isinstance(term.type, _NumberType):
+        return INTEGER if abs(term.checked.value or 0) < 2**31 else BIGINT
+    return declared(term.type)
+
+
+def written_digits(term: Term) -> Type:
+    whole, scale = decimal_digits_for([term.checked])
+    return decimal_type(whole + scale, scale)
+
+
+def as_decimal(term: Term) -> Type:
+    """The SQL type that a number has in arithmetic on decimals."""
+    type = written_digits(term) if term.leaf and is_written_out(term.checked) else sql_type(term)
+    return decimal_type(type.precision, type.scale)
+
+
+def widest(types: Sequence[Type]) -> Type:
+    """The SQL type that holds these ints and decimals. It may have more than 38 digits."""
+    if all(type.kind == "int" for type in types):
+        return max(types)
+    scale = max(type.scale for type in types)
+    return decimal_type(max(map(whole_digits, types)) + scale, scale)
+
+
+def definite(term: Term) -> Term:
+    """A number like `0.5` as the decimal that it is in SQL."""
+    if not is_decimal_literal(term):
+        return term
+    digits = written_digits(term)
+    precision = min(max(digits.precision, digits.scale + 1), MAX_PRECISION)
+    return typed(conversion(term, decimal_type(precision, digits.scale)), digits)
+
+
+def settled(term: Term) -> Term:
+    """A null that nothing gives a type to is text."""
+    return null_of(TEXT) if term.type == NULL else definite(term)
+
+
+def type_sizes(node: exp.DataType, dialect: Dialect) -> list[int]:
+    """The numbers in `DECIMAL(10, 2)` or `VARCHAR(20)`."""
+    if not all(each.name.isdecimal() for each in node.expressions):
+        raise Site(node, dialect).refusal("its size must be a number", None)
+    return [int(each.name) for each in node.expressions]
+
+
+def column_type(node: exp.DataType, dialect: Dialect) -> Type:
+    site, name = Site(node, dialect), node.this.name
+    if name == "ARRAY" and node.expressions:
+        return list_type(column_type(node.expressions[0], dialect))
+    if name == "STRUCT" and node.expressions and all(isinstance(each, exp.ColumnDef) for each in node.expressions):
+        return record_type(*((each.name, column_type(each.kind, dialect)) for each in node.expressions))
+    if name == "DECIMAL":
+        if not (sizes := type_sizes(node, dialect)):
+            return _PLAIN_DECIMALS[dialect.families[1]]
+        precision, scale = (*sizes, 0)[:2]
+        if not max(scale, 1) <= precision <= MAX_PRECISION:
+            raise site.refusal(f"a decimal has 1 to {MAX_PRECISION} digits", "use fewer, or DOUBLE")
+        return decimal_type(precision, scale)
+    if name not in _SCALARS:
+        raise site.refusal("a pipeline has no such type", _HINTS.get(name, "use VARCHAR, BIGINT, DECIMAL or DOUBLE"))
+    type = _SCALARS[name]
+    if type == TIMESTAMP and type_sizes(node, dialect) not in ([], [6]):
+        raise site.refusal("a timestamp has microseconds", "leave out its precision")
+    return _carrying(INT, type) if type.kind == "int" else type
