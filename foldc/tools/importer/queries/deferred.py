@@ -1,0 +1,179 @@
+"""Columns that a term may read before any relation has them: the values of subqueries, windows and UNNEST.
+
+A clause is translated to terms first. Once the rows that a term needs are there, `attach` adds the rest.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from foldc.model.types import BOOL
+from foldc.plan.expressions import Column
+from foldc.tools.importer.queries import algebra
+from foldc.tools.importer.queries.conditions import negated
+from foldc.tools.importer.queries.decorrelation import join_subquery, join_totals
+from foldc.tools.importer.queries.properties import free_columns
+from foldc.tools.importer.relations import Reduce, Relation
+from foldc.tools.importer.terms import SortTerm, Term, aggregate, call, columns_in, constant, new_column, reference
+
+
+@dataclass(frozen=True)
+class WindowCall:
+    value: Term
+    keys: tuple[Term, ...]
+    order: tuple[SortTerm, ...]
+
+
+@dataclass(frozen=True)
+class Unnesting:
+    items: Term
+    item: Column
+    position: Column | None
+    keeps_empty: bool
+
+    @property
+    def columns(self) -> list[Column]:
+        return [self.position, self.item] if self.position else [self.item]
+
+
+@dataclass(frozen=True)
+class Exists:
+    """Whether a subquery has a row."""
+
+    relation: Relation
+    node: exp.Expr
+    # True of an IN whose subquery is the same for all rows.
+    is_plain: bool = False
+
+
+@dataclass(frozen=True)
+class OneRow:
+    """The columns of a subquery with exactly one row. If it is correlated, it is a reduce without keys."""
+
+    relation: Relation
+    name: str
+    node: exp.Expr
+    # What must be true of that row.
+    check: Term | None = None
+
+
+Definition = Term | WindowCall | Unnesting | Exists | OneRow
+
+
+def _inputs(definition: Definition) -> Iterable[Column]:
+    match definition:
+        case Term():
+            return columns_in(definition)
+        case WindowCall(value, keys, order):
+            return columns_in(value, *keys, *(key.value for key in order))
+        case Unnesting():
+            return columns_in(definition.items)
+    return free_columns(definition.relation)
+
+
+class Deferred:
+    """The deferred columns of one SELECT."""
+
+    def __init__(self) -> None:
+        self.definitions: dict[Column, Definition] = {}
+        # The SQL's comments on conditions, until the step that tests each takes them.
+        self.comments: dict[Term, list[str]] = {}
+
+    def define(self, column: Column, definition: Definition) -> Term:
+        """Gives the column, or an earlier one with the same definition."""
+        column = next((known for known, same in self.definitions.items() if same == definition), column)
+        self.definitions[column] = definition
+        return reference(column)
+
+    def as_column(self, term: Term) -> Term:
+        """The term as a column, which is how a subquery must see any value of this query."""
+        return term if term.column else self.define(new_column(algebra.name_for(term), term.type), term)
+
+    def exists(self, definition: Exists) -> Term:
+        return self.define(new_column("found", BOOL), definition)
+
+    def reached(self, *terms: Term) -> dict[Column, None]:
+        """The columns that the terms read, even through deferred ones. Each comes after those that it needs."""
+
+        def visit(columns: Iterable[Column]) -> Iterator[Column]:
+            for column in columns:
+                if column in self.definitions:
+                    yield from visit(_inputs(self.definitions[column]))
+                yield column
+
+        return dict.fromkeys(visit(columns_in(*terms)))
+
+    def needs(self, *terms: Term) -> set[Column]:
+        """The columns that must be there before the terms can be attached."""
+        return {column for column in self.reached(*terms) if column not in self.definitions}
+
+    def used(self, *terms: Term) -> list[Definition]:
+        return [self.definitions[column] for column in self.reached(*terms) if column in self.definitions]
+
+    def attach(self, relation: Relation, *terms: Term) -> Relation:
+        """With the deferred columns that the terms read."""
+        return self._attach_all(relation, columns_in(*terms))
+
+    def filter(self, relation: Relation, conditions: Sequence[Term]) -> Relation:
+        for condition in conditions:
+            is_negated = condition.function == "not"
+            tested = (negated(condition) if is_negated else condition).column
+            if tested and isinstance(exists := self.definitions.get(tested), Exists):
+                relation = self._attach_all(relation, _inputs(exists))
+                relation = join_subquery(relation, exists.relation, (), "anti" if is_negated else "semi", exists.node)
+            else:
+                relation = algebra.filtered(self.attach(relation, condition), [condition])
+            relation = algebra.commented(relation, self.take_comments([condition]))
+        return relation
+
+    def explode(self, relation: Relation, unnesting: Unnesting) -> Relation:
+        return _attached(self.attach(relation, unnesting.items), unnesting.item, unnesting)
+
+    def take_comments(self, conditions: Iterable[Term]) -> list[str]:
+        return [comment for condition in conditions for comment in self.comments.pop(condition, ())]
+
+    def _attach_all(self, relation: Relation, columns: Iterable[Column]) -> Relation:
+        wanted = [column for column in columns if column in self.definitions]
+        for column in wanted:
+            if column in relation.columns:
+                continue
+            definition = self.definitions[column]
+            if isinstance(definition, WindowCall):
+                relation = self._attach_window(relation, definition, wanted)
+            else:
+                relation = _attached(self._attach_all(relation, _inputs(definition)), column, definition)
+        return relation
+
+    def _attach_window(self, relation: Relation, window: WindowCall, wanted: Sequence[Column]) -> Relation:
+        """Computes all the wanted calls that have this one's keys and order."""
+        calls = {
+            column: other
+            for column in wanted
+            if isinstance(other := self.definitions[column], WindowCall)
+            and (other.keys, other.order) == (window.keys, window.order)
+            and column not in relation.columns
+        }
+        relation = self._attach_all(relation, [column for each in calls.values() for column in _inputs(each)])
+        relation, keys = algebra.as_columns(relation, window.keys)
+        return algebra.windowed(relation, keys, window.order, [(column, each.value) for column, each in calls.items()])
+
+
+def _attached(relation: Relation, column: Column, definition: Term | Unnesting | Exists | OneRow) -> Relation:
+    match definition:
+        case Term():
+            return algebra.computed(relation, [(column, definition)])
+        case Unnesting(items, item, position, keeps_empty):
+            return algebra.exploded(relation, items, item, position, keeps_empty)
+        case Exists(inner, node):
+            count = aggregate("count")
+            matches = new_column("matches", count.type)
+            relation = join_totals(relation, algebra.reduced(inner, (), [(matches, count)]), "matches", node)
+            return algebra.computed(relation, [(column, call(">", reference(matches), constant(0)))])
+        case OneRow(inner, name, node, check):
+            if isinstance(inner, Reduce) and any(each in relation.columns for each in free_columns(inner)):
+                relation = join_totals(relation, inner, name, node)
+                return algebra.asserted(relation, check) if check else relation
+            return algebra.looked_up(relation, algebra.named(algebra.asserted(inner, check) if check else inner, name))

@@ -1,0 +1,55 @@
+"""Translates a query of any kind, with the CTEs that it defines."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cache, partial
+
+from sqlglot import exp
+
+from foldc.tools.importer.queries.nodes import allow_only, comments_in, own_comments
+from foldc.tools.importer.queries.ordering import ORDER_PARTS, reordered
+from foldc.tools.importer.queries.recursion import translate_recursive, uses_of
+from foldc.tools.importer.queries.scopes import Context, Result
+from foldc.tools.importer.queries.selects import translate_select
+from foldc.tools.importer.queries.set_operations import translate_set_operation, translate_values
+from foldc.tools.importer.refusals import Refusal
+
+
+def translate(node: exp.Expr, context: Context) -> Result:
+    if clause := node.args.get("with_"):
+        context = _with_ctes(clause, context)
+    match node:
+        case exp.Select():
+            return translate_select(node, context)
+        case exp.SetOperation():
+            return translate_set_operation(node, context)
+        case exp.Values():
+            return translate_values(node, context)
+        case exp.Subquery():
+            allow_only(node, "this", "with_", *ORDER_PARTS)
+            return reordered(translate(node.this, context), node, context).commented(own_comments(node))
+    raise Refusal(node, "this is not a query that can be imported", "write it as a SELECT")
+
+
+def _with_ctes(clause: exp.With, context: Context) -> Context:
+    allow_only(clause, "expressions", "recursive")
+    names = set()
+    for cte in clause.expressions:
+        name = context.key(cte.args["alias"].this)
+        if name in names:
+            raise Refusal(cte, f"two CTEs are named `{cte.alias}`", "rename one")
+        names.add(name)
+        context = replace(context, ctes={**context.ctes, name: cache(partial(_cte, cte, clause, context))})
+    return context
+
+
+def _cte(node: exp.CTE, clause: exp.With, context: Context) -> Result:
+    allow_only(node, "this", "alias", "materialized")
+    alias = node.args["alias"]
+    is_recursive = clause.recursive and uses_of(context.key(alias.this), node.this, context)
+    result = translate_recursive(node, context) if is_recursive else context.translate(node.this)
+    if names := context.column_names(node, len(result.columns)):
+        result = result.renamed(names)
+    above = own_comments(clause) if node is clause.expressions[0] else []
+    return result.named(node.alias).commented([*above, *own_comments(node), *comments_in(alias)])

@@ -1,0 +1,89 @@
+"""What is known of a relation without running it: the outer columns that it reads, and whether it has one row."""
+
+from __future__ import annotations
+
+from weakref import WeakKeyDictionary
+
+from foldc.plan.expressions import Column
+from foldc.tools.importer.relations import (
+    Assert,
+    Compute,
+    Explode,
+    Filter,
+    Join,
+    Lookup,
+    Named,
+    Project,
+    Reduce,
+    Relation,
+    Repeat,
+    Values,
+    Window,
+)
+from foldc.tools.importer.terms import Term, columns_in, reference, substituted
+
+_free_columns: WeakKeyDictionary[Relation, dict[Column, None]] = WeakKeyDictionary()
+
+
+def terms_of(relation: Relation) -> list[Term]:
+    """Those that it computes itself."""
+    match relation:
+        case Values():
+            return [term for row in relation.rows for term in row]
+        case Assert():
+            return [each for each in relation.conditions if isinstance(each, Term)]
+        case Filter() | Join():
+            return [relation.condition] if relation.condition else []
+        case Compute():
+            return [term for _, term in relation.values]
+        case Explode():
+            return [relation.items]
+        case Reduce():
+            return [term for _, term in (*relation.keys, *relation.results)]
+        case Window():
+            return [*(key.value for key in relation.order), *(term for _, term in relation.values)]
+    return []
+
+
+def free_columns(relation: Relation) -> dict[Column, None]:
+    """The columns of enclosing queries that it reads, as an ordered set. With any, it is correlated."""
+    if relation not in _free_columns:
+        known = {column for each in (relation, *relation.inputs) for column in each.columns}
+        inner = (*relation.inputs, relation.round) if isinstance(relation, Repeat) else relation.inputs
+        free = [column for each in inner for column in free_columns(each)]
+        free += [column for column in columns_in(*terms_of(relation)) if column not in known]
+        _free_columns[relation] = dict.fromkeys(free)
+    return _free_columns[relation]
+
+
+def has_one_row(relation: Relation) -> bool:
+    match relation:
+        case Values():
+            return len(relation.rows) == 1
+        case Reduce():
+            return not relation.keys
+        case Project() | Compute() | Named() | Assert() | Lookup(miss="null"):
+            return has_one_row(relation.inputs[0])
+    return False
+
+
+def has_at_most_one_row(relation: Relation) -> bool:
+    match relation:
+        case Window(keys=(), take=0 | 1):
+            return True
+        case Project() | Compute() | Named() | Filter():
+            return has_at_most_one_row(relation.inputs[0])
+    return has_one_row(relation)
+
+
+def traced(term: Term, relation: Relation) -> tuple[Term, Relation]:
+    """The same value over the nearest relation below that does more than add or name columns."""
+    while isinstance(relation, Project | Compute | Named):
+        if isinstance(relation, Project):
+            sources = zip(relation.columns, relation.sources, strict=True)
+            term = substituted(term, {reference(column): reference(source) for column, source in sources})
+        elif isinstance(relation, Compute):
+            for column, value in reversed(relation.values):
+                term = substituted(term, {reference(column): value})
+        relation = relation.inputs[0]
+    return term, relation
