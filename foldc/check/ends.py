@@ -119,7 +119,7 @@ def check_sink(scope: Scope, rows: Rows, sink: tree.Sink) -> None:
             state.error(
                 option_span(sink.arguments, option), f"`{option}` needs `bin by`", "a rerun replaces this output"
             )
-    rows, order = check_order(scope, rows, sink.order)
+    rows, order = check_order(scope, rows, sink.order, rows.left_out)
     limit = sink.limit and Expressions(scope).row_count(sink.limit, "limit")
     if sink.limit and not sink.order:
         state.error(sink.limit.span, "`limit` needs `order by`", "without an order, each run could keep other rows")

@@ -7,7 +7,7 @@ from foldc.check.expressions import Expressions
 from foldc.check.rows import ERROR_TYPE, Rows
 from foldc.check.scope import Scope
 from foldc.model.types import INT
-from foldc.plan.expressions import Expression, Literal, Ref, SortKey, columns_in
+from foldc.plan.expressions import Column, Expression, Literal, Ref, SortKey, columns_in
 from foldc.plan.nodes import Map, Window
 from foldc.plan.operations import apply
 from foldc.plan.orders import ascending, with_nulls_first
@@ -15,17 +15,25 @@ from foldc.plan.steps import Aggregate, Compute, Filter, Origin, Take
 from foldc.syntax import tree
 
 
-def check_order(scope: Scope, rows: Rows, written: Sequence[tree.SortKey]) -> tuple[Rows, tuple[SortKey, ...]]:
-    """The rows to sort, and their keys. A map computes each key that is no column, into one that no step can name."""
-    state = scope.state
+def check_order(
+    scope: Scope, rows: Rows, written: Sequence[tree.SortKey], left_out: Sequence[Column] = ()
+) -> tuple[Rows, tuple[SortKey, ...]]:
+    """The rows to sort, and their keys. A map computes each key that is no column, into one that no step can name.
+
+    The keys may also read the columns that the rows' own map has `left_out`.
+    """
+    state, seen = scope.state, rows.copy()
+    for column in left_out:
+        if column.name not in scope.values:
+            seen.put(column)
     keys: list[SortKey] = []
     computed: list[Compute] = []
     for key in written:
         value: Expression | None
         if isinstance(key.value, tree.Name):
-            value = Ref(scope.column(rows, key.value))
+            value = Ref(scope.column(seen, key.value))
         else:
-            value = Expressions(scope, rows).settled(key.value)
+            value = Expressions(scope, seen).settled(key.value)
         if isinstance(key.value, tree.Number | tree.String):
             state.error(key.span, "this sort key is the same in every row", "name a column, without quotes")
         if not isinstance(value, Ref):
@@ -35,6 +43,9 @@ def check_order(scope: Scope, rows: Rows, written: Sequence[tree.SortKey]) -> tu
             value = Ref(column)
         plain = SortKey(value, key.descending)
         keys += with_nulls_first(plain) if key.nulls_first else [plain]
+    read = columns_in(*(key.value for key in keys), *(step.value for step in computed))
+    if hidden := [column for column in left_out if column in read]:
+        hand_on_keys(scope, rows, ascending(hidden))
     if computed:
         origin = computed[0].origin
         rows = state.add(Map, origin, (rows.node,), rows, steps=tuple(computed), phases=(origin.phase,))

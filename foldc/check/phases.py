@@ -31,6 +31,7 @@ def check_map(scope: Scope, rows: Rows, phase: tree.Map) -> Rows:
         rows = body.rows
         if end or end == len(written):
             rows = state.add(Map, origin, (rows.node,), rows, steps=tuple(body.steps), phases=(origin.phase,))
+            rows.left_out = body.rows.left_out
         if end < len(written) and isinstance(step := written[end], tree.Exists):
             rows = check_exists_where(scope, rows, step, state.origin(None, "exists", step.span))
         if not (written := written[end + 1 :]):

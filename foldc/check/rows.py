@@ -22,6 +22,8 @@ class Rows:
         self.assertions: list[int | Rows] = []
         # Names that someone could expect to find here, with the reason and the hint for each.
         self.absent: Mapping[str, tuple[str, str]] = {}
+        # The columns that a map's last step has just left out. An output may still sort by them.
+        self.left_out: Sequence[Column] = ()
         self._by_key = {column.name.lower(): column for column in columns}
 
     @property

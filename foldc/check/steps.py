@@ -62,7 +62,9 @@ class Steps:
             if self.group and not isinstance(step, tree.Set | tree.Filter | tree.Take):
                 hint = "put this step in a `map` before or after it"
                 self.scope.state.error(step.span, "the steps of a window are `set`, `filter` and `take`", hint)
+            before = self.rows.columns if isinstance(step, tree.Select | tree.Drop) else ()
             self._step(step, Origin(self.phase, step.span))
+            self.rows.left_out = [column for column in before if not self.rows.get(column.name)]
 
     def _emit(self, *steps: Step) -> None:
         if self.group:

@@ -29,6 +29,18 @@ OUTPUT_ORDERS = [
     ("k limit size offset 1000", "k LIMIT 0"),
 ]
 QUERIES = [
+    (
+        "t -> map { select id, k } -> OUTPUT order by x desc nulls first",
+        "SELECT id, k FROM t ORDER BY x DESC NULLS FIRST, id",
+    ),
+    (
+        "t -> map { set y = -x; drop y, s } -> OUTPUT order by length(s), y limit 9 offset 3",
+        "SELECT id, k, x FROM t ORDER BY length(s), -x, id LIMIT 9 OFFSET 3",
+    ),
+    (
+        "t -> reduce by k { n = count(), m = max(id) } -> map { select k } -> OUTPUT order by n desc, m limit 2",
+        "SELECT k FROM t GROUP BY k ORDER BY count(*) DESC, max(id) LIMIT 2",
+    ),
     *((f"t -> OUTPUT order by {ours}", f"FROM t ORDER BY {theirs}") for ours, theirs in OUTPUT_ORDERS),
     (
         "t -> window by k order by x desc nulls first { take 4 } -> OUTPUT order by id",
