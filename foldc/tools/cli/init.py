@@ -6,11 +6,12 @@ import shlex
 import sys
 from pathlib import Path
 
-from foldc.model.errors import JobError, UsageError
+from foldc.model.errors import UsageError
 from foldc.model.wording import counted, shown_path
 from foldc.runtime.driver.terminal import tell
 from foldc.runtime.io.formats.json import Json
 from foldc.runtime.io.storage.names import is_uri
+from foldc.tools.cli.new_files import check_encoding_name, refuse_existing, write_new
 from foldc.tools.init.data import Data, find_data, path_from
 from foldc.tools.init.pipeline import data_name, describe_files, pipeline_text
 
@@ -44,31 +45,24 @@ def _default_output(data: Data) -> Path:
 
 def run(arguments: argparse.Namespace) -> int:
     data = find_data(arguments.data)
-    try:
-        b"a".decode(arguments.encoding, "ignore")
-    except LookupError:
-        raise UsageError(f"there is no text encoding called {arguments.encoding}") from None
+    check_encoding_name(arguments.encoding)
     try:
         Json.read_options["at"](arguments.at or "")
     except ValueError as error:
         raise UsageError(f"--at {error}") from None
     to_stdout = arguments.output == "-"
     output = Path(arguments.output or _default_output(data))
-    if not to_stdout and os.path.lexists(output):
-        raise JobError(f"{output} exists already; choose another name with -o")
+    if not to_stdout:
+        refuse_existing(output)
     path = path_from(output.parent, data)
     starter = describe_files(
         data.files, "" if data.is_one_file else data.start, arguments.encoding, arguments.header, arguments.at
     )
-    text = pipeline_text(starter, path).encode()
+    text = pipeline_text(starter, path)
     if to_stdout:
-        sys.stdout.buffer.write(text)
+        sys.stdout.buffer.write(text.encode())
         return 0
-    try:
-        with open(output, "xb") as file:
-            file.write(text)
-    except OSError as error:
-        raise JobError(f"cannot write {output}: {error.strerror}") from None
+    write_new(output, text)
     columns = counted(len(starter.spec.declared) or 1, "column")
     tell(f"wrote {output} with {columns}; run it with: foldc run {shlex.quote(str(output))}")
     for note in starter.notes:

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from keyword import iskeyword
 
 from foldc import __version__
 from foldc.model.errors import JobError, UsageError, message_of
@@ -20,6 +21,7 @@ COMMANDS = {
     "lint": "check pipelines without running them",
     "fmt": "lay out pipelines in the standard way",
     "init": "write a starting pipeline for a data file, folder or glob",
+    "import": "turn SQL, or a dbt project, into a pipeline",
     "lsp": "serve errors, completion and hovers to an editor",
 }
 
@@ -37,7 +39,7 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
         description = f"{summary[0].upper()}{summary[1:]}."
         command = commands.add_parser(name, help=summary, description=description, allow_abbrev=False)
         if list(argv[:1]) == [name]:
-            module = import_module(f"{__package__}.{name}")
+            module = import_module(f"{__package__}.{name}" + "_" * iskeyword(name))
             module.configure(command)
             command.set_defaults(command=module.run)
     return parser

@@ -2,54 +2,163 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
-from sqlglot import Dialect, exp
+from sqlglot import exp
 
+from foldc.syntax.suggestions import suggest
+from foldc.tools.importer.declarations import Declaration, option_text
+from foldc.tools.importer.history import TEMPORARY, Event, Loaded, TableName
 from foldc.tools.importer.refusals import Refusal
-from foldc.tools.importer.relations import Read, Relation
+from foldc.tools.importer.relations import Read, Relation, Values, Window
 from foldc.tools.importer.sources import Source, Warehouse
-from foldc.tools.importer.terms import new_column
+from foldc.tools.importer.terms import new_column, null_of
+from foldc.tools.importer.values import Dialect
+from foldc.tools.init.pipeline import data_name
 
-_DEFAULT_SCHEMAS = ("main", "default", "public", "temp", "pg_temp")
+_DEFAULT_SCHEMAS = {"duckdb": "main", "postgres": "public", "spark": "default", "hive": "default"}
+_TEMPORARY_SCHEMAS = {"duckdb": "temp", "postgres": "pg_temp", "spark": "global_temp"}
+_READER = re.compile(r"read_(csv|json|ndjson)(_auto)?|read_parquet|parquet_scan", re.IGNORECASE)
+_FILE_NAME = re.compile(r".+\.(csv|tsv|parquet|json|jsonl|ndjson)(\.gz|\.zst)?", re.IGNORECASE)
 
 
-class TableName(NamedTuple):
-    # Empty for the default one.
-    schema: str
-    name: str
+@dataclass(eq=False)
+class Table:
+    """A table or view."""
 
-    def __str__(self) -> str:
-        return f"{self.schema}.{self.name}" if self.schema else self.name
+    declaration: Declaration = field(default_factory=Declaration)
+    # None until it is first read or written.
+    rows: Relation | None = None
+    # Only of a view: gives its rows again, when the tables in `inputs` no longer have those that they had.
+    view: Callable[[], Relation] | None = None
+    inputs: dict[TableName, Relation] = field(default_factory=dict)
+    is_created: bool = False
+    # Whether the script has made sure that it holds no rows from before.
+    is_fresh: bool = False
+    has_files: bool = False
+    is_written: bool = False
+    # Whether a statement has read it since it was last written.
+    is_read: bool = False
+
+
+def file_read(table: exp.Table, dialect: Dialect) -> tuple[str, dict[str, str]] | None:
+    """The path and options, if this is `read_csv('f')`, `'f.parquet'` or Spark's parquet.`f`."""
+    call = table.this
+    if isinstance(call, exp.Identifier):
+        is_duckdbs = dialect.name == "duckdb" and not table.db and _FILE_NAME.fullmatch(table.name)
+        is_sparks = dialect.name == "spark" and table.db.lower() in ("parquet", "json") and call.quoted
+        return (table.name, {}) if is_duckdbs or is_sparks else None
+    is_anonymous = isinstance(call, exp.Anonymous)
+    if not isinstance(call, exp.Func) or not _READER.fullmatch(call.name if is_anonymous else call.sql_name()):
+        raise Refusal(table, "this function is not supported as a table", "store its rows in a file, and name that")
+    path, *arguments = list(call.iter_expressions()) or [call]
+    if not path.is_string:
+        raise Refusal(table, "the path must be one string", "a glob such as 'logs/*.csv' names several files")
+    for argument in arguments:
+        if not isinstance(argument.expression, exp.Literal | exp.Boolean):
+            raise Refusal(argument, "this option is not supported", "CREATE TABLE can give the columns' types")
+    return path.name, {argument.this.name.lower(): option_text(argument.expression) for argument in arguments}
 
 
 class Catalog:
-    def __init__(self, warehouse: Warehouse, dialect: str) -> None:
+    def __init__(self, warehouse: Warehouse, dialect: Dialect) -> None:
         self.warehouse = warehouse
+        self.dialect = dialect
         self.schema = ""
-        self.tables: dict[TableName, Relation] = {}
+        # None is one that was dropped.
+        self.tables: dict[TableName, Table | None] = {}
         self.sources: dict[Read, Source] = {}
-        self._dialect = Dialect.get_or_raise(dialect)
+        self.history: list[Event] = []
+        self._owners: dict[str, TableName] = {}
+        # The views that are being translated, innermost last.
+        self._views: list[Table] = []
 
-    def name_of(self, table: exp.Table) -> TableName:
-        if not isinstance(table.this, exp.Identifier):
-            raise Refusal(table, "this is not a table's name", "store its rows in a file, and name that")
-        *qualifiers, name = (self._dialect.normalize_identifier(part.copy()).name for part in table.parts)
-        schema = qualifiers[-1] if qualifiers else self.schema
-        return TableName("" if schema in _DEFAULT_SCHEMAS else schema, name)
+    def schema_named(self, name: str) -> str:
+        special = {_DEFAULT_SCHEMAS[self.dialect.name]: "", _TEMPORARY_SCHEMAS.get(self.dialect.name): TEMPORARY}
+        return special.get(name.lower(), name.lower())
+
+    def name_of(self, table: exp.Table, *, is_temporary: bool | None = None) -> TableName:
+        """A temporary table hides another of its name, unless `is_temporary` says which is meant."""
+        if file_read(table, self.dialect):
+            return TableName(TEMPORARY, table.this.sql())
+        name = self.dialect.sqlglot.normalize_identifier(table.this.copy()).name
+        if table.db:
+            return TableName(self.schema_named(table.db), name)
+        if is_temporary is None:
+            is_temporary = self.tables.get(TableName(TEMPORARY, name)) is not None
+        return TableName(TEMPORARY if is_temporary else self.schema, name)
 
     def relation(self, table: exp.Table) -> Relation:
         """The rows of a table, view or file. Each use gets the same columns, and the alias is left to the caller."""
         name = self.name_of(table)
-        if name not in self.tables:
-            self.tables[name] = self.read(name.name, self.warehouse.source(table, name.schema, name.name))
-        return self.tables[name]
-
-    def read(self, name: str, source: Source) -> Read:
-        read = Read((), tuple(new_column(*column) for column in source.spec.declared), name)
-        self.sources[read] = source
-        return read
+        if name not in self.tables and (file := file_read(table, self.dialect)):
+            path = self.warehouse.resolved(file[0])
+            found = self.tables[name] = Table(Declaration(options=file[1]))
+            found.rows = self._read(table, name, found, path, data_name(re.split(r"/?[*?\[]", path)[0]).stem)
+        rows = self.rows_of(table, name)
+        if self._views:
+            self._views[-1].inputs[name] = rows
+        return rows
 
     def rows(self, read: Read) -> int:
         """An estimate."""
         return self.sources[read].rows
+
+    def translate_view(self, node: exp.Expr, view: Table) -> Relation:
+        assert view.view
+        if view in self._views:
+            raise Refusal(node, "this view is defined by itself", "give the new one another name")
+        self._views.append(view)
+        view.inputs = {}
+        try:
+            view.rows = view.view()
+        finally:
+            self._views.pop()
+        return view.rows
+
+    def rows_so_far(self, node: exp.Expr, name: TableName, table: Table) -> Relation | None:
+        """What it was given, or else its files, if it has any."""
+        if table.rows is None and not (table.declaration.is_temporary and not table.declaration.location):
+            location = table.declaration.location.removeprefix("file://")
+            path = self.warehouse.path_of(node, name.schema.strip(TEMPORARY), name.name)
+            path = path or (location if location and not location.startswith("hdfs:") else None)
+            if path and (owner := self._owners.setdefault(path, name)) != name and owner.schema and name.schema:
+                message = f"{path} would be both `{owner}` and `{name}`"
+                raise Refusal(node, message, f"name the files of each, as with --table {name}=PATH")
+            table.rows = self._read(node, name, table, self.warehouse.resolved(path), name.name) if path else None
+        return table.rows
+
+    def rows_of(self, node: exp.Expr, name: TableName) -> Relation:
+        if (table := self.tables.setdefault(name, Table())) is None:
+            raise Refusal(node, f"`{name}` has been dropped")
+        if table.view and table not in self._views:
+            self._views.append(table)
+            try:
+                is_stale = any(self.rows_of(node, each) is not rows for each, rows in table.inputs.items())
+            finally:
+                self._views.pop()
+        if table.view and (table in self._views or is_stale):
+            self.translate_view(node, table)
+        table.is_read = True
+        if rows := self.rows_so_far(node, name, table):
+            return rows
+        if table.declaration.is_temporary:
+            return no_rows(table.declaration)
+        made = [each.name for each, held in self.tables.items() if held and held.rows]
+        hint = suggest(name.name, [*self.warehouse.table_names(), *made], "tables") or "name its folder with --data"
+        raise Refusal(node, f"there is no data for the table `{name}`", f"{hint}; --table {name}=PATH names any file")
+
+    def _read(self, node: exp.Expr, name: TableName, table: Table, path: str, title: str) -> Read:
+        source = self.warehouse.source(node, path, table.declaration)
+        read = Read((), tuple(new_column(*column) for column in source.spec.declared), title or name.name)
+        self.sources[read], table.has_files = source, True
+        self.history.append(Loaded(name, source))
+        return read
+
+
+def no_rows(declaration: Declaration) -> Relation:
+    columns = tuple(new_column(column.name, column.type) for column in declaration.columns if column.type)
+    nulls = Values((), columns, (tuple(null_of(column.type) for column in columns),))
+    return Window((nulls,), columns, (), (), take=0)

@@ -5,6 +5,7 @@ They say nothing of names, of unused columns or of where a chain ends. `writing`
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -145,7 +146,7 @@ class Write(Relation):
     # Below the folder `out`.
     path: str
     format: str = "csv"
-    options: tuple[tuple[str, str], ...] = ()
+    options: Mapping[str, str | bool] = field(default_factory=dict)
     bins: tuple[Column, ...] = ()
     order: tuple[SortTerm, ...] = ()
     limit: int | None = None

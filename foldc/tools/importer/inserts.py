@@ -1,0 +1,83 @@
+"""INSERT: casts a query's columns to a table's, and combines them with the rows that it keeps."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import reduce
+
+from sqlglot import exp
+
+from foldc.model.wording import counted
+from foldc.tools.importer.declarations import DeclaredColumn
+from foldc.tools.importer.refusals import Refusal
+from foldc.tools.importer.relations import Compute, Filter, Join, Project, Reduce, Relation, SetOperation
+from foldc.tools.importer.terms import Term, call, new_column, reference
+from foldc.tools.importer.values import Dialect, assigned, converted, settled, translate_value
+
+
+def partition_spec(target: exp.Table) -> dict[str, exp.Expr | None]:
+    """The columns after PARTITION, in lower case, each with its value if it is static."""
+    parts = target.args["partition"].expressions if target.args.get("partition") else ()
+    pairs = ((part.this, part.expression) if isinstance(part, exp.EQ) else (part, None) for part in parts)
+    return {column.name.lower(): value for column, value in pairs}
+
+
+def _no_column(node: exp.Expr) -> Term | None:
+    if isinstance(node, exp.Column):
+        raise Refusal(node, "only a constant can stand here")
+    return None
+
+
+def stored_value(value: Term | exp.Expr, column: DeclaredColumn, node: exp.Expr, dialect: Dialect) -> Term:
+    """A term or a constant, as the column would hold it."""
+    term = value if isinstance(value, Term) else translate_value(value, dialect, _no_column)
+    if column.sql_type:
+        return assigned(term, column.sql_type, dialect)
+    return converted(term, column.type, node, dialect) if column.type else settled(term)
+
+
+def new_rows(
+    node: exp.Expr,
+    rows: Relation,
+    filled: Sequence[str],
+    constants: Mapping[str, exp.Expr],
+    columns: Sequence[DeclaredColumn],
+    dialect: Dialect,
+) -> Relation:
+    """`rows` as rows of a table with these columns. `filled` has the name that each of theirs goes to."""
+    if len(filled) != len(rows.columns):
+        message = f"the query gives {counted(len(rows.columns), 'column')}, but {len(filled)} are to be filled"
+        raise Refusal(node, message, f"they are {', '.join(filled)}")
+    given: dict[str, Term | exp.Expr] = {**constants}
+    given |= {name.lower(): reference(column) for name, column in zip(filled, rows.columns, strict=True)}
+    if unknown := given.keys() - {column.name.lower() for column in columns}:
+        raise Refusal(node, f"the table has no column `{min(unknown)}`")
+    values = []
+    for column in columns:
+        term = stored_value(given.get(column.name.lower(), exp.null()), column, node, dialect)
+        values.append((new_column(column.name, term.type), term))
+    stored = tuple(column for column, _ in values)
+    return Project((Compute((rows,), (*rows.columns, *stored), tuple(values)),), stored, stored)
+
+
+def appended(old: Relation, new: Relation) -> Relation:
+    return SetOperation((old, new), tuple(new_column(column.name, column.type) for column in old.columns), "union")
+
+
+def without_partitions(old: Relation, values: Mapping[str, Term]) -> Relation:
+    """The rows of the partitions that do not have all these values."""
+    columns = {column.name.lower(): reference(column) for column in old.columns}
+    tests = [call("is distinct", columns[name], value) for name, value in values.items()]
+    return Filter((old,), old.columns, reduce(lambda one, other: call("or", one, other), tests))
+
+
+def without_partitions_of(old: Relation, new: Relation, names: Sequence[str]) -> Relation:
+    """The rows of the partitions in which `new` has none. Null names a partition too."""
+    pairs = [pair for pair in zip(old.columns, new.columns, strict=True) if pair[0].name.lower() in names]
+    keys = tuple((new_column(f"new_{theirs.name}", theirs.type), reference(theirs)) for _, theirs in pairs)
+    partitions = Reduce((new,), tuple(key for key, _ in keys), keys)
+    tests = [
+        call("not", call("is distinct", reference(mine), reference(key)))
+        for (mine, _), (key, _) in zip(pairs, keys, strict=True)
+    ]
+    return Join((old, partitions), old.columns, (), "anti", reduce(lambda one, other: call("and", one, other), tests))

@@ -1,0 +1,73 @@
+"""The outputs of queries, of COPY and of stored tables."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from sqlglot import exp
+
+from foldc.tools.importer.catalog import Table
+from foldc.tools.importer.declarations import option_text, refuse_others
+from foldc.tools.importer.refusals import Refusal
+from foldc.tools.importer.relations import Query, Relation, Write
+from foldc.tools.importer.terms import SortTerm, columns_in, reference
+
+_FORMATS = {"csv": "csv", "tsv": "csv", "json": "jsonl", "jsonl": "jsonl", "ndjson": "jsonl", "parquet": "parquet"}
+_ALL_ROWS = 2**62
+# They decide how a file is packed or replaced, and none of its rows.
+_IGNORED_COPY_OPTIONS = ("compression", "codec", "row_group_size", "overwrite", "overwrite_or_ignore")
+
+
+def query_output(query: Query, comments: tuple[str, ...]) -> Write:
+    """It has no path yet."""
+    order = tuple(key for key in query.order if columns_in(key.value))
+    limit = _ALL_ROWS if query.offset and query.limit is None else query.limit
+    if limit is not None and not order:
+        # SQL may keep any rows, but a pipeline keeps the same ones on each run.
+        order = (SortTerm(reference(query.columns[0])),)
+    return Write((query.relation,), query.columns, "", order=order, limit=limit, offset=query.offset, comments=comments)
+
+
+def table_output(stem: str, table: Table, rows: Relation) -> Write:
+    declaration = table.declaration
+    format = _FORMATS.get(declaration.format, "csv" if declaration.format == "textfile" else "parquet")
+    columns = {column.name.lower(): column for column in rows.columns}
+    if not (bins := tuple(columns[name.lower()] for name in declaration.partitions)):
+        return Write((rows,), rows.columns, f"{stem}.{format}", format)
+    # Otherwise the output holds the whole table.
+    adds_partitions = not (table.is_fresh or table.has_files)
+    return Write((rows,), rows.columns, stem, format, {"replace": "bins" if adds_partitions else "all"}, bins)
+
+
+def copy_output(copy: exp.Copy, write: Write, dialect: str) -> Write:
+    """The file keeps its name, and goes into the folder of outputs."""
+    refuse_others(copy, "this", "files", "params", "credentials")
+    file = copy.args["files"][0]
+    name = re.sub(r"[^\w.-]+", "_", PurePosixPath(file.name).name).strip(".")
+    if not name or not (file.is_string or dialect == "duckdb"):
+        raise Refusal(file, "COPY needs the name of a file", "write the query alone, for a result.csv")
+    suffixes = [suffix[1:] for suffix in PurePosixPath(name).suffixes if suffix[1:] in _FORMATS]
+    given = {"format": "text"} if dialect == "postgres" else {"format": [*suffixes, "csv"][0], "header": "true"}
+    given |= {"delimiter": "\t"} if "tsv" in suffixes else {}
+    bins: list[str] = []
+    for parameter in copy.args.get("params") or ():
+        option, value = parameter.name.lower(), parameter.expression
+        if option == "csv":
+            given |= {"format": "csv"} | ({value.name.lower(): "true"} if value else {})
+        elif option == "partition_by":
+            bins = [each.name.lower() for each in value.find_all(exp.Identifier, bfs=False)] or [value.name.lower()]
+        elif option not in _IGNORED_COPY_OPTIONS:
+            given["delimiter" if option in ("sep", "delim") else option] = option_text(value).replace("\\t", "\t")
+    format = _FORMATS.get(given.pop("format").lower())
+    has_header, separator = given.pop("header", "false").lower() in ("true", "1", "on"), given.pop("delimiter", ",")
+    columns = {column.name.lower(): column for column in write.columns}
+    if given or not format or len(separator) != 1 or not columns.keys() >= set(bins):
+        hint = "it may have FORMAT csv, json or parquet, HEADER, DELIMITER, and PARTITION_BY some of its columns"
+        raise Refusal(file, "this COPY has options that are not supported", hint)
+    options: dict[str, str | bool] = {"replace": "all"} if bins else {}
+    if format == "csv":
+        options |= ({} if has_header else {"header": False}) | ({} if separator == "," else {"separator": separator})
+    path = name.replace(".", "_") if bins else name if "." in name else f"{name}.{format}"
+    return replace(write, path=path, format=format, options=options, bins=tuple(columns[name] for name in bins))

@@ -1,0 +1,135 @@
+"""Does in DuckDB what a script did, with no access to anything but one temporary folder."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import sqlglot
+from sqlglot import exp
+
+from foldc.api.execution import execute
+from foldc.check import check_text
+from foldc.runtime.driver.options import RunOptions
+from foldc.runtime.engines.duckdb.sql_text import parquet_scan, sql_name, sql_string, sql_type
+from foldc.tools.importer import history
+from foldc.tools.importer.catalog import Catalog, file_read
+from foldc.tools.importer.history import TEMPORARY, TableName
+from foldc.tools.importer.sources import Source
+from foldc.tools.init.data import path_from
+from foldc.tools.init.pipeline import read_text
+
+_NEW_ROWS = 'temp."new rows"'
+
+
+class Replay:
+    def __init__(self, catalog: Catalog, folder: Path) -> None:
+        self.catalog, self.folder = catalog, folder
+        self.dialect = catalog.dialect
+        config: dict[str, Any] = dict.fromkeys(["autoinstall_known_extensions", "autoload_known_extensions"], False)
+        self.db = duckdb.connect(folder / "check.duckdb", config=config)
+        self.db.execute(
+            f"SET TimeZone = 'UTC'; SET python_enable_replacements = false; SET enable_progress_bar = false; "
+            f"SET allowed_directories = [{sql_string(str(folder))}]; SET enable_external_access = false"
+        )
+        # In a script that changes no table, views of the files serve.
+        self._has_changes = any(isinstance(event, history.Inserted | history.Declared) for event in catalog.history)
+        self._kinds: dict[TableName, str] = {}
+
+    def apply(self, event: history.Event) -> None:
+        match event:
+            case history.Used():
+                self.db.execute(f"CREATE SCHEMA IF NOT EXISTS {_schema(event.schema)}; USE {_schema(event.schema)}")
+            case history.Loaded():
+                rows = f"FROM {parquet_scan([self._as_parquet(event.source)])}"
+                if event.table in self._kinds:
+                    self.db.execute(f"INSERT INTO {_sql(event.table)} BY NAME {rows}")
+                else:
+                    self._create(event.table, "TABLE" if self._has_changes else "VIEW", f"AS {rows}")
+            case history.Declared():
+                columns = [f"{sql_name(each.name)} {sql_type(each.type)}" for each in event.columns if each.type]
+                if columns:
+                    self._create(event.table, "TABLE", f"({', '.join(columns)})")
+            case history.Defined():
+                definition = f"({_listed(event.names)}) AS {self.sql(event.query)}"
+                self._create(event.table, "VIEW" if event.is_view else "TABLE", definition)
+            case history.Inserted():
+                self._insert(event)
+            case history.Dropped():
+                self._drop(event.table)
+
+    def sql(self, node: exp.Expr, text: str = "") -> str:
+        """A query or a value for DuckDB. `text`, which is how it was written, is kept if DuckDB can run that."""
+        renamed = node.transform(self._with_own_table)
+        text = text if text and renamed == node else renamed.sql(self.dialect.sqlglot)
+        return text if self.dialect.name == "duckdb" else sqlglot.transpile(text, self.dialect.name, "duckdb")[0]
+
+    def _with_own_table(self, node: exp.Expr) -> exp.Expr:
+        """Files are read from their copies, and there is only one database."""
+        if isinstance(node, exp.Column) and node.args.get("catalog"):
+            node.set("catalog", None)
+        if isinstance(node, exp.Table) and (node.db or _is_file(node, self.catalog)):
+            own = self.catalog.name_of(node).node()
+            if not node.alias and not node.db and node.name:
+                node.set("alias", exp.TableAlias(this=exp.to_identifier(Path(node.name).name.partition(".")[0])))
+            for part in ("this", "db", "catalog"):
+                node.set(part, own.args.get(part))
+        return node
+
+    def _as_parquet(self, source: Source) -> str:
+        """The rows as the pipeline reads them, so that both sides start from the same values and types."""
+        name = f"input_{len(list(self.folder.glob('input_*')))}.parquet"
+        text = f'{read_text(source.spec, path_from(self.folder, source.data))} -> write parquet("{name}")'
+        execute(check_text(text, self.folder / "copy.fold").plan, RunOptions())
+        return str(self.folder / name)
+
+    def _create(self, name: TableName, kind: str, definition: str) -> None:
+        if self._kinds.get(name, kind) != kind:
+            # The new one may be made from the old.
+            self.db.execute(f"CREATE OR REPLACE TEMP TABLE {_NEW_ROWS} {definition}")
+            self._drop(name)
+            kind, definition = "TABLE", f"AS FROM {_NEW_ROWS}"
+        if name.schema != TEMPORARY:
+            self.db.execute(f"CREATE SCHEMA IF NOT EXISTS {_schema(name.schema)}")
+        self.db.execute(f"CREATE OR REPLACE {'TEMP ' * (name.schema == TEMPORARY)}{kind} {_sql(name)} {definition}")
+        self._kinds[name] = kind
+
+    def _drop(self, name: TableName) -> None:
+        if kind := self._kinds.pop(name, None):
+            self.db.execute(f"DROP {kind} {_sql(name)}")
+
+    def _insert(self, insert: history.Inserted) -> None:
+        table, constants = _sql(insert.table), {name: self.sql(value) for name, value in insert.constants.items()}
+        values = ", ".join(["*", *constants.values()])
+        self.db.execute(f"CREATE OR REPLACE TEMP TABLE {_NEW_ROWS} AS FROM {table} LIMIT 0")
+        names = _listed([*insert.names, *constants])
+        self.db.execute(f"INSERT INTO {_NEW_ROWS} ({names}) SELECT {values} FROM ({self.sql(insert.query)}\n)")
+        if insert.replaced_by is not None:
+            is_static = constants.keys() >= set(insert.replaced_by)
+            tests = [
+                f"old.{sql_name(name)} IS NOT DISTINCT FROM {constants[name] if is_static else f'new.{sql_name(name)}'}"
+                for name in insert.replaced_by
+            ]
+            test = " AND ".join(["true", *tests])
+            test = test if is_static else f"EXISTS (FROM {_NEW_ROWS} AS new WHERE {test})"
+            self.db.execute(f"DELETE FROM {table} AS old WHERE {test}")
+        self.db.execute(f"INSERT INTO {table} FROM {_NEW_ROWS}")
+
+
+def _is_file(table: exp.Table, catalog: Catalog) -> bool:
+    is_generator = isinstance(table.this, exp.Unnest | exp.Explode | exp.GenerateSeries)
+    return not is_generator and file_read(table, catalog.dialect) is not None
+
+
+def _schema(name: str) -> str:
+    return sql_name(name or "main")
+
+
+def _sql(name: TableName) -> str:
+    return name.node().sql("duckdb")
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(map(sql_name, names))
