@@ -170,7 +170,7 @@ def joined(left: Relation, right: Relation, conditions: Sequence[Term], miss: Mi
         if miss == "drop" and mine.type == theirs.type:
             restored.append((theirs, mine))
         elif miss not in ("semi", "anti"):
-            keys[index] = (copy_of(mine) if miss == "both" else mine, copy_of(theirs))
+            keys[index] = (copy_of(mine) if miss == "both" else mine, copy_of(theirs, mine.name))
             left = copied(left, [(keys[index][0], mine)] if miss == "both" else [])
             right = copied(right, [(keys[index][1], theirs)])
     added = () if miss in ("semi", "anti") else _without_keys(right, keys)

@@ -65,10 +65,15 @@ def implied(condition: Term, is_wanted: Callable[[Term], bool]) -> Term | None:
     return connected(condition.function, found) if is_enough else None
 
 
+def is_constant(term: Term) -> bool:
+    return not any(part.column or part.clauses for part in parts(term))
+
+
 def can_fail(*terms: Term) -> bool:
-    """Whether some rows could make one fail. A part without columns fails for all rows or none."""
+    """Whether some rows could make one fail. A constant fails for all rows or none."""
     return any(
-        isinstance(part.checked, Call) and part.checked.function.can_fail and columns_in(part) for part in parts(*terms)
+        isinstance(part.checked, Call) and part.checked.function.can_fail and not is_constant(part)
+        for part in parts(*terms)
     )
 
 

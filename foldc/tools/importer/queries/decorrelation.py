@@ -135,12 +135,14 @@ class _Decorrelation:
         grouped = algebra.commented(algebra.reduced(below.relation, algebra.kept(keys), results), totals.comments)
         table, conditions = self.detached(_Lifted(algebra.named(grouped, name), below.conditions))
         pairs = [pair for each in conditions if (pair := key_pair(each, rows.columns, table.columns))]
-        filled = [
-            (column, call("coalesce", reference(found[column]), empty))
+        filled = {
+            column: call("coalesce", reference(found[column]), empty)
             for column, term in bare.results
             if column in found and (empty := _over_no_rows(term))
-        ]
-        return algebra.computed(algebra.looked_up(rows, table, pairs), [*filled, *rest])
+        }
+        inlined = {reference(column): term for column, term in filled.items()}
+        values = [*filled.items(), *((column, substituted(term, inlined)) for column, term in rest)]
+        return algebra.computed(algebra.looked_up(rows, table, pairs), values)
 
     def _is_correlated(self, relation: Relation) -> bool:
         return any(column in self._columns for column in free_columns(relation))

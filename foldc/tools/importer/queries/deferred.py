@@ -15,7 +15,7 @@ from foldc.plan.expressions import Column
 from foldc.tools.importer.queries import algebra
 from foldc.tools.importer.queries.conditions import negated
 from foldc.tools.importer.queries.decorrelation import join_subquery, join_totals
-from foldc.tools.importer.queries.properties import free_columns
+from foldc.tools.importer.queries.properties import free_columns, main_table
 from foldc.tools.importer.relations import Reduce, Relation
 from foldc.tools.importer.terms import SortTerm, Term, aggregate, call, columns_in, constant, new_column, reference
 
@@ -93,7 +93,7 @@ class Deferred:
         return term if term.column else self.define(new_column(algebra.name_for(term), term.type), term)
 
     def exists(self, definition: Exists) -> Term:
-        return self.define(new_column("found", BOOL), definition)
+        return self.define(new_column(f"in_{main_table(definition.relation)}", BOOL), definition)
 
     def reached(self, *terms: Term) -> dict[Column, None]:
         """The columns that the terms read, even through deferred ones. Each comes after those that it needs."""
@@ -168,10 +168,9 @@ def _attached(relation: Relation, column: Column, definition: Term | Unnesting |
         case Unnesting(items, item, position, keeps_empty):
             return algebra.exploded(relation, items, item, position, keeps_empty)
         case Exists(inner, node):
-            count = aggregate("count")
-            matches = new_column("matches", count.type)
-            relation = join_totals(relation, algebra.reduced(inner, (), [(matches, count)]), "matches", node)
-            return algebra.computed(relation, [(column, call(">", reference(matches), constant(0)))])
+            found = call(">", aggregate("count"), constant(0))
+            totals = algebra.reduced(inner, (), [(column, found)])
+            return join_totals(relation, totals, f"{main_table(inner)}_matches", node)
         case OneRow(inner, name, node, check):
             if isinstance(inner, Reduce) and any(each in relation.columns for each in free_columns(inner)):
                 relation = join_totals(relation, inner, name, node)

@@ -9,13 +9,13 @@ from sqlglot import exp
 
 from foldc.model.types import INT
 from foldc.tools.importer.queries.algebra import name_for
-from foldc.tools.importer.queries.conditions import conjuncts
+from foldc.tools.importer.queries.conditions import conjuncts, is_constant
 from foldc.tools.importer.queries.deferred import Deferred, Unnesting, WindowCall
 from foldc.tools.importer.queries.nodes import allow_only, comments_in, own_comments, without_parentheses
 from foldc.tools.importer.queries.scopes import Context, Field, unknown_column
 from foldc.tools.importer.queries.subqueries import Subqueries
 from foldc.tools.importer.refusals import Refusal
-from foldc.tools.importer.terms import SortTerm, Term, columns_in, is_aggregate, new_column, parts, reference
+from foldc.tools.importer.terms import SortTerm, Term, is_aggregate, new_column, parts, reference
 from foldc.tools.importer.values import (
     grouping_number,
     is_aggregate_call,
@@ -153,7 +153,7 @@ class Expressions:
         value = translate_window(node, self.context.dialect, self._resolve)
         keys = [self.value(key) for key in node.args.get("partition_by") or ()]
         order = [self.order(key) for key in node.args["order"].expressions] if node.args.get("order") else []
-        window = WindowCall(value, tuple(key for key in keys if columns_in(key)), tuple(order))
+        window = WindowCall(value, tuple(key for key in keys if not is_constant(key)), tuple(order))
         return self.deferred.define(new_column(name_for(value), value.type), window)
 
     def _spelled_out(self, node: exp.Window) -> exp.Window:

@@ -14,6 +14,7 @@ from foldc.tools.importer.relations import (
     Lookup,
     Named,
     Project,
+    Read,
     Reduce,
     Relation,
     Repeat,
@@ -54,6 +55,13 @@ def free_columns(relation: Relation) -> dict[Column, None]:
         free += [column for column in columns_in(*terms_of(relation)) if column not in known]
         _free_columns[relation] = dict.fromkeys(free)
     return _free_columns[relation]
+
+
+def main_table(relation: Relation) -> str:
+    """The name of what its chain starts from."""
+    if isinstance(relation, Read | Named):
+        return relation.table if isinstance(relation, Read) else relation.name
+    return main_table(relation.inputs[0]) if relation.inputs else "rows"
 
 
 def has_one_row(relation: Relation) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -43,13 +42,15 @@ def _default_name(node: exp.Expr, term: Term, expressions: Expressions) -> str:
     if isinstance(node, exp.Column):
         known = expressions.context.called(node.this, (each for each in expressions.fields if each.term == term))
         return known[0].name if known else expressions.context.name(node.this)
-    function = node.find(exp.Func)
-    name = "" if function is None else function.name if isinstance(function, exp.Anonymous) else function.sql_name()
-    if expressions.context.is_postgres and function is node:
-        return node.this.name if isinstance(node, exp.Cast) and isinstance(node.this, exp.Column) else name.lower()
+    is_call = isinstance(node, exp.Func) and not isinstance(node, exp.Case | exp.Binary)
+    name = node.name if isinstance(node, exp.Anonymous) else node.key
     column = node.find(exp.Column, bfs=False)
-    words = [name.lower(), column.name if column else ""] if name else ["value"]
-    return re.sub(r"\W+", "_", "_".join(filter(None, words)))
+    if isinstance(node, exp.Window | exp.Filter | exp.WithinGroup) or (isinstance(node, exp.Cast) and column):
+        return _default_name(node.this, term, expressions)
+    if is_call and expressions.context.is_postgres:
+        return name.lower()
+    words = [name.lower(), column.name if column else ""] if is_call else [column.name if column else "", "value"]
+    return "_".join(filter(None, words))
 
 
 def _star(node: exp.Expr, expressions: Expressions) -> list[Field]:

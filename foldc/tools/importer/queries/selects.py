@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from foldc.plan.expressions import Column, Literal
 from foldc.tools.importer.queries import algebra
+from foldc.tools.importer.queries.conditions import is_constant
 from foldc.tools.importer.queries.deferred import Deferred, Unnesting, WindowCall
 from foldc.tools.importer.queries.expressions import Expressions, item_at
 from foldc.tools.importer.queries.grouping import Grouping, GroupKeys
@@ -120,7 +121,7 @@ class _Select:
         # Inside a sort key's expression, only Hive and Spark look at the SELECT list first.
         items_come_first = not context.is_duckdb and not context.is_postgres
         order = sort_keys(node, self._items, replace(self._with_aliases, yields_to_alias=lambda _: items_come_first))
-        return _Clauses(self._items, having, qualify, distinct_on, [key for key in order if columns_in(key.value)])
+        return _Clauses(self._items, having, qualify, distinct_on, [key for key in order if not is_constant(key.value)])
 
     def _grouped(self, rows: Relation, keys: GroupKeys, clauses: _Clauses) -> tuple[Relation, _Clauses]:
         grouping = Grouping(rows, keys, clauses.items, self._deferred, self._node)

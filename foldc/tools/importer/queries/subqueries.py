@@ -12,7 +12,7 @@ from foldc.tools.importer.queries.conditions import FALSE, TRUE, can_fail, conne
 from foldc.tools.importer.queries.decorrelation import bare_aggregates
 from foldc.tools.importer.queries.deferred import Deferred, Exists, OneRow
 from foldc.tools.importer.queries.nodes import allow_only, without_parentheses
-from foldc.tools.importer.queries.properties import free_columns, has_at_most_one_row, has_one_row, traced
+from foldc.tools.importer.queries.properties import free_columns, has_at_most_one_row, has_one_row, main_table, traced
 from foldc.tools.importer.queries.scopes import Context
 from foldc.tools.importer.refusals import Refusal
 from foldc.tools.importer.relations import Reduce, Relation, Values
@@ -61,8 +61,8 @@ class Subqueries:
         result = self._context.translate(node)
         _check_width(node, len(result.columns), 1)
         relation, column = result.limited(), result.columns[0]
-        name = node.parent.alias if isinstance(node.parent, exp.Alias) else column.name
         value, source = traced(reference(column), relation)
+        name = node.parent.alias if isinstance(node.parent, exp.Alias) else _scalar_name(node, column.name)
         if isinstance(source, Values) and has_one_row(source):
             return substituted(value, dict(zip(map(reference, source.columns), source.rows[0], strict=True)))
         if isinstance(source, Reduce) and has_one_row(source):
@@ -130,8 +130,13 @@ class Subqueries:
 
     def _totals(self, rows: Relation, aggregates: dict[str, Term], node: exp.Expr) -> list[Term]:
         totals = algebra.reduced(rows, (), [(new_column(name, term.type), term) for name, term in aggregates.items()])
-        self._deferred.definitions |= dict.fromkeys(totals.columns, OneRow(totals, totals.columns[0].name, node))
+        self._deferred.definitions |= dict.fromkeys(totals.columns, OneRow(totals, f"{main_table(rows)}_totals", node))
         return list(map(reference, totals.columns))
+
+
+def _scalar_name(query: exp.Query, name: str) -> str:
+    """A column's own name is likely to be that of the column which it is compared with."""
+    return f"the_{name}" if isinstance(without_parentheses(query.selects[0]), exp.Column) else name
 
 
 def _check_width(query: exp.Expr, found: int, wanted: int) -> None:
