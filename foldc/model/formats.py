@@ -118,7 +118,8 @@ class Format:
         own = {name: value for name, value in vars(cls).items() if isinstance(value, _Option)}
         for name, declared in own.items():
             setattr(cls, name, declared.default)
-        inherited = {name: validate for name, validate in cls.read_options.items() if name not in without}
+        of_bases = (item for base in cls.__bases__ if issubclass(base, Format) for item in base.read_options.items())
+        inherited = {name: validate for name, validate in of_bases if name not in without}
         cls.read_options = {name: declared.validate for name, declared in own.items()} | inherited
 
     def __init__(self, **options: Any) -> None:

@@ -114,7 +114,8 @@ def _header_advice(spec: Input, header: Header, missing: list[str]) -> str:
     if not header.keys:
         return 'Its quotes are out of place; if they mean nothing in this file, read it with quote = "".'
     if not header.found:
-        return "A file without one needs header = false, and a separator other than , ; TAB or | needs separator."
+        other = ", and a separator other than , ; TAB or | needs separator" * (not vars(spec.format).get("separator"))
+        return f"A file without one needs header = false{other}."
     return f"If some files lack a column, give it a default, as in `{missing[0]}: TYPE = null`."
 
 

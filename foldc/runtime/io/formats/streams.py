@@ -14,7 +14,7 @@ from foldc.model.errors import JobError
 COMPRESSION_SUFFIXES = {".gz": "gzip", ".zst": "zstd", ".bz2": "bz2", ".xz": "xz", ".zip": "zip"}
 PARQUET_SIGNATURE = b"PAR1\x15"
 _OLD_WORKBOOK_SIGNATURE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
-_WORKBOOK = "it is a workbook; save its sheet as CSV"
+_WORKBOOK = "it is a workbook; read its sheet with `read xlsx`, or save that as CSV"
 _TAR_MARK = slice(257, 263)
 _STORED_BYTES = 2**16
 _SIGNATURE = re.compile(

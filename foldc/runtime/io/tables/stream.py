@@ -42,7 +42,7 @@ def fetched_source(spec: Input, table: Table, schema: Sequence[Stored], fetch: F
     _write_parquet(path := os.path.join(folder, "rows.parquet"), arrow_schema(used), declared)
     nulls = tuple((name, None) for name, type in spec.declared if (name, type) not in used)
     return FileSource(
-        Input(spec.name, Parquet(), spec.path, spec.columns, defaults=nulls, base=folder), [file_at(path)]
+        Input(spec.name, Parquet(), spec.path, spec.declared, defaults=nulls, base=folder), [file_at(path)]
     )
 
 

@@ -6,12 +6,20 @@ from collections.abc import Hashable, Mapping
 from typing import ClassVar
 
 from foldc.model.formats import Templated, Validator, option
+from foldc.model.specs import Input
 from foldc.model.types import TEXT
-from foldc.runtime.io.tables.protocol import TableFormat
+from foldc.runtime.io.formats.csv_options import CsvOptions
+from foldc.runtime.io.formats.scalars import Spelling
+from foldc.runtime.io.source import DataSource
+from foldc.runtime.io.storage.sink import DataSink, Destination
+from foldc.runtime.io.tables.protocol import Table, TableFormat
 
 
-class Xlsx(TableFormat):
+class Xlsx(TableFormat, Spelling):
+    """The options of `Spelling` are for cells that hold text."""
+
     name = "xlsx"
+    libraries: ClassVar[Mapping[str, str]] = {"python_calamine": "python-calamine>=0.12"}
     write_options: ClassVar[Mapping[str, Validator]] = {"sheet": Templated(TEXT)}
     refused_clauses: ClassVar[Mapping[str, str]] = {
         "append": 'read the sheet with missing = "empty", and write its `union` with the new rows',
@@ -19,7 +27,28 @@ class Xlsx(TableFormat):
         "bin by": "use `order by`, or write each sheet by itself",
     }
 
+    # With None, the workbook's only sheet.
     sheet: str | None = option(None, Templated(TEXT))
+    # As in CSV.
+    header: bool = option(True, CsvOptions.read_options["header"])
+    preamble: bool = option(False, CsvOptions.read_options["preamble"])
+    skip: int = option(0, CsvOptions.read_options["skip"])
+    footer: int | None = option(None, CsvOptions.read_options["footer"])
+
+    @property
+    def by_position(self) -> bool:
+        return not self.header
+
+    def open_source(self, spec: Input, table: Table) -> DataSource | None:
+        from foldc.runtime.io.tables.xlsx.source import sheet_source
+
+        shape = {name: getattr(self, name) for name in ("header", "preamble", "skip", "footer", "null")}
+        return sheet_source(spec, table, self.sheet, shape)
+
+    def open_sink(self, destination: Destination, table: Table) -> DataSink:
+        from foldc.runtime.io.tables.xlsx.sink import SheetSink
+
+        return SheetSink(destination, table, self.sheet)
 
     def identity(self, location: str) -> Hashable:
         return location, (self.sheet or "").casefold()
