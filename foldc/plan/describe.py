@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import assert_never
 
-from foldc.model.specs import Input
+from foldc.model.specs import Input, Output
 from foldc.model.text_values import format_value
 from foldc.plan.expressions import (
     And,
@@ -187,7 +187,7 @@ def describe_node(node: Node, plan: Plan) -> tuple[str, list[str]]:
     name = node.origin.phase
     match node:
         case Source():
-            return f"read {node.spec.format.name} {node.spec.path}", describe_pruning(node.spec)
+            return f"read {_described_end(node.spec)}", describe_pruning(node.spec)
         case Map():
             return f"map {' + '.join(node.phases)}", [describe_step(step, plan) for step in node.steps]
         case Reduce():
@@ -221,11 +221,24 @@ def describe_node(node: Node, plan: Plan) -> tuple[str, list[str]]:
         case Sink(spec=spec) if spec.assertion:
             return f"{spec.assertion.word} {spec.assertion.phase}", [check.text for check in spec.assertion.checks]
         case Sink():
-            target = "print" if node.spec.format.is_printed else f"write {node.spec.format.name} {node.spec.path}"
+            target = "print" if node.spec.format.is_printed else f"write {_described_end(node.spec)}"
             limit = describe_expression(node.limit) if node.limit else ""
-            return target + _order(node.order) + _clause("limit", limit), []
+            return target + _order(node.order) + _clause("limit", limit), _old_rows(node.spec)
         case _:
             assert_never(node)
+
+
+def _described_end(spec: Input | Output) -> str:
+    """A table's options may be part of its name."""
+    options = (f"{name} {value}" for name, value in vars(spec.format).items() if spec.format.is_table)
+    return ", ".join([f"{spec.format.name} {spec.path}", *options])
+
+
+def _old_rows(spec: Output) -> list[str]:
+    """What a write does with those of a table."""
+    if spec.merge:
+        return [f"merge on {', '.join(spec.merge.keys)}{_clause('delete when', spec.merge.delete_column or '')}"]
+    return ["append"] if spec.append else [f"replace {spec.replace or 'all'}"] * spec.format.is_table
 
 
 def describe_pruning(spec: Input) -> list[str]:

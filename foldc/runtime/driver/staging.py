@@ -104,7 +104,10 @@ class Staging:
                 except (OSError, JobError) as error:
                     if not final:
                         raise
-                    raise JobError(f"{message_of(error)} (already replaced: {', '.join(final)})") from None
+                    raise JobError(
+                        f"{message_of(error)}\n  Committed before this failure: {'; '.join(final)}.\n"
+                        "  No output that is not named here was changed."
+                    ) from None
                 if sink.can_roll_back:
                     undo.callback(sink.roll_back)
                 else:

@@ -1,4 +1,4 @@
-"""`foldc init`: write a starting pipeline for some data files."""
+"""`foldc init`: write a starting pipeline for some data files or a table."""
 
 import argparse
 import os
@@ -6,6 +6,7 @@ import shlex
 import sys
 from pathlib import Path
 
+from foldc.check.templates import identifier
 from foldc.model.errors import UsageError
 from foldc.model.wording import counted, shown_path
 from foldc.runtime.driver.terminal import tell
@@ -14,11 +15,15 @@ from foldc.runtime.io.storage.names import is_uri
 from foldc.tools.cli.new_files import check_encoding_name, refuse_existing, write_new
 from foldc.tools.init.data import Data, find_data, path_from
 from foldc.tools.init.pipeline import data_name, describe_files, pipeline_text
+from foldc.tools.init.stored_tables import FoundTable, describe_table, find_table
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "data", metavar="DATA", help="a CSV, JSON, Parquet or text file, a folder of such files, or a glob in quotes"
+        "data",
+        metavar="DATA",
+        help="a CSV, JSON, Parquet or text file, a folder of such files, or a glob in quotes; a workbook, a SQLite "
+        """file or a Delta table; or any table as a read names it, such as 'postgres("sales.orders")'""",
     )
     parser.add_argument(
         "-o", "--output", metavar="FILE", help="where to write it, or - for stdout (default: DATA.fold beside the data)"
@@ -27,16 +32,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--header",
         action=argparse.BooleanOptionalAction,
-        help="whether a CSV file has a header (default: yes, unless its first row looks like those below it)",
+        help="whether CSV or a sheet has a header (default: yes, unless its first row looks like those below it)",
     )
     parser.add_argument(
         "--at", metavar="PATH", help="the path to the rows in each JSON document, or '' for none (default: found)"
     )
+    parser.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook (default: its only one)")
+    parser.add_argument("--table", metavar="NAME", help="the table of a SQLite file")
     parser.epilog = "An existing file is never overwritten."
 
 
-def _default_output(data: Data) -> Path:
+def _default_output(data: Data | FoundTable) -> Path:
     """Never inside a folder that the pipeline reads whole."""
+    if isinstance(data, FoundTable):
+        return Path(f"{identifier(data.format.table_name(data.location)) or 'data'}.fold")
     if data.glob and data.start == os.getcwd():
         return Path("data.fold")
     name = data_name(data.start).stem if data.is_one_file else os.path.basename(data.start.rstrip("/"))
@@ -44,7 +53,7 @@ def _default_output(data: Data) -> Path:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    data = find_data(arguments.data)
+    data = find_table(arguments.data, sheet=arguments.sheet, table=arguments.table) or find_data(arguments.data)
     check_encoding_name(arguments.encoding)
     try:
         Json.read_options["at"](arguments.at or "")
@@ -54,10 +63,11 @@ def run(arguments: argparse.Namespace) -> int:
     output = Path(arguments.output or _default_output(data))
     if not to_stdout:
         refuse_existing(output)
-    path = path_from(output.parent, data)
-    starter = describe_files(
-        data.files, "" if data.is_one_file else data.start, arguments.encoding, arguments.header, arguments.at
-    )
+    if isinstance(data, FoundTable):
+        path, starter = data.location_from(output.parent), describe_table(data, arguments.header)
+    else:
+        path, folder = path_from(output.parent, data), "" if data.is_one_file else data.start
+        starter = describe_files(data.files, folder, arguments.encoding, arguments.header, arguments.at)
     text = pipeline_text(starter, path)
     if to_stdout:
         sys.stdout.buffer.write(text.encode())

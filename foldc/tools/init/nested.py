@@ -139,19 +139,26 @@ def _starter_as(format: JsonFormat, files: Sequence[InputFile]) -> Starter:
 
 
 def parquet_starter(files: Sequence[InputFile]) -> Starter:
-    forms: dict[str, dict[Stored, None]] = {}
-    holders: Counter[str] = Counter()
+    schemas = []
     for file in files:
         with open_parquet(file) as parquet:
-            columns = [stored_of_arrow(field) for field in parquet.schema_arrow]
+            schemas.append([stored_of_arrow(field) for field in parquet.schema_arrow])
+    return stored_starter(Input("", Parquet(), "", ()), schemas)
+
+
+def stored_starter(spec: Input, schemas: Sequence[Sequence[Stored]]) -> Starter:
+    """From the columns of each file, or of one table."""
+    forms: dict[str, dict[Stored, None]] = {}
+    holders: Counter[str] = Counter()
+    for columns in schemas:
         holders.update({column.name.casefold() for column in columns})
         for column in columns:
             forms.setdefault(column.name, {})[column] = None
     types = ((name, type) for name, stored in forms.items() if (type := _common_type(list(stored))))
-    starter = Starter(Input("", Parquet(), "", ()))
+    starter = Starter(spec)
     _set_columns(starter, _declarable(record_type(*types)), forms)
     starter.set(
-        defaults=tuple((name, None) for name, _ in starter.spec.declared if holders[name.casefold()] < len(files))
+        defaults=tuple((name, None) for name, _ in starter.spec.declared if holders[name.casefold()] < len(schemas))
     )
     for name, type in starter.spec.declared:
         if any(map(_holds_bytes, forms[name])):

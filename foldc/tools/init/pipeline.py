@@ -133,7 +133,8 @@ def _declarations(spec: Input) -> Iterator[str]:
 
 def read_text(spec: Input, path: str) -> str:
     """The `read` of these columns from `path`."""
-    given = {**vars(spec.format), "rejects": spec.rejects}
+    templates = {name: literal_template(text) for name, text in spec.format.templates.items()}
+    given = {**vars(spec.format), **templates, "rejects": spec.rejects}
     arguments = [string_literal(literal_template(path))]
     arguments += [
         f"{name} = {_literal(given[name])}" for name in read_options(type(spec.format)) if given.get(name) is not None

@@ -13,7 +13,7 @@ from foldc.runtime.io.storage.protocol import Storage
 # By the folder that a table keeps its log in.
 _TABLE_KINDS = {"_delta_log": "a Delta", ".hoodie": "a Hudi", "metadata": "an Iceberg"}
 # After a version or a UUID. Other tools call the notes on a file `report.pdf.metadata.json`.
-_ICEBERG_METADATA = re.compile(r"v?[0-9a-f-]+(\.gz)?\.metadata\.json(\.gz)?")
+ICEBERG_METADATA = re.compile(r"v?[0-9a-f-]+(\.gz)?\.metadata\.json(\.gz)?")
 _PROBES_AT_ONCE = 16
 
 
@@ -25,7 +25,7 @@ def _marker(storage: Storage, log: str) -> str | None:
         if not log.endswith("/metadata"):
             return log
         names = (entry.name for entry in storage.listing(log))
-        return next((f"{log}/{name}" for name in names if _ICEBERG_METADATA.fullmatch(name)), None)
+        return next((f"{log}/{name}" for name in names if ICEBERG_METADATA.fullmatch(name)), None)
     except OSError:  # A run may have no right to see the folders above its input.
         return None
 
@@ -48,6 +48,14 @@ def _possible_logs(listing: Listing) -> list[str]:
     ]
 
 
+def _remedy(log: str, table: str) -> str:
+    if log == "_delta_log":
+        return f'read its current rows with delta("{table}")'
+    if log == "metadata":
+        return f'read it with iceberg("NAMESPACE.TABLE", catalog = "NAME"), or iceberg("{table}/metadata/FILE")'
+    return "export its current rows with a tool that reads such tables"
+
+
 def refuse_table_folders(listing: Listing) -> None:
     """One file that is named by itself is read as what it is."""
     if not listing.files or not listing.contents:
@@ -65,5 +73,5 @@ def refuse_table_folders(listing: Listing) -> None:
             raise JobError(
                 f"{shown_path(table or '/')} is {_TABLE_KINDS[name]} table (it holds {marker[len(table) + 1 :]}), "
                 "and its files include rows that were since changed or deleted; "
-                "export its current rows with a tool that reads such tables"
+                + _remedy(name, shown_path(table or "/"))
             )

@@ -2,7 +2,9 @@ import posixpath
 from collections.abc import Iterator
 from itertools import pairwise
 
+from foldc.model.formats import Format
 from foldc.model.path_templates import TEMPLATE_TOKEN
+from foldc.runtime.io.tables.protocol import TableFormat
 from foldc.source import Diagnostic
 from foldc.tools.lint.rule import Subject, rule
 
@@ -12,6 +14,7 @@ def outputs_overlap(subject: Subject) -> Iterator[Diagnostic]:
     """Two outputs have one path, or one lies inside the other.
 
     The run would be refused. Params are taken at their defaults, and a `rejects` file counts as an output.
+    Sheets of one workbook, and tables of one SQLite file, do not overlap.
 
     ```fold
     orders = read csv("orders.csv") { amount: int }
@@ -22,11 +25,17 @@ def outputs_overlap(subject: Subject) -> Iterator[Diagnostic]:
     plan = subject.plan
     defaults = {each.name: each.default for each in plan.parameters if each.default is not None}
 
-    def names_in(template: str) -> list[str]:
-        path = TEMPLATE_TOKEN.sub(lambda token: defaults.get(token[1], token[0]), template)
-        return posixpath.normpath(path).split("/")
+    def filled(template: str) -> str:
+        return TEMPLATE_TOKEN.sub(lambda token: defaults.get(token[1], token[0]), template)
 
-    written = [(names_in(sink.spec.path), sink.origin.span) for sink in plan.sinks if sink.spec.path]
+    def names_in(template: str, format: Format | None = None) -> list[str]:
+        path = posixpath.normpath(filled(template))
+        if not isinstance(format, TableFormat):
+            return path.split("/")
+        table = format.replace(**{name: filled(text) for name, text in format.templates.items()}).identity(path)
+        return [*(path.split("/") if format.is_path(path) else [""]), f"{format.name} {table}"]
+
+    written = [(names_in(sink.spec.path, sink.spec.format), sink.origin.span) for sink in plan.sinks if sink.spec.path]
     written += [(names_in(read.spec.rejects), read.origin.span) for read in plan.sources if read.spec.rejects]
     for (outer, other), (inner, span) in pairwise(sorted(written)):
         if inner[: len(outer)] == outer:
