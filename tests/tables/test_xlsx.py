@@ -1,6 +1,7 @@
 """Reading and writing workbooks. openpyxl stands for the programs that people make and open them with."""
 
 import zipfile
+from contextlib import nullcontext
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
@@ -98,7 +99,7 @@ def test_a_cell_is_read_as_its_declared_type(read, cell, type, expected):
         (date(2026, 3, 1), "int", '"2026-03-01" is not an int'),
         (datetime(2026, 3, 1, 9, 30), "date", "is not a date"),
         ("#DIV/0!", "text", r'holds the error #DIV/0!; to read that as null, add null = \["#DIV/0!"\]'),
-        ("=1+1", "int", "formula was never calculated"),
+        ("=1+1", "int", "formula has yet to be calculated"),
     ],
 )
 def test_a_bad_cell_is_named_even_if_nothing_uses_it(tmp_path, cell, type, reason):
@@ -229,6 +230,19 @@ def test_other_sheets_keep_their_charts_and_values(tmp_path, run):
         "Summary": [[1], ["=SUM(Data!A:A)"]],
     }
     assert openpyxl.load_workbook(path).calculation.fullCalcOnLoad
+
+
+@pytest.mark.parametrize("is_used", [False, True])
+def test_a_formula_keeps_its_value_unless_it_may_be_stale(tmp_path, run, is_used):
+    formula = "='Q & A'!A2" if is_used else "=Other!A2"
+    workbook(**{"Q & A": [], "Sum": [["n"], [formula]]}).save(path := tmp_path / "a.xlsx")
+    part = "xl/worksheets/sheet2.xml"
+    saved = parts_of(path)[part].replace(b'"A2"', b'"A2" s="0" t="str"').replace(b"<v />", b"<v>5</v>")
+    rewrite(path, lambda _: {part: saved})
+    run(f'{ONE_ROW} -> write xlsx("a.xlsx", sheet = "Q & A", replace = "all")')
+    assert cells_of(path)["Sum"][1] == [formula]
+    with pytest.raises(JobError, match="yet to be calculated") if is_used else nullcontext():
+        assert printed(tmp_path, 'read xlsx("a.xlsx", sheet = "Sum") { n: int } -> print') == ["n", "5"]
 
 
 def test_the_texts_of_a_replaced_sheet_leave_the_file(tmp_path, run):

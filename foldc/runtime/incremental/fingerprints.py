@@ -16,7 +16,7 @@ COARSE_TICK_NS = 2 * 10**9 + FINE_TICK_NS
 
 
 def fingerprint_of(file: InputFile) -> str:
-    return hashlib.sha256(os.fsencode(f"{file.path}\0{file.version}{file.mapping}")).hexdigest()[:24]
+    return hashlib.sha256(os.fsencode(file.identity)).hexdigest()[:24]
 
 
 def _end_of_tick(file: InputFile) -> int:

@@ -20,6 +20,11 @@ class InputFile(ListedFile):
     def is_local(self) -> bool:
         return URI_ROOT.match(self.path) is None
 
+    @property
+    def identity(self) -> str:
+        """Is the same in another run only if the file's rows are."""
+        return f"{self.path}\0{self.version}{self.mapping}"
+
     def open(self) -> IO[bytes]:
         """The bytes as they are stored. The stream can `seek` and `readinto`, and fails with OSError."""
         return storage_of(self.path).open(self)

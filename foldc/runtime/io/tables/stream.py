@@ -6,10 +6,12 @@ likes, so a run sees one snapshot, holds one batch at a time, and keeps no query
 
 from __future__ import annotations
 
+import hashlib
 import os
 from collections.abc import Callable, Iterable, Sequence
-from tempfile import mkdtemp
-from typing import Any
+from functools import cached_property
+from tempfile import gettempdir, mkdtemp
+from typing import Any, cast
 
 from foldc.model.specs import Input
 from foldc.runtime.arrow.types import arrow_schema
@@ -17,7 +19,7 @@ from foldc.runtime.io.formats.arrow_columns import declared_batches
 from foldc.runtime.io.formats.parquet import Parquet
 from foldc.runtime.io.formats.parquet_schema import Stored, matched_columns
 from foldc.runtime.io.source import FileSource
-from foldc.runtime.io.storage.files import file_at
+from foldc.runtime.io.storage.files import InputFile, file_at
 from foldc.runtime.io.storage.workspace import scratch_workspace
 from foldc.runtime.io.tables.protocol import Table
 
@@ -26,6 +28,15 @@ Fetch = Callable[[Sequence[str]], Iterable[Any]]
 
 _GROUP_ROWS = 2**17
 _GROUP_BYTES = 2**25
+
+
+class _FetchedFile(InputFile):
+    """Its path is new in every run, so a checkpoint knows it by its bytes."""
+
+    @cached_property
+    def identity(self) -> str:
+        with self.open() as stream:
+            return hashlib.file_digest(cast(Any, stream), "sha256").hexdigest()
 
 
 def fetched_source(spec: Input, table: Table, schema: Sequence[Stored], fetch: Fetch) -> FileSource:
@@ -41,9 +52,9 @@ def fetched_source(spec: Input, table: Table, schema: Sequence[Stored], fetch: F
     folder = mkdtemp(dir=table.run.shared("scratch", scratch_workspace).path)
     _write_parquet(path := os.path.join(folder, "rows.parquet"), arrow_schema(used), declared)
     nulls = tuple((name, None) for name, type in spec.declared if (name, type) not in used)
-    return FileSource(
-        Input(spec.name, Parquet(), spec.path, spec.declared, defaults=nulls, base=folder), [file_at(path)]
-    )
+    # The folders of TMPDIR give no values either.
+    of_file = Input(spec.name, Parquet(), spec.path, spec.declared, defaults=nulls, base=gettempdir())
+    return FileSource(of_file, [_FetchedFile(*file_at(path))])
 
 
 def _write_parquet(path: str, schema: Any, batches: Iterable[Any]) -> None:

@@ -72,8 +72,10 @@ class Package:
         # Names differ from those in links by case at most.
         self._members = {name.lower(): name for name in (self._archive.namelist() if self._archive else ())}
         self._documents: dict[str, Any] = {}
-        # The local file of each part that is new, or replaced by other than an edit of its document.
+        # The local file of each part that is wholly new, and so has no links.
         self.files: dict[str, str] = {}
+        # The bytes of parts that are too large to edit as documents.
+        self.edited: dict[str, bytes] = {}
         if not stored:
             types = self._new_document(_TYPES, f'<Types xmlns="{_PACKAGE}/content-types"/>')
             add_child(
@@ -160,6 +162,8 @@ class Package:
             for part in parts.values():
                 if part in self.files:
                     archive.write(self.files[part], part)
+                elif part in self.edited:
+                    archive.writestr(part, self.edited[part])
                 elif part in self._documents:
                     archive.writestr(part, self._documents[part].toxml("UTF-8", standalone=True))
                 else:

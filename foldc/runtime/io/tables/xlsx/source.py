@@ -62,6 +62,6 @@ def _refuse_uncalculated(sheet: Sheet, head_rows: int, columns: set[str]) -> Non
     for letters, row in sheet.uncalculated_cells():
         if letters in columns and row > head_rows:
             raise JobError(
-                f"{sheet.path}, cell {letters}{row}: its formula was never calculated, so the file holds no value; "
+                f"{sheet.path}, cell {letters}{row}: its formula has yet to be calculated, so the file has no value; "
                 "open the workbook in a spreadsheet and save it"
             )

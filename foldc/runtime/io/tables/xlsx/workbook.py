@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import posixpath
 import re
 from collections.abc import Iterator
@@ -30,6 +31,8 @@ _BEFORE_CALCULATION = ("sheets", "functionGroups", "externalReferences", "define
 _UNCALCULATED = re.compile(
     rb'<c r="([A-Z]+)([0-9]+)"(?![^>]*t="str")[^>]*><f(?:[^>]*/>|[^>]*>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
 )
+# One that has a value: its start but for the value's type, and its formula.
+_CALCULATED = re.compile(rb'(<c [^>]*?)(?: t="\w+")?((?: (?!t=)\w+="\w*")*><f(?:[^>]*/>|[^>]*>[^<]*</f>))<v>[^<]*</v>')
 _BLOCK_BYTES = 2**22
 
 
@@ -114,6 +117,7 @@ class Workbook:
 
     def save(self, path: str) -> None:
         self._blank_unused_texts()
+        self._forget_stale_values()
         self._ask_for_calculation()
         self.package.save(path)
 
@@ -134,6 +138,19 @@ class Workbook:
             if index not in used:
                 del text.childNodes[:]
                 add_child(text, "t")
+
+    def _forget_stale_values(self) -> None:
+        """If any formula refers to a new sheet, all lose their saved values, since LibreOffice would trust those."""
+        package, stored = self.package, {}
+        for part in (part for part in self.sheets.values() if part not in package.files):
+            with package.open(part) as stream:
+                stored[part] = stream.read()
+        formulas = [formula for xml in stored.values() for formula in re.findall(rb">([^<]*![^<]*)</f>", xml)]
+        formulas += [names.toxml().encode() for names in children(self._root, "definedNames")]
+        text = html.unescape(b" ".join(formulas).decode(errors="replace")).replace("'", "").casefold()
+        new = (name.replace("'", "").casefold() for name, part in self.sheets.items() if part in package.files)
+        if any(f"{name}!" in text for name in new):
+            package.edited |= {part: _CALCULATED.sub(rb"\1\2", xml) for part, xml in stored.items()}
 
     def _ask_for_calculation(self) -> None:
         """Formulas in other sheets may depend on the new rows. Their order of calculation names cells that are gone."""
