@@ -13,6 +13,7 @@ import duckdb
 import pytest
 
 from foldc.tools.cli.main import COMMANDS
+from tests.needs import need
 from tests.support import ROOT, foldc, printed
 
 SAVED = r"as `([^`]+)`:\n\n```\w*\n(.*?)```"
@@ -27,9 +28,10 @@ def is_as_shown(output, shown):
     return re.fullmatch(".*".join(map(re.escape, shown.split("..."))), output, re.S) is not None
 
 
-@pytest.mark.parametrize("page", ["tutorial.md", "nightly.md", "data-tests.md", "from-mrjob.md"])
+@pytest.mark.parametrize("page", ["tutorial.md", "nightly.md", "change-feed.md", "data-tests.md", "from-mrjob.md"])
 def test_following_a_page(page, tmp_path):
     """Files are saved and commands typed in the page's order. One that fails must be followed by `echo $?`."""
+    need(modules=["deltalake"] * ("delta(" in page_text(page)))
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     compared = 0
     for name, content, session in re.findall(rf"{SAVED}|```console\n(.*?)```", page_text(page), re.S):
