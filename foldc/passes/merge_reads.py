@@ -19,7 +19,7 @@ from foldc.plan.steps import with_expressions
 def merge_reads(draft: Draft, log: Log) -> None:
     sources = draft.plan.sources
     for index, second in enumerate(sources):
-        for first in (source for source in sources[:index] if source.spec.path == second.spec.path):
+        for first in (source for source in sources[:index] if _name_the_same(source.spec, second.spec)):
             ours, theirs = f"`{second.origin.phase}`", f"`{first.origin.phase}`"
             if obstacle := _why_not_alike(first.spec, second.spec) or _why_not_cheaper(draft.plan, first, second):
                 log.declined(second.origin.span, f"{ours} reads the files of {theirs} again", obstacle)
@@ -27,6 +27,11 @@ def merge_reads(draft: Draft, log: Log) -> None:
             _merge(draft, first, second)
             log.fired(second.origin.span, f"{ours} takes its rows from the read of {theirs}")
             return
+
+
+def _name_the_same(first: Input, second: Input) -> bool:
+    """Options tell apart the tables of one file, or the versions of one table."""
+    return first.path == second.path and first.format.templates == second.format.templates
 
 
 def _why_not_alike(first: Input, second: Input) -> Obstacle | None:

@@ -121,7 +121,7 @@ def _misread_word(taken: Sequence[Token]) -> str | None:
     if taken[-2].text == "->":
         if last.text in STEP_WORDS:
             return f"a step goes inside a phase: `-> map {{ {last.text} ... }}`"
-        if last.text in ("order", "bin", "limit", "offset"):
+        if last.text in ("order", "bin", "merge", "limit", "offset"):
             return f"`{last.text}` follows an output, with no `->` before it"
         return phase_hint(last.text) or did_you_mean(last.text, PHASE_WORDS | ASSERTION_WORDS | SET_WORDS)
     if (taken[-2].text, last.text) == ("repeat", "until"):

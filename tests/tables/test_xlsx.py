@@ -1,5 +1,6 @@
 """Reading and writing workbooks. openpyxl stands for the programs that people make and open them with."""
 
+import io
 import zipfile
 from contextlib import nullcontext
 from datetime import date, datetime, time, timedelta
@@ -15,6 +16,7 @@ from openpyxl.worksheet.table import Table
 import foldc
 from foldc.model.errors import JobError
 from foldc.runtime.io.tables.xlsx import sink
+from tests.lake.conftest import s3_port, store  # noqa: F401
 from tests.needs import need
 from tests.support import printed, run_pipeline
 
@@ -303,6 +305,23 @@ def test_a_checkpoint_follows_a_sheet_that_the_pipeline_writes(tmp_path, run):
     for count in (1, 2, 3):
         run(f"first = {ONE_ROW}\n{GROWING}", checkpoint=tmp_path / "kept")
         assert [row[0] for row in cells_of(tmp_path / "a.xlsx")["Sheet1"]] == ["id", *range(count, 0, -1)]
+
+
+def test_rows_that_are_saved_during_a_run_are_not_lost(tmp_path, run, monkeypatch):
+    workbook(Sheet1=[["id", "day"]]).save(path := tmp_path / "a.xlsx")
+    validate = sink.SheetSink.validate
+    saved = workbook(Sheet1=[["id", "day"], [7, None]])
+    monkeypatch.setattr(sink.SheetSink, "validate", lambda self: saved.save(path) or validate(self))
+    with pytest.raises(JobError, match="was changed after this run read it"):
+        run(f"first = {ONE_ROW}\n{GROWING}".replace('"a.xlsx")', '"a.xlsx", replace = "all")'))
+    assert cells_of(path)["Sheet1"][1] == [7, None]
+
+
+def test_a_workbook_on_a_store(store, run):  # noqa: F811
+    text = f"first = {ONE_ROW}\n{GROWING}".replace("a.xlsx", f"{store.path}/a.xlsx")
+    run(text)
+    run(text)
+    assert [row[0] for row in cells_of(io.BytesIO(store.files()["a.xlsx"]))["Sheet1"]] == ["id", 2, 1]
 
 
 def test_spark_reads_and_writes_a_sheet(tmp_path, spark):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from contextlib import ExitStack
 from typing import Any
 
@@ -119,17 +120,22 @@ class Staging:
 
         Gives the report with what only publishing can tell.
         """
+        started = time.perf_counter()
         self._paths.refuse_changed_inputs()
         refuse_failures(report.checks)
         for sink in self._sinks:
             sink.validate()
-        report = report._replace(outputs=tuple(_written(each.name, self.outputs[each.name]) for each in report.outputs))
+        # In one order, so that two runs cannot each hold a lock that the other waits for.
+        for sink in sorted(self._sinks, key=lambda sink: sink.target):
+            if sink is not self._report:
+                sink.prepare()
+        outputs = tuple(_written(each.name, self.outputs[each.name]) for each in report.outputs)
+        # Most of a write to a table is done in `prepare`.
+        report = report._replace(outputs=outputs, seconds=report.seconds + time.perf_counter() - started)
         if self._report:
             with open(self._report.path, "w", encoding="utf-8") as file:
                 file.write(report_json(report))
-        # In one order, so that two runs cannot each hold a lock that the other waits for.
-        for sink in sorted(self._sinks, key=lambda sink: sink.target):
-            sink.prepare()
+            self._report.prepare()
         self._commit_all()
         with ExitStack() as settling:  # Each, even if another fails.
             for sink in self._sinks:

@@ -148,6 +148,8 @@ def _takes_any_value(here: Occurrence) -> bool:
     match here.path[-2]:
         case tree.Select() | tree.Drop() | tree.Pair() | tree.Unique() | tree.AsOf():
             return False
+        case tree.Merge(keys=keys):
+            return here.name not in keys
         case parent:
             return bool(getattr(parent, "name", None) != here.name)
 

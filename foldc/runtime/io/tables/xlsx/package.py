@@ -20,6 +20,7 @@ from xml.parsers.expat import ExpatError
 from foldc.model.errors import JobError
 from foldc.model.wording import shown_path
 
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ExpatError, ParseError, LookupError, ValueError)
 _TYPES = "[Content_Types].xml"
 _PACKAGE = "http://schemas.openxmlformats.org/package/2006"
 _CONTENT_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.{}+xml"
@@ -41,7 +42,7 @@ def workbook_errors(path: str) -> Iterator[None]:
 
     try:
         yield
-    except (CalamineError, zipfile.BadZipFile, zlib.error, ExpatError, ParseError, LookupError, EOFError) as error:
+    except (CalamineError, *_DAMAGE) as error:
         raise JobError(f"cannot read {shown_path(path)} as a workbook: {error}") from None
 
 

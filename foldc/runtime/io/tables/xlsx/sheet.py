@@ -13,6 +13,7 @@ from foldc.model.wording import shown_path
 from foldc.runtime.io.formats.csv import Csv
 from foldc.runtime.io.formats.streams import reading_errors
 from foldc.runtime.io.storage.files import file_at, storage_of
+from foldc.runtime.io.tables.protocol import TableRun
 from foldc.runtime.io.tables.xlsx.cells import cell_text
 from foldc.runtime.io.tables.xlsx.package import workbook_errors
 from foldc.runtime.io.tables.xlsx.workbook import Workbook
@@ -27,6 +28,16 @@ def workbook_bytes(path: str) -> bytes | None:
         return None
     with reading_errors(shown_path(path)), file_at(path).open() as stream:
         return stream.read()
+
+
+def bytes_as_read(run: TableRun, path: str) -> bytes | None:
+    """The one snapshot of a workbook that all the run's reads see."""
+    return run.shared(("workbook to read", path), lambda: workbook_bytes(path))
+
+
+def was_changed(run: TableRun, path: str) -> bool:
+    """Whether the run has read a workbook, and the file is now another."""
+    return run.has(("workbook to read", path)) and bytes_as_read(run, path) != workbook_bytes(path)
 
 
 def named_sheet(names: Iterable[str], wanted: str) -> str | None:

@@ -17,7 +17,7 @@ from foldc.runtime.io.tables.protocol import Table
 from foldc.runtime.io.tables.sink import OldTable, TableSink
 from foldc.runtime.io.tables.xlsx.cells import cell_writer, column_letters, number_format, text_xml
 from foldc.runtime.io.tables.xlsx.package import workbook_errors
-from foldc.runtime.io.tables.xlsx.sheet import named_sheet, sheet_choices, workbook_bytes
+from foldc.runtime.io.tables.xlsx.sheet import named_sheet, sheet_choices, was_changed, workbook_bytes
 from foldc.runtime.io.tables.xlsx.workbook import Workbook
 
 MOST_ROWS = 2**20
@@ -49,6 +49,8 @@ class WorkbookFile:
 
     def prepare(self) -> None:
         # Someone may have saved it while the jobs ran.
+        if was_changed(self.sheets[0].table.run, self.path):
+            raise JobError(f"{shown_path(self.path)} was changed after this run read it; try again")
         book = self.load()
         with workbook_errors(self.path):
             for sheet in self.sheets:

@@ -17,7 +17,7 @@ from foldc.runtime.io.source import DataSource
 from foldc.runtime.io.tables.protocol import Table
 from foldc.runtime.io.tables.stream import fetched_source
 from foldc.runtime.io.tables.xlsx.cells import cell_reader, column_letters
-from foldc.runtime.io.tables.xlsx.sheet import Sheet, SheetCsv, open_sheet, rows_for_lines, workbook_bytes
+from foldc.runtime.io.tables.xlsx.sheet import Sheet, SheetCsv, bytes_as_read, open_sheet, rows_for_lines
 
 _BATCH_ROWS = 8192
 
@@ -25,7 +25,7 @@ _BATCH_ROWS = 8192
 def sheet_source(spec: Input, table: Table, name: str | None, shape: Mapping[str, Any]) -> DataSource | None:
     """`shape` has the options that it shares with CSV. As there, every declared cell is checked, used or not."""
     path = table.location
-    content = table.run.shared(("workbook to read", path), lambda: workbook_bytes(path))
+    content = bytes_as_read(table.run, path)
     sheet = content is not None and open_sheet(path, content, name, may_lack=table.format.missing == "empty")
     if not sheet:
         return None
