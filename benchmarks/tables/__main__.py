@@ -5,6 +5,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+from benchmarks.tables import postgres
 from benchmarks.tables.cases import Case
 from benchmarks.tables.lake_writes import lake_writes
 from benchmarks.timing import print_heading, print_row
@@ -12,6 +13,9 @@ from benchmarks.timing import print_heading, print_row
 CASES: dict[str, Case] = {
     "delta-writes": partial(lake_writes, "delta"),
     "iceberg-writes": partial(lake_writes, "iceberg"),
+    "postgres-load": postgres.load,
+    "postgres-read": postgres.read,
+    "postgres-merge": postgres.merge,
 }
 
 
