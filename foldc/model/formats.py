@@ -99,6 +99,8 @@ class Format:
     is_columnar: ClassVar[bool] = False
     # Whether each of its files comes with bounds on its columns, by which a filter can rule it out.
     has_statistics: ClassVar[bool] = False
+    # Whether a server chooses its rows, by a condition that a filter implies.
+    is_queried: ClassVar[bool] = False
     # Whether reading or writing it in Python takes PyArrow.
     needs_arrow: ClassVar[bool] = False
     # What an engine makes of each row of an output: typed columns, fields between `delimiter`s, or a whole line.
@@ -153,6 +155,11 @@ class Format:
         validators = {**self.write_options, **self.read_options}
         texts = {name: value for name, value in vars(self).items() if isinstance(value, str)}
         return {name: text for name, text in texts.items() if isinstance(validators.get(name), Templated)}
+
+    @property
+    def is_pruned_by_values(self) -> bool:
+        """Whether a filter on any scalar column can spare reading rows, and not just one on a partition column."""
+        return self.has_statistics or self.is_queried
 
     @property
     def own_columns(self) -> Columns:

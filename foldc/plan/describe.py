@@ -243,6 +243,8 @@ def _old_rows(spec: Output) -> list[str]:
 
 def describe_pruning(spec: Input) -> list[str]:
     """Says which of an input's files are opened."""
+    if spec.file_filter and spec.format.is_queried:
+        return [f"has the server apply the simple comparisons in {spec.file_filter[0]}"]
     if spec.file_filter and spec.format.has_statistics:
         return [f"skips the files whose partition values or statistics rule out {spec.file_filter[0]}"]
     if spec.file_filter:

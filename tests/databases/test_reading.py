@@ -3,7 +3,7 @@
 import pytest
 
 from foldc.runtime.io.tables.databases import source
-from tests.databases.running import failure
+from tests.databases.running import failure, run
 
 POSTGRES_VALUES = [
     ("smallint", "-7", "int", "-7"),
@@ -161,3 +161,54 @@ def test_several_tables_are_one_snapshot(database, show, monkeypatch, request):
     reads = "".join(f"{name} = read {database.call(name)} {{ id: int }}\n" for name in "ab")
     assert show(f"{reads}a -> union b -> print") == ["1", "1"]
     assert database.sql("SELECT id FROM b") == [(3,)]
+
+
+FILTERS = [
+    "n > 1",
+    "1 >= n",
+    "n < 100000",
+    'n in [1, null, 3] or n == 2 and word == "it\'s"',
+    "n between least and 2",
+    "n != 2",
+    "not (n > 1)",
+    "n > 2 or word is null",
+    "n > 1.5",
+    "n == other",
+    "amount >= 1.255",
+    "amount < 1.255",
+    "amount == 2",
+    'day >= date("2026-03-02")',
+    'at < timestamp("2026-03-01 10:00:00")',
+    'word < "a"',
+    'word == "B "',
+    'word in ["B", "a\\\\"]',
+    'id == "x"',
+    "ratio == 0.1",
+    "ratio <= 0.1",
+    "good == true",
+    "absent == 7",
+]
+
+
+def test_filters_give_the_same_rows_as_on_a_file(postgres, show, tmp_path):
+    postgres.sql(
+        """CREATE TABLE t (n smallint, other int, amount numeric, day date, at timestamptz, word char(4) COLLATE "C",
+            id uuid, ratio real, good boolean);
+        INSERT INTO t VALUES (1, 1, 1.25, '2026-03-01', '2026-03-01 09:00Z', 'B', gen_random_uuid(), 0.1, true),
+            (2, 1, 1.26, '2026-03-02', '2026-03-01 11:00Z', 'it''s', NULL, 'NaN', false),
+            (3, 3, 2, NULL, NULL, 'a\\', NULL, NULL, NULL), (NULL, 4, NULL, NULL, NULL, NULL, NULL, NULL, NULL)"""
+    )
+    columns = (
+        "{ n: int, other: int, amount: decimal(5, 2), day: date, at: timestamp, word: text, id: text, ratio: float, "
+        "good: bool, absent: int = 7 }"
+    )
+    run(tmp_path, f'read postgres("t") {columns} -> write parquet("t.parquet")')
+    chains = (f"read SOURCE {columns} -> map {{ filter {each} }} -> print order by other, n\n" for each in FILTERS)
+    text = "param least: int = 2\n" + "".join(chains)
+    assert show(text.replace("SOURCE", 'postgres("t")')) == show(text.replace("SOURCE", 'parquet("t.parquet")'))
+
+
+def test_the_server_applies_a_simple_filter(postgres, show):
+    postgres.sql("CREATE VIEW v AS SELECT n, 6 / n AS share FROM generate_series(0, 3) AS n")
+    text = 'param least: int = 2\nread postgres("v") { n: int, share: int } -> map { filter n >= least and n != share }'
+    assert show(f"{text} -> print order by n") == ["2,3", "3,2"]

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from foldc.model.errors import JobError
 from foldc.model.formats import Columns
 from foldc.model.types import TIMESTAMP, Type
-from foldc.runtime.io.formats.parquet_schema import Stored, stored_list
+from foldc.runtime.io.formats.parquet_schema import Stored, stored_field, stored_list
+from foldc.runtime.io.pruning import Evaluator
 
 # The comment by which foldc knows a table that it has made.
 MARK = "Made by foldc"
@@ -77,6 +78,16 @@ class Relation(NamedTuple):
     # Whether a bulk load does to it all that an INSERT would.
     takes_bulk_loads: bool = True
 
+    def schema(self, types: Mapping[str, Type]) -> list[Stored]:
+        """Its columns, of which those in `types` count as having the type there."""
+        return [column.stored_as(types.get(name, column.type)) for name, column in self.columns.items()]
+
+    def holding(self, columns: Columns) -> dict[str, tuple[Column, Type]]:
+        """For each of a pipeline's columns that it has, its own column and the pipeline's type."""
+        schema = self.schema({})
+        found = ((name, stored_field(schema, name), type) for name, type in columns)
+        return {name: (self.columns[stored.name], type) for name, stored, type in found if stored}
+
 
 class Database:
     """One connection, which is opened when it is needed. Its methods raise DatabaseError."""
@@ -120,8 +131,14 @@ class Database:
         """Whether a column may be declared so. Each value is checked as it is read."""
         raise NotImplementedError
 
+    def condition(
+        self, filter: tuple[Any, ...], columns: Mapping[str, tuple[Column, Type]], evaluator: Evaluator
+    ) -> str:
+        """SQL that is true of every row which a filter on these declared columns keeps."""
+        return "TRUE"
+
     def batches(self, source: str, columns: Sequence[tuple[Column, Type]]) -> Generator[Any, None, None]:
-        """Record batches of the columns of a table or a subquery, each in the type beside it."""
+        """Record batches of the columns of what follows FROM, each in the type beside it."""
         raise NotImplementedError
 
     def lock(self, name: TableName, *, changes_old_rows: bool) -> None:

@@ -13,7 +13,6 @@ import pyarrow.compute
 from foldc.model.formats import Columns
 from foldc.model.types import BOOL, Type
 from foldc.runtime.arrow.arrays import pyarrow_array
-from foldc.runtime.io.formats.parquet_schema import stored_field
 from foldc.runtime.io.storage.sink import Destination
 from foldc.runtime.io.tables.databases.database import Column, DatabaseError, Relation, failing_as, listed, quoted
 from foldc.runtime.io.tables.databases.merging import merge_rows
@@ -33,12 +32,9 @@ class DatabaseSink(TableSink):
     def old_table(self) -> OldTable | None:
         if (relation := self._database.relation(self._name)) is None:
             return None
-        stored = {name: column.stored_as(column.type) for name, column in relation.columns.items()}
-        for name, type in self.output.columns:
-            held = stored_field(list(stored.values()), name)
-            if held and self._database.can_write(relation.columns[held.name], type):
-                stored[held.name] = relation.columns[held.name].stored_as(type)
-        return OldTable(list(stored.values()), relation.is_made_by_foldc)
+        held = relation.holding(self.output.columns).values()
+        types = {column.name: type for column, type in held if self._database.can_write(column, type)}
+        return OldTable(relation.schema(types), relation.is_made_by_foldc)
 
     def old_bins(self) -> Iterable[Bin]:
         bins, columns = self._in_table(self.output.bins), self._relation().columns

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 class Postgres(DatabaseFormat):
     name = "postgres"
+    is_queried = True
     libraries: ClassVar[Mapping[str, str]] = {"adbc_driver_postgresql": "adbc-driver-postgresql>=1.13"}
     write_options: ClassVar[Mapping[str, Validator]] = {"connection": Templated(TEXT)}
 

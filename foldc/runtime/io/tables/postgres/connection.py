@@ -5,9 +5,8 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
-from contextlib import contextmanager, suppress
-from itertools import chain, takewhile
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any, TypeVar
 
 import adbc_driver_manager as adbc
@@ -71,8 +70,7 @@ class Connection:
         self._variable = variable
         self._database: Any = None
         self._handle: Any = None
-        # The thread that is inside the driver, or was last.
-        self._worker: threading.Thread | None = None
+        self._latest: Future[Any] | None = None
         self._is_cancelled = False
 
     def execute(self, statement: str) -> None:
@@ -85,8 +83,12 @@ class Connection:
             handle.set_options(**{adbc_driver_postgresql.StatementOptions.BATCH_SIZE_HINT_BYTES.value: _BATCH_BYTES})
             handle.set_sql_query(query)
             stream, _ = self._call(handle.execute_query)
-            with pyarrow.RecordBatchReader._import_from_c(stream.address) as reader:
-                while (batch := self._call(lambda: next(reader, None))) is not None:
+            reader = pyarrow.RecordBatchReader._import_from_c(stream.address)
+            with self._closing(reader), self._cancelled_on_failure():
+                # Each is fetched while the caller works on the one before.
+                pending = self._start(lambda: next(reader, None))
+                while (batch := self._outcome(pending)) is not None:
+                    pending = self._start(lambda: next(reader, None))
                     yield batch
 
     def copy(self, table: TableName, batches: Iterable[Any]) -> None:
@@ -95,14 +97,18 @@ class Connection:
         if (first := next(remaining, None)) is None:
             return
 
-        def guarded() -> Iterator[Any]:
+        def guarded(pool: Executor) -> Iterator[Any]:
+            batch = first
             try:
-                yield from takewhile(lambda _: not self._is_cancelled, chain([first], remaining))
+                while batch is not None and not self._is_cancelled:
+                    pending = pool.submit(next, remaining, None)
+                    yield batch
+                    batch = pending.result()
             except Exception as error:  # Arrow would make a text of it.
                 failures.append(error)
 
         options = adbc.StatementOptions
-        with self._statement() as handle:
+        with ThreadPoolExecutor(1) as pool, self._statement() as handle:
             handle.set_options(
                 **{
                     options.INGEST_TARGET_DB_SCHEMA.value: table.schema,
@@ -110,7 +116,7 @@ class Connection:
                     options.INGEST_MODE.value: adbc.INGEST_OPTION_MODE_APPEND,
                 }
             )
-            handle.bind_stream(pyarrow.RecordBatchReader.from_batches(first.schema, guarded()))
+            handle.bind_stream(pyarrow.RecordBatchReader.from_batches(first.schema, guarded(pool)))
             try:
                 self._call(handle.execute_update)
             finally:
@@ -119,18 +125,19 @@ class Connection:
 
     def close(self) -> None:
         handle, self._handle = self._handle, None
-        if handle and not self._is_stuck:
+        if handle and not self._is_busy:
             handle.close()
 
     @property
-    def _is_stuck(self) -> bool:
-        return self._worker is not None and self._worker.is_alive()
+    def _is_busy(self) -> bool:
+        """Whether a thread is inside the driver, whose objects then must not be closed."""
+        return self._latest is not None and not self._latest.done()
 
     def _connect(self) -> None:
         url = _url_in(self._variable)
         try:
-            self._database = self._database or self._in_thread(lambda: adbc_driver_postgresql.connect(url))
-            self._handle = self._in_thread(lambda: adbc.AdbcConnection(self._database))
+            self._database = self._database or self._start(lambda: adbc_driver_postgresql.connect(url)).result()
+            self._handle = self._start(lambda: adbc.AdbcConnection(self._database)).result()
         except (adbc.Error, ValueError) as error:
             reasons = (reason for words, reason in _REASONS.items() if words in str(error).lower())
             means = f"the URL in {self._variable}" if self._variable else "PGHOST, PGDATABASE and the like"
@@ -138,25 +145,25 @@ class Connection:
             raise DatabaseError(f"no connection by {means}: {reason}") from None
         self.execute("SELECT " + ", ".join(f"set_config('{name}', '{to}', false)" for name, to in _SETTINGS.items()))
 
-    @contextmanager
-    def _statement(self) -> Iterator[Any]:
+    def _statement(self) -> AbstractContextManager[Any]:
         if self._handle is None:
             self._connect()
-        statement = adbc.AdbcStatement(self._handle)
+        return self._closing(adbc.AdbcStatement(self._handle))
+
+    @contextmanager
+    def _closing(self, resource: Any) -> Iterator[Any]:
         try:
-            yield statement
+            yield resource
         finally:
-            if not self._is_stuck:
-                statement.close()
+            if not self._is_busy:
+                resource.close()
 
     def _call(self, call: Callable[[], Result]) -> Result:
-        try:
-            return self._in_thread(call)
-        except (adbc.Error, pyarrow.ArrowException, OSError) as error:
-            raise DatabaseError(_message_of(error)) from None
+        with self._cancelled_on_failure():
+            return self._outcome(self._start(call))
 
-    def _in_thread(self, call: Callable[[], Result]) -> Result:
-        """Python handles no signal while the main thread is in the driver, where it may wait for a lock."""
+    def _start(self, call: Callable[[], Result]) -> Future[Result]:
+        """In a thread, since Python handles no signal while the main one is in the driver, perhaps for a lock."""
         outcome: Future[Result] = Future()
 
         def work() -> None:
@@ -165,16 +172,23 @@ class Connection:
             except Exception as error:
                 outcome.set_exception(error)
 
-        self._worker = worker = threading.Thread(target=work, name="foldc postgres", daemon=True)
+        threading.Thread(target=work, name="foldc postgres", daemon=True).start()
+        self._latest = outcome
+        return outcome
+
+    def _outcome(self, pending: Future[Result]) -> Result:
         try:
-            worker.start()
-            outcome.exception()
-        except BaseException:
-            self._is_cancelled = True
-            if self._handle is not None:
+            return pending.result()
+        except (adbc.Error, pyarrow.ArrowException, OSError) as error:
+            raise DatabaseError(_message_of(error)) from None
+
+    @contextmanager
+    def _cancelled_on_failure(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            if self._latest and self._is_busy:
+                self._is_cancelled = True
                 with suppress(adbc.Error):
                     self._handle.cancel()
-                worker.join(_CANCEL_SECONDS)
-            raise
-        worker.join()
-        return outcome.result()
+                wait([self._latest], _CANCEL_SECONDS)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import count
 from typing import Any
@@ -11,6 +11,7 @@ import pyarrow
 
 from foldc.model.types import Type
 from foldc.runtime.io.formats.rejects import shown_value
+from foldc.runtime.io.pruning import Evaluator
 from foldc.runtime.io.tables.databases.database import (
     MARK,
     Column,
@@ -26,6 +27,7 @@ from foldc.runtime.io.tables.databases.database import (
 from foldc.runtime.io.tables.databases.values import bad_value, for_items, parsed
 from foldc.runtime.io.tables.postgres import catalog, types
 from foldc.runtime.io.tables.postgres.connection import Connection
+from foldc.runtime.io.tables.postgres.filters import Conditions
 
 # The first half of the keys of foldc's advisory locks: "fold" in ASCII.
 _LOCK_CLASS = 0x666F6C64
@@ -85,6 +87,11 @@ class PostgresDatabase(Database):
 
     def can_read(self, column: Column, type: Type) -> bool:
         return types.can_read(column, type)
+
+    def condition(
+        self, filter: tuple[Any, ...], columns: Mapping[str, tuple[Column, Type]], evaluator: Evaluator
+    ) -> str:
+        return Conditions(columns, evaluator).implied_by(filter)
 
     def batches(self, source: str, columns: Sequence[tuple[Column, Type]]) -> Generator[Any, None, None]:
         faults = [(column, *fault) for column, type in columns for fault in types.misread_when(column, type).items()]
