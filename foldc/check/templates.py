@@ -51,9 +51,8 @@ def parameter_named(scope: Scope, name: str | None) -> Parameter | None:
 
 def check_path(scope: Scope, written: tree.Expression, format: type[Format] = Format) -> str:
     template = check_template(scope, written, "path" if format.is_path("") else "name")
-    if "://" in template and not format.is_path(template):
-        hint = 'put the URL in an environment variable, and add connection = "NAME"'
-        scope.state.error(written.span, f"`{format.name}` takes the name of a table, not a URL", hint)
+    if "://" in template and format.instead_of_url:
+        scope.state.error(written.span, f"`{format.name}` takes no URL", format.instead_of_url)
     first = TEMPLATE_TOKEN.match(template)
     parameter = parameter_named(scope, first[1] if first else None)
     if not template or (parameter and parameter.is_path) or not format.is_path(template):

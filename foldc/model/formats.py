@@ -87,6 +87,8 @@ class Format:
     has_path: ClassVar[bool] = True
     # Whether it is a `TableFormat`.
     is_table: ClassVar[bool] = False
+    # If its first argument cannot be a URL, what to do instead.
+    instead_of_url: ClassVar[str] = ""
     # What a program that uses it needs installed: each module, with the requirement that provides it.
     libraries: ClassVar[Mapping[str, str]] = {}
     # Whether its rows go to standard output.

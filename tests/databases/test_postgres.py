@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from foldc.model.errors import JobError
+from foldc.model.errors import JobError, UsageError
 from tests.databases.running import failure, given, run
 from tests.databases.server import PASSWORD, USER
 from tests.support import foldc
@@ -72,6 +72,25 @@ def test_a_url_in_the_pipeline_does_not_compile(server, tmp_path, arguments):
     (tmp_path / "p.fold").write_text(f"read postgres({arguments.format(server.url)}) {{ id: int }} -> print")
     compiled = foldc("compile", "p.fold", "-o", "job.py", cwd=tmp_path)
     assert "environment variable" in compiled.stderr and not (tmp_path / "job.py").exists()
+
+
+@pytest.mark.parametrize("call", ['postgres("{place}")', 'sqlite("{place}", table = "t")'])
+def test_a_url_in_a_param_is_refused_and_not_shown(server, tmp_path, call):
+    with pytest.raises(UsageError, match="takes no URL") as raised:
+        run(tmp_path, f"param place: text\nread {call} {{ id: int }} -> print", settings={"place": server.url})
+    assert PASSWORD not in str(raised.value)
+
+
+def test_tables_of_other_sorts(postgres, tmp_path, rows):
+    postgres.sql(
+        """CREATE TABLE split (id int) PARTITION BY RANGE (id); CREATE TABLE rest PARTITION OF split DEFAULT;
+        CREATE TABLE numbered (id int GENERATED ALWAYS AS IDENTITY (START 50));
+        CREATE TABLE below (id int); CREATE VIEW above AS SELECT id FROM below"""
+    )
+    names = ("split", "numbered", "above")
+    for write in ('postgres("{}", replace = "all")', 'postgres("{}") merge on id'):
+        run(tmp_path, rows + "".join(f"rows -> write {write.format(name)}\n" for name in names))
+        assert list(map(postgres.rows, names)) == [[{"id": 1}]] * 3
 
 
 def test_schemas_and_names(postgres, tmp_path, rows, monkeypatch):

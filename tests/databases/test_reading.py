@@ -1,9 +1,12 @@
 """A read gives the right value, or a refusal that names the table, the column and the value."""
 
+import re
+
 import pytest
 
 from foldc.runtime.io.tables.databases import source
 from tests.databases.running import failure, run
+from tests.support import foldc
 
 POSTGRES_VALUES = [
     ("smallint", "-7", "int", "-7"),
@@ -139,6 +142,13 @@ def test_a_missing_table(database, show, tmp_path):
     empty = database.call("t", 'missing = "empty"')
     assert show(f"read {empty} {{ id: int }} -> print") == []
     assert not (tmp_path / "shop.db").exists()
+
+
+def test_init_declares_the_nearest_types(database, tmp_path):
+    database.sql("CREATE TABLE t (a bigint, b numeric(7, 2), c varchar(9), d boolean, e timestamp, f real, g date)")
+    assert foldc("init", database.call("t"), "-o", "p.fold", cwd=tmp_path).returncode == 0
+    declared = re.findall(r"\b[a-g]: (\w+(?:\(.*?\))?)", (tmp_path / "p.fold").read_text())
+    assert declared == ["int", "decimal(7, 2)", "text", "bool", "timestamp", "float", "date"]
 
 
 def test_a_file_that_is_no_database(sqlite, show, tmp_path):

@@ -3,6 +3,8 @@
 import pytest
 
 from tests.databases.running import failure, given, run
+from tests.support import foldc
+from tests.tables.faults import Trials, preload
 
 COLUMNS = {"id": "int", "name": "text"}
 
@@ -100,6 +102,26 @@ def test_a_run_adds_a_column_to_a_table_that_it_reads(database, tmp_path):
     written = database.call("t", "add_columns = true")
     run(tmp_path, f"read {database.call('t')} {{ id: int }} -> map {{ set n = id + 1 }} -> write {written} merge on id")
     assert database.rows("t") == [{"id": 1, "n": 2}]
+
+
+def test_reruns_with_a_checkpoint_keep_every_bin(database, tmp_path):
+    written = database.call("t", 'replace = "bins"')
+    (tmp_path / "p.fold").write_text(
+        f'read csv("days") {{ id: int, day: int from folder }} -> write {written} bin by day'
+    )
+    for day in (1, 2):
+        (tmp_path / f"days/day={day}").mkdir(parents=True)
+        (tmp_path / f"days/day={day}/a.csv").write_text("id\n7\n")
+        assert foldc("run", "p.fold", "--checkpoint", "kept", cwd=tmp_path).returncode == 0
+    assert database.sql("SELECT * FROM t ORDER BY day") == [(7, 1), (7, 2)]
+
+
+def test_kills_and_races(database, tmp_path):
+    preload()
+    trials = Trials(database, tmp_path, modes=("merge", "update"))
+    outcomes = trials.kill(2)
+    assert outcomes["old"] + outcomes["new"] == 2
+    assert trials.race(3) == {"both committed": 3}
 
 
 def test_on_spark(database, write, spark, tmp_path):

@@ -177,6 +177,8 @@ class Paths:
         spec.format.require_libraries()
         format = spec.format.bound(self._filled)
         location = self._filled(spec.path)
+        if "://" in location and format.instead_of_url:
+            raise UsageError(f"`{format.name}` takes no URL, which {spec.path} gives; {format.instead_of_url}")
         if format.is_path(location) or not location:
             location = self._resolved(self._literal_path(spec.path))
         return Table(format, location, run)

@@ -166,6 +166,10 @@ class Database:
     def refuse_unmatched_keys(self, relation: Relation, keys: Columns) -> None:
         """If old rows hold these columns in a form that is not equal to the same value in a new row."""
 
+    def insertion(self, table: TableName, columns: Iterable[str]) -> str:
+        """An INSERT up to its rows."""
+        return f"INSERT INTO {table} ({listed(columns)})"
+
     def insert(self, relation: Relation, columns: Sequence[Column], batches: Iterable[Any]) -> None:
         """Adds record batches of encoded values."""
         raise NotImplementedError

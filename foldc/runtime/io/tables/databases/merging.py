@@ -25,7 +25,7 @@ def merge_rows(
         database.execute(f"UPDATE {held} SET {settings} FROM {given} WHERE {matches} AND {is_kept} AND ({differs})")
     values = ", ".join(f"given.{quoted(name)}" for name in columns)
     database.execute(
-        f"INSERT INTO {table} ({listed(columns)}) SELECT {values} FROM {given} LEFT JOIN {held} ON {matches} "
+        f"{database.insertion(table, columns)} SELECT {values} FROM {given} LEFT JOIN {held} ON {matches} "
         f"WHERE held.{quoted(keys[0])} IS NULL AND {is_kept}"
     )
 

@@ -6,7 +6,6 @@ import re
 from collections.abc import Collection, Hashable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from foldc.model.errors import JobError
 from foldc.model.formats import Conflict, Templated, Validator, option
 from foldc.model.types import TEXT, Type
 from foldc.runtime.io.tables.databases.format import DatabaseFormat
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
 class Postgres(DatabaseFormat):
     name = "postgres"
     is_queried = True
+    instead_of_url = 'give the name of a table, put the URL in an environment variable, and add connection = "NAME"'
     libraries: ClassVar[Mapping[str, str]] = {"adbc_driver_postgresql": "adbc-driver-postgresql>=1.13"}
     write_options: ClassVar[Mapping[str, Validator]] = {"connection": Templated(TEXT)}
 
@@ -38,8 +38,6 @@ class Postgres(DatabaseFormat):
         return self.database_and_name(location)
 
     def database_and_name(self, location: str) -> tuple[Hashable, str]:
-        if "://" in location:  # From a param.
-            raise JobError("`postgres` takes the name of a table, not a URL; put that in an environment variable")
         return self.connection, location
 
     def connect(self, location: str) -> Database:

@@ -45,8 +45,7 @@ def lockable_query(name: TableName, privileges: str) -> str:
 def relation_query(name: TableName) -> str:
     """Whether foldc made it, and whether COPY does to it what INSERT does."""
     return f"""SELECT coalesce(starts_with(obj_description(c.oid, 'pg_class'), '{MARK}'), false),
-        c.relkind IN ('r', 'p') AND NOT c.relrowsecurity AND NOT c.relhasrules
-        AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attidentity = 'a') {_named(name)}"""
+        c.relkind IN ('r', 'p') AND NOT c.relrowsecurity AND NOT c.relhasrules {_named(name)}"""
 
 
 def columns_query(name: TableName) -> str:

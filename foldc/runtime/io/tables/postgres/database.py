@@ -20,7 +20,6 @@ from foldc.runtime.io.tables.databases.database import (
     Encoder,
     Relation,
     TableName,
-    listed,
     literal,
     quoted,
 )
@@ -145,11 +144,15 @@ class PostgresDatabase(Database):
                     f"replacing its rows would delete or change those of {other}, by a foreign key; use `merge on`"
                 )
 
+    def insertion(self, table: TableName, columns: Iterable[str]) -> str:
+        # An identity column takes the given values, as it does from COPY.
+        return f"{super().insertion(table, columns)} OVERRIDING SYSTEM VALUE"
+
     def insert(self, relation: Relation, columns: Sequence[Column], batches: Iterable[Any]) -> None:
         if relation.takes_bulk_loads and all(map(types.is_native, columns)):
             return self._connection.copy(relation.name, batches)
-        names, staged = listed(column.name for column in columns), self.staged(columns, batches)
-        self.execute(f"INSERT INTO {relation.name} ({names}) SELECT * FROM {staged} AS given")
+        names, staged = [column.name for column in columns], self.staged(columns, batches)
+        self.execute(f"{self.insertion(relation.name, names)} SELECT * FROM {staged} AS given")
 
     def staged(self, columns: Sequence[Column], batches: Iterable[Any]) -> str:
         table = TableName("pg_temp", f"foldc_{next(self._numbers)}")

@@ -46,9 +46,7 @@ def _translated() -> Iterator[None]:
 
 class SqliteDatabase(Database):
     def __init__(self, path: str) -> None:
-        if not os.path.isabs(path):
-            raise DatabaseError("SQLite needs a file on this machine")
-        self._path = path
+        self._path = os.path.abspath(path)
         self._connection: sqlite3.Connection | None = None
         self._numbers = count(1)
 
@@ -159,7 +157,7 @@ class SqliteDatabase(Database):
         self._insert(relation.name, [column.name for column in columns], batches)
 
     def _insert(self, table: TableName, names: Sequence[str], batches: Iterable[Any]) -> None:
-        statement = f"INSERT INTO {table} ({listed(names)}) VALUES ({', '.join('?' * len(names))})"
+        statement = f"{self.insertion(table, names)} VALUES ({', '.join('?' * len(names))})"
         for batch in batches:
             rows = zip(*(column.to_pylist() for column in batch.columns), strict=True)
             with _translated():
