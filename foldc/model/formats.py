@@ -99,6 +99,8 @@ class Format:
     has_lines: ClassVar[bool] = False
     # Whether engines read and write its typed columns themselves, so that a second read costs less than a copy.
     is_columnar: ClassVar[bool] = False
+    # Of the Parquet files that DuckDB writes for it, unless their names say otherwise.
+    codec: ClassVar[str] = "snappy"
     # Whether each of its files comes with bounds on its columns, by which a filter can rule it out.
     has_statistics: ClassVar[bool] = False
     # Whether a server chooses its rows, by a condition that a filter implies.

@@ -2,6 +2,7 @@
 
 import pytest
 
+from foldc.runtime.io.tables.databases.writes import Writes
 from tests.databases.running import failure, given, run
 from tests.support import foldc
 from tests.tables.faults import Trials, preload
@@ -102,6 +103,20 @@ def test_a_run_adds_a_column_to_a_table_that_it_reads(database, tmp_path):
     written = database.call("t", "add_columns = true")
     run(tmp_path, f"read {database.call('t')} {{ id: int }} -> map {{ set n = id + 1 }} -> write {written} merge on id")
     assert database.rows("t") == [{"id": 1, "n": 2}]
+
+
+def test_a_run_that_reads_its_table_sees_what_was_written_while_it_waited(database, tmp_path, monkeypatch):
+    lock = Writes.lock
+
+    def lose_the_race(writes):
+        monkeypatch.setattr(Writes, "lock", lock)
+        database.sql("CREATE TABLE t (id integer); INSERT INTO t VALUES (1)")
+        lock(writes)
+
+    monkeypatch.setattr(Writes, "lock", lose_the_race)
+    read, written = database.call("t", 'missing = "empty"'), database.call("t", 'replace = "all"')
+    run(tmp_path, f"read {read} {{ id: int }} -> map {{ set id = id + 1 }} -> write {written}")
+    assert database.rows("t") == [{"id": 2}]
 
 
 def test_reruns_with_a_checkpoint_keep_every_bin(database, tmp_path):

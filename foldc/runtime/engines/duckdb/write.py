@@ -24,7 +24,7 @@ def _copy_options(output: Output, path: str, group_rows: int) -> str:
     format, compression = output.format, compression_of(path)
     if format.written_as == "columns":
         sizes = f"ROW_GROUP_SIZE {group_rows}, DICTIONARY_SIZE_LIMIT {group_rows // _ROWS_FOR_AN_ENTRY}"
-        return f"FORMAT parquet, COMPRESSION {compression or 'snappy'}, {sizes}"
+        return f"FORMAT parquet, COMPRESSION {compression or format.codec}, {sizes}"
     layout = f"DELIMITER {sql_string(format.delimiter)}" if format.written_as == "fields" else "QUOTE '', ESCAPE ''"
     head = format.header_line(output.columns)
     header = f"HEADER {bool(head)}"

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 
 
 class DatabaseFormat(TableFormat):
+    # Its staged rows are read once, on this machine.
+    codec = "uncompressed"
+
     def database_and_name(self, location: str) -> tuple[Hashable, str]:
         """What tells its database from others of this kind, and the table's name there."""
         raise NotImplementedError

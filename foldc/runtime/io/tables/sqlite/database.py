@@ -106,6 +106,7 @@ class SqliteDatabase(Database):
         return None
 
     def begin_snapshot(self, names: Sequence[TableName]) -> None:
+        self.close()  # The file may have been made since.
         self.execute("BEGIN")
 
     def can_read(self, column: Column, type: Type) -> bool:
