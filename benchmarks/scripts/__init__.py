@@ -1,0 +1,1 @@
+"""A script of stored steps, imported and folded, beside the same script in DuckDB."""
