@@ -23,4 +23,4 @@ def imported(folder, sql, dialect="duckdb", *, data=None, **options):
 
 def differences(result):
     """What `--check` would show of the outputs that differ from DuckDB's."""
-    return [line for finding in check(result) if not finding.is_sound for line in finding.lines]
+    return [line for finding in check(result) if not finding.agrees for line in finding.lines]

@@ -62,7 +62,8 @@ def _summary(imported: Imported) -> str:
     """The jobs are counted as `explain` does."""
     compilation = Compilation(imported.checked, RunOptions(), FOLDED)
     findings = compilation.explain(TARGETS[0], steps=False, analyze=False)
-    return f"{counted(len(findings.before.jobs), 'job')} as written, which fold to {len(findings.after.jobs)}"
+    before, after = len(findings.before.jobs), len(findings.after.jobs)
+    return f"{counted(before, 'job')} as written, which fold{'s' * (before == 1)} to {after}"
 
 
 def _imported(arguments: argparse.Namespace, output: Path) -> Imported:
@@ -81,7 +82,7 @@ def _check(imported: Imported) -> int:
     status = 0
     for finding in check(imported):
         tell("\n".join(finding.lines))
-        status |= not finding.is_sound
+        status |= not finding.agrees
     return status
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from sqlglot import exp
 
@@ -43,23 +44,33 @@ class Table:
     is_read: bool = False
 
 
-def file_read(table: exp.Table, dialect: Dialect) -> tuple[str, dict[str, str]] | None:
-    """The path and options, if this is `read_csv('f')`, `'f.parquet'` or Spark's parquet.`f`."""
+class FileRead(NamedTuple):
+    path: str
+    options: dict[str, str]
+
+    @property
+    def stem(self) -> str:
+        return data_name(re.split(r"/?[*?\[]", self.path)[0]).stem or "files"
+
+
+def file_read(table: exp.Table, dialect: Dialect) -> FileRead | None:
+    """If the table is `read_csv('f')`, `'f.parquet'` or Spark's parquet.`f`."""
     call = table.this
     if isinstance(call, exp.Identifier):
         is_duckdbs = dialect.name == "duckdb" and not table.db and _FILE_NAME.fullmatch(table.name)
         is_sparks = dialect.name == "spark" and table.db.lower() in ("parquet", "json") and call.quoted
-        return (table.name, {}) if is_duckdbs or is_sparks else None
-    is_anonymous = isinstance(call, exp.Anonymous)
-    if not isinstance(call, exp.Func) or not _READER.fullmatch(call.name if is_anonymous else call.sql_name()):
-        raise Refusal(table, "this function is not supported as a table", "store its rows in a file, and name that")
+        return FileRead(table.name, {}) if is_duckdbs or is_sparks else None
+    if not isinstance(call, exp.Func):
+        return None
+    if not _READER.fullmatch(call.name if isinstance(call, exp.Anonymous) else call.sql_name()):
+        return None
     path, *arguments = list(call.iter_expressions()) or [call]
     if not path.is_string:
         raise Refusal(table, "the path must be one string", "a glob such as 'logs/*.csv' names several files")
     for argument in arguments:
         if not isinstance(argument.expression, exp.Literal | exp.Boolean):
             raise Refusal(argument, "this option is not supported", "CREATE TABLE can give the columns' types")
-    return path.name, {argument.this.name.lower(): option_text(argument.expression) for argument in arguments}
+    return FileRead(path.name, {each.this.name.lower(): option_text(each.expression) for each in arguments})
 
 
 class Catalog:
@@ -83,6 +94,8 @@ class Catalog:
         """A temporary table hides another of its name, unless `is_temporary` says which is meant."""
         if file_read(table, self.dialect):
             return TableName(TEMPORARY, table.this.sql())
+        if not isinstance(table.this, exp.Identifier):
+            raise Refusal(table, "this function is not supported as a table", "store its rows in a file, and name that")
         name = self.dialect.sqlglot.normalize_identifier(table.this.copy()).name
         if table.db:
             return TableName(self.schema_named(table.db), name)
@@ -94,9 +107,8 @@ class Catalog:
         """The rows of a table, view or file. Each use gets the same columns, and the alias is left to the caller."""
         name = self.name_of(table)
         if name not in self.tables and (file := file_read(table, self.dialect)):
-            path = self.warehouse.resolved(file[0])
-            found = self.tables[name] = Table(Declaration(options=file[1]))
-            found.rows = self._read(table, name, found, path, data_name(re.split(r"/?[*?\[]", path)[0]).stem)
+            found = self.tables[name] = Table(Declaration(options=file.options))
+            found.rows = self._read(table, name, found, self.warehouse.resolved(file.path), file.stem)
         rows = self.rows_of(table, name)
         if self._views:
             self._views[-1].inputs[name] = rows
@@ -123,11 +135,13 @@ class Catalog:
         if table.rows is None and not (table.declaration.is_temporary and not table.declaration.location):
             location = table.declaration.location.removeprefix("file://")
             path = self.warehouse.path_of(node, name.schema.strip(TEMPORARY), name.name)
-            path = path or (location if location and not location.startswith("hdfs:") else None)
+            path = path or (
+                self.warehouse.resolved(location) if location and not location.startswith("hdfs:") else None
+            )
             if path and (owner := self._owners.setdefault(path, name)) != name and owner.schema and name.schema:
                 message = f"{path} would be both `{owner}` and `{name}`"
                 raise Refusal(node, message, f"name the files of each, as with --table {name}=PATH")
-            table.rows = self._read(node, name, table, self.warehouse.resolved(path), name.name) if path else None
+            table.rows = self._read(node, name, table, path, name.name) if path else None
         return table.rows
 
     def rows_of(self, node: exp.Expr, name: TableName) -> Relation:
@@ -151,8 +165,8 @@ class Catalog:
         raise Refusal(node, f"there is no data for the table `{name}`", f"{hint}; --table {name}=PATH names any file")
 
     def _read(self, node: exp.Expr, name: TableName, table: Table, path: str, title: str) -> Read:
-        source = self.warehouse.source(node, path, table.declaration)
-        read = Read((), tuple(new_column(*column) for column in source.spec.declared), title or name.name)
+        source = self.warehouse.source(node, name.name, path, table.declaration)
+        read = Read((), tuple(new_column(*column) for column in source.spec.declared), title)
         self.sources[read], table.has_files = source, True
         self.history.append(Loaded(name, source))
         return read

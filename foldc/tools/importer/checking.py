@@ -20,7 +20,6 @@ from foldc.model.types import FLOAT, MAX_PRECISION, Type
 from foldc.model.wording import counted
 from foldc.plan.nodes import Sink
 from foldc.reference.interpreter import Record
-from foldc.runtime.driver.assertions import failures_text, reports_of
 from foldc.runtime.driver.options import RunOptions
 from foldc.tools.datatest.difference import difference_lines
 from foldc.tools.importer.history import Selected
@@ -30,20 +29,15 @@ from foldc.tools.verify.comparison import Difference, compare_rows
 
 
 class Finding(NamedTuple):
-    is_sound: bool
+    agrees: bool
     lines: list[str]
 
 
 def check(imported: Imported) -> Iterator[Finding]:
-    """One for each assertion that fails, and for each output. Nothing is published."""
+    """One for each output. Nothing is published, and assertions fail as in a run."""
     plan, catalog = imported.checked.plan, imported.script.catalog
     rows = collect_rows(plan, RunOptions())
-    for sink in plan.sinks:
-        if (assertion := sink.spec.assertion) and rows[sink.spec.name]:
-            failures = failures_text(reports_of(assertion, rows[sink.spec.name]), assertion.word)
-            yield Finding(assertion.word == "warn", failures.splitlines())
-    written = sorted((sink for sink in plan.sinks if not sink.spec.assertion), key=lambda sink: sink.origin.span)
-    sinks = dict(zip(imported.outputs, written, strict=True))
+    sinks = dict(zip(imported.outputs, sorted(plan.sinks, key=lambda sink: sink.origin.span), strict=True))
     with TemporaryDirectory(prefix="foldc-check-") as folder:
         replay = Replay(catalog, Path(folder).resolve())
         try:
@@ -72,7 +66,7 @@ def _compared(replay: Replay, event: Selected, sink: Sink, actual: Sequence[Reco
 
 def _difference(replay: Replay, sql: str, sink: Sink, actual: Sequence[Record]) -> Difference | None:
     """A column is compared as floats if either side has floats."""
-    result = replay.db.sql(sql)
+    result = replay.db.sql(sql + "\n")
     if len(result.types) != len(sink.columns):
         raise JobError(f"DuckDB gives {counted(len(result.types), 'column')}, and the pipeline {len(sink.columns)}")
     is_own = replay.dialect.name == "duckdb"

@@ -25,6 +25,7 @@ from foldc.tools.importer.script import Script
 from foldc.tools.importer.sources import Warehouse
 from foldc.tools.importer.values import DIALECTS
 from foldc.tools.importer.writing import OUT_FOLDER, pipeline_text
+from foldc.tools.init.data import Data
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ def _run(script: Script, statement: Statement, spoilt: set[str]) -> None:
         made = {target.name.lower()} if target else set()
         spoilt |= made
         if not is_spoilt:
-            script.run(node, statement.code, comments)
+            script.run(node, statement.body, comments)
             spoilt -= made
 
 
@@ -137,9 +138,9 @@ def _refuse_overlaps(script: Script, outputs: Sequence[Write], pipeline: Path) -
     """A run would refuse them too."""
     for write in outputs:
         path = os.path.realpath(pipeline.parent / OUT_FOLDER / write.path)
-        for source in script.catalog.sources.values():
-            start = os.path.realpath(source.data.start)
-            if is_within(start, path) or (is_within(path, start) and not source.data.glob):
+        for data in (source.data for source in script.catalog.sources.values()):
+            start, glob = (data.start, data.glob) if isinstance(data, Data) else (data.location, [])
+            if is_within(start := os.path.realpath(start), path) or (is_within(path, start) and not glob):
                 raise JobError(
                     f"the output {shown_path(path)} would overlap the input {shown_path(start)}; "
                     "put the pipeline in another folder with -o"

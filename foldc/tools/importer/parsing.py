@@ -53,6 +53,11 @@ class Statement:
     def code(self) -> str:
         return self.text[self.start :]
 
+    @property
+    def body(self) -> str:
+        """The code without its semicolon."""
+        return re.sub(_CLOSING.pattern + r"\Z", "", self.code)
+
     def error(self, offset: int, length: int, message: str, hint: str | None = None) -> CompileError:
         line = self.first_line + self.text.count("\n", 0, offset)
         column = offset - self.text.rfind("\n", 0, offset)

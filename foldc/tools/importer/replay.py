@@ -18,8 +18,6 @@ from foldc.tools.importer import history
 from foldc.tools.importer.catalog import Catalog, file_read
 from foldc.tools.importer.history import TEMPORARY, TableName
 from foldc.tools.importer.sources import Source
-from foldc.tools.init.data import path_from
-from foldc.tools.init.pipeline import read_text
 
 _NEW_ROWS = 'temp."new rows"'
 
@@ -70,10 +68,8 @@ class Replay:
         """Files are read from their copies, and there is only one database."""
         if isinstance(node, exp.Column) and node.args.get("catalog"):
             node.set("catalog", None)
-        if isinstance(node, exp.Table) and (node.db or _is_file(node, self.catalog)):
+        if isinstance(node, exp.Table) and (node.db or file_read(node, self.dialect)):
             own = self.catalog.name_of(node).node()
-            if not node.alias and not node.db and node.name:
-                node.set("alias", exp.TableAlias(this=exp.to_identifier(Path(node.name).name.partition(".")[0])))
             for part in ("this", "db", "catalog"):
                 node.set(part, own.args.get(part))
         return node
@@ -81,7 +77,7 @@ class Replay:
     def _as_parquet(self, source: Source) -> str:
         """The rows as the pipeline reads them, so that both sides start from the same values and types."""
         name = f"input_{len(list(self.folder.glob('input_*')))}.parquet"
-        text = f'{read_text(source.spec, path_from(self.folder, source.data))} -> write parquet("{name}")'
+        text = f'{source.text(self.folder)} -> write parquet("{name}")'
         execute(check_text(text, self.folder / "copy.fold").plan, RunOptions())
         return str(self.folder / name)
 
@@ -116,11 +112,6 @@ class Replay:
             test = test if is_static else f"EXISTS (FROM {_NEW_ROWS} AS new WHERE {test})"
             self.db.execute(f"DELETE FROM {table} AS old WHERE {test}")
         self.db.execute(f"INSERT INTO {table} FROM {_NEW_ROWS}")
-
-
-def _is_file(table: exp.Table, catalog: Catalog) -> bool:
-    is_generator = isinstance(table.this, exp.Unnest | exp.Explode | exp.GenerateSeries)
-    return not is_generator and file_read(table, catalog.dialect) is not None
 
 
 def _schema(name: str) -> str:

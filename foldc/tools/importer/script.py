@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from sqlglot import exp
 
 from foldc.tools.importer import history, inserts
-from foldc.tools.importer.catalog import Catalog, Table
+from foldc.tools.importer.catalog import Catalog, Table, file_read
 from foldc.tools.importer.declarations import Declaration, DeclaredColumn, declaration_of, refuse_others
 from foldc.tools.importer.history import TableName
 from foldc.tools.importer.outputs import copy_output, query_output, table_output
@@ -72,9 +72,13 @@ class Script:
                 raise Refusal(node, "this kind of statement is not supported", _WAYS_ROUND.get(type(node), _SUPPORTED))
 
     def query(self, node: exp.Expr) -> Query:
-        for table in node.find_all(exp.Table) if self._copied else ():
-            if any(PurePosixPath(part.name).name in self._copied for part in table.this.walk() if part.name):
+        for table in node.find_all(exp.Table):
+            if not (file := file_read(table, self.dialect)):
+                continue
+            if PurePosixPath(file.path).name in self._copied:
                 raise Refusal(table, "the script itself writes this file", "keep its rows in a temporary table")
+            if table.name and not table.alias:
+                table.set("alias", exp.TableAlias(this=exp.to_identifier(file.stem, quoted=True)))
         return translate_query(node.copy(), self.catalog, self.dialect)
 
     def rows(self, node: exp.Expr) -> Relation:

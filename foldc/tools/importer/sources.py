@@ -6,40 +6,42 @@ import os
 import re
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sqlglot import exp
 
 from foldc.model.errors import JobError
+from foldc.model.formats import Format
 from foldc.model.specs import Input
-from foldc.model.types import TEXT
-from foldc.model.wording import counted, shown_path
 from foldc.runtime.io.formats.csv import Csv
+from foldc.runtime.io.formats.csv_layout import SEPARATORS
 from foldc.runtime.io.formats.parquet import Parquet, open_parquet
 from foldc.runtime.io.formats.rejects import shown_value
 from foldc.tools.importer.declarations import Declaration
+from foldc.tools.importer.declared_reads import HIVE_SEPARATOR, declared_options, hive_text, with_declared_columns
 from foldc.tools.importer.refusals import Refusal
-from foldc.tools.init.data import Data, find_data
+from foldc.tools.init.data import Data, find_data, path_from
 from foldc.tools.init.guesses import Starter
-from foldc.tools.init.pipeline import data_name, describe_files
+from foldc.tools.init.pipeline import data_name, describe_files, read_text
+from foldc.tools.init.stored_tables import FoundTable, describe_table, find_table
 
 _NOT_DATA = (".sql", ".hql", ".fold", ".md", ".yml", ".yaml", ".py")
-_CSV_OPTIONS = {
-    **dict.fromkeys(["sep", "delim", "delimiter"], "separator"),
-    **dict.fromkeys(["nullvalue", "nullstr"], "null"),
-    **{name: name for name in ("quote", "escape", "footer")},
-}
-# What they ask for is found from the data.
-_DETECTED = ("header", "inferschema", "auto_detect", "hive_partitioning", "union_by_name", "compression", "sample_size")
+# For the order of joins, where the rows have not been counted.
 _GUESSED_ROW_BYTES = 100
+_GUESSED_ROWS = 1_000_000
 
 
 class Source(NamedTuple):
-    data: Data
+    data: Data | FoundTable
     spec: Input
     # An estimate.
     rows: int
     notes: tuple[str, ...] = ()
+
+    def text(self, folder: Path) -> str:
+        """Its `read`, in a pipeline in that folder."""
+        data = self.data
+        return read_text(self.spec, path_from(folder, data) if isinstance(data, Data) else data.location_from(folder))
 
     def narrowed(self, names: Collection[str]) -> Source:
         """With these columns, and those that the reader needs to tell a row."""
@@ -68,7 +70,7 @@ class Warehouse:
         self.folder = folder
         self.paths = {name.lower(): path for name, path in paths.items()}
         self.encoding = encoding
-        self._described: dict[tuple[str, bool | None], tuple[Data, Starter]] = {}
+        self._described: dict[tuple[str, bool | None], Starter] = {}
 
     def table_names(self) -> list[str]:
         return [*self.paths, *(name for name, _ in _entries(self.folder))]
@@ -94,38 +96,61 @@ class Warehouse:
         is_here = os.path.exists(start if start == path else os.path.dirname(start) or ".")
         return path if is_here or "://" in path or not self.folder else str(self.folder / path)
 
-    def source(self, node: exp.Expr, path: str, declaration: Declaration) -> Source:
+    def source(self, node: exp.Expr, name: str, path: str, declaration: Declaration) -> Source:
+        """`path` is anything that `init` takes."""
         try:
-            return self._source(node, path, declaration)
+            data = find_table(path, default_table=name) or find_data(path)
+            if isinstance(data, Data) and declaration.format == "textfile" and declaration.columns:
+                return Source(data, hive_text(node, data.files, declaration, self.encoding), _guessed_rows(data))
+            return self._source(node, path, data, declaration)
         except JobError as error:
             raise Refusal(node, str(error)) from None
 
-    def _source(self, node: exp.Expr, path: str, declaration: Declaration) -> Source:
-        if declaration.format == "textfile" and declaration.columns:
-            return _hive_text(node, find_data(path), declaration, self.encoding)
-        header = declaration.options.get("header")
-        data, starter = self._describe(path, None if header is None else header.lower() in ("true", "1"))
+    def _source(self, node: exp.Expr, path: str, data: Data | FoundTable, declaration: Declaration) -> Source:
+        given = declaration.options.get("header")
+        header = None if given is None else given.lower() in ("true", "1")
+        if isinstance(data, FoundTable):
+            starter = describe_table(data, header)
+        elif (path, header) in self._described:
+            starter = self._described[path, header]
+        else:
+            folder = "" if data.is_one_file else data.start
+            starter = self._described[path, header] = describe_files(data.files, folder, self.encoding, header)
+        # SQL sets no row aside.
         spec = starter.spec._replace(rejects=None)
-        notes = [note for note in starter.notes if "rejects" not in note and "init" not in note]
+        notes = [note for note in starter.notes if not re.search(r"\b(rejects|init)\b", note)]
         if starter.bad_rows:
             notes.append(f"The run will stop at {starter.first_bad_row}, unless `rejects` sets such rows aside.")
-        if declaration.columns and isinstance(spec.format, Csv) and spec.format.separator == "\x01":
-            return _hive_text(node, data, declaration, self.encoding)
-        spec = spec._replace(format=spec.format.replace(**_read_options(node, declaration, spec)))
+        rows = starter.good_rows or _guessed_rows(data, spec.format)
+        if isinstance(data, Data) and isinstance(spec.format, Csv):
+            if declaration.columns and spec.format.separator == HIVE_SEPARATOR:
+                return Source(data, hive_text(node, data.files, declaration, self.encoding), rows)
+            if _has_null_rows(data, spec.format, len(spec.file_columns)):
+                spec = spec._replace(format=spec.format.replace(blank_rows="null"))
+        spec = spec._replace(format=spec.format.replace(**declared_options(node, declaration, spec)))
         if declaration.columns:
-            spec, notes = _with_declared_columns(node, spec, declaration, path), []
-        rows = starter.good_rows
-        for file in data.files if isinstance(spec.format, Parquet) else ():
-            with open_parquet(file) as parquet:
-                rows += parquet.metadata.num_rows
+            spec, notes = with_declared_columns(node, spec, declaration), []
         return Source(data, spec, rows, tuple(notes))
 
-    def _describe(self, path: str, header: bool | None) -> tuple[Data, Starter]:
-        if (path, header) not in self._described:
-            data = find_data(path)
-            folder = "" if data.is_one_file else data.start
-            self._described[path, header] = data, describe_files(data.files, folder, self.encoding, header)
-        return self._described[path, header]
+
+def _has_null_rows(data: Data, format: Csv, width: int) -> bool:
+    """To SQL, a line of empty fields is a row."""
+    separators = [format.separator] if format.separator else SEPARATORS
+    empty = {separator * (width - 1) for separator in separators}
+    return any(line.rstrip("\r\n") in empty for file in data.files for line in format.lines(file))
+
+
+def _guessed_rows(data: Data | FoundTable, format: Format | None = None) -> int:
+    if isinstance(data, FoundTable):
+        stored = Path(data.location).rglob("*.parquet") if data.format.is_path(data.location) else ()
+        return sum(file.stat().st_size for file in stored) // _GUESSED_ROW_BYTES or _GUESSED_ROWS
+    if not isinstance(format, Parquet):
+        return sum(file.size for file in data.files) // _GUESSED_ROW_BYTES
+    rows = 0
+    for file in data.files:
+        with open_parquet(file) as parquet:
+            rows += parquet.metadata.num_rows
+    return rows
 
 
 def _entries(folder: Path | None) -> Iterator[tuple[str, Path]]:
@@ -136,66 +161,3 @@ def _entries(folder: Path | None) -> Iterator[tuple[str, Path]]:
             yield re.sub(r"\.(db|parquet|csv|json)$", "", path.name.lower()), path
         elif name.suffix.lower() not in _NOT_DATA:
             yield name.stem.lower(), path
-
-
-def _read_options(node: exp.Expr, declaration: Declaration, spec: Input) -> dict[str, Any]:
-    """Those that the SQL gives, as the pipeline spells them."""
-    options: dict[str, Any] = {}
-    for name, value in declaration.options.items():
-        if name in _CSV_OPTIONS and isinstance(spec.format, Csv):
-            option = _CSV_OPTIONS[name]
-            given = (value,) if option == "null" else int(value) if option == "footer" and value.isdigit() else value
-            options[option] = "\t" if given == "\\t" else given
-        elif name not in _DETECTED:
-            raise Refusal(node, f"the option `{name}` is not supported", "leave it out, and edit the pipeline's `read`")
-    # To DuckDB and Spark, that is a doubled quote.
-    return options | ({"escape": None} if options.get("escape") == '"' else {})
-
-
-def _columns_of(declaration: Declaration, spec: Input) -> Input:
-    columns = tuple((column.name, column.type or TEXT) for column in declaration.columns)
-    return spec._replace(columns=columns, from_folder=tuple(declaration.partitions), defaults=())
-
-
-def _hive_text(node: exp.Expr, data: Data, declaration: Declaration, encoding: str) -> Source:
-    r"""PostgreSQL's text format is Hive's too, but for escapes: no quotes, `\N` for null, and empty texts."""
-    options = declaration.options
-    if any(column.type and column.type.kind in ("list", "record") for column in declaration.columns):
-        raise Refusal(node, "Hive's text for arrays and structs cannot be read", "store the table as Parquet or JSON")
-    counts = {name: int(options[name]) for name in ("skip", "footer") if options.get(name, "").isdigit()}
-    null = options.get("nullvalue", "\\N")
-    format = Csv(header=False, separator=options.get("sep", "\x01"), encoding=encoding, **counts)
-    if null == "" and "escape" not in options:
-        format = format.replace(quote="")
-    else:
-        for file in () if options.get("escape") == "\\" else data.files:
-            if any("\\" in line.replace("\\N", "") for line in format.lines(file)):
-                message = f"{shown_path(file.path)} has backslashes, which would be read as escapes"
-                raise Refusal(node, message, "add NULL DEFINED AS '' if its empty fields are nulls")
-        format = format.replace(escape="postgres", null=() if null == "\\N" else (null,))
-    rows = sum(file.size for file in data.files) // _GUESSED_ROW_BYTES
-    return Source(data, _columns_of(declaration, Input("", format, "", ())), rows)
-
-
-def _with_declared_columns(node: exp.Expr, found: Input, declaration: Declaration, path: str) -> Input:
-    """They are matched by name, or else in CSV by position."""
-    held = {name.casefold(): name for name, _ in found.declared}
-    lacking = [column.name for column in declaration.columns if column.name.casefold() not in held]
-    spec = _columns_of(declaration, found)
-    spelt = {column.name: held.get(column.name.casefold(), column.name) for column in declaration.columns}
-    from_folder = tuple(name for name in spelt if spelt[name] in found.from_folder)
-    spec = spec._replace(from_folder=from_folder)
-    if not lacking and isinstance(spec.format, Csv | Parquet):
-        return spec._replace(defaults=tuple((name, None) for name in spelt if spelt[name] in dict(found.defaults)))
-    if not isinstance(spec.format, Csv | Parquet):
-        columns = tuple((spelt[name], type) for name, type in spec.declared)
-        defaults = (*found.defaults, *((name, None) for name in lacking))
-        return found._replace(columns=columns, defaults=defaults, format=found.format.replace(json_columns=()))
-    own, theirs = ([column[0].casefold() for column in filter(None, each.file_columns)] for each in (spec, found))
-    is_misplaced = any(name in theirs and theirs.index(name) != index for index, name in enumerate(own))
-    if isinstance(spec.format, Parquet) or len(own) != len(theirs) or is_misplaced:
-        hint = f"it has {counted(len(theirs), 'column')}: {', '.join(theirs)}"
-        raise Refusal(node, f"{path} has no column `{lacking[0]}`", hint)
-    # A first row of texts alone is taken for a header for want of evidence.
-    is_evident = "header" in declaration.options or {*own} & {*theirs} or any(type != TEXT for _, type in spec.declared)
-    return spec._replace(format=spec.format.replace(header=False, skip=int(bool(spec.format.header and is_evident))))

@@ -131,14 +131,19 @@ def _declarations(spec: Input) -> Iterator[str]:
             yield f"{written_name(name)}: {written}{origin}"
 
 
+def _is_implied(format: Format, option: str) -> bool:
+    """Whether the other options give it its value, as `escape = "postgres"` does for several."""
+    others = {name: value for name, value in vars(format).items() if name != option}
+    return option in vars(format) and type(format)(**others) == format
+
+
 def read_text(spec: Input, path: str) -> str:
     """The `read` of these columns from `path`."""
     templates = {name: literal_template(text) for name, text in spec.format.templates.items()}
     given = {**vars(spec.format), **templates, "rejects": spec.rejects}
     arguments = [string_literal(literal_template(path))]
-    arguments += [
-        f"{name} = {_literal(given[name])}" for name in read_options(type(spec.format)) if given.get(name) is not None
-    ]
+    options = [name for name in read_options(type(spec.format)) if given.get(name) is not None]
+    arguments += [f"{name} = {_literal(given[name])}" for name in options if not _is_implied(spec.format, name)]
     fields = ", ".join(_declarations(spec))
     return f"read {spec.format.name}({', '.join(arguments)}) " + (f"{{ {fields} }}" if fields else "")
 

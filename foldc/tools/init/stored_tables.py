@@ -40,7 +40,9 @@ class FoundTable(NamedTuple):
         return path if self.format.is_path(path) else f"./{path}"
 
 
-def find_table(text: str, *, sheet: str | None = None, table: str | None = None) -> FoundTable | None:
+def find_table(
+    text: str, *, sheet: str | None = None, table: str | None = None, default_table: str = ""
+) -> FoundTable | None:
     """From a path that shows what it holds, or a table as a `read` spells it. None for anything else."""
     call = re.fullmatch(r"(\w+)\(.*\)", text, re.DOTALL)
     if call and call[1] in READ_FORMATS and READ_FORMATS[call[1]].is_table:
@@ -54,6 +56,8 @@ def find_table(text: str, *, sheet: str | None = None, table: str | None = None)
             format = format.replace(**{option: value})
     if format is None:
         return None
+    if isinstance(format, Sqlite) and not format.table and default_table:
+        format = format.replace(table=default_table)
     if isinstance(format, Sqlite) and not format.table:
         raise UsageError(f'{text} is a SQLite database; name its table, as in \'sqlite("{text}", table = "NAME")\'')
     return FoundTable(format, storage_of(location).resolved(location) if format.is_path(location) else location)

@@ -79,7 +79,9 @@ def _add_seed(script: Script, seed: Node) -> None:
     declaration = Declaration(options=options, location=str(seed.file))
     if given := {name.lower(): type for name, type in (seed.config.get("column_types") or {}).items()}:
         with refusals_at(Statement(str(seed.file), seed.name)):
-            for name, type in script.catalog.warehouse.source(target, str(seed.file), declaration).spec.declared:
+            for name, type in script.catalog.warehouse.source(
+                target, seed.name, str(seed.file), declaration
+            ).spec.declared:
                 if name.lower() in given:
                     sql_type = exp.DataType.build(given[name.lower()], dialect=script.dialect.sqlglot, udt=True)
                     type = column_type(sql_type, script.dialect)

@@ -39,6 +39,7 @@ class Chain:
     label: str
     # All that the rows have, in order. Those that no column has any more are left over.
     row: list[str]
+    # Copies of a column share its name, until they must differ.
     names: dict[Column, str]
     is_dataset: bool = True
     # The alias of the table that each column came from.
@@ -64,7 +65,11 @@ class Chain:
         if not (last and last.steps) or (purpose and last.purpose not in (None, purpose)):
             self.add_phase("map")
         last = self.phases[-1]
-        last.steps += [*self.take_comments(), text]
+        word, _, rest = text.partition(" ")
+        if word in ("set", "rename") and last.steps and last.steps[-1].startswith(f"{word} ") and not self.comments:
+            last.steps[-1] += f", {rest}"
+        else:
+            last.steps += [*self.take_comments(), text]
         last.purpose = last.purpose or purpose
 
     def take_comments(self) -> list[str]:
@@ -82,13 +87,21 @@ class Chain:
         self.row += [name] * (name not in self.row)
         return name
 
+    def separate(self, wishes: Mapping[Column, str]) -> None:
+        """Copies each of these that shares its name with one before it."""
+        seen = set()
+        for column, wish in wishes.items():
+            if (name := self.names[column]) in seen:
+                self.add_step(f"set {name_text(self.add_column(column, wish))} = {name_text(name)}", "compute")
+            seen.add(name)
+
     def keep(self, names: list[str]) -> None:
         """With `select`, or with `drop` if that is much shorter."""
         if (names := names or self.row[:1]) == self.row:
             return
         dropped = [name for name in self.row if name not in names]
         is_in_order = [name for name in self.row if name in names] == names
-        is_shorter = is_in_order and 3 * len(dropped) < len(names)
+        is_shorter = is_in_order and 2 * len(dropped) < len(names)
         self.add_step(f"drop {listed(dropped)}" if is_shorter else f"select {listed(names)}")
         self.row = list(names)
         self.names = {column: name for column, name in self.names.items() if name in names}
@@ -117,9 +130,10 @@ class Chain:
 
     def give_names(self, wishes: Mapping[Column, str], reserved: Iterable[str] = (OUT_PARAM,)) -> list[str]:
         """Renames these columns, and gives their names."""
-        names = distinct_names(wishes.values(), reserved)
-        self.rename(dict(zip(wishes, names, strict=True)))
-        return names
+        targets = dict(zip(wishes, distinct_names(wishes.values(), reserved), strict=True))
+        self.separate({column: name for column, name in targets.items() if self.names[column] == name} | targets)
+        self.rename(targets)
+        return list(targets.values())
 
     def clear_way(self, wishes: Mapping[Column, str], live: Collection[Column]) -> None:
         """Leaves out the columns that are not live, if one of them has a name that is wished for."""

@@ -1,12 +1,13 @@
 """Keeps the names of a join's two sides apart."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
+from foldc.plan.expressions import Column
 from foldc.tools.importer.relations import Join, Lookup
 from foldc.tools.importer.terms import Term, columns_in
 from foldc.tools.importer.writing.chain import Chain
 from foldc.tools.importer.writing.names import OUT_PARAM, free_name, plain_word
-from foldc.tools.importer.writing.usage import Live
+from foldc.tools.importer.writing.usage import Live, Usage
 
 
 def added_names(join: Join | Lookup, right: Chain) -> list[str]:
@@ -30,20 +31,32 @@ def _folded(names: Collection[str]) -> set[str]:
     return {name.casefold() for name in names}
 
 
-def separate_sides(
-    join: Join | Lookup, condition: Term | None, left: Chain, left_live: Live, right: Chain, right_live: Live
-) -> None:
+def _copy_keys(side: Chain, keys: Sequence[Column], live: Live) -> None:
+    """For a side whose keys the join drops or changes: their copies get names of their own."""
+    names = {side.names[key] for key in keys}
+    copies = {column: wish for column, wish in live.items() if side.names.get(column) in names}
+    side.separate(dict.fromkeys(keys, "key") | copies)
+
+
+def separate_sides(join: Join | Lookup, condition: Term | None, left: Chain, right: Chain, usage: Usage) -> None:
     """Leaves out dead columns that clash, and gives live ones of the right side a prefix."""
+    left_live, right_live = (usage.live[side] for side in join.inputs)
+    if join.miss == "both":
+        _copy_keys(left, [key for key, _ in join.keys], left_live)
+    if join.miss not in ("semi", "anti"):
+        _copy_keys(right, [key for _, key in join.keys], right_live)
     clashes = _clashes(join, condition, left, right)
-    needs_right = clashes & _folded(left.live_names(left_live))
-    if clashes and (needs_right or not right.is_dataset):
+    changes_right = not right.is_dataset or clashes & _folded(left.live_names(left_live))
+    if changes_right and clashes - _folded(right.live_names(right_live)):
         right.keep_live(right_live)
         clashes = _clashes(join, condition, left, right)
-    if clashes - _folded(left.live_names(left_live)):
-        left.keep_live(left_live)
+    if dead := clashes - _folded(left.live_names(left_live)):
+        left.keep([name for name in left.row if name.casefold() not in dead])
         clashes = _clashes(join, condition, left, right)
     taken, targets = [*left.row, *right.row, OUT_PARAM], {}
-    for column, name in right.names.items():
+    holders = {name: column for column, name in right.names.items()}
+    holders |= {right.names[column]: column for column in right_live}
+    for name, column in holders.items():
         if name.casefold() in clashes:
             prefix = plain_word(right.aliases.get(column) or right.label)
             targets[column] = free_name(taken, right_live.get(column, name), f"{prefix}_{name}")

@@ -13,7 +13,7 @@ from foldc.tools.importer import relations
 from foldc.tools.importer.relations import Assert, Assignment, Relation, Write
 from foldc.tools.importer.sources import Source
 from foldc.tools.importer.term_text import name_text, sort_text, string_text, term_text
-from foldc.tools.importer.terms import SortTerm, Term, columns_in, constant, reference, substituted
+from foldc.tools.importer.terms import SortTerm, Term, columns_in, constant, new_column, reference, substituted
 from foldc.tools.importer.values import definitions
 from foldc.tools.importer.writing.chain import Chain, listed
 from foldc.tools.importer.writing.joins import added_names, separate_sides
@@ -26,8 +26,6 @@ from foldc.tools.importer.writing.names import (
     plain_word,
 )
 from foldc.tools.importer.writing.usage import Live, Usage, in_order, live_assignments, with_terms
-from foldc.tools.init.data import path_from
-from foldc.tools.init.pipeline import read_text
 
 
 def pipeline_text(
@@ -73,6 +71,8 @@ class _Writer:
         # All that were written, for the fns that they call.
         self.terms: list[Term] = []
         self.datasets: dict[Relation, Chain] = {}
+        # By their text, so that those alike are one.
+        self.unnamed: dict[str, str] = {}
         self.taken = [OUT_PARAM]
         self.titles: dict[Relation, str] = {}
         for relation in in_order(sinks):
@@ -104,12 +104,13 @@ class _Writer:
         """For rows that the SQL did not name."""
         if chain.is_dataset:
             return chain
-        aliases = set(chain.aliases.values())
-        alias = aliases.pop() if len(aliases) == 1 else ""
-        wishes = [chain.label, f"{chain.label}_{alias}" if alias else chain.label]
-        if len(alias) > 3 or (alias and name_text(chain.label) == chain.start):
-            wishes.insert(0, alias if len(alias) > 3 else f"{chain.label}_{alias}")
-        return self.define(chain, self.claim(*wishes))
+        if (text := str(chain)) not in self.unnamed:
+            aliases = set(chain.aliases.values()) - set(self.taken)
+            alias = aliases.pop() if len(aliases) == 1 else ""
+            with_alias = f"{chain.label}_{alias}" if alias else chain.label
+            self.unnamed[text] = self.claim(*[alias] * (len(alias) > 3), chain.label, with_alias)
+            self.define(chain, self.unnamed[text])
+        return chain.continued(self.unnamed[text])
 
     def chain_of(self, relation: Relation) -> Chain:
         """A chain that gives the relation's rows, for one consumer to go on with."""
@@ -135,7 +136,7 @@ class _Writer:
         chain.comments += relation.comments if relation in self.usage.consumers else ()
         match relation:
             case relations.Project():
-                self.project(chain, relation, live)
+                self.project(chain, relation)
             case relations.Filter():
                 self.filter(chain, relation)
             case relations.Compute():
@@ -163,10 +164,9 @@ class _Writer:
 
     def read(self, read: relations.Read, live: Live) -> Chain:
         source, title = self.sources[read].narrowed({column.name for column in live}), self.titles[read]
-        text = read_text(source.spec, path_from(self.folder, source.data))
         row = [name for name, _ in source.spec.declared]
         names = {column: column.name for column in read.columns if column.name in row}
-        chain = Chain(text, title, row, names)
+        chain = Chain(source.text(self.folder), title, row, names)
         chain.give_names(names)
         lines = [*comment_lines([*read.comments, *source.notes]), f"{name_text(title)} = {chain}"]
         self.reads.append("\n".join(lines))
@@ -207,20 +207,10 @@ class _Writer:
 
     # Steps and phases
 
-    def project(self, chain: Chain, project: relations.Project, live: Live) -> None:
-        """Only a column that is live twice needs a step."""
+    def project(self, chain: Chain, project: relations.Project) -> None:
+        """It needs no step."""
         sources = dict(zip(project.columns, project.sources, strict=True))
-        before, names, copies = dict(chain.names), dict[Column, str](), []
-        for column in (*live, *(column for column in sources if column not in live)):
-            name = before.get(sources[column])
-            if name is not None and name not in names.values():
-                names[column] = name
-            elif column in live:
-                names[column] = chain.add_column(column, live[column])
-                copies.append(_pair(names[column], before[sources[column]]))
-        if copies:
-            chain.add_step(f"set {', '.join(copies)}", "compute")
-        chain.names = names
+        chain.names = names = {column: chain.names[each] for column, each in sources.items() if each in chain.names}
         aliases = {column: project.alias or chain.aliases.get(sources[column]) for column in names}
         chain.aliases = {column: alias for column, alias in aliases.items() if alias}
 
@@ -234,8 +224,8 @@ class _Writer:
         """The columns that are `kept` are not replaced. It is empty if no value needs computing."""
         assignments = []
         for column, term, after in live_assignments(values, live)[0]:
-            if term.column and term.column not in after and term.column not in kept:
-                chain.names[column] = chain.names.pop(term.column)
+            if term.column:
+                chain.names[column] = chain.names[term.column]
                 continue
             value, needed = self.text(term, chain.names), chain.live_names({*after, *kept})
             name = chain.add_column(column, after[column], [name for name in chain.row if name not in needed])
@@ -254,7 +244,7 @@ class _Writer:
         if condition:
             equal = {reference(theirs): reference(mine) for mine, theirs in join.keys if mine.type == theirs.type}
             condition = substituted(condition, equal)
-        separate_sides(join, condition, chain, self.usage.live[join.inputs[0]], right, self.usage.live[join.inputs[1]])
+        separate_sides(join, condition, chain, right, self.usage)
         right = self.as_dataset(right)
         chain.comments += right.comments
         keys = ", ".join(_pair(chain.names[mine], right.names[theirs]) for mine, theirs in join.keys)
@@ -279,7 +269,9 @@ class _Writer:
         results = live_assignments(reduce.results, live)[0]
         read = with_terms({}, *(term for _, term, _ in results))
         # A key that is its input's own column has one name, inside aggregates and outside.
-        names = {key: chain.names[key] for key, term in reduce.keys if key == term.column and key in read}
+        kept = [key for key, term in reduce.keys if key == term.column and key in read]
+        chain.separate({key: key.name for key in kept})
+        names = {key: chain.names[key] for key in kept}
         wishes = {
             key: live.get(key, chain.names[term.column] if term.column else key.name) for key, term in reduce.keys
         }
@@ -316,6 +308,7 @@ class _Writer:
         right = self.chain_of(operation.inputs[1])
         names = _match_columns(chain, operation.inputs[0], operation, live)
         _match_columns(right, operation.inputs[1], operation, live)
+        right.label = f"from_{_subject(right)}" if right.label in self.taken or "_with_" in right.label else right.label
         right = self.as_dataset(right)
         chain.comments += right.comments
         chain.add_phase(f"{operation.word} {right.start}")
@@ -332,10 +325,19 @@ class _Writer:
         chain.names, chain.aliases = dict(zip(live, names, strict=True)), {}
 
     def write(self, chain: Chain, write: Write, wishes: Live) -> None:
-        sorted_by = columns_in(*(key.value for key in write.order))
+        keys = list(write.order)
+        for column in columns_in(*(key.value for key in keys if not key.value.column)):
+            if wishes.get(column) == OUT_PARAM:
+                copy = new_column("sort_key", column.type)
+                chain.names[copy] = chain.names[column]
+                chain.separate({column: OUT_PARAM, copy: copy.name})
+                keys = [
+                    key._replace(value=substituted(key.value, {reference(column): reference(copy)})) for key in keys
+                ]
+        sorted_by = columns_in(*(key.value for key in keys))
         chain.clear_way(wishes, {*wishes, *sorted_by})
         names = chain.give_names(wishes, reserved=())
-        order = self.order_text(write.order, chain.names)
+        order = self.order_text(keys, chain.names)
         chain.keep(names)
         arguments = [string_text(f"{{{OUT_PARAM}}}/{literal_template(write.path)}")]
         arguments += [f"{option} = {term_text(constant(value), {})}" for option, value in write.options.items()]
