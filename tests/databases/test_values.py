@@ -117,6 +117,15 @@ def test_refused(request, tmp_path, kind, case):
     assert tables.rows("t") == []
 
 
+def test_a_value_that_is_refused_late_in_a_load_leaves_the_old_rows(postgres, tmp_path):
+    postgres.sql("CREATE TABLE t (id integer); INSERT INTO t VALUES (1)")
+    rows = given(tmp_path, {"id": "int"}, *zip([*range(70_000), 2**31]))
+    assert f'"{2**31}" cannot be' in failure(
+        run, tmp_path, f'{rows} -> write postgres("t", replace = "all") order by id'
+    )
+    assert postgres.rows("t") == [{"id": 1}]
+
+
 def test_each_type_comes_back(database, tmp_path):
     columns = {"i": "int", "f": "float", "d": "decimal(12, 2)", "s": "text", "b": "bool", "day": "date"}
     rows = given(
