@@ -17,6 +17,8 @@ AnyNumber = TypeVar("AnyNumber", int, float, Decimal)
 _HARMLESS_ADDEND = 1e291
 # Below this, CPython's quotient of two floats is the true one, rounded down.
 _EXACT_QUOTIENTS = "1e15"
+# DuckDB divides decimals as floats, so an exact quotient is made from their digits.
+_DIGITS_OF = "CAST(replace(CAST({} AS TEXT), '.', '') AS HUGEINT)"
 # Spark's own minus sign and abs() round a decimal to 34 digits.
 SPARK_NEGATED = "RESULT(RESULT(0) - $0)"
 
@@ -162,6 +164,48 @@ def divide_floats(a: float, b: float) -> float:
     return fit_float(a / checked_divisor(a, "/", b), a, "/", b)
 
 
+def _dividing_scales(site: Site) -> tuple[int, int]:
+    """The scales at which the digits of the two decimals, divided as ints, give the digits of the result."""
+    (a, b), scale = site.types[:2], site.literals[2]
+    if not 0 <= scale <= MAX_PRECISION - b.scale:
+        raise ValueError(f"the scale must be from 0 to {MAX_PRECISION - b.scale} for a divisor of {b}")
+    return max(a.scale, scale + b.scale), max(b.scale, a.scale - scale)
+
+
+def _exact_quotient_sql(site: Site) -> str:
+    scale = site.literals[2]
+    a, b = (f"TRY_CAST(${index} AS DECIMAL(38, {places}))" for index, places in enumerate(_dividing_scales(site)))
+    if site.dialect == "spark":
+        value = f"foldc_divide({a}, {b}, {scale})"
+    else:
+        a, b = (f"abs({_DIGITS_OF.format(each)})" for each in (a, b))
+        # Never zero, for the reason in `_without_zero`.
+        digits = f"sign($0) * sign($1) * (({a} + {b} // 2) // greatest({b}, 1))"
+        value = f"CAST({digits} AS DECIMAL(38, 0)) * CAST('1e-{scale}' AS DECIMAL(38, {scale}))"
+    is_zero = f"$1 = CAST(0 AS {site.types[1]})"
+    checked = f"coalesce(RESULT({value}), FAIL('overflow: ', $0, ' / ', $1, ' needs more than 38 digits'))"
+    return f"CASE WHEN {is_zero} THEN FAIL('division by zero: ', $0, ' / 0') ELSE {checked} END"
+
+
+@builtin(
+    "divide(a: decimal, b: decimal, scale: literal int) -> decimal",
+    sql=_exact_quotient_sql,
+    check=_dividing_scales,
+    result=lambda site: capped_decimal(whole_digits(site.types[0]) + site.types[1].scale + 1, site.literals[2]),
+    extras=_dividing_scales,
+    fails=True,
+)
+def divide_decimals(a: Decimal, b: Decimal, scale: int, a_scale: int, b_scale: int) -> Decimal:
+    """The exact quotient, rounded to `scale` places with halves away from zero.
+
+    It fails unless `a` fits 38 digits with `scale` more places than `b` has.
+    """
+    checked_divisor(a, "/", b)
+    if (a and a.adjusted() + a_scale >= MAX_PRECISION) or b.adjusted() + b_scale >= MAX_PRECISION:
+        raise JobError(f"overflow: {a:f} / {b:f} needs more than 38 digits")
+    return fit_decimal(EXACT_DECIMALS.divide(a, b), MAX_PRECISION, scale)
+
+
 def _floored_sql(site: Site, a: str = "$0", b: str = "$1") -> str:
     return _without_zero(site, "//", f"{site.quotient(a, b)} - CASE WHEN {_rounded_up(site)} THEN 1 ELSE 0 END")
 
@@ -200,8 +244,8 @@ def floor_divide_floats(a: float, b: float) -> float:
 
 
 def _duckdb_floored_decimals(site: Site) -> str:
-    # DuckDB divides decimals as floats. Both have one scale, so their digits divide alike.
-    type, digits = site.types[0], "CAST(replace(CAST({} AS TEXT), '.', '') AS HUGEINT)"
+    # Both have one scale, so their digits divide alike.
+    type, digits = site.types[0], _DIGITS_OF
     if type.precision + type.scale < NARROW_DIGITS:
         digits = f"CAST({{}} * CAST({10**type.scale} AS DECIMAL({type.scale + 1}, 0)) AS BIGINT)"
     return f"RESULT({_floored_sql(site, *map(digits.format, site.arguments()))})"

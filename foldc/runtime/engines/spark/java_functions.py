@@ -29,6 +29,7 @@ JAVA_BUILTINS = {
     "foldc_change_case": ("STRING", 2),
     "foldc_trim": ("STRING", 1),
     "foldc_float_text": ("STRING", 1),
+    "foldc_divide": ("STRING", 3),
 }
 
 

@@ -84,7 +84,7 @@ def _float_quotient(site: Site, a: Term, b: Term) -> Term:
 
 
 def decimal_quotient(site: Site, a: Term, b: Term, type: Type) -> Term:
-    return site.fill("divide(a, b, p, s)", a=a, b=b, p=type.precision, s=type.scale)
+    return typed(site.fill("divide(a, b, scale)", a=a, b=b, scale=type.scale), type)
 
 
 def numeric_quotient(site: Site, a: Term, b: Term) -> Term:
