@@ -10,7 +10,7 @@ from foldc.plan.operations import number_literal
 from foldc.tools.importer.terms import Term, conversion, literal, null_of
 from foldc.tools.importer.values.dialects import Dialect
 from foldc.tools.importer.values.forms import Forms, refused
-from foldc.tools.importer.values.site import Site
+from foldc.tools.importer.values.site import BY_HAND, Site
 from foldc.tools.importer.values.sql_types import (
     INT_BITS,
     as_decimal,
@@ -82,6 +82,8 @@ _CASTS = Forms(
         },
         "hive": {
             "text(x: bool)": "upper(text(x))",
+            "text(x: float)": refused("Hive writes floats in another way", BY_HAND),
+            "text(x: decimal)": refused("releases of Hive differ on the zeros at its end", BY_HAND),
             "try_int(x: text)": r"try_int(replace_regex(x, r'\.\d*$', ''))",
             "bool try_bool(x: text)": refused("releases of Hive differ on it", "compare the text with 'true'"),
         },
@@ -117,7 +119,7 @@ def cast(site: Site, term: Term, type: Type, *, or_null: bool = False) -> Term:
     else:
         result = _by_table(site, definite(term), type, or_null)
     if or_null and (bits := INT_BITS.get(declared(type))) and not _is_within(term, declared(type)):
-        result = site.fill("within(x, low, high)", x=result, low=-(2 ** (bits - 1)), high=2 ** (bits - 1) - 1)
+        result = site.fill(f"int{bits}_or_null(x)", x=result)
     if term.leaf and term.type == TEXT and isinstance(result.checked, Literal):
         result = literal(result.checked)
     return typed(result, declared(type))
@@ -160,7 +162,7 @@ def cast_as(site: Site, term: Term, node: exp.DataType, *, or_null: bool = False
     dialect, name = site.dialect, node.this.name
     type = column_type(node, dialect)
     if name == "FLOAT":
-        raise site.refusal("this type has 32 bits, and a pipeline's floats have 64", "use DOUBLE PRECISION")
+        raise site.refusal("this type has 32 bits, and a pipeline's floats have 64", "use DOUBLE")
     if name == "TIMESTAMPTZ" and "standard" in dialect.families:
         raise site.refusal("a pipeline's timestamps have no zone", "use TIMESTAMP, in UTC")
     if name == "DECIMAL" and not node.expressions and dialect.name == "postgres":
@@ -182,7 +184,9 @@ def assigned(term: Term, node: exp.DataType, dialect: Dialect) -> Term:
     """The value that INSERT stores in a column of this type."""
     site = Site(node, dialect)
     with site.refusing():
-        return cast_as(site, term, node) if dialect.is_lenient else cast(site, term, column_type(node, dialect))
+        if dialect.is_lenient or node.this.name == "FLOAT":
+            return cast_as(site, term, node)
+        return cast(site, term, column_type(node, dialect))
 
 
 def converted(term: Term, type: Type, node: exp.Expr, dialect: Dialect) -> Term:

@@ -31,10 +31,16 @@ def _text_beside(site: Site, text: Term, type: Type) -> Term:
     return cast(site, text, type)
 
 
+def _breadth(type: Type) -> tuple[bool, bool, int]:
+    return type in (FLOAT, TIMESTAMP), type.kind == "decimal", type.scale
+
+
 def _mixable(site: Site, terms: Sequence[Term]) -> list[Term]:
     """The terms, in types that the language mixes as SQL does."""
-    if other := next((term for term in terms if term.type not in (TEXT, NULL)), None):
-        terms = [_text_beside(site, term, definite(other).type) if term.type == TEXT else term for term in terms]
+    if TEXT in (term.type for term in terms):
+        others = [definite(term).type for term in terms if term.type not in (TEXT, NULL)]
+        if type := max(others, key=_breadth, default=None):
+            terms = [_text_beside(site, term, type) if term.type == TEXT else term for term in terms]
     kinds = {sql_type(term).kind for term in terms}
     if "float" in kinds:
         return [conversion(term, FLOAT) if term.type.kind == "decimal" else term for term in terms]
@@ -52,7 +58,7 @@ def operands(site: Site, terms: Sequence[Term]) -> list[Term]:
 
 def compared(site: Site, terms: Sequence[Term]) -> list[Term]:
     """The terms for a comparison. Dates stay dates if they can, and a constant one is written as text."""
-    if DATE in (term.type for term in terms):
+    if {term.type for term in terms} == {DATE, TIMESTAMP}:
         terms = [midnight_of(term) or term for term in terms]
     terms = _mixable(site, terms)
     if isinstance(terms[0].checked, Literal):

@@ -38,10 +38,13 @@ class Dialect:
         base: Any = type(sqlglot.Dialect.get_or_raise(self.name))
         parser = base.parser_class
         special = {name: parse for name, parse in parser.FUNCTION_PARSERS.items() if name in _CALLS_WITH_KEYWORDS}
-        members = {
+        members: dict[str, Any] = {
             "FUNCTIONS": {name: build for name, build in parser.FUNCTIONS.items() if name in _CLASSED_CALLS},
             "FUNCTION_PARSERS": {**special, "EXTRACT": _parse_extract},
         }
+        if self.name == "hive":
+            # Its casts cut text to the size of a VARCHAR, which sqlglot would forget.
+            members["_parse_types"] = sqlglot.Parser._parse_types
         plain = type(f"Plain{base.__name__}", (base,), {"Parser": type("Parser", (parser,), members)})
         dialect: sqlglot.Dialect = plain()
         return dialect
@@ -62,6 +65,6 @@ DIALECTS = {
         Dialect("duckdb", "DuckDB 2", ("duckdb", "standard", "all")),
         Dialect("postgres", "PostgreSQL 15", ("postgres", "standard", "all")),
         Dialect("spark", "Spark 4 in ANSI mode", ("spark", "hadoop", "all"), converts_text=True, limits_digits=True),
-        Dialect("hive", "Hive 4", ("hive", "hadoop", "all"), converts_text=True, is_lenient=True, limits_digits=True),
+        Dialect("hive", "Hive 3", ("hive", "hadoop", "all"), converts_text=True, is_lenient=True, limits_digits=True),
     )
 }

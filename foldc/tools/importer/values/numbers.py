@@ -181,6 +181,8 @@ TABLE: Table = {
         "round(x: int)": "float(x)",
         "round(x: int, digits: int)": _rounded,
         "round(x: float)": "float(round_to_even(x))",
+        # What is a float here may be a NUMERIC there, such as the deviation of ints.
+        "round(x: float, digits: int)": "decimal(x, 38, digits)",
         "sign(x: decimal)": _whole("sign"),
         "sign(x: number)": "float(sign(x))",
         "sqrt(x: number)": "sqrt(x)",

@@ -3,6 +3,7 @@
 import re
 
 from foldc.model.types import TEXT
+from foldc.plan.expressions import Literal
 from foldc.tools.importer.terms import Term, call, constant
 from foldc.tools.importer.values.forms import Meaning, Table
 from foldc.tools.importer.values.site import Site
@@ -26,6 +27,8 @@ def escaped(text: str) -> str:
 
 def _like(ignores_case: bool) -> Meaning:
     def meaning(site: Site, s: Term, pattern: Term, escape: Term | None = None) -> Term:
+        if not isinstance(pattern.checked, Literal):
+            raise site.refusal("the pattern must be a constant", "to look for a value in a text, use position()")
         text = site.written(pattern, TEXT, "the pattern")
         mark = site.written(escape, TEXT, "the escape") if escape else "\\" * (site.dialect.name != "duckdb")
         pieces = re.findall(f"{re.escape(mark)}.|." if mark else ".", text, re.DOTALL)

@@ -14,12 +14,12 @@ from typing import NamedTuple
 
 from foldc.check.aggregates import OVER_ROWS
 from foldc.functions.site import item_of
-from foldc.model.types import BOOL, INT, TEXT, list_type
+from foldc.model.types import BOOL, INT, NULL, TEXT, list_type
 from foldc.plan.expressions import Literal, Ref
 from foldc.plan.operations import number_literal
 from foldc.syntax import tree
 from foldc.syntax.parser import parse
-from foldc.tools.importer.terms import Term, aggregate, call, constant, literal, new_column, record, reference
+from foldc.tools.importer.terms import Term, aggregate, call, constant, literal, new_column, null_of, record, reference
 from foldc.tools.importer.values.dialects import Dialect
 
 # Builds the call of an aggregate from its name and operands.
@@ -73,8 +73,7 @@ def folded(function: str, *arguments: Term) -> Term:
         if decisive in arguments or len(arguments) == 1:
             return decisive if decisive in arguments else arguments[0]
     term = call(function, *arguments)
-    is_known = isinstance(term.checked, Literal) and term.type in (BOOL, INT, TEXT)
-    return literal(term.checked) if is_known and isinstance(term.checked, Literal) else term
+    return literal(term.checked) if isinstance(term.checked, Literal) and term.type in (BOOL, INT, TEXT) else term
 
 
 @dataclass
@@ -110,7 +109,10 @@ class _Filler:
             return None
         test, then, otherwise = written.operands
         known = self.term(test).checked
-        return self.term(then if known.value else otherwise) if isinstance(known, Literal) else None
+        if not isinstance(known, Literal):
+            return None
+        chosen = self.term(then if known.value else otherwise)
+        return null_of(self.term(otherwise if known.value else then).type) if chosen.type == NULL else chosen
 
     def _call(self, name: str, *arguments: Term) -> Term:
         if name in OVER_ROWS:

@@ -105,6 +105,7 @@ TABLE: Table = {
         "rpad(s: text, width: int, fill: text)": _padded("pad_right"),
         "split_part(s: text, separator: text, n: int)": "split_part(s, separator, n)",
         "md5(s: text)": "md5(s)",
+        "repeat(s: text, n: int)": "repeated(s, n)",
     },
     "standard": {
         "concat(*values)": lambda site, *values: _joined(site, constant(""), *values),
@@ -121,6 +122,7 @@ TABLE: Table = {
     },
     "postgres": {
         "substring substr(s: text, start: int)": "substring(s, greatest(start - 1, 0))",
+        "initcap(s: text)": r"capitalized(s, r'[\p{L}\p{N}]+|[^\p{L}\p{N}]+')",
         "string_to_array(s: text, separator: text)": 'if s == "" then [] else split(s, separator)',
     },
     "hadoop": {
@@ -132,6 +134,7 @@ TABLE: Table = {
         "left(s: text, n: int)": "substring(s, 0, n)",
         "right(s: text, n: int)": "substring(s, if n > 0 then -n else length(s) + 0 * n)",
         "substring_index(s: text, separator: text, n: int)": "substring_index(s, separator, n)",
+        "initcap(s: text)": "capitalized(s, '[^ ]+| +')",
         "sha2(s: text, bits: int)": _sha2,
         "get_json_object(json: text, path: text)": _json_value("try_json_text"),
     },

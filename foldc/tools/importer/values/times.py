@@ -24,6 +24,8 @@ _STEPS = {
     "second": ("add_seconds", 1),
 }
 _OTHER_UNIT_NAMES = {"yyyy": "year", "yy": "year", "mon": "month", "mm": "month", "dd": "day", "min": "minute"}
+# Functions whose first of three arguments is a unit, which may be a bare word.
+UNIT_FIRST = ("timestampadd", "timestampdiff", "dateadd", "date_add", "datediff", "date_diff")
 _MIDNIGHT_UNITS = ("year", "quarter", "month", "week", "day")
 
 
@@ -96,6 +98,16 @@ def _difference(site: Site, unit: Term, a: Term, b: Term) -> Term:
     return site.fill(_BOUNDARIES[_unit(site, unit)], a=a, b=b)
 
 
+def _added(site: Site, unit: Term, count: Term, time: Term) -> Term:
+    return shifted(site, time, [(count, _unit(site, unit))])
+
+
+def _whole_units(site: Site, unit: Term, a: Term, b: Term) -> Term:
+    seconds = {"week": 7 * 86_400, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
+    size = seconds[_unit(site, unit, tuple(seconds))]
+    return site.fill("whole_quotient(seconds_between(a, b), n)", a=a, b=b, n=size)
+
+
 def _formatted(template: str, *, is_read: bool = False) -> Meaning:
     def meaning(site: Site, x: Term, format: Term) -> Term:
         x = midnight_of(x) or x
@@ -110,23 +122,23 @@ def _parsed(template: str) -> Meaning:
 
 _TIME_FUNCTIONS: Table = {
     "all": {
-        "year(t: date) -> integer": "year(t)",
-        "month(t: date) -> integer": "month(t)",
-        "day dayofmonth(t: date) -> integer": "day(t)",
-        "quarter(t: date) -> integer": "quarter(t)",
-        "week weekofyear(t: date) -> integer": "iso_week(t)",
-        "doy dayofyear(t: date) -> integer": "day_of_year(t)",
-        "isodow(t: date) -> integer": "weekday(t) + 1",
+        "year(t: time) -> integer": "year(t)",
+        "month(t: time) -> integer": "month(t)",
+        "day dayofmonth(t: time) -> integer": "day(t)",
+        "quarter(t: time) -> integer": "quarter(t)",
+        "week weekofyear(t: time) -> integer": "iso_week(t)",
+        "doy dayofyear(t: time) -> integer": "day_of_year(t)",
+        "isodow(t: time) -> integer": "weekday(t) + 1",
         "hour(t: timestamp) -> integer": "hour(t)",
         "minute(t: timestamp) -> integer": "minute(t)",
         "second(t: timestamp) -> integer": "second(t)",
     },
-    "standard": {"dow dayofweek weekday(t: date) -> integer": "(weekday(t) + 1) % 7"},
-    "duckdb": {"epoch(t: timestamp)": "epoch_micros(t) / 1000000"},
+    "standard": {"dow dayofweek weekday(t: time) -> integer": "(weekday(t) + 1) % 7"},
+    "duckdb": {"epoch(t: timestamp)": "float(epoch_micros(t)) / 1000000"},
     "postgres": {"epoch(t: timestamp)": "epoch_micros(t) * decimal(0.000001, 7, 6)"},
     "hadoop": {
-        "dow dayofweek(t: date) -> integer": "(weekday(t) + 1) % 7 + 1",
-        "weekday(t: date) -> integer": "weekday(t)",
+        "dow dayofweek(t: time) -> integer": "(weekday(t) + 1) % 7 + 1",
+        "weekday(t: time) -> integer": "weekday(t)",
     },
 }
 _PARTS = Forms(_TIME_FUNCTIONS)
@@ -146,8 +158,9 @@ _OTHERS: Table = {
     },
     "standard": {"-(a: date, b: date) -> integer": "days_between(b, a)"},
     "duckdb": {
-        "date_diff datediff(unit: text, a: date, b: date)": _difference,
         "date_diff datediff(unit: text, a: timestamp, b: timestamp)": _difference,
+        "date_diff datediff(unit: text, a: date, b: date)": _difference,
+        "seconds_from(a: timestamp, b: timestamp)": "float(epoch_micros(b) - epoch_micros(a)) / 1000000",
         "date_add(t: date, n: int)": "add_days(t, n)",
         "strftime(t: time, format: text)": _formatted("format_time(x, format)"),
         "strptime(s: text, format: text)": _parsed("timestamp(x, format)"),
@@ -164,6 +177,7 @@ _OTHERS: Table = {
         "to_date(s: text, format: text)": _parsed("date(x, format)"),
         "to_timestamp(s: text, format: text)": _parsed("timestamp(x, format)"),
         "to_timestamp(n: int)": "from_epoch_seconds(n)",
+        "seconds_from(a: timestamp, b: timestamp)": "(epoch_micros(b) - epoch_micros(a)) * decimal(0.000001, 7, 6)",
     },
     "hadoop": {
         "to_date(t: date)": "t",
@@ -185,12 +199,15 @@ _OTHERS: Table = {
         "to_timestamp timestamp(x)": lambda site, x: cast(site, x, TIMESTAMP),
         "to_timestamp(s: text, format: text)": _parsed("timestamp(x, format)"),
         "unix_timestamp to_unix_timestamp(s: text, format: text)": _parsed("epoch_seconds(timestamp(x, format))"),
+        "timestampadd dateadd date_add(unit: text, n: int, t: timestamp)": _added,
+        "timestampdiff datediff date_diff(unit: text, a: timestamp, b: timestamp)": _whole_units,
         "timestamp_seconds(n: int)": "from_epoch_seconds(n)",
         "timestamp_millis(n: int)": "from_epoch_millis(n)",
     },
     "hive": {
         "add_months(t: date, n: int)": "text(months_later(t, n))",
         "last_day(t: date)": "text(last_day(t))",
+        "unix_timestamp to_unix_timestamp(s: text)": "epoch_seconds(try_timestamp(s, '%Y-%m-%d %H:%M:%S'))",
         "unix_timestamp to_unix_timestamp(s: text, format: text)": _parsed("epoch_seconds(try_timestamp(x, format))"),
     },
 }

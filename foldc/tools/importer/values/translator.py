@@ -134,6 +134,13 @@ class _Translator:
                 return self._shifted(site, node.right, node.left, 1)
             case exp.Anonymous(expressions=[time, step]) if node.name.lower() == "date_add" and _is_interval(step):
                 return self._shifted(site, time, step, 1)
+            case exp.Anonymous(expressions=[unit, _, _] as arguments) if function_name(node) in times.UNIT_FIRST:
+                name = constant(unit.name) if isinstance(unit, exp.Column) else self.value(unit)
+                return apply_form(site, _FUNCTIONS, function_name(node), [name, *map(self.value, arguments[1:])])
+            case exp.Anonymous(expressions=[unit, exp.Paren(this=exp.Sub() as gap) | (exp.Sub() as gap)]) if (
+                function_name(node) in ("extract", "date_part") and unit.name.lower() == "epoch"
+            ):
+                return apply_form(site, _FUNCTIONS, "seconds_from", [self.value(gap.right), self.value(gap.left)])
             case exp.Struct() if all(isinstance(each, exp.PropertyEQ) for each in node.expressions):
                 pairs = [(constant(each.name), self.value(each.expression)) for each in node.expressions]
                 return apply_form(site, _FUNCTIONS, "named_struct", [part for pair in pairs for part in pair])
@@ -174,10 +181,10 @@ class _Translator:
         """Of two rows, such as `(a, b)`."""
         if not isinstance(right, exp.Tuple) or len(left.expressions) != len(right.expressions):
             raise site.refusal("a row can be compared only with one of the same length", None)
-        if self.dialect.name == "spark":
-            raise site.refusal("Spark compares rows as structs, whose nulls are equal", "compare each pair, with AND")
+        # DuckDB and Spark compare them as structs, in which nulls are equal.
+        test = "is_not_distinct" if self.dialect.name in ("duckdb", "spark") else "=="
         pairs = zip(left.expressions, right.expressions, strict=True)
-        return _connected("and", [comparison(site, "==", self.value(a), self.value(b)) for a, b in pairs])
+        return _connected("and", [apply_form(site, _FUNCTIONS, test, list(map(self.value, pair))) for pair in pairs])
 
     def _case(self, site: Site) -> Term:
         node, branches = site.node, site.node.args["ifs"]
