@@ -58,12 +58,12 @@ _CASTS = Forms(
             "date(x: text)": "date_in(x)",
             "try_date(x: text)": "try_date_in(x)",
             "timestamp(x: date)": "timestamp(x)",
+            "try_timestamp(x: text)": "try_timestamp_in(x)",
         },
         "standard": {
             "int(x: decimal)": "round(x)",
             "int(x: float)": "round_to_even(x)",
             "timestamp(x: text)": "timestamp(without_zone(x))",
-            "try_timestamp(x: text)": "try_timestamp(without_zone(x))",
         },
         "duckdb": {
             "text(x: float)": "text(x)",
@@ -74,7 +74,6 @@ _CASTS = Forms(
         "hadoop": {
             "int(x: number)": "int(x)",
             "timestamp(x: text)": "timestamp(x)",
-            "try_timestamp(x: text)": "try_timestamp_in(x)",
         },
         "spark": {
             "int(x: timestamp)": "epoch_seconds(x)",

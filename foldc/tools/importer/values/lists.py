@@ -42,6 +42,7 @@ TABLE: Table = {
     },
     "duckdb": {
         "subscript(value: record, name: text)": lambda site, x, name: field_of(site, x, site.written(name, TEXT, "it")),
+        "array_to_string(items: list, separator: text)": "join_present(items, separator)",
         "len length array_length(items: list)": "length(items)",
         "list_contains array_contains list_has contains(items: list, x)": "contains(items, x)",
         "list_sort array_sort(items: list)": "sort(items)",

@@ -121,7 +121,7 @@ class _Filler:
             return folded(name, *arguments)
         names = [parameter.name.text for parameter in fn.syntax.parameters]
         body = replace(self, terms=dict(zip(names, arguments, strict=True)))
-        if chosen := body._chosen(fn.syntax.value):
+        if "for" not in fn.words and (chosen := body._chosen(fn.syntax.value)):
             return chosen
         value = body.term(fn.syntax.value)
         if value.leaf:
