@@ -30,3 +30,7 @@ SELECT id, count(*) OVER () FROM t QUALIFY row_number() OVER (PARTITION BY k ORD
 SELECT id, rank() OVER (ORDER BY a) AS r, count(*) OVER () FROM t QUALIFY r <= 3 AND b > 0;
 SELECT id FROM t ORDER BY row_number() OVER (ORDER BY a DESC, id);
 SELECT id, count(*) OVER (PARTITION BY 1) IN (SELECT n * 5 FROM u) FROM t;
+SELECT k, count(*) FROM t GROUP BY k ORDER BY count(*) DESC, k LIMIT 2;
+SELECT k, count(*) OVER (PARTITION BY count(*)) FROM t GROUP BY k;
+SELECT 7, (SELECT max(n) FROM u), count(*) FROM t WHERE id > 100 GROUP BY ALL;
+SELECT 1 FROM t GROUP BY ALL;

@@ -46,3 +46,8 @@ SELECT id, c, total FROM t, LATERAL (SELECT count(*) AS c, sum(n) AS total FROM 
 SELECT id, twice FROM t, LATERAL (SELECT a * 2 AS twice);
 SELECT id, v FROM t, LATERAL (VALUES (a), (b)) w(v);
 SELECT id, w.k, c FROM t, LATERAL (SELECT k, count(*) AS c FROM u WHERE n <= a GROUP BY k) w;
+SELECT p.id, q.id, n FROM t p, t q LEFT JOIN u ON p.a = n AND q.k = u.k WHERE q.id < 3;
+SELECT id, i FROM t, generate_series(1, a) g(i);
+SELECT * FROM generate_series(DATE '2026-01-15', DATE '2026-04-15', INTERVAL 1 MONTH);
+SELECT * FROM range(DATE '2026-01-30', DATE '2026-02-02', INTERVAL 1 DAY);
+SELECT p.id, q.id, n FROM t p, t q, u WHERE p.a = n AND q.b = n AND p.k = 'a' AND q.k = 'a';

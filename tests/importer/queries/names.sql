@@ -32,3 +32,5 @@ WITH v(x) AS (SELECT id, a FROM t), w AS (SELECT x + a AS y FROM v) SELECT * FRO
 WITH t AS (SELECT id + 1 AS id FROM t) SELECT * FROM t;
 WITH v AS (SELECT 1 AS x) SELECT * FROM v, (WITH v AS (SELECT 2 AS y) SELECT * FROM v);
 WITH v AS (SELECT id FROM t ORDER BY a, id LIMIT 3) SELECT * FROM v p JOIN v q ON p.id < q.id;
+SELECT k, list(id), string_agg(s) FROM (SELECT * FROM t ORDER BY id DESC) GROUP BY k;
+SELECT id, row_number() OVER (), lag(id) OVER () FROM (SELECT id FROM t ORDER BY a DESC, id);

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Literal
 
 from foldc.plan.expressions import Column
-from foldc.tools.importer.queries.conditions import connected, key_pair
+from foldc.tools.importer.queries.conditions import connected, is_constant, key_pair
 from foldc.tools.importer.relations import (
     Assert,
     Assignment,
@@ -47,8 +47,9 @@ def copy_of(column: Column, name: str = "") -> Column:
 
 def name_for(term: Term) -> str:
     """A name for a value that the SQL gave none, such as `sum_price`."""
-    function = [term.function] if term.function.isidentifier() and term.function != "if" else []
-    return "_".join([*function, *(column.name for column in list(columns_in(term))[:1])]) or "value"
+    column = [column.name for column in columns_in(term)][:1]
+    is_call = term.function.isidentifier() and term.function not in ("if", "and", "or", "not")
+    return "_".join([term.function, *column] if is_call else column if term.column else [*column, "value"])
 
 
 def with_columns(term: Term, columns: dict[Column, Column]) -> Term:
@@ -111,9 +112,15 @@ def column_for(term: Term, name: str, relation: Relation) -> Column:
 def as_columns(relation: Relation, terms: Sequence[Term], names: Sequence[str] = ()) -> tuple[Relation, list[Column]]:
     """A column for each term, computed unless the term is one."""
     wishes = names or [name_for(term) for term in terms]
-    made = {term: column_for(term, name, relation) for term, name in zip(terms, wishes, strict=True)}
-    values = [(column, term) for term, column in made.items() if column != term.column]
-    return computed(relation, values), [made[term] for term in terms]
+    made: dict[Term, Column] = {}
+    columns, values = [], []
+    for term, name in zip(terms, wishes, strict=True):
+        # A constant reads better written out again than copied.
+        if term not in made or is_constant(term):
+            made[term] = column_for(term, name, relation)
+            values += [] if made[term] == term.column else [(made[term], term)]
+        columns.append(made[term])
+    return computed(relation, values), columns
 
 
 def exploded(relation: Relation, items: Term, item: Column, position: Column | None, keeps_empty: bool) -> Relation:
@@ -170,7 +177,8 @@ def joined(left: Relation, right: Relation, conditions: Sequence[Term], miss: Mi
         if miss == "drop" and mine.type == theirs.type:
             restored.append((theirs, mine))
         elif miss not in ("semi", "anti"):
-            keys[index] = (copy_of(mine) if miss == "both" else mine, copy_of(theirs, mine.name))
+            key = copy_of(mine, f"either_{mine.name}") if miss == "both" else mine
+            keys[index] = (key, copy_of(theirs, key.name))
             left = copied(left, [(keys[index][0], mine)] if miss == "both" else [])
             right = copied(right, [(keys[index][1], theirs)])
     added = () if miss in ("semi", "anti") else _without_keys(right, keys)

@@ -13,7 +13,7 @@ from sqlglot import exp
 from foldc.model.types import BOOL
 from foldc.plan.expressions import Column
 from foldc.tools.importer.queries import algebra
-from foldc.tools.importer.queries.conditions import negated
+from foldc.tools.importer.queries.conditions import is_constant, negated
 from foldc.tools.importer.queries.decorrelation import join_subquery, join_totals
 from foldc.tools.importer.queries.properties import free_columns, main_table
 from foldc.tools.importer.relations import Reduce, Relation
@@ -56,22 +56,29 @@ class OneRow:
     relation: Relation
     name: str
     node: exp.Expr
-    # What must be true of that row.
+    # What must be true of that row, wherever the bool column `guard` is.
     check: Term | None = None
+    guard: Term | None = None
 
 
 Definition = Term | WindowCall | Unnesting | Exists | OneRow
 
 
-def _inputs(definition: Definition) -> Iterable[Column]:
+def own_terms(definition: Definition) -> list[Term]:
+    """Those that it computes from the rows of its SELECT."""
     match definition:
         case Term():
-            return columns_in(definition)
+            return [definition]
         case WindowCall(value, keys, order):
-            return columns_in(value, *keys, *(key.value for key in order))
+            return [value, *keys, *(key.value for key in order)]
         case Unnesting():
-            return columns_in(definition.items)
-    return free_columns(definition.relation)
+            return [definition.items]
+    return [definition.guard] if isinstance(definition, OneRow) and definition.guard else []
+
+
+def _inputs(definition: Definition) -> list[Column]:
+    outer = free_columns(definition.relation) if isinstance(definition, Exists | OneRow) else ()
+    return [*outer, *columns_in(*own_terms(definition))]
 
 
 class Deferred:
@@ -83,14 +90,18 @@ class Deferred:
         self.comments: dict[Term, list[str]] = {}
 
     def define(self, column: Column, definition: Definition) -> Term:
-        """Gives the column, or an earlier one with the same definition."""
-        column = next((known for known, same in self.definitions.items() if same == definition), column)
+        """Gives the column. Equal window calls share one."""
+        if isinstance(definition, WindowCall):
+            column = next((known for known, same in self.definitions.items() if same == definition), column)
         self.definitions[column] = definition
         return reference(column)
 
     def as_column(self, term: Term) -> Term:
-        """The term as a column, which is how a subquery must see any value of this query."""
         return term if term.column else self.define(new_column(algebra.name_for(term), term.type), term)
+
+    def as_operand(self, term: Term) -> Term:
+        """A value of this query as a subquery must see it: a column or a constant."""
+        return term if is_constant(term) else self.as_column(term)
 
     def exists(self, definition: Exists) -> Term:
         return self.define(new_column(f"in_{main_table(definition.relation)}", BOOL), definition)
@@ -171,8 +182,13 @@ def _attached(relation: Relation, column: Column, definition: Term | Unnesting |
             found = call(">", aggregate("count"), constant(0))
             totals = algebra.reduced(inner, (), [(column, found)])
             return join_totals(relation, totals, f"{main_table(inner)}_matches", node)
-        case OneRow(inner, name, node, check):
+        case OneRow(inner, name, node, check, guard):
             if isinstance(inner, Reduce) and any(each in relation.columns for each in free_columns(inner)):
                 relation = join_totals(relation, inner, name, node)
-                return algebra.asserted(relation, check) if check else relation
-            return algebra.looked_up(relation, algebra.named(algebra.asserted(inner, check) if check else inner, name))
+            elif check and not guard:
+                return algebra.looked_up(relation, algebra.named(algebra.asserted(inner, check), name))
+            else:
+                relation = algebra.looked_up(relation, algebra.named(inner, name))
+            if check:
+                return algebra.asserted(relation, call("or", negated(guard), check) if guard else check)
+            return relation

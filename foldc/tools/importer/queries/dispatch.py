@@ -49,7 +49,6 @@ def _cte(node: exp.CTE, clause: exp.With, context: Context) -> Result:
     alias = node.args["alias"]
     is_recursive = clause.recursive and uses_of(context.key(alias.this), node.this, context)
     result = translate_recursive(node, context) if is_recursive else context.translate(node.this)
-    if names := context.column_names(node, len(result.columns)):
-        result = result.renamed(names)
+    result = result.named(node.alias, context.column_names(node, len(result.columns)))
     above = own_comments(clause) if node is clause.expressions[0] else []
-    return result.named(node.alias).commented([*above, *own_comments(node), *comments_in(alias)])
+    return result.commented([*above, *own_comments(node), *comments_in(alias)])

@@ -10,9 +10,10 @@ from sqlglot import exp
 from foldc.model.types import INT
 from foldc.tools.importer.queries.algebra import name_for
 from foldc.tools.importer.queries.conditions import conjuncts, is_constant
-from foldc.tools.importer.queries.deferred import Deferred, Unnesting, WindowCall
+from foldc.tools.importer.queries.deferred import Deferred, Unnesting, WindowCall, own_terms
 from foldc.tools.importer.queries.nodes import allow_only, comments_in, own_comments, without_parentheses
 from foldc.tools.importer.queries.scopes import Context, Field, unknown_column
+from foldc.tools.importer.queries.series import translate_series
 from foldc.tools.importer.queries.subqueries import Subqueries
 from foldc.tools.importer.refusals import Refusal
 from foldc.tools.importer.terms import SortTerm, Term, is_aggregate, new_column, parts, reference
@@ -74,12 +75,7 @@ class Expressions:
             raise Refusal(node, f"{clause} cannot hold an aggregate, a window or UNNEST", "compute it in a subquery")
 
     def has_aggregate(self, *terms: Term) -> bool:
-        hidden = [each for each in self.deferred.used(*terms) if isinstance(each, Term)]
-        for each in self.deferred.used(*terms):
-            if isinstance(each, WindowCall):
-                hidden += [each.value, *each.keys, *(key.value for key in each.order)]
-            elif isinstance(each, Unnesting):
-                hidden.append(each.items)
+        hidden = [term for definition in self.deferred.used(*terms) for term in own_terms(definition)]
         return any(is_aggregate(part) or part.function == "grouping" for part in parts(*terms, *hidden))
 
     def inner_context(self) -> Context:
@@ -87,7 +83,7 @@ class Expressions:
 
         def outer(node: exp.Column) -> Term | None:
             term = self._find(node)
-            return self.context.outer(node) if term is None else self.deferred.as_column(term)
+            return self.context.outer(node) if term is None else self.deferred.as_operand(term)
 
         return replace(self.context, outer=outer)
 
@@ -95,14 +91,14 @@ class Expressions:
         """An `explode`, `posexplode` or their outer forms. `names` are for the position, if any, and the item."""
         allow_only(node, "this")
         has_position = isinstance(node, exp.Posexplode)
-        defaults = ("pos", "col") if has_position else ("unnest" if self.context.is_duckdb else "col",)
+        defaults = ("pos", "col") if has_position else ("col" if self.context.is_hive_or_spark else "unnest",)
         if names and len(names) != len(defaults):
             raise Refusal(node, f"this gives {len(defaults)} columns, but {len(names)} are named")
         *position, item = names or defaults
         return self.unnested(node.this, item, "".join(position), keeps_empty or isinstance(node, exp.ExplodeOuter))
 
     def unnested(self, node: exp.Expr, item: str, position: str, keeps_empty: bool) -> Unnesting:
-        items = self.value(node)
+        items = translate_series(node, self.value) if isinstance(node, exp.GenerateSeries) else self.value(node)
         if items.type.item is None:
             raise Refusal(node, f"only a list can be unnested, and this is {items.type}")
         counter = new_column(position, INT) if position else None
@@ -117,14 +113,20 @@ class Expressions:
 
     def _resolve(self, node: exp.Expr) -> Term | None:
         match node:
+            case exp.Column() if node.name.lower() == "grouping__id" and self.context.is_hive_or_spark:
+                return self._grouping(node)
             case exp.Column() if not node.is_star:
                 return self._column(node)
             case exp.Window():
                 return self._window(node)
-            case exp.Grouping():
-                return grouping_number([self.value(key) for key in node.expressions])
+            case exp.Grouping() | exp.GroupingId():
+                return self._grouping(node)
             case exp.Explode() if not isinstance(node, exp.Posexplode):
                 return self.defer_unnesting(self.unnesting(node), node)[0].term
+            case exp.ExplodingGenerateSeries():
+                return self.defer_unnesting(self.unnested(node, "generate_series", "", False), node)[0].term
+            case exp.GenerateSeries():
+                return translate_series(node, self.value)
             case exp.Query() | exp.Predicate() | exp.Exists():
                 return Subqueries(self.inner_context(), self.deferred, self.value).translate(node)
         return None
@@ -147,6 +149,16 @@ class Expressions:
         if aliases and (column is None or (self.yields_to_alias(column) and not _enclosing_aggregate(node))):
             return aliases[-1].term
         return column
+
+    def _grouping(self, node: exp.Expr) -> Term:
+        """Without arguments, it is of all the keys."""
+        if node.expressions:
+            return grouping_number([self.value(key) for key in node.expressions])
+        select = node.parent_select
+        group = select and select.args.get("group")
+        if not group or node.find_ancestor(exp.Group) is group:
+            raise Refusal(node, "this can only be computed from the groups of a GROUP BY")
+        return grouping_number(list(dict.fromkeys(map(self.value, _keys_in(group)))))
 
     def _window(self, node: exp.Window) -> Term:
         node = self._spelled_out(node)
@@ -171,6 +183,12 @@ class Expressions:
             if not base.args.get("alias"):
                 node.set("alias", None)
         return node
+
+
+def _keys_in(node: exp.Expr) -> list[exp.Expr]:
+    if not isinstance(node, exp.Group | exp.Rollup | exp.Cube | exp.GroupingSets | exp.Tuple):
+        return [node]
+    return [key for element in node.expressions or node.iter_expressions() for key in _keys_in(element)]
 
 
 def _enclosing_aggregate(node: exp.Expr) -> exp.Expr | None:

@@ -17,7 +17,17 @@ from foldc.tools.importer.queries.nodes import allow_only, without_parentheses
 from foldc.tools.importer.queries.scopes import Field
 from foldc.tools.importer.refusals import Refusal
 from foldc.tools.importer.relations import Assignment, Relation
-from foldc.tools.importer.terms import Term, columns_in, is_aggregate, new_column, null_of, parts, reference
+from foldc.tools.importer.terms import (
+    SortTerm,
+    Term,
+    aggregate,
+    columns_in,
+    is_aggregate,
+    new_column,
+    null_of,
+    parts,
+    reference,
+)
 
 _MOST_SETS = 256
 
@@ -35,7 +45,9 @@ class GroupKeys:
         elements = _elements(node) if node else []
         choices += [self._sets(element) for element in elements]
         listed = [key for choice in choices for key in dict.fromkeys(key for keys in choice for key in keys)]
-        self.terms = list(dict.fromkeys(listed))
+        # Hive lists the keys before GROUPING SETS, and one that is in no set is null.
+        declared = list(map(key, node.expressions)) if node and node.args.get("grouping_sets") else []
+        self.terms = list(dict.fromkeys([*declared, *listed]))
         self.sets = [{key for keys in chosen for key in keys} for chosen in _limited_product(choices, node)]
         in_runs = sum(len(choice) > 1 for choice in choices) == len(self._runs) and len(listed) == len(self.terms)
         is_plain = in_runs and not any(isinstance(element, exp.GroupingSets) for element in elements)
@@ -95,9 +107,17 @@ class Grouping:
     """Rewrites terms over the rows of FROM as terms over the groups, and then builds the reduce that they need."""
 
     def __init__(
-        self, rows: Relation, keys: GroupKeys, items: Sequence[Field], deferred: Deferred, node: exp.Select
+        self,
+        rows: Relation,
+        order: Sequence[SortTerm],
+        keys: GroupKeys,
+        items: Sequence[Field],
+        deferred: Deferred,
+        node: exp.Select,
     ) -> None:
+        """`order` is that which the rows have from a subquery."""
         self._rows = rows
+        self._order = order
         self._sets = keys.sets
         self._subtotals = keys.subtotals
         self._deferred = deferred
@@ -111,7 +131,7 @@ class Grouping:
 
     @property
     def _is_one_reduce(self) -> bool:
-        return len(self._sets) == 1 or bool(self._subtotals)
+        return self._sets == [set(self._keys)] or bool(self._subtotals)
 
     def compute_inside(self, items: Sequence[Field], is_filtered: bool) -> None:
         """Makes whole items results of the reduce, unless one could fail for a group that a filter will drop."""
@@ -178,6 +198,9 @@ class Grouping:
             return replace(term, arguments=(reference(self._keys[self._grouped_key(term)]),))
         if is_aggregate(term) and any(isinstance(each, WindowCall | Unnesting) for each in self._deferred.used(term)):
             raise Refusal(self._node, "an aggregate cannot hold a window or UNNEST", "compute it in a subquery")
+        if term.function == "collect" and term.clauses and not (term.clauses.directions or term.clauses.distinct):
+            value, *where = term.arguments
+            return aggregate("collect", value, order=self._order, where=next(iter(where), None))
         return term if is_aggregate(term) else None
 
     def _grouped_key(self, grouping: Term) -> Term:
@@ -206,7 +229,7 @@ class Grouping:
     def _reduce_by(self, rows: Relation, chosen: set[Term]) -> Relation:
         """The groups of one set of keys, with null for the others."""
         keys = [(column, term) for term, column in self._keys.items() if term in chosen]
-        results = [(column, term) for term, column in self._results.items() if is_aggregate(term)]
+        results = [(column, term) for column, term in self._values if is_aggregate(term)]
         fixed = [(column, null_of(term.type)) for term, column in self._keys.items() if term not in chosen]
         flags = {term: column for term, column in self._results.items() if term.function == "grouping"}
         fixed += [(column, FALSE if term.arguments[0] in chosen else TRUE) for term, column in flags.items()]

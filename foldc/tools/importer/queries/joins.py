@@ -60,18 +60,20 @@ class Joins:
         )
         return Tables(JoinGraph(dependents=[dependent]), fields, lateral=source)
 
-    def join(self, left: Tables, right: Tables, node: exp.Join) -> Tables:
+    def join(self, left: Tables, right: Tables, node: exp.Join, before: list[Field]) -> Tables:
+        """`before` has the fields of tables further left, which DuckDB lets the ON read."""
         if node.method not in _METHODS or node.kind not in _KINDS:
             raise Refusal(node, f"a {node.method or node.kind} join is not supported", "join on keys")
         shared = self._shared_fields(left, right, node)
-        conditions = self._conditions([*left.fields, *right.fields], shared, node)
+        conditions = self._conditions([*left.fields, *right.fields], before, shared, node)
         merged = [theirs.term if node.side == "RIGHT" else mine.term for mine, theirs in shared]
         kept, other = left, right
         if node.side == "RIGHT":
             kept, other = Tables(JoinGraph([self._independent(right, left, node)]), right.fields), left
         if node.kind in ("SEMI", "ANTI"):
             self._add_dependent(kept, other, conditions, "semi" if node.kind == "SEMI" else "anti", node)
-            return Tables(kept.graph, kept.fields)
+            first = [] if self._context.is_duckdb else [mine for mine, _ in shared]
+            return Tables(kept.graph, list(dict.fromkeys([*first, *kept.fields])))
         if node.side == "FULL":
             relation = self._apply(self._relation(left), self._independent(right, left, node), conditions, "both", node)
             kept = Tables(JoinGraph([relation]))
@@ -84,7 +86,7 @@ class Joins:
         return Tables(kept.graph, self._joined_fields([*left.fields, *right.fields], shared, merged))
 
     def _relation(self, tables: Tables) -> Relation:
-        return order_joins(tables.graph, self._deferred, self._context.estimator)
+        return order_joins(tables.graph, self._deferred, self._context)
 
     def _independent(self, right: Tables, left: Tables, node: exp.Join) -> Relation:
         relation = self._relation(right)
@@ -109,12 +111,15 @@ class Joins:
             pairs.append((mine[0], theirs[0]))
         return pairs
 
-    def _conditions(self, fields: list[Field], shared: Sequence[tuple[Field, Field]], node: exp.Join) -> list[Term]:
+    def _conditions(
+        self, fields: list[Field], before: list[Field], shared: Sequence[tuple[Field, Field]], node: exp.Join
+    ) -> list[Term]:
         dialect = self._context.dialect
         conditions = [call("==", *comparable([mine.term, theirs.term], dialect, node)) for mine, theirs in shared]
         if node.method == "ASOF" and conditions:
             conditions[-1] = call(">=", *conditions[-1].arguments)
-        expressions = Expressions(self._context, self._deferred, fields)
+        further = Expressions(self._context, self._deferred, before if self._context.is_duckdb else ())
+        expressions = Expressions(further.inner_context(), self._deferred, fields)
         conditions += expressions.conditions(node, node.args.get("on") or exp.true())
         expressions.per_row(conditions, node, "ON")
         return conditions

@@ -7,13 +7,11 @@ from sqlglot import exp
 from foldc.tools.importer.refusals import Refusal
 
 _CLAUSES = {
-    "cluster": "CLUSTER BY",
     "connect": "CONNECT BY",
     "into": "SELECT INTO",
     "locks": "FOR UPDATE",
     "pivots": "PIVOT or UNPIVOT",
     "sample": "a sample",
-    "sort": "SORT BY",
     "version": "time travel",
     "when": "time travel",
 }

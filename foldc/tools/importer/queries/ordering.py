@@ -15,19 +15,28 @@ from foldc.tools.importer.queries.scopes import Context, Field, Result
 from foldc.tools.importer.refusals import Refusal
 from foldc.tools.importer.terms import SortTerm, Term, reference
 
+# SORT BY and CLUSTER BY order each task's rows, so one order of all rows is among their results.
+_SORTS = ("order", "sort", "cluster")
 # The parts of a query that this module reads, and DISTRIBUTE BY, which changes no rows.
-ORDER_PARTS = ("order", "limit", "offset", "distribute")
+ORDER_PARTS = (*_SORTS, "limit", "offset", "distribute")
 
 
 def sort_keys(query: exp.Expr, items: Sequence[Field], expressions: Expressions) -> list[SortTerm]:
-    order = query.args.get("order")
+    order = sort_clause(query)
     if order is None:
         return []
     allow_only(order, "expressions")
-    first = order.expressions[0]
-    if isinstance(first.this, exp.Var) and first.this.name.upper() == "ALL":
-        return [expressions.order(first, item.term) for item in items]
-    return [expressions.order(key, named_item(key.this, items, expressions.context)) for key in order.expressions]
+    keys = [
+        key if isinstance(key, exp.Ordered) else exp.Ordered(this=key.copy(), nulls_first=True)
+        for key in order.expressions
+    ]
+    if isinstance(keys[0].this, exp.Var) and keys[0].this.name.upper() == "ALL":
+        return [expressions.order(keys[0], item.term) for item in items]
+    return [expressions.order(key, named_item(key.this, items, expressions.context)) for key in keys]
+
+
+def sort_clause(query: exp.Expr) -> exp.Expr | None:
+    return next((query.args[part] for part in _SORTS if query.args.get(part)), None)
 
 
 def named_item(node: exp.Expr, items: Sequence[Field], context: Context) -> Term | None:
@@ -48,7 +57,7 @@ def with_limit(result: Result, query: exp.Expr, context: Context) -> Result:
             allow_only(options, "rows")
     count = limit and (limit.args.get("expression") or limit.args.get("count") or exp.Literal.number(1))
     result = replace(result, limit=_count(count, context), offset=_count(offset and offset.expression, context) or 0)
-    return result.commented(comments_in(query.args.get("order"), limit, offset))
+    return result.commented(comments_in(sort_clause(query), limit, offset))
 
 
 def reordered(result: Result, query: exp.Expr, context: Context) -> Result:

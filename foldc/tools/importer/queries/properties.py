@@ -5,6 +5,7 @@ from __future__ import annotations
 from weakref import WeakKeyDictionary
 
 from foldc.plan.expressions import Column
+from foldc.tools.importer.queries.conditions import can_fail
 from foldc.tools.importer.relations import (
     Assert,
     Compute,
@@ -55,6 +56,17 @@ def free_columns(relation: Relation) -> dict[Column, None]:
         free += [column for column in columns_in(*terms_of(relation)) if column not in known]
         _free_columns[relation] = dict.fromkeys(free)
     return _free_columns[relation]
+
+
+def leads_to(source: Relation, relation: Relation) -> bool:
+    return relation is source or any(leads_to(source, each) for each in relation.inputs)
+
+
+def can_fail_by_row(relation: Relation) -> bool:
+    """Whether some outer rows could make a subquery fail."""
+    if not free_columns(relation):
+        return False
+    return isinstance(relation, Assert) or can_fail(*terms_of(relation)) or any(map(can_fail_by_row, relation.inputs))
 
 
 def main_table(relation: Relation) -> str:

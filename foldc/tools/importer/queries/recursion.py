@@ -16,7 +16,7 @@ from foldc.plan.expressions import Column
 from foldc.tools.importer.queries import algebra
 from foldc.tools.importer.queries.conditions import FALSE, TRUE, can_fail, connected, is_present, negated
 from foldc.tools.importer.queries.nodes import allow_only
-from foldc.tools.importer.queries.properties import terms_of
+from foldc.tools.importer.queries.properties import leads_to, terms_of
 from foldc.tools.importer.queries.scopes import Context, Result
 from foldc.tools.importer.refusals import Refusal
 from foldc.tools.importer.relations import Compute, Filter, Join, Lookup, Named, Project, Relation, Repeat
@@ -88,7 +88,8 @@ class _Round:
             copies = call("if", reference(relation.columns[-1]), call("list", FALSE, TRUE), call("list", FALSE))
             return algebra.exploded(relation, copies, self._flag, None, False)
         is_join = isinstance(relation, Join) and relation.miss in ("drop", "null") and not relation.as_of
-        if not (is_join or isinstance(relation, Project | Named | Filter | Compute | Lookup)):
+        is_step = is_join or isinstance(relation, Project | Named | Filter | Compute | Lookup)
+        if not is_step or any(leads_to(self._taken, other) for other in relation.inputs[1:]):
             problem = (
                 "a recursive SELECT can only filter the CTE's rows, compute from them and join other tables to them"
             )

@@ -8,13 +8,14 @@ from dataclasses import dataclass, field, replace
 from sqlglot import exp
 
 from foldc.model.spelling import nearest_name
+from foldc.model.types import NULL
 from foldc.plan.expressions import Column
 from foldc.tools.importer.catalog import Catalog
 from foldc.tools.importer.queries import algebra
 from foldc.tools.importer.queries.estimates import Estimator
 from foldc.tools.importer.refusals import Refusal
 from foldc.tools.importer.relations import Query, Relation
-from foldc.tools.importer.terms import Term, call, columns_in, constant
+from foldc.tools.importer.terms import Term, call, columns_in, constant, reference
 from foldc.tools.importer.values import Dialect
 
 
@@ -24,6 +25,11 @@ class Result(Query):
 
     # The columns that are a bare NULL or another constant, whose type can still give way to another.
     constants: Mapping[Column, Term] = field(default_factory=dict)
+
+    def value_of(self, column: Column) -> Term:
+        """A column of bare NULLs has a type only for want of one."""
+        term = self.constants.get(column)
+        return term if term and term.type == NULL else reference(column)
 
     def limited(self) -> Relation:
         """Its rows, for a use other than an output."""
@@ -40,8 +46,9 @@ class Result(Query):
         relation = algebra.projected(self.limited(), copies, copies.values(), alias)
         return Result(relation, columns, order, constants=constants)
 
-    def named(self, name: str) -> Result:
-        return replace(self, relation=algebra.named(self.limited(), name), limit=None, offset=0)
+    def named(self, name: str, column_names: Sequence[str]) -> Result:
+        result = self.renamed(column_names)
+        return replace(result, relation=algebra.named(result.relation, name))
 
     def sort_columns(self) -> list[Column]:
         return [column for column in columns_in(*(key.value for key in self.order)) if column in self.relation.columns]
@@ -70,6 +77,8 @@ class Context:
     dialect: Dialect
     estimator: Estimator
     translator: Callable[[exp.Expr, Context], Result]
+    # Each table with the conditions that it has been filtered by, so that doing so again gives the same dataset.
+    filtered: dict[tuple[Relation, frozenset[Term]], Relation] = field(default_factory=dict)
     # By name. Each is translated when it is first used.
     ctes: Mapping[str, Callable[[], Result]] = field(default_factory=dict)
     outer: Callable[[exp.Column], Term | None] = lambda node: None
@@ -84,6 +93,10 @@ class Context:
     @property
     def is_duckdb(self) -> bool:
         return self.dialect.name == "duckdb"
+
+    @property
+    def is_hive_or_spark(self) -> bool:
+        return self.dialect.name in ("hive", "spark")
 
     def name(self, identifier: exp.Expr) -> str:
         """What an identifier calls the thing that it defines."""

@@ -15,16 +15,30 @@ from foldc.tools.importer.queries.expressions import Expressions, item_at
 from foldc.tools.importer.queries.grouping import Grouping, GroupKeys
 from foldc.tools.importer.queries.join_order import order_joins
 from foldc.tools.importer.queries.nodes import allow_only, comments_in
-from foldc.tools.importer.queries.ordering import ORDER_PARTS, named_item, sort_keys, with_limit
+from foldc.tools.importer.queries.ordering import ORDER_PARTS, named_item, sort_clause, sort_keys, with_limit
+from foldc.tools.importer.queries.properties import free_columns
 from foldc.tools.importer.queries.scopes import Context, Field, Result
 from foldc.tools.importer.queries.select_list import translate_items
 from foldc.tools.importer.queries.tables import FromClause
 from foldc.tools.importer.refusals import Refusal
 from foldc.tools.importer.relations import Relation, Values
-from foldc.tools.importer.terms import SortTerm, Term, columns_in, new_column, reference, substituted
+from foldc.tools.importer.terms import (
+    SortTerm,
+    Term,
+    aggregate,
+    call,
+    columns_in,
+    constant,
+    is_window_call,
+    new_column,
+    parts,
+    reference,
+    substituted,
+)
 from foldc.tools.importer.values import settled
 
 _PARTS = ("with_", "expressions", "distinct", "from_", "joins", "laterals", "where", "group", "having", "windows")
+_BY_POSITION = ("row_number", "ntile", "previous", "next", "collect")
 
 
 @dataclass(frozen=True)
@@ -81,10 +95,13 @@ class _Select:
         rows = self._rows()
         keys = self._group_keys()
         clauses = self._clauses(keys)
-        if node.args.get("group") or node.args.get("having") or self._columns.has_aggregate(*clauses.terms):
+        # In DuckDB, a GROUP BY ALL that finds no key is as good as none.
+        group = node.args.get("group")
+        is_grouped = group and (keys.terms or group.expressions or not self._context.is_duckdb)
+        if is_grouped or node.args.get("having") or self._columns.has_aggregate(*clauses.terms):
             rows, clauses = self._grouped(rows, keys, clauses)
-        elif not (clauses.order or node.args.get("distinct") or self._windows(clauses.terms)):
-            clauses = replace(clauses, order=self._tables.order)
+        elif self._tables.order:
+            clauses = self._in_order(clauses, self._tables.order)
         rows = self._deferred.filter(rows, clauses.having)
         rows = self._qualified(rows, clauses)
         return self._output(self._deferred.attach(rows, *clauses.output), clauses)
@@ -96,7 +113,11 @@ class _Select:
         conditions = expressions.conditions(where)
         expressions.per_row(conditions, where or self._node, "WHERE")
         self._tables.graph.conditions += conditions
-        return order_joins(self._tables.graph, self._deferred, self._context.estimator)
+        rows = order_joins(self._tables.graph, self._deferred, self._context)
+        if not self._tables.graph.columns.isdisjoint(self._deferred.needs(*map(reference, free_columns(rows)))):
+            problem = "a side of a right or full join cannot read the tables before it"
+            raise Refusal(self._node.args["from_"], problem, "join those tables first, with CROSS JOIN")
+        return rows
 
     def _group_keys(self) -> GroupKeys:
         def key(node: exp.Expr) -> Term:
@@ -104,14 +125,19 @@ class _Select:
             self._columns.per_row([term], node, "GROUP BY")
             return settled(term)
 
-        terms = [item.term for item in self._items]
-        implicit = [term for term in terms if columns_in(term) and not self._columns.has_aggregate(term)]
-        return GroupKeys(self._node.args.get("group"), key, implicit)
+        node = self._node.args.get("group")
+        terms = [item.term for item in self._items] if node and node.args.get("all") else []
+        implicit = [term for term in terms if self._deferred.needs(term) and not self._columns.has_aggregate(term)]
+        self._columns.per_row(implicit, node or self._node, "GROUP BY ALL")
+        return GroupKeys(node, key, implicit)
 
     def _clauses(self, keys: GroupKeys) -> _Clauses:
         node, context = self._node, self._context
         after_groups = replace(self._with_aliases, yields_to_alias=lambda column: column not in keys.terms)
         having = (self._columns if context.is_postgres else after_groups).conditions(node.args.get("having"))
+        if context.dialect.name == "spark" and keys.terms and not all(keys.sets):
+            # Spark gives no grand total for no rows.
+            having.insert(0, call(">", aggregate("count"), constant(0)))
         qualify = self._with_aliases.conditions(node.args.get("qualify"))
         on = node.args["distinct"].args.get("on") if node.args.get("distinct") else None
         distinct_on = [
@@ -119,12 +145,20 @@ class _Select:
             for key in (on.expressions if on else ())
         ]
         # Inside a sort key's expression, only Hive and Spark look at the SELECT list first.
-        items_come_first = not context.is_duckdb and not context.is_postgres
+        items_come_first = context.is_hive_or_spark
         order = sort_keys(node, self._items, replace(self._with_aliases, yields_to_alias=lambda _: items_come_first))
         return _Clauses(self._items, having, qualify, distinct_on, [key for key in order if not is_constant(key.value)])
 
+    def _in_order(self, clauses: _Clauses, order: tuple[SortTerm, ...]) -> _Clauses:
+        """With the order of the rows in FROM, wherever the SQL depends on an order and gives none."""
+        for column, window in self._deferred.definitions.items():
+            if isinstance(window, WindowCall) and not window.order and _goes_by_row(window.value):
+                self._deferred.definitions[column] = replace(window, order=order)
+        is_reduced = self._node.args.get("distinct") and not clauses.distinct_on
+        return clauses if clauses.order or is_reduced else replace(clauses, order=order)
+
     def _grouped(self, rows: Relation, keys: GroupKeys, clauses: _Clauses) -> tuple[Relation, _Clauses]:
-        grouping = Grouping(rows, keys, clauses.items, self._deferred, self._node)
+        grouping = Grouping(rows, self._tables.order, keys, clauses.items, self._deferred, self._node)
         grouping.compute_inside(clauses.items, is_filtered=bool(clauses.having or clauses.qualify))
         notes = {condition: self._deferred.take_comments([condition]) for condition in clauses.terms}
         self._deferred.comments |= {
@@ -180,8 +214,8 @@ class _Select:
     def _output(self, rows: Relation, clauses: _Clauses) -> Result:
         items = {new_column(item.name, settled(item.term).type): item.term for item in clauses.items}
         columns, terms = tuple(items), [settled(term) for term in items.values()]
-        constants = {column: term for column, term in items.items() if not columns_in(term)}
-        if isinstance(rows, Values) and len(constants) == len(columns):
+        constants = {column: term for column, term in items.items() if self._can_change_type(term)}
+        if isinstance(rows, Values) and all(map(is_constant, terms)):
             row = algebra.commented(Values((), columns, (tuple(terms),)), [*rows.comments, *self._comments])
             return Result(row, columns, constants=constants)
         outputs = {term: reference(column) for term, column in zip(terms, columns, strict=True) if columns_in(term)}
@@ -189,9 +223,13 @@ class _Select:
         hidden = [column for column in columns_in(*(key.value for key in order)) if column in rows.columns]
         rows, sources = self._distinct_values(rows, terms, clauses)
         if any(column not in rows.columns for column in hidden):
-            raise Refusal(self._node.args["order"], "with DISTINCT, ORDER BY can only use the SELECT list")
+            raise Refusal(sort_clause(self._node) or self._node, "with DISTINCT, ORDER BY can only use the SELECT list")
         relation = algebra.projected(rows, (*sources, *hidden), (*columns, *hidden))
         return Result(relation, columns, tuple(order), constants=constants)
+
+    def _can_change_type(self, term: Term) -> bool:
+        """Only PostgreSQL lets a quoted literal leave its SELECT without a type."""
+        return is_constant(term) and (term.type.kind != "text" or self._context.is_postgres)
 
     def _distinct_values(self, rows: Relation, terms: list[Term], clauses: _Clauses) -> tuple[Relation, list[Column]]:
         """A column for each item, in the rows that any DISTINCT keeps."""
@@ -206,3 +244,9 @@ class _Select:
         columns = {term: algebra.column_for(term, name, rows) for term, name in zip(terms, names, strict=True)}
         distinct = algebra.reduced(rows, [(column, term) for term, column in columns.items()])
         return distinct, [columns[term] for term in terms]
+
+
+def _goes_by_row(value: Term) -> bool:
+    """Whether a window call depends on the order of rows that tie."""
+    calls = [part for part in parts(value) if is_window_call(part)]
+    return any(each.function in _BY_POSITION or (each.clauses and each.clauses.frame) for each in calls)

@@ -63,10 +63,7 @@ def aligned(sides: Sequence[Result], node: exp.Expr, context: Context) -> list[R
     if node.args.get("by_name"):
         names, values = _by_name(sides, values, node)
     relations = []
-    for side, terms, own in zip(sides, _in_common_types(values, node, context), values, strict=True):
-        # A constant that keeps its type need not be computed again.
-        computed = {settled(term): reference(column) for column, term in side.constants.items()}
-        terms = [computed.get(term, term) if term == before else term for term, before in zip(terms, own, strict=True)]
+    for side, terms in zip(sides, _in_common_types(values, node, context), strict=True):
         relation, sources = algebra.as_columns(side.limited(), terms, names)
         columns = [new_column(name, term.type) for name, term in zip(names, terms, strict=True)]
         relations.append(algebra.projected(relation, sources, columns))

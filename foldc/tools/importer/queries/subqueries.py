@@ -3,21 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, partial
 
 from sqlglot import exp
 
-from foldc.model.types import BOOL
+from foldc.model.types import BOOL, NULL
 from foldc.tools.importer.queries import algebra
 from foldc.tools.importer.queries.conditions import FALSE, TRUE, can_fail, connected, is_present, negated
 from foldc.tools.importer.queries.decorrelation import bare_aggregates
 from foldc.tools.importer.queries.deferred import Deferred, Exists, OneRow
+from foldc.tools.importer.queries.guards import guards_of
 from foldc.tools.importer.queries.nodes import allow_only, without_parentheses
-from foldc.tools.importer.queries.properties import free_columns, has_at_most_one_row, has_one_row, main_table, traced
-from foldc.tools.importer.queries.scopes import Context
+from foldc.tools.importer.queries.properties import (
+    can_fail_by_row,
+    free_columns,
+    has_at_most_one_row,
+    has_one_row,
+    main_table,
+    traced,
+)
+from foldc.tools.importer.queries.scopes import Context, Result
 from foldc.tools.importer.refusals import Refusal
 from foldc.tools.importer.relations import Reduce, Relation, Values
 from foldc.tools.importer.terms import Term, aggregate, call, constant, new_column, null_of, reference, substituted
-from foldc.tools.importer.values import comparable
+from foldc.tools.importer.values import common, comparable, settled
 
 _OPERATORS: dict[type[exp.Expr], str] = {
     exp.EQ: "==",
@@ -44,7 +54,7 @@ class Subqueries:
         if isinstance(node, exp.Query):
             return self._scalar(node)
         if isinstance(node, exp.Exists) and isinstance(node.this, exp.Query):
-            return self._deferred.exists(Exists(self._context.translate(node.this).limited(), node))
+            return self._deferred.exists(Exists(self._query(node.this, node).limited(), node))
         if isinstance(node, exp.In) and node.args.get("query"):
             allow_only(node, "this", "query")
             return self._any(node, "==", node.args["query"], _null_counts_as(node))
@@ -57,8 +67,28 @@ class Subqueries:
         opposite = None if null_counts_as is None else not null_counts_as
         return negated(self._any(node, _OPPOSITES[operator], right.this, opposite))
 
+    def _guard(self, node: exp.Expr) -> Term | None:
+        guards = [self._value(guard) for guard in guards_of(node)]
+        return self._deferred.as_column(connected("and", guards)) if guards else None
+
+    def _only_if(self, guard: Term | None, value: Term) -> Term:
+        return self._deferred.as_column(call("if", guard, value, null_of(value.type)) if guard else value)
+
+    def _query(self, query: exp.Expr, node: exp.Expr) -> Result:
+        """If it can fail, then the outer columns are null to it in the rows for which a CASE skips it."""
+        result = self._context.translate(query)
+        if not (can_fail_by_row(result.relation) and (guard := self._guard(node))):
+            return result
+        masked = cache(partial(self._only_if, guard))
+
+        def outer(column: exp.Column) -> Term | None:
+            term = self._context.outer(column)
+            return masked(term) if term and term.column else term
+
+        return replace(self._context, outer=outer).translate(query)
+
     def _scalar(self, node: exp.Query) -> Term:
-        result = self._context.translate(node)
+        result = self._query(node, node)
         _check_width(node, len(result.columns), 1)
         relation, column = result.limited(), result.columns[0]
         value, source = traced(reference(column), relation)
@@ -79,7 +109,7 @@ class Subqueries:
         rows = new_column("rows_found", count.type)
         totals = algebra.reduced(relation, (), [(own, aggregate("min", reference(column))), (rows, count)])
         check = None if has_at_most_one_row(relation) else call("<=", reference(rows), constant(1))
-        return self._deferred.define(own, OneRow(totals, name, node, check))
+        return self._deferred.define(own, OneRow(totals, name, node, check, check and self._guard(node)))
 
     def _over_row(self, value: Term, totals: Reduce, name: str, node: exp.Expr) -> Term:
         """A value over the results of a reduce without keys. They get new ids, since a CTE can have other uses."""
@@ -90,17 +120,14 @@ class Subqueries:
 
     def _any(self, node: exp.Expr, operator: str, query: exp.Expr, null_counts_as: bool | None) -> Term:
         """`x OP ANY (query)`: true if some row makes it so, and otherwise null if some row makes it null."""
-        result = self._context.translate(query).renamed(())
+        result = self._query(query, node).renamed(())
         left = without_parentheses(node.this)
         operands = left.expressions if isinstance(left, exp.Tuple) else [left]
         _check_width(query, len(result.columns), len(operands))
         if len(operands) > 1 and operator != "==":
             raise Refusal(node, "rows can only be tested with IN", "compare their columns inside an EXISTS")
-        pairs = [
-            comparable([self._value(operand), reference(column)], self._context.dialect, node)
-            for operand, column in zip(operands, result.columns, strict=True)
-        ]
-        pairs = [[self._deferred.as_column(mine), theirs] for mine, theirs in pairs]
+        values = zip(map(self._value, operands), map(result.value_of, result.columns), strict=True)
+        pairs = [self._pair(mine, theirs, node) for mine, theirs in values]
         found = self._found(operator, pairs, result.relation, node)
         if null_counts_as is False:
             return found
@@ -108,6 +135,12 @@ class Subqueries:
         if null_counts_as:
             return call("or", found, unknown)
         return call("if", found, TRUE, call("if", unknown, null_of(BOOL), FALSE))
+
+    def _pair(self, mine: Term, theirs: Term, node: exp.Expr) -> list[Term]:
+        """Two values to compare. The outer one is a column, which a join can take as a key."""
+        convert = common if NULL in (mine.type, theirs.type) else comparable
+        mine, theirs = map(settled, convert([mine, theirs], self._context.dialect, node))
+        return [self._only_if(self._guard(node) if can_fail(mine) else None, mine), theirs]
 
     def _found(self, operator: str, pairs: Sequence[Sequence[Term]], rows: Relation, node: exp.Expr) -> Term:
         if operator == "==":
@@ -135,8 +168,8 @@ class Subqueries:
 
 
 def _scalar_name(query: exp.Query, name: str) -> str:
-    """A column's own name is likely to be that of the column which it is compared with."""
-    return f"the_{name}" if isinstance(without_parentheses(query.selects[0]), exp.Column) else name
+    """A name from the SQL is likely to be that of the column which the value is compared with, too."""
+    return f"the_{name}" if any(without_parentheses(item).alias_or_name == name for item in query.selects) else name
 
 
 def _check_width(query: exp.Expr, found: int, wanted: int) -> None:

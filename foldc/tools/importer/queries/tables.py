@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from foldc.model.types import NULL
 from foldc.tools.importer.queries import algebra
 from foldc.tools.importer.queries.deferred import Deferred, Unnesting
 from foldc.tools.importer.queries.expressions import Expressions
@@ -16,6 +15,7 @@ from foldc.tools.importer.queries.joins import Joins, Tables
 from foldc.tools.importer.queries.nodes import allow_only, comments_in, own_comments
 from foldc.tools.importer.queries.properties import free_columns
 from foldc.tools.importer.queries.scopes import Context, Field, Result
+from foldc.tools.importer.queries.series import as_series
 from foldc.tools.importer.refusals import Refusal
 from foldc.tools.importer.terms import call, constant, reference
 
@@ -48,7 +48,7 @@ class FromClause:
             allow_only(join, "this", "on", "using", "side", "kind", "method", "hint")
             right = self._table(join.this, [*before, *listed.fields, *current.fields])
             if any(part for name, part in join.args.items() if name != "this"):
-                current = self._joins.join(current, right, join)
+                current = self._joins.join(current, right, join, [*before, *listed.fields])
             else:
                 # A comma binds more loosely than any JOIN.
                 listed.extend(current)
@@ -60,10 +60,11 @@ class FromClause:
 
     def _table(self, node: exp.Expr, before: list[Field]) -> Tables:
         source = node.this if isinstance(node, exp.Lateral | exp.Table) else node
+        source = as_series(source) or source
         if isinstance(source, exp.Unnest | exp.Explode | exp.GenerateSeries):
             tables = self._unnest(node, source, before)
         elif isinstance(node, exp.Table):
-            allow_only(node, *_TABLE_PARTS, "db", "catalog")
+            allow_only(node, *_TABLE_PARTS, "db", "catalog", "only")
             tables = self._named_table(node)
         elif isinstance(node, exp.Subquery) and _is_join(node.this):
             allow_only(node, *_TABLE_PARTS)
@@ -102,7 +103,7 @@ class FromClause:
             result = context.translate(source)
         aliased = node if node.args.get("alias") else source
         if aliased.alias:
-            result = result.named(aliased.alias)
+            result = result.named(aliased.alias, self._context.column_names(aliased, len(result.columns)))
         tables = self._use(result, aliased, "", comments_in(aliased.args.get("alias")))
         (relation,) = tables.graph.tables
         outer = [reference(column) for column in free_columns(relation)]
@@ -112,11 +113,8 @@ class FromClause:
 
     def _use(self, result: Result, node: exp.Expr, name: str, comments: Sequence[str]) -> Tables:
         """One use of a table or query, with columns of its own."""
-        use = result.renamed(self._context.column_names(node, len(result.columns)), node.alias or name).commented(
-            comments
-        )
-        nulls = {column: term for column, term in use.constants.items() if term.type == NULL}
-        fields = [Field(column.name, nulls.get(column, reference(column))) for column in use.columns]
+        use = result.renamed(self._context.column_names(node, len(result.columns)), node.alias).commented(comments)
+        fields = [Field(column.name, use.value_of(column)) for column in use.columns]
         return Tables(JoinGraph([use.relation]), self._aliased(fields, node, name), use.order)
 
     def _aliased(self, fields: Sequence[Field], node: exp.Expr, table: str) -> list[Field]:
@@ -148,6 +146,8 @@ class FromClause:
     ) -> tuple[Unnesting, list[Field]]:
         """An UNNEST or a series, with its ordinality if that is asked for."""
         items, default = source, "range" if source.args.get("is_end_exclusive") else "generate_series"
+        if self._context.is_hive_or_spark:
+            names = self._context.column_names(node, 1) or ["id"]
         if isinstance(source, exp.Unnest):
             allow_only(source, "expressions", "alias", "offset")
             if len(source.expressions) != 1:
