@@ -164,7 +164,10 @@ def first_rows(
 
 def combined(word: Literal["union", "intersect", "except"], first: Relation, *others: Relation) -> Relation:
     for other in others:
-        first = SetOperation((first, other), tuple(map(copy_of, first.columns)), word)
+        if word == "union" and isinstance(first, Values) and isinstance(other, Values):
+            first = commented(replace(first, rows=first.rows + other.rows), other.comments)
+        else:
+            first = SetOperation((first, other), tuple(map(copy_of, first.columns)), word)
     return first
 
 

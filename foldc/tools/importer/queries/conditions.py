@@ -10,6 +10,9 @@ from foldc.tools.importer.terms import Term, call, columns_in, constant, parts
 TRUE = constant(True)
 FALSE = constant(False)
 
+# Some of the functions that are null if any argument is.
+_STRICT = ("==", "!=", "<", "<=", ">", ">=", "+", "-", "*", "/", "float", "decimal")
+
 
 def connected(word: str, conditions: Sequence[Term]) -> Term:
     """One or more conditions, each once, joined by `and` or `or`."""
@@ -63,6 +66,13 @@ def implied(condition: Term, is_wanted: Callable[[Term], bool]) -> Term | None:
     found = [part for argument in condition.arguments if (part := implied(argument, is_wanted))]
     is_enough = found if condition.function == "and" else len(found) == len(condition.arguments)
     return connected(condition.function, found) if is_enough else None
+
+
+def rejects_nulls(condition: Term, columns: Collection[Column]) -> bool:
+    """Whether it is surely null where all these columns are."""
+    if condition.function in _STRICT:
+        return any(rejects_nulls(argument, columns) for argument in condition.arguments)
+    return condition.column in columns
 
 
 def is_constant(term: Term) -> bool:

@@ -6,17 +6,17 @@ A clause is translated to terms first. Once the rows that a term needs are there
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
 from foldc.model.types import BOOL
 from foldc.plan.expressions import Column
 from foldc.tools.importer.queries import algebra
-from foldc.tools.importer.queries.conditions import is_constant, negated
+from foldc.tools.importer.queries.conditions import is_constant, negated, rejects_nulls
 from foldc.tools.importer.queries.decorrelation import join_subquery, join_totals
 from foldc.tools.importer.queries.properties import free_columns, main_table
-from foldc.tools.importer.relations import Reduce, Relation
+from foldc.tools.importer.relations import Lookup, Reduce, Relation
 from foldc.tools.importer.terms import SortTerm, Term, aggregate, call, columns_in, constant, new_column, reference
 
 
@@ -136,7 +136,9 @@ class Deferred:
                 relation = self._attach_all(relation, _inputs(exists))
                 relation = join_subquery(relation, exists.relation, (), "anti" if is_negated else "semi", exists.node)
             else:
-                relation = algebra.filtered(self.attach(relation, condition), [condition])
+                relation = algebra.filtered(
+                    _dropping(self.attach(relation, condition), relation, condition), [condition]
+                )
             relation = algebra.commented(relation, self.take_comments([condition]))
         return relation
 
@@ -170,6 +172,14 @@ class Deferred:
         relation = self._attach_all(relation, [column for each in calls.values() for column in _inputs(each)])
         relation, keys = algebra.as_columns(relation, window.keys)
         return algebra.windowed(relation, keys, window.order, [(column, each.value) for column, each in calls.items()])
+
+
+def _dropping(attached: Relation, rows: Relation, condition: Term) -> Relation:
+    """With `else drop` on a new lookup, if the condition that follows would drop its misses anyway."""
+    if isinstance(attached, Lookup) and attached.keys and attached is not rows:
+        added = set(attached.columns) - set(attached.inputs[0].columns)
+        return replace(attached, miss="drop") if rejects_nulls(condition, added) else attached
+    return attached
 
 
 def _attached(relation: Relation, column: Column, definition: Term | Unnesting | Exists | OneRow) -> Relation:

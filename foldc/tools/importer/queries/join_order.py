@@ -7,16 +7,16 @@ its table, unless it can fail: then it waits for the joins, which may keep it fr
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from math import prod
 
 from foldc.plan.expressions import Column
 from foldc.tools.importer.queries import algebra
 from foldc.tools.importer.queries.conditions import can_fail, conjuncts, implied, key_pair, reads_only
 from foldc.tools.importer.queries.deferred import Deferred, Exists, OneRow
+from foldc.tools.importer.queries.estimates import Estimator
 from foldc.tools.importer.queries.properties import free_columns, has_one_row
-from foldc.tools.importer.queries.scopes import Context
-from foldc.tools.importer.relations import Project, Relation
+from foldc.tools.importer.relations import Relation
 from foldc.tools.importer.terms import Term
 
 _RANGES = ("<", "<=", ">", ">=", "between")
@@ -50,15 +50,14 @@ class JoinGraph:
         return {column for columns in own for column in columns}
 
 
-def order_joins(graph: JoinGraph, deferred: Deferred, context: Context) -> Relation:
-    return _JoinOrder(graph, deferred, context).chain()
+def order_joins(graph: JoinGraph, deferred: Deferred, estimator: Estimator) -> Relation:
+    return _JoinOrder(graph, deferred, estimator).chain()
 
 
 class _JoinOrder:
-    def __init__(self, graph: JoinGraph, deferred: Deferred, context: Context) -> None:
+    def __init__(self, graph: JoinGraph, deferred: Deferred, estimator: Estimator) -> None:
         self._deferred = deferred
-        self._size = context.estimator.size
-        self._filtered = context.filtered
+        self._size = estimator.size
         self._columns = graph.columns
         self._dependents = list(graph.dependents)
         self._needs = {condition: deferred.needs(condition) for condition in graph.conditions}
@@ -103,19 +102,7 @@ class _JoinOrder:
         if len(self._columns) == len(table.columns):
             return self._deferred.filter(table, own)
         derived = [part for each in self._conditions if (found := implied(each, is_own)) for part in conjuncts(found)]
-        conditions = list(dict.fromkeys(own + derived))
-        is_plain = all(is_own(each) and each not in self._deferred.comments for each in conditions)
-        if conditions and is_plain and isinstance(table, Project):
-            return self._shared(table, conditions)
-        return self._deferred.filter(table, conditions)
-
-    def _shared(self, use: Project, conditions: Sequence[Term]) -> Relation:
-        """Filters below the use's own columns, where a use with the same conditions can take the same rows."""
-        sources = dict(zip(use.columns, use.sources, strict=True))
-        conditions = [algebra.with_columns(each, sources) for each in conditions]
-        (source,) = use.inputs
-        rows = self._filtered.setdefault((source, frozenset(conditions)), algebra.filtered(source, conditions))
-        return replace(use, inputs=(rows,))
+        return self._deferred.filter(table, list(dict.fromkeys(own + derived)))
 
     def _distinct_keys(self) -> dict[Column, float]:
         """How many values each column may have: no more than any table with a column that it must equal has rows."""

@@ -64,6 +64,8 @@ class Joins:
         """`before` has the fields of tables further left, which DuckDB lets the ON read."""
         if node.method not in _METHODS or node.kind not in _KINDS:
             raise Refusal(node, f"a {node.method or node.kind} join is not supported", "join on keys")
+        if self._context.is_postgres and (node.method == "ASOF" or node.kind in ("SEMI", "ANTI")):
+            raise Refusal(node, "PostgreSQL has no such join", "give the right --dialect")
         shared = self._shared_fields(left, right, node)
         conditions = self._conditions([*left.fields, *right.fields], before, shared, node)
         merged = [theirs.term if node.side == "RIGHT" else mine.term for mine, theirs in shared]
@@ -86,7 +88,7 @@ class Joins:
         return Tables(kept.graph, self._joined_fields([*left.fields, *right.fields], shared, merged))
 
     def _relation(self, tables: Tables) -> Relation:
-        return order_joins(tables.graph, self._deferred, self._context)
+        return order_joins(tables.graph, self._deferred, self._context.estimator)
 
     def _independent(self, right: Tables, left: Tables, node: exp.Join) -> Relation:
         relation = self._relation(right)

@@ -114,7 +114,8 @@ class _Round:
             case Join():
                 return self._joined(rows, relation)
             case Lookup():
-                return algebra.moved(relation, rows)
+                # A filter follows any lookup that drops its misses.
+                return algebra.moved(replace(relation, miss="null"), rows)
         return rows
 
     def _only_in_step(self, term: Term) -> Term:

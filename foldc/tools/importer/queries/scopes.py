@@ -77,8 +77,6 @@ class Context:
     dialect: Dialect
     estimator: Estimator
     translator: Callable[[exp.Expr, Context], Result]
-    # Each table with the conditions that it has been filtered by, so that doing so again gives the same dataset.
-    filtered: dict[tuple[Relation, frozenset[Term]], Relation] = field(default_factory=dict)
     # By name. Each is translated when it is first used.
     ctes: Mapping[str, Callable[[], Result]] = field(default_factory=dict)
     outer: Callable[[exp.Column], Term | None] = lambda node: None

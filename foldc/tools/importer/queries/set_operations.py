@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 from sqlglot import exp
@@ -16,14 +17,14 @@ from foldc.tools.importer.queries.ordering import ORDER_PARTS, reordered
 from foldc.tools.importer.queries.scopes import Context, Result
 from foldc.tools.importer.refusals import Refusal
 from foldc.tools.importer.relations import Relation, Values
-from foldc.tools.importer.terms import Term, new_column, null_of, reference
+from foldc.tools.importer.terms import Term, new_column, null_of, reference, substituted
 from foldc.tools.importer.values import common, settled
 
 
 def translate_set_operation(node: exp.SetOperation, context: Context) -> Result:
     allow_only(node, "with_", "this", "expression", "distinct", "by_name", *ORDER_PARTS)
     is_distinct = bool(node.args.get("distinct"))
-    sides = aligned([context.translate(side) for side in _sides(node)], node, context)
+    sides = _aligned([context.translate(side) for side in _sides(node)], node, context)
     if isinstance(node, exp.Union):
         relation = algebra.combined("union", *sides)
         relation = algebra.reduced(relation, algebra.kept(relation.columns)) if is_distinct else relation
@@ -56,17 +57,22 @@ def _continues(node: exp.SetOperation, inner: exp.Expr) -> bool:
     )
 
 
-def aligned(sides: Sequence[Result], node: exp.Expr, context: Context) -> list[Relation]:
+def _aligned(sides: Sequence[Result], node: exp.Expr, context: Context) -> list[Relation]:
     """Each side's rows, with the same names and types in the same order."""
     values = [[side.constants.get(column, reference(column)) for column in side.columns] for side in sides]
     names = [column.name for column in sides[0].columns]
     if node.args.get("by_name"):
         names, values = _by_name(sides, values, node)
-    relations = []
+    relations: list[Relation] = []
     for side, terms in zip(sides, _in_common_types(values, node, context), strict=True):
-        relation, sources = algebra.as_columns(side.limited(), terms, names)
-        columns = [new_column(name, term.type) for name, term in zip(names, terms, strict=True)]
-        relations.append(algebra.projected(relation, sources, columns))
+        columns = tuple(new_column(name, term.type) for name, term in zip(names, terms, strict=True))
+        rows = side.limited()
+        if isinstance(rows, Values):
+            cells = [dict(zip(map(reference, rows.columns), row, strict=True)) for row in rows.rows]
+            written = tuple(tuple(substituted(term, row) for term in terms) for row in cells)
+            relations.append(replace(rows, columns=columns, rows=written))
+        else:
+            relations.append(algebra.projected(*algebra.as_columns(rows, terms, names), columns))
     return relations
 
 
