@@ -20,7 +20,7 @@ SPARK = [
     ("SELECT * FROM (SELECT id, k FROM t WHERE id = 4) LEFT SEMI JOIN u USING (k)", [("b", 4)]),
     ("SELECT count(*) FROM t p, t q RIGHT JOIN u ON q.a = n", [(76,)]),
     (
-        "SELECT id, w.* FROM t LATERAL VIEW OUTER posexplode(split(s, ' ')) w AS i, word WHERE id IN (1, 3) ORDER BY 1, 2",
+        "SELECT id, w.* FROM t LATERAL VIEW OUTER posexplode(split(s, ' ')) w WHERE id IN (1, 3) ORDER BY 1, 2",
         [(1, 0, "red"), (1, 1, "fox"), (3, None, None)],
     ),
     ("SELECT id, col FROM t LATERAL VIEW explode(split(s, ' ')) w WHERE id IN (2, 3)", [(2, "red")]),

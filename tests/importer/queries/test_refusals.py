@@ -22,7 +22,7 @@ from tests.importer.scripts import imported
         ("SELECT * FROM t ASOF JOIN u ON a > n AND b > n", "one inequality"),
         ("SELECT * FROM t LEFT JOIN u ON EXISTS (FROM t v WHERE v.a = n AND v.b = t.b)", "reads both sides"),
         ("SELECT * FROM t RIGHT JOIN LATERAL (SELECT n FROM u WHERE n = a) ON true", "cannot be lateral"),
-        ("SELECT * FROM t, unnest([a]) v(m) RIGHT JOIN u ON m = n", "cannot read the tables before it"),
+        ("SELECT * FROM t, unnest([a]) v(m) FULL JOIN u ON m = n", "cannot read the tables before it"),
         ("SELECT * FROM range(1, 9, 2)", "through ints by 1"),
         ("SELECT unnest([a]), unnest([b]) FROM t", "only one list"),
         ("SELECT a, count(*) FROM t GROUP BY k", "`a` is neither a key"),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 
+from foldc.plan import expressions
 from foldc.plan.expressions import Call, Column
 from foldc.tools.importer.terms import Term, call, columns_in, constant, parts
 
@@ -81,10 +82,14 @@ def is_constant(term: Term) -> bool:
 
 def can_fail(*terms: Term) -> bool:
     """Whether some rows could make one fail. A constant fails for all rows or none."""
-    return any(
-        isinstance(part.checked, Call) and part.checked.function.can_fail and not is_constant(part)
-        for part in parts(*terms)
-    )
+    return any(_fails_itself(part) and not is_constant(part) for part in parts(*terms))
+
+
+def _fails_itself(term: Term) -> bool:
+    if term.definitions:
+        # The body of a `fn` is not among its parts.
+        return expressions.can_fail(term.checked)
+    return isinstance(term.checked, Call) and term.checked.function.can_fail
 
 
 def reads_only(term: Term, columns: Collection[Column]) -> bool:

@@ -115,7 +115,7 @@ class _Select:
         self._tables.graph.conditions += conditions
         rows = order_joins(self._tables.graph, self._deferred, self._context.estimator)
         if not self._tables.graph.columns.isdisjoint(self._deferred.needs(*map(reference, free_columns(rows)))):
-            problem = "a side of a right or full join cannot read the tables before it"
+            problem = "a side of a full join cannot read the tables before it"
             raise Refusal(self._node.args["from_"], problem, "join those tables first, with CROSS JOIN")
         return rows
 
