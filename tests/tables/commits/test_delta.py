@@ -62,7 +62,7 @@ def test_a_check_constraint(delta, clause):
     delta.create(ROWS, ["day"])
     delta.tables.load("t").alter.add_constraint({"early": "day < 5"})
     options, files = ["append = true"] * (not clause), delta.files()
-    with pytest.raises(JobError, match="failed validation"):
+    with pytest.raises(JobError, match=r"(?s)break its constraints.*early"):
         delta.write([(4, 5, "d")], *options, clause=clause)
     assert delta.files() == files
     delta.write([(4, 4, "d")], *options, clause=clause)
@@ -73,8 +73,8 @@ def test_a_check_constraint(delta, clause):
     ("column", "notes", "message"),
     [
         ("name", {"__CHAR_VARCHAR_TYPE_STRING": "varchar(2)"}, "over 2 characters"),
-        ("day", {"delta.generationExpression": "id - 1"}, "failed validation"),
-        ("day", {"delta.invariants": '{"expression": {"expression": "day < 5"}}'}, "failed validation"),
+        ("day", {"delta.generationExpression": "id - 1"}, "break its constraints"),
+        ("day", {"delta.invariants": '{"expression": {"expression": "day < 5"}}'}, "break its constraints"),
     ],
 )
 def test_the_rules_in_a_columns_notes(delta, column, notes, message):
@@ -165,3 +165,11 @@ def test_checkpoints_follow_the_tables_interval(delta):
         delta.write(OLD, 'replace = "all"')
     assert entry(delta, 3).with_suffix(".checkpoint.parquet").exists()
     assert delta.rows() == OLD
+
+
+def test_an_engines_file_is_not_written_twice(delta):
+    import pyarrow.parquet
+
+    delta.write(OLD)
+    (file,) = Path(delta.root).rglob("*.parquet")
+    assert pyarrow.parquet.read_metadata(file).created_by.startswith("DuckDB")

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import json
 import re
+import textwrap
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -21,6 +22,7 @@ import deltalake
 import pyarrow
 import pyarrow.compute
 from deltalake import DeltaTable
+from deltalake.exceptions import DeltaError
 from pyarrow import types
 
 from foldc.model.formats import Columns
@@ -53,6 +55,7 @@ _WRITER_FEATURES = {
     "v2Checkpoint",
     "vacuumProtocolCheck",
 }
+_NOT_NULL = re.compile('"(nullable|containsNull|valueContainsNull)":false')
 
 
 class DeltaTransaction(Transaction):
@@ -112,7 +115,7 @@ class DeltaTransaction(Transaction):
         is_mapped = self._configuration.get("delta.columnMapping.mode", "none").lower() != "none"
         fields = [_file_field(field, is_mapped) for field in pyarrow.schema(model.schema().to_arrow())]
         self.layout = Layout(table_columns(model), pyarrow.schema(fields))
-        self.takes_staged_files = not is_mapped and all(field.nullable for field in fields)
+        self.takes_staged_files = not (is_mapped or _NOT_NULL.search(model.schema().to_json()))
         names = [column.name for column in self.layout.columns]
         self._partition_columns = [names.index(name) for name in model.metadata().partition_columns]
 
@@ -138,7 +141,7 @@ class DeltaTransaction(Transaction):
                 if (pyarrow.compute.max(pyarrow.compute.utf8_length(batch[name])).as_py() or 0) > limit:
                     raise Misfit(f"its column `{name}` cannot hold a text of over {limit} characters")
             if has_rules:
-                deltalake.write_deltalake(table_url(trial), batch, mode="append")
+                _append_checked(table_url(trial), batch)
 
     def partition_fields(self, batch: Any) -> list[Any]:
         return [batch[index] for index in self._partition_columns]
@@ -228,6 +231,15 @@ def _refuse_features(table: DeltaTable, mode: Mode) -> None:
         raise Misfit("it has delta.appendOnly, so it takes only append = true")
     if mode == "merge" and configuration.get("delta.enableChangeDataFeed", "").lower() == "true":
         raise Misfit("it has delta.enableChangeDataFeed, and foldc cannot write the change data of a merge")
+
+
+def _append_checked(table: str, batch: Any) -> None:
+    try:
+        deltalake.write_deltalake(table, batch, mode="append")
+    except DeltaError as error:
+        if not (found := re.search(r"failed validation check\.\s*(.*)", str(error), re.DOTALL)):
+            raise
+        raise Misfit(f"some rows break its constraints\n{textwrap.indent(found[1].strip(), '  ')}") from None
 
 
 def _metadata_actions(table: DeltaTable) -> list[Action]:

@@ -104,10 +104,14 @@ class LakeSink(TableSink):
         return old if self.mode == "replace all" else [file for file in old if self._bin_of(file) in replaced]
 
     def _is_data_file(self, part: str) -> bool:
-        with pyarrow.OSFile(part) as file:
-            is_one_partition = not self.old or len(self.old.partitions or ()) == len(self.output.bins)
-            fits = pyarrow.parquet.read_schema(file).equals(self._transaction.layout.schema)
-            return is_one_partition and fits and file.size() <= _LARGEST_PART_BYTES
+        if self.old and len(self.old.partitions or ()) != len(self.output.bins):
+            return False
+        schema = self._transaction.layout.schema
+        with pyarrow.OSFile(part) as file, suppress(pyarrow.ArrowTypeError, pyarrow.ArrowInvalid):
+            # It may lack columns, or know that one has no nulls.
+            unified = pyarrow.unify_schemas([schema, pyarrow.parquet.read_schema(file)])
+            return bool(unified.equals(schema) and file.size() <= _LARGEST_PART_BYTES)
+        return False
 
     def _partition_of(self, part: str) -> Bin:
         if not self.output.bins:

@@ -47,7 +47,7 @@ class Transaction:
 
     # These are known once it has begun.
     layout: Layout
-    # Whether a file that an engine wrote can be a data file as it is, if it has the layout's schema.
+    # Whether a file that an engine wrote can be a data file as it is, if its columns have the layout's types.
     takes_staged_files = False
 
     def errors(self) -> AbstractContextManager[None]:
