@@ -69,3 +69,13 @@ def test_a_write_needs_a_name_in_a_namespace(iceberg):
 def test_a_double_is_refused_as_a_partition_column(iceberg):
     with pytest.raises(JobError, match="partitioned by a double"):
         iceberg.write([(1, 0.1)], clause="bin by x", columns="id: int, x: float")
+
+
+def test_a_commit_that_is_refused_for_having_been_sent_twice_counts_once(iceberg, monkeypatch):
+    from pyiceberg.catalog.sql import SqlCatalog
+
+    commit = SqlCatalog.commit_table
+    monkeypatch.setattr(SqlCatalog, "commit_table", lambda *arguments: commit(*arguments) and commit(*arguments))
+    iceberg.write(OLD[:1], "append = true")
+    iceberg.write(OLD[1:], "append = true")
+    assert iceberg.rows() == OLD

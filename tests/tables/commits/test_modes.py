@@ -42,7 +42,9 @@ def test_each_mode_on_a_store(lake_of, store, kind):
     assert lake.rows("odd") == [(id, 2, name) for id, _, name in rows]
 
 
-def test_spark_writes_and_merges(lake, spark):
+@pytest.mark.parametrize(("kind", "on_store"), [("delta", False), ("delta", True), ("iceberg", True)])
+def test_spark_writes_and_merges(lake_of, store, spark, kind, on_store):
+    lake = lake_of(kind, store.path if on_store else None)
     columns = "id: int, day: date, at: timestamp, tags: list<text>"
     rows = [(1, "2026-01-02", "1500-03-01 04:05:06.000007", ["a"]), (2, None, None, None)]
     lake.write(rows, clause="bin by day", columns=columns, target="spark")

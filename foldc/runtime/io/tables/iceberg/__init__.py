@@ -27,7 +27,7 @@ class Iceberg(SnapshotFormat):
         return "/" in location or location.endswith((".json", ".json.gz"))
 
     def identity(self, location: str) -> Hashable:
-        return self.catalog, location
+        return (self.catalog or "default").lower(), location
 
     def open_snapshot(self, table: Table) -> Snapshot | None:
         from foldc.runtime.io.tables.iceberg.opening import open_table, read_metadata
@@ -37,7 +37,7 @@ class Iceberg(SnapshotFormat):
         if self.is_path(name):
             metadata = table.run.shared((self.name, name), lambda: read_metadata(name))
         else:
-            opened = table.run.shared((self.name, self.catalog, name), lambda: open_table(name, self.catalog))
+            opened = table.run.shared((self.name, self.identity(name)), lambda: open_table(name, self.catalog))
             metadata = opened.metadata if opened else None
         return IcebergSnapshot(table.label, metadata, self.snapshot) if metadata else None
 
@@ -49,7 +49,7 @@ class Iceberg(SnapshotFormat):
         name = table.location
         if self.is_path(name):
             raise JobError(f"cannot write {table.label}: Iceberg commits only through its catalog; give a table's name")
-        was_read = table.run.has(key := (self.name, self.catalog, name))
+        was_read = table.run.has(key := (self.name, self.identity(name)))
         transaction = IcebergTransaction(
             name, self.catalog, table.run.shared(key, lambda: open_table(name, self.catalog))
         )

@@ -22,6 +22,7 @@ from pyiceberg.partitioning import PartitionField, PartitionFieldValue, Partitio
 from pyiceberg.schema import Schema, sanitize_column_names
 from pyiceberg.table import CreateTableTransaction, Table, TableProperties
 from pyiceberg.table.locations import load_location_provider
+from pyiceberg.table.update import AssertTableUUID
 from pyiceberg.transforms import IdentityTransform, VoidTransform
 from pyiceberg.types import DoubleType, StructType
 
@@ -79,9 +80,6 @@ class IcebergTransaction(Transaction):
         if (table := self._table) is None:
             self._changes: Any = self._creation(Schema(*new.fields), bins)
         else:
-            # The library would try again by itself, even where the rows were computed from the old snapshot.
-            properties = {**table.properties, TableProperties.COMMIT_NUM_RETRIES: "0"}
-            table.metadata = table.metadata.model_copy(update={"properties": properties})
             self._changes = table.transaction()
             if columns:
                 with self._changes.update_schema() as update:
@@ -173,8 +171,17 @@ class IcebergTransaction(Transaction):
             yield file
 
     def commit(self) -> bool:
+        changes, snapshot = self._changes, self._changes.table_metadata.current_snapshot()
         try:
-            self._changes.commit_transaction()
+            if self._table is None:
+                changes.commit_transaction()
+            else:
+                # `commit_transaction` would try again by itself, even with rows computed from the old snapshot.
+                same_table = AssertTableUUID(uuid=self._metadata.table_uuid)
+                self._table._do_commit(changes._updates, (*changes._requirements, same_table))
         except (CommitFailedException, TableAlreadyExistsError):
-            return False
+            # A request whose answer was lost is refused when the catalog's client sends it again.
+            latest = open_table(self._name, self._catalog)
+            is_new = snapshot and snapshot.snapshot_id != self._metadata.current_snapshot_id
+            return bool(is_new and latest and latest.snapshot_by_id(snapshot.snapshot_id))
         return True

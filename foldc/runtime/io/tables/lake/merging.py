@@ -17,6 +17,7 @@ from foldc.runtime.io.formats.arrow_columns import has_old_value, stored_of_arro
 from foldc.runtime.io.formats.parquet import has_int96, open_parquet, without_rows
 from foldc.runtime.io.formats.parquet_schema import Stored, old_calendar_kinds, old_calendar_value
 from foldc.runtime.io.storage.files import InputFile
+from foldc.runtime.io.storage.protocol import IMMUTABLE
 from foldc.runtime.io.tables.lake.casting import cast_batch
 from foldc.runtime.io.tables.lake.transaction import Layout
 from foldc.runtime.io.tables.snapshots.mapping import field_for
@@ -111,7 +112,7 @@ class Merging:
             if column.name in file.values and column.type
         }
         match = partial(_in_file, file.path)
-        with open_parquet(InputFile(file.path)) as parquet:
+        with open_parquet(InputFile(file.path, file.size, IMMUTABLE)) as parquet:
             held = match(parquet.schema_arrow, [column for column in layout.columns if column.name not in constants])
             names = [parquet.schema_arrow[index].name for index in held if index is not None]
             old_kinds = old_calendar_kinds(parquet.metadata.metadata or {}, has_int96(parquet.metadata))
