@@ -184,15 +184,7 @@ def _applied(writes, rows):
 
 def preload(*tables):
     """Takes effect only before the first trial of a process."""
-    shared = [
-        "foldc",
-        "tests.lake.stores",
-        "tests.tables.kinds",
-        "duckdb",
-        "pandas",
-        "pyarrow.dataset",
-        "pyarrow.parquet",
-    ]
+    shared = ["foldc", "obstore", "duckdb", "pandas", "pyarrow.dataset", "pyarrow.parquet"]
     multiprocessing.set_forkserver_preload([*shared, *(module for each in tables for module in each.modules)])
 
 

@@ -31,6 +31,7 @@ from foldc.runtime.io.storage.names import (
     below,
     is_uri,
     partitions_of,
+    without_file_scheme,
 )
 from foldc.runtime.io.storage.protocol import Storage
 from foldc.runtime.io.storage.sink import Destination
@@ -180,7 +181,9 @@ class Paths:
         if "://" in location and format.instead_of_url:
             raise UsageError(f"`{format.name}` takes no URL, which {spec.path} gives; {format.instead_of_url}")
         if format.is_path(location) or not location:
-            location = self._resolved(self._literal_path(spec.path))
+            # On every target, a table is opened through foldc's own storage.
+            path = without_file_scheme(self._literal_path(spec.path))
+            location = storage_of(path).resolved(path)
         return Table(format, location, run)
 
     def _listing(self, spec: Input) -> Listing:

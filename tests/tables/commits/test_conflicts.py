@@ -5,6 +5,7 @@ import pytest
 from foldc.model.errors import JobError
 from foldc.runtime.io.tables.lake.sink import LakeSink
 from tests.tables.faults import Trials, preload
+from tests.tables.kinds import DeltaTables, IcebergTables
 
 OLD = [(1, 1, "a")]
 
@@ -70,7 +71,7 @@ def test_a_table_that_refuses_its_rows_stops_the_others(lake):
 
 
 def test_kills_and_races(lake):
-    preload()
+    preload(DeltaTables, IcebergTables)
     trials = Trials(lake.tables, lake.folder, modes=("bins", "merge"))
     outcomes = trials.kill(4)
     assert outcomes["old"] + outcomes["new"] == 4
