@@ -173,3 +173,10 @@ def test_an_engines_file_is_not_written_twice(delta):
     delta.write(OLD)
     (file,) = Path(delta.root).rglob("*.parquet")
     assert pyarrow.parquet.read_metadata(file).created_by.startswith("DuckDB")
+
+
+def test_the_bins_of_odd_floats_are_replaced(delta):
+    rows = [(1, "NaN"), (2, "Infinity"), (3, 0.1), (4, 1e300)]
+    for _ in range(2):
+        delta.write(rows, 'replace = "bins"', clause="bin by x", columns="id: int, x: float")
+    assert [(id, repr(x)) for id, x in delta.rows()] == [(1, "nan"), (2, "inf"), (3, "0.1"), (4, "1e+300")]

@@ -91,3 +91,9 @@ def test_text_as_icebergs_own_types(iceberg, type, stored):
     append(iceberg, "text", str(stored))
     iceberg.write([(2, str(stored))], clause="merge on v", columns="id: int, v: text")
     assert iceberg.rows() == [(2, stored)]
+
+
+def test_bins_of_another_type_are_not_guessed_at(lake):
+    lake.create(pa.table({"id": [1], "v": [Decimal("1.00")]}), ["v"])
+    with pytest.raises(JobError, match="bins cannot be matched"):
+        lake.write([(1, 1)], 'replace = "bins"', clause="bin by v", columns="id: int, v: int")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain
@@ -13,6 +14,7 @@ import pyarrow.compute
 import pyarrow.parquet
 
 from foldc.model.errors import JobError
+from foldc.model.types import Type
 from foldc.runtime.io.formats.parquet_schema import Stored, stored_field
 from foldc.runtime.io.storage.sink import Destination
 from foldc.runtime.io.tables.lake.casting import Misfit, cast_batch
@@ -56,6 +58,12 @@ class LakeSink(TableSink):
             return self._transaction.old_table(self.mode)
 
     def old_bins(self) -> Iterable[Bin]:
+        for name in self.output.bins:
+            column = stored_field(self._transaction.snapshot().columns, self.names[name])
+            if column and not _spells_alike(column, dict(self.columns)[name]):
+                raise Misfit(
+                    f"its bins cannot be matched, since `{name}` is {column.label} there, and another type here"
+                )
         return set(map(self._bin_of, self._old_files()))
 
     def _old_files(self) -> list[SnapshotFile]:
@@ -66,7 +74,9 @@ class LakeSink(TableSink):
         if not file.values.keys() >= {self.names[name] for name in self.output.bins}:
             raise Misfit("it has files from before it was partitioned by these columns; rewrite those first")
         types = dict(self.columns)
-        return tuple(declared_scalar(file.values[self.names[name]], types[name]) for name in self.output.bins)
+        values = (declared_scalar(file.values[self.names[name]], types[name]) for name in self.output.bins)
+        # Only the very same NaN is found in a set.
+        return tuple(value if value == value else math.nan for value in values)
 
     def validate(self) -> None:
         with self._errors():
@@ -169,6 +179,16 @@ class LakeSink(TableSink):
         if self._files:
             self._files.remove()
             self._files = None
+
+
+def _spells_alike(column: Stored, type: Type) -> bool:
+    """Whether a value reads back from the column with the text that names its bin."""
+    is_respelled = column.form in ("uuid", "time") or column.label == "float"
+    return (
+        not is_respelled
+        and column.type is not None
+        and (column.type.kind, column.type.scale) == (type.kind, type.scale)
+    )
 
 
 def _by_name(fields: Sequence[Any], columns: Sequence[Stored]) -> list[int | None]:
