@@ -33,7 +33,7 @@ def iceberg(action: str, path: str, name: str) -> None:
         catalog.create_namespace(name.partition(".")[0])
         catalog.create_table(name, rows.schema).append(rows)
         return
-    # `upsert` compares the rows one by one, and takes many times as long.
+    # Quicker than `upsert`, which compares the rows one by one.
     changes = rows.read_all()
     catalog.load_table(name).overwrite(changes, In("id", changes["id"].to_pylist()))
 

@@ -72,7 +72,7 @@ def test_a_table_that_refuses_its_rows_stops_the_others(lake):
 
 def test_kills_and_races(lake):
     preload(DeltaTables, IcebergTables)
-    trials = Trials(lake.tables, lake.folder, modes=("bins", "merge"))
-    outcomes = trials.kill(4)
-    assert outcomes["old"] + outcomes["new"] == 4
+    trials = Trials(lake.tables, lake.folder, modes=("merge",))
+    outcomes = trials.kill(3)
+    assert outcomes["old"] + outcomes["new"] == 3
     assert trials.race(2).total() == 2

@@ -61,9 +61,7 @@ class LakeSink(TableSink):
         for name in self.output.bins:
             column = stored_field(self._transaction.snapshot().columns, self.names[name])
             if column and not _spells_alike(column, dict(self.columns)[name]):
-                raise Misfit(
-                    f"its bins cannot be matched, since `{name}` is {column.label} there, and another type here"
-                )
+                raise Misfit(f"its bins cannot be matched: `{name}` is {column.label} there, and not in the output")
         return set(map(self._bin_of, self._old_files()))
 
     def _old_files(self) -> list[SnapshotFile]:
@@ -183,12 +181,9 @@ class LakeSink(TableSink):
 
 def _spells_alike(column: Stored, type: Type) -> bool:
     """Whether a value reads back from the column with the text that names its bin."""
-    is_respelled = column.form in ("uuid", "time") or column.label == "float"
-    return (
-        not is_respelled
-        and column.type is not None
-        and (column.type.kind, column.type.scale) == (type.kind, type.scale)
-    )
+    if column.type is None or column.form in ("uuid", "time") or column.label == "float":
+        return False
+    return (column.type.kind, column.type.scale) == (type.kind, type.scale)
 
 
 def _by_name(fields: Sequence[Any], columns: Sequence[Stored]) -> list[int | None]:
