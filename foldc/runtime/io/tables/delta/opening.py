@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from foldc.model.errors import JobError
+from foldc.model.errors import JobError, message_of
 from foldc.model.wording import shown_path
 from foldc.runtime.io.storage.files import storage_of
 from foldc.runtime.io.storage.names import URI_ROOT, is_uri, percent_decoded, without_file_scheme
@@ -68,7 +68,7 @@ def delta_errors(path: str, action: str = "read") -> Iterator[None]:
 
 def _reason(path: str, error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
-        return error.strerror
+        return message_of(error)
     text = re.sub(r"\x1b\[[\d;]*m|↳", "", str(error))
     if is_uri(path) and re.search("Error performing|status code|Generic (S3|GCS|MicrosoftAzure) error", text):
         from foldc.runtime.io.storage.stores.failures import cause_of

@@ -47,6 +47,7 @@ class DeltaSnapshot:
                 needed = f"the feature {', '.join(unknown)}" if unknown else f"version {protocol.min_reader_version}"
                 raise JobError(f"the Delta table {shown_path(path)} needs a reader with {needed}, which foldc lacks")
             self.columns = table_columns(table)
+        self._may_have_vectors = "deletionVectors" in features
 
     def defaults(self, columns: Sequence[Stored]) -> Mapping[str, Any]:
         """Delta's defaults are only for writers."""
@@ -56,51 +57,47 @@ class DeltaSnapshot:
     def _actions(self) -> Any:
         return self._table.get_add_actions()
 
-    def _each_files(self, name: str, field: str | None = None) -> list[Any]:
-        """A column of the add actions, or a field of one. Nulls if the log has no such thing."""
+    def _values(self, name: str, field: str | None = None) -> list[Any]:
+        """A column of the add actions, or a field of one. Raises KeyError if they have none of that name."""
         from arro3.core import struct_field
 
-        actions = self._actions
-        if name in actions.column_names:
-            column = actions.column(name)
-            if field is None:
-                return list(column.to_pylist())
-            if field in (names := [each.name for each in column.type.fields]):
-                return [
-                    value for chunk in column.chunks for value in struct_field(chunk, names.index(field)).to_pylist()
-                ]
-        return [None] * int(actions.num_rows)
+        if name not in self._actions.column_names:
+            raise KeyError(name)
+        column = self._actions.column(name)
+        if field is None:
+            return list(column.to_pylist())
+        index = {each.name: index for index, each in enumerate(column.type.fields)}[field]
+        return [value for chunk in column.chunks for value in struct_field(chunk, index).to_pylist()]
 
     def files(self, columns: Sequence[Stored], bounded: Sequence[Stored]) -> Iterator[SnapshotFile]:
         with delta_errors(self._path):
-            partitioned = {name.casefold() for name in self._table.metadata().partition_columns}
-            names = [column.name for column in columns if column.name.casefold() in partitioned]
-            values = {name: self._partition_values(name) for name in names}
+            if not (urls := self._values("path")):
+                return
+            partitioned = {name.casefold(): name for name in self._table.metadata().partition_columns}
+            spellings = {column.name: partitioned.get(column.name.casefold()) for column in columns}
+            values = {name: self._values("partition", spelled) for name, spelled in spellings.items() if spelled}
             bounds = {column.name: self._bounds(column) for column in bounded if column.name not in values}
-            files = zip(*map(self._each_files, ("path", "size_bytes", "deletion_vector")), strict=True)
-            for index, (url, size, deletes) in enumerate(files):
+            vectors = self._values("deletion_vector") if self._may_have_vectors else [None] * len(urls)
+            for index, (url, size, vector) in enumerate(zip(urls, self._values("size_bytes"), vectors, strict=True)):
                 yield SnapshotFile(
                     file_path(self._path, url),
                     size,
-                    {name: each[index] for name, each in values.items()},
+                    # The protocol takes an empty text for a null.
+                    {name: None if each[index] in ("", b"") else each[index] for name, each in values.items()},
                     {name: each[index] for name, each in bounds.items()},
-                    deletes,
+                    vector,
                     url,
                 )
 
-    def _partition_values(self, name: str) -> list[Any]:
-        """The protocol takes an empty text for a null."""
-        return [None if value in ("", b"") else value for value in self._each_files("partition", name)]
-
     def _bounds(self, column: Stored) -> list[Bounds]:
         try:
-            statistics = [self._each_files(name, column.physical_name) for name in ("min", "max", "null_count")]
+            statistics = [self._values(name, column.physical_name) for name in ("min", "max", "null_count")]
             is_exact = bool(column.type and column.type.precision <= _EXACT_DIGITS)
             return [
                 Bounds(least if is_exact else None, _uncut(greatest), nulls != 0, nulls is not None and nulls == rows)
-                for least, greatest, nulls, rows in zip(*statistics, self._each_files("num_records"), strict=True)
+                for least, greatest, nulls, rows in zip(*statistics, self._values("num_records"), strict=True)
             ]
-        except (ValueError, OverflowError):  # Python has no such date.
+        except (KeyError, ValueError, OverflowError):  # The log has none, or Python has no such date.
             return [Bounds()] * int(self._actions.num_rows)
 
     def deleted(self, files: Sequence[SnapshotFile]) -> Iterable[Sequence[int]]:

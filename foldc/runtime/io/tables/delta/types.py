@@ -35,7 +35,9 @@ _WRITTEN_AS = {"text": "string", "int": "long", "float": "double", "bool": "bool
 
 
 def table_columns(table: DeltaTable) -> list[Stored]:
-    mapping = table.metadata().configuration.get("delta.columnMapping.mode", "none").lower()
+    protocol, settings = table.protocol(), table.metadata().configuration
+    can_map = protocol.min_reader_version == 2 or "columnMapping" in (protocol.reader_features or ())
+    mapping = settings.get("delta.columnMapping.mode", "none").lower() if can_map else "none"
     return [_field(field, mapping) for field in json.loads(table.schema().to_json())["fields"]]
 
 
