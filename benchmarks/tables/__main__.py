@@ -8,9 +8,12 @@ from pathlib import Path
 from benchmarks.tables import postgres
 from benchmarks.tables.cases import Case
 from benchmarks.tables.lake_writes import lake_writes
+from benchmarks.tables.snapshots import snapshot_reads
 from benchmarks.timing import print_heading, print_row
 
 CASES: dict[str, Case] = {
+    "delta-reads": partial(snapshot_reads, "delta"),
+    "iceberg-reads": partial(snapshot_reads, "iceberg"),
     "delta-writes": partial(lake_writes, "delta"),
     "iceberg-writes": partial(lake_writes, "iceberg"),
     "postgres-load": postgres.load,

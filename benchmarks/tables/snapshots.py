@@ -55,9 +55,5 @@ def _read(kind: str, folder: Path, rows: int, files: int, runs: int) -> Result:
     return compare(f"read {kind}, {files:,} files", of_table, of_files, runs, lambda: None, lambda: rows_digest(out))
 
 
-def read_delta(folder: Path, rows: int, runs: int) -> list[Result]:
-    return [_read("delta", folder / str(files), rows, files, runs) for files in FILE_COUNTS]
-
-
-def read_iceberg(folder: Path, rows: int, runs: int) -> list[Result]:
-    return [_read("iceberg", folder / str(files), rows, files, runs) for files in FILE_COUNTS]
+def snapshot_reads(kind: str, folder: Path, rows: int, runs: int) -> list[Result]:
+    return [_read(kind, folder / str(files), rows, files, runs) for files in FILE_COUNTS]

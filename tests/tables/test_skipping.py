@@ -1,4 +1,5 @@
 """A filter skips the files of a table that it rules out, and never one with a row that passes."""
+# ruff: noqa: E402
 
 import math
 from datetime import date, datetime
@@ -8,10 +9,10 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
+from tests.needs import need
 from tests.tables.kinds import IcebergTables
 
-pytest.importorskip("deltalake")
-pytest.importorskip("pyiceberg")
+need(modules=["deltalake", "pyiceberg"])
 
 from deltalake import write_deltalake
 

@@ -1,4 +1,5 @@
 """Reads of Delta and Iceberg tables give the rows of one snapshot, on each engine and by the exact reader."""
+# ruff: noqa: E402
 
 import os
 from datetime import date
@@ -13,12 +14,12 @@ import foldc
 from foldc.model.errors import JobError
 from foldc.runtime.engines.duckdb import parquet_input
 from tests.lake.conftest import s3_port, store  # noqa: F401
+from tests.needs import need
 from tests.spark.running import INTERPRETED, configured
 from tests.support import foldc as command
 from tests.tables.kinds import IcebergTables
 
-pytest.importorskip("deltalake")
-pytest.importorskip("pyiceberg")
+need(modules=["deltalake", "pyiceberg"])
 
 from deltalake import write_deltalake
 from pyiceberg import types
@@ -43,10 +44,7 @@ def iceberg_tables(root, scratch, monkeypatch):
     tables = IcebergTables(root, scratch)
     for name, value in tables.environment.items():
         monkeypatch.setenv(name, value)
-    # PyIceberg reads its configuration when it is imported.
-    from pyiceberg import catalog
-
-    monkeypatch.setattr(catalog, "_ENV_CONFIG", catalog.Config())
+    tables.reload_settings()
     return tables
 
 
@@ -164,6 +162,15 @@ def test_iceberg_columns_and_partitions_that_have_evolved(lake, lines):
         '1,x,,,"[{""x"":2}]","[{""key"":""k"",""value"":{""element"":3,""y"":null}}]"',
         "1099511627776,y/z,8,2026-01-02,,",
     ]
+
+
+def test_partitions_by_a_double(lake, tmp_path):
+    table = lake.catalog.create_table("shop.t", pyarrow.schema([("id", "int64"), ("rate", "double")]))
+    with table.update_spec() as update:
+        update.add_identity("rate")
+    table.append(pyarrow.table({"id": [1, 2], "rate": [0.1, 0.1]}))
+    add_deletes(table, {0: [0]})
+    assert read(tmp_path, f"read {lake.call('t')} {{ id: int, rate: float }}")[0] == ["2,0.1"]
 
 
 def test_files_without_field_ids_need_a_name_mapping(lake, tmp_path, lines):

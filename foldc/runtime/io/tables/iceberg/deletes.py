@@ -5,28 +5,41 @@ from __future__ import annotations
 import io
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
 
-from pyiceberg.manifest import DataFile, FileFormat
+from pyiceberg.manifest import DataFile, FileFormat, ManifestEntry
 from pyiceberg.table.puffin import PuffinFile
 from pyiceberg.utils.concurrent import ExecutorFactory
 from pyroaring import BitMap64
 
 from foldc.runtime.io.storage.names import without_file_scheme
 from foldc.runtime.io.tables.iceberg.file_io import StorageIO
-from foldc.runtime.io.tables.snapshots.protocol import SnapshotFile
 
 
-def deleted_positions(files: Sequence[SnapshotFile]) -> list[Sequence[int]]:
-    delete_files = list({delete_file for file in files for delete_file in file.deletes})
-    found = dict(zip(delete_files, ExecutorFactory.get_or_create().map(_by_data_file, delete_files), strict=True))
+class PartitionDeletes:
+    """The files of deletes in one partition. They are read together, when the first file of data needs them."""
 
-    def positions(file: SnapshotFile) -> Sequence[int]:
-        # A vector that a later one has replaced may still be in its file. The later one has all its rows.
-        return BitMap64().union(*(found[each].get(file.path, BitMap64()) for each in file.deletes)).to_array()
+    def __init__(self) -> None:
+        self.entries: list[ManifestEntry] = []
 
-    return list(map(positions, files))
+    @cached_property
+    def _by_path(self) -> dict[str, list[tuple[int, BitMap64]]]:
+        """For each file of data, its deletes and their sequence numbers."""
+        # A file of vectors has an entry for each. One that has been replaced stays there, and is part of its successor.
+        sequences = {entry.data_file: entry.sequence_number or 0 for entry in self.entries}
+        read = ExecutorFactory.get_or_create().map(_by_data_file, sequences)
+        by_path = defaultdict(list)
+        for sequence, found in zip(sequences.values(), read, strict=True):
+            for path, positions in found.items():
+                by_path[path].append((sequence, positions))
+        return by_path
+
+    def positions(self, data: ManifestEntry) -> Sequence[int]:
+        found = self._by_path.get(without_file_scheme(data.data_file.file_path), ())
+        later = (positions for sequence, positions in found if sequence >= (data.sequence_number or 0))
+        return BitMap64().union(*later).to_array()
 
 
 def _by_data_file(delete_file: DataFile) -> dict[str, BitMap64]:

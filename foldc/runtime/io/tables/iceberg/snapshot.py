@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from pyiceberg.conversions import from_bytes
 from pyiceberg.manifest import DataFile, DataFileContent, FileFormat, ManifestEntry
 from pyiceberg.schema import Schema
-from pyiceberg.table.delete_file_index import DeleteFileIndex
 from pyiceberg.table.metadata import TableMetadata
 from pyiceberg.transforms import IdentityTransform
 from pyiceberg.utils.concurrent import ExecutorFactory
@@ -18,6 +18,7 @@ from pyiceberg.utils.concurrent import ExecutorFactory
 from foldc.model.errors import JobError
 from foldc.runtime.io.formats.parquet_schema import Stored
 from foldc.runtime.io.storage.names import without_file_scheme
+from foldc.runtime.io.tables.iceberg.deletes import PartitionDeletes
 from foldc.runtime.io.tables.iceberg.file_io import StorageIO
 from foldc.runtime.io.tables.iceberg.opening import iceberg_errors
 from foldc.runtime.io.tables.iceberg.types import python_value, table_columns
@@ -69,22 +70,21 @@ class IcebergSnapshot:
 
     def files(self, columns: Sequence[Stored], bounded: Sequence[Stored]) -> Iterator[SnapshotFile]:
         with iceberg_errors(self._label):
-            deletes, data = DeleteFileIndex(), []
+            deletes: dict[Hashable, PartitionDeletes] = defaultdict(PartitionDeletes)
+            data = []
             for entry in self._entries:
-                if entry.data_file.content == DataFileContent.DATA:
-                    data.append(entry)
-                else:
-                    deletes.add_delete_file(entry, entry.data_file.partition)
+                is_data = entry.data_file.content == DataFileContent.DATA
+                (data if is_data else deletes[_partition_key(entry.data_file)].entries).append(entry)
             identities = {id: self._identities(id, columns) for id in self._metadata.specs()}
             for entry in data:
                 file = entry.data_file
-                of_file = deletes.for_data_file(entry.sequence_number or 0, file, file.partition)
+                of_partition = deletes.get(_partition_key(file))
                 yield SnapshotFile(
                     without_file_scheme(file.file_path),
                     file.file_size_in_bytes,
                     {each.name: python_value(file.partition[index], each) for index, each in identities[file.spec_id]},
                     {column.name: self._bounds(file, column) for column in bounded},
-                    of_file,
+                    of_partition and partial(of_partition.positions, entry),
                     file,
                 )
 
@@ -92,7 +92,12 @@ class IcebergSnapshot:
         """The columns whose own values are in a file's partition, each with its index there."""
         fields = enumerate(self._metadata.specs()[spec_id].fields)
         indexes = {field.source_id: index for index, field in fields if isinstance(field.transform, IdentityTransform)}
-        return [(indexes[column.id], column) for column in columns if column.id in indexes]
+        found = [(indexes[column.id], column) for column in columns if column.id in indexes]
+        # PyIceberg rounds a double in a manifest. The files hold it too, unless they were made for another table.
+        doubles = [column.name for _, column in found if column.label == "double"]
+        if doubles and self._metadata.name_mapping():
+            raise self._refusal(f"imported files and partitions by the double {doubles[0]}")
+        return [(index, column) for index, column in found if column.name not in doubles]
 
     def _bounds(self, file: DataFile, column: Stored) -> Bounds:
         assert column.id is not None
@@ -107,12 +112,13 @@ class IcebergSnapshot:
         return bounds
 
     def deleted(self, files: Sequence[SnapshotFile]) -> Iterable[Sequence[int]]:
-        if not files:
-            return ()
-        from foldc.runtime.io.tables.iceberg.deletes import deleted_positions
-
         with iceberg_errors(self._label):
-            return deleted_positions(files)
+            return [file.deletes() for file in files]
+
+
+def _partition_key(file: DataFile) -> Hashable:
+    """As text, in which a NaN equals itself."""
+    return file.spec_id, repr(file.partition)
 
 
 def _parts_of(column: Stored) -> Iterator[Stored]:
