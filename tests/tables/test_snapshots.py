@@ -1,9 +1,11 @@
 """Reads of Delta and Iceberg tables give the rows of one snapshot, on each engine and by the exact reader."""
 # ruff: noqa: E402
 
+import json
 import os
-from datetime import date
+from datetime import UTC, date, datetime
 from decimal import Decimal
+from pathlib import Path
 from uuid import uuid4
 
 import pyarrow
@@ -21,7 +23,7 @@ from tests.tables.kinds import IcebergTables
 
 need(modules=["deltalake", "pyiceberg"])
 
-from deltalake import write_deltalake
+from deltalake import Schema, write_deltalake
 from pyiceberg import types
 from pyiceberg.manifest import DataFileContent, FileFormat
 
@@ -162,6 +164,52 @@ def test_iceberg_columns_and_partitions_that_have_evolved(lake, lines):
         '1,x,,,"[{""x"":2}]","[{""key"":""k"",""value"":{""element"":3,""y"":null}}]"',
         "1099511627776,y/z,8,2026-01-02,,",
     ]
+
+
+@pytest.mark.parametrize(
+    ("value", "declared", "line"),
+    [
+        (True, "bool", "true"),
+        (7, "decimal(22, 1)", "7.0"),
+        (7, "float", "7.0"),
+        (Decimal("-1.50"), "decimal(9, 3)", "-1.500"),
+        (date(1969, 12, 31), "date", "1969-12-31"),
+        (datetime(2026, 1, 2, 3, 4, 5, 6), "timestamp", "2026-01-02 03:04:05.000006"),
+        (datetime(2026, 1, 2, 3, tzinfo=UTC), "timestamp", "2026-01-02 03:00:00"),
+        ("é=/%20 '", "text", "é=/%20 '"),
+    ],
+)
+def test_types_of_partition_values(lake, tmp_path, value, declared, line):
+    rows = pyarrow.table({"id": [1], "v": [value]})
+    table = lake.catalog.create_table("shop.t", rows.schema)
+    with table.update_spec() as update:
+        update.add_identity("v")
+    table.append(rows)
+    log = DeltaLog(tmp_path / "t")
+    type = json.loads(Schema.from_arrow(rows.schema).to_json())["fields"][1]["type"]
+    log.define([field("id", "long"), field("v", type)], ["timestampNtz"], ["v"])
+    log.add("a.parquet", {"id": [1]}, {"v": "true" if value is True else str(value).removesuffix("+00:00")})
+    for call in (lake.call("t"), 'delta("t")'):
+        assert read(tmp_path, f"read {call} {{ v: {declared} }}")[0] == [line]
+
+
+def test_an_initial_default_is_for_the_older_files(lake, tmp_path):
+    table = iceberg_table(lake, {"id": [1]})
+    with table.update_schema() as update:
+        update.add_column("day", types.DateType(), default_value=date(2026, 1, 2))
+    table.append(pyarrow.table({"id": [2], "day": pyarrow.nulls(1, "date32")}))
+    assert read(tmp_path, f"read {lake.call('t')} {{ id: int, day: date }}")[0] == ["1,2026-01-02", "2,"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "named"),
+    [('"format-version":2', '"format-version":9', "version: 9"), ('"type":"long"', '"type":"tensor"', "tensor")],
+)
+def test_metadata_from_the_future_is_refused_by_name(lake, tmp_path, old, new, named):
+    file = Path(iceberg_table(lake, {"id": [1]}).metadata_location.removeprefix("file://"))
+    file.write_text(file.read_text().replace(old, new))
+    with pytest.raises(JobError, match=named):
+        read(tmp_path, f"read {lake.call('t')} {{ id: int }}")
 
 
 def test_partitions_by_a_double(lake, tmp_path):

@@ -91,11 +91,12 @@ class DeltaSnapshot:
 
     def _bounds(self, column: Stored) -> list[Bounds]:
         try:
-            statistics = [self._values(name, column.physical_name) for name in ("min", "max", "null_count")]
-            is_exact = bool(column.type and column.type.precision <= _EXACT_DIGITS)
+            least, greatest, nulls = (self._values(name, column.physical_name) for name in ("min", "max", "null_count"))
+            if column.type and column.type.precision > _EXACT_DIGITS:
+                least = greatest = [None] * len(nulls)
             return [
-                Bounds(least if is_exact else None, _uncut(greatest), nulls != 0, nulls is not None and nulls == rows)
-                for least, greatest, nulls, rows in zip(*statistics, self._values("num_records"), strict=True)
+                Bounds(low, _uncut(high), may_be_null=count != 0, is_all_null=count is not None and count == rows)
+                for low, high, count, rows in zip(least, greatest, nulls, self._values("num_records"), strict=True)
             ]
         except (KeyError, ValueError, OverflowError):  # The log has none, or Python has no such date.
             return [Bounds()] * int(self._actions.num_rows)

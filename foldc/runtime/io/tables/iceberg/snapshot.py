@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -71,7 +72,7 @@ class IcebergSnapshot:
     def files(self, columns: Sequence[Stored], bounded: Sequence[Stored]) -> Iterator[SnapshotFile]:
         with iceberg_errors(self._label):
             deletes: dict[Hashable, PartitionDeletes] = defaultdict(PartitionDeletes)
-            data = []
+            data: list[ManifestEntry] = []
             for entry in self._entries:
                 is_data = entry.data_file.content == DataFileContent.DATA
                 (data if is_data else deletes[_partition_key(entry.data_file)].entries).append(entry)
@@ -104,8 +105,8 @@ class IcebergSnapshot:
         nulls = (file.null_value_counts or {}).get(column.id)
         bounds = Bounds(may_be_null=nulls != 0, is_all_null=nulls == file.record_count)
         ends = [(of_file or {}).get(column.id) for of_file in (file.lower_bounds, file.upper_bounds)]
-        # Those of a column that has been widened since may be too short for its type.
-        with suppress(Exception):
+        # An end may be missing, or be too short for a column that has been widened since.
+        with suppress(struct.error, ValueError, OverflowError):
             type = self._field(column).field_type
             least, greatest = (python_value(from_bytes(type, end), column) for end in ends if end is not None)
             return bounds._replace(least=least, greatest=greatest)
