@@ -203,7 +203,7 @@ def test_an_initial_default_is_for_the_older_files(lake, tmp_path):
 
 @pytest.mark.parametrize(
     ("old", "new", "named"),
-    [('"format-version":2', '"format-version":9', "version: 9"), ('"type":"long"', '"type":"tensor"', "tensor")],
+    [('"format-version":2', '"format-version":9', "9.*format-version"), ('"type":"long"', '"type":"tensor"', "tensor")],
 )
 def test_metadata_from_the_future_is_refused_by_name(lake, tmp_path, old, new, named):
     file = Path(iceberg_table(lake, {"id": [1]}).metadata_location.removeprefix("file://"))

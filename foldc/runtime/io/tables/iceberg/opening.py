@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from pydantic import ValidationError
 from pyiceberg.catalog import Catalog, list_catalogs, load_catalog
 from pyiceberg.exceptions import NoSuchNamespaceError, NoSuchTableError
 from pyiceberg.io import PY_IO_IMPL
@@ -26,8 +27,11 @@ def iceberg_errors(name: str, action: str = "read") -> Iterator[None]:
     except JobError:
         raise
     except Exception as error:  # Each kind of catalog raises those of its own client.
+        text = message_of(error)
+        if isinstance(invalid := error.__cause__, ValidationError):
+            text = f"its metadata has a feature that foldc does not know, or is damaged: {invalid.errors()[0]['msg']}"
         # A URL may hold a password or a token.
-        reason = re.sub(r"(?<=://)[^/\s]*@|(?<=\w)\?\S+=\S+", "", message_of(error).strip().partition("\n")[0])
+        reason = re.sub(r"(?<=://)[^/\s]*@|(?<=\w)\?\S+=\S+", "", text.strip().partition("\n")[0])
         raise JobError(f"cannot {action} the Iceberg table {name}: {reason or type(error).__name__}") from None
 
 
