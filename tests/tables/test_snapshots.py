@@ -74,11 +74,12 @@ def test_deletion_vectors_and_partition_values(tmp_path, lines):
         [field("id", "long"), field("day", "date"), field("kind", "string")], ["deletionVectors"], ["day", "kind"]
     )
     log.add("x %41.parquet", {"id": range(20_000)}, {"day": "2026-01-01", "kind": "a/b"})
-    log.add("y.parquet", {"id": [-1, -2, -3]}, {"day": None, "kind": ""})
+    # Spark passes over such a name, so its tasks read this file.
+    log.add("_y.parquet", {"id": [-1, -2, -3]}, {"day": None, "kind": ""})
     log.add("z.parquet", {"id": [-4]}, {"day": "2026-01-02", "kind": "c"})
     log.delete("x %41.parquet", [0])
     log.delete("x %41.parquet", range(1, 19_999))
-    log.delete("y.parquet", [0, 2], inline=True)
+    log.delete("_y.parquet", [0, 2], inline=True)
     source = 'read delta("day=1/a b%20")'
     assert lines(source + " { id: int, day: date, kind: text }") == [
         "-2,,",

@@ -19,7 +19,7 @@ import duckdb
 
 from foldc.model.errors import JobError
 from foldc.model.specs import Input
-from foldc.model.types import INT, MAX_PRECISION, TEXT
+from foldc.model.types import MAX_PRECISION, TEXT
 from foldc.runtime.engines.duckdb.field_ids import with_field_ids
 from foldc.runtime.engines.duckdb.parquet_sql import (
     before_calendars_agree,
@@ -30,7 +30,7 @@ from foldc.runtime.engines.duckdb.parquet_sql import (
     value_by_file,
     value_faults,
 )
-from foldc.runtime.engines.duckdb.sql_text import parquet_scan, path_list, sql_name, sql_type
+from foldc.runtime.engines.duckdb.sql_text import parquet_scan, path_list, sql_name, sql_string, sql_type
 from foldc.runtime.io.formats.absent import absent_values
 from foldc.runtime.io.formats.parquet_schema import Stored, bad_value, matched_columns, old_calendar_kinds
 from foldc.runtime.io.formats.streams import reading_errors, source_name
@@ -83,26 +83,24 @@ def parquet_input_query(db: duckdb.DuckDBPyConnection, source: DataSource, scrat
             write_batches(scanned := _spare_path(scratch), columns, source.read(file))
             shape, deleted = tuple(_described(db, scanned)), ()
         groups.setdefault((shape, bool(deleted)), []).append(_File(file.path, scanned, deleted))
-    scans = [_Scan(shape, alike, _live_rows(alike, scratch)) for (shape, _), alike in groups.items()]
+    scans = [_Scan(shape, alike, _live_rows(db, alike, scratch)) for (shape, _), alike in groups.items()]
     for scan in scans:
         _check_values(db, source, scan)
     return " UNION ALL ".join(_scan_query(spec, scan) for scan in scans) or _no_rows(spec)
 
 
-def _live_rows(files: Sequence[_File], scratch: Path | str) -> str:
+def _live_rows(db: duckdb.DuckDBPyConnection, files: Sequence[_File], scratch: Path | str) -> str:
     scan = parquet_scan(file.scanned for file in files)
     if not files[0].deleted:
         return scan
-    import pyarrow
+    from foldc.runtime.io.formats.parquet import ROW_KEYS_PER_FILE, row_keys
 
-    from foldc.runtime.io.formats.parquet import ROW_KEYS_PER_FILE, row_keys, write_batches
-
-    arrays = (
-        pyarrow.Array.from_buffers(pyarrow.int64(), len(keys), [None, pyarrow.py_buffer(keys)])
-        for keys in row_keys(file.deleted for file in files)
-    )
-    batches = (pyarrow.RecordBatch.from_arrays([each], ["key"]) for each in arrays)
-    write_batches(path := _spare_path(scratch), (("`row", INT),), batches)
+    # By way of text, which spares the import of PyArrow. From Parquet, DuckDB knows how many there are.
+    path = _spare_path(scratch)
+    with open(listed := f"{path}.txt", "w", encoding="ascii") as text:
+        text.writelines("\n".join(map(str, keys)) + "\n" for keys in row_keys(file.deleted for file in files))
+    options = "columns = {'`row': 'BIGINT'}, header = false, auto_detect = false, hive_partitioning = false"
+    db.execute(f"COPY (FROM read_csv({path_list([listed])}, {options})) TO {sql_string(path)}")
     key = f'CAST("`file".file_index AS BIGINT) * {ROW_KEYS_PER_FILE} + "`file".file_row_number'
     return f'{scan} AS "`file" ANTI JOIN {parquet_scan([path])} AS "`deleted" ON {key} = "`deleted"."`row"'
 
@@ -181,7 +179,8 @@ def _check_values(db: duckdb.DuckDBPyConnection, source: DataSource, scan: _Scan
         return
     checks = ", ".join(test for _, _, test in tests)
     try:
-        results = db.execute(f"SELECT {checks} FROM {rows}").fetchall()[0]
+        # Deleted rows count at first, since statistics answer only for whole files.
+        results = db.execute(f"SELECT {checks} FROM {parquet_scan(file.scanned for file in files)}").fetchall()[0]
         faults = {fault for (_, fault, _), failed in zip(tests, results, strict=True) if failed}
         if "old" in faults:
             _check_calendars(db, source, files)
