@@ -19,11 +19,12 @@ WITH_IMPORTS = "import runpy, sys, {}; runpy.run_path(sys.argv.pop(), run_name='
 
 
 def _parts(folder: Path, rows: int, count: int) -> list[str]:
-    orders, size = pyarrow.parquet.read_table(write_orders(folder / "orders.parquet", rows)), -(-rows // count)
+    orders = pyarrow.parquet.ParquetFile(write_orders(folder / "orders.parquet", rows), pre_buffer=False)
     (folder / "table").mkdir()
-    paths = [f"{folder}/table/{index}.parquet" for index in range(count)]
-    for index, path in enumerate(paths):
-        pyarrow.parquet.write_table(orders.slice(index * size, size), path, row_group_size=2**17)
+    paths = []
+    for index, batch in enumerate(orders.iter_batches(-(-rows // count))):
+        paths.append(f"{folder}/table/{index}.parquet")
+        pyarrow.parquet.write_table(pyarrow.table(batch), paths[-1], row_group_size=2**17)
     # foldc refuses to read the folder of a table as Parquet.
     shutil.copytree(folder / "table", folder / "files", copy_function=os.link)
     return paths
