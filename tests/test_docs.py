@@ -28,7 +28,7 @@ def is_as_shown(output, shown):
     return re.fullmatch(".*".join(map(re.escape, shown.split("..."))), output, re.S) is not None
 
 
-@pytest.mark.parametrize("page", ["tutorial.md", "nightly.md", "change-feed.md", "data-tests.md", "from-mrjob.md"])
+@pytest.mark.parametrize("page", ["tutorial.md", "nightly.md", "change-feed.md", "data-tests.md", "from-mrjob.md", "from-sql.md"])
 def test_following_a_page(page, tmp_path):
     """Files are saved and commands typed in the page's order. One that fails must be followed by `echo $?`."""
     need(modules=["deltalake"] * ("delta(" in page_text(page)))
@@ -48,7 +48,7 @@ def test_following_a_page(page, tmp_path):
     assert compared >= 3
 
 
-FROM_SQL = page_text("from-sql.md")
+FROM_SQL = page_text("from-sql.md").partition("## Side by side")[2]
 
 
 @pytest.mark.parametrize(("sql", "fold"), re.findall(r"```sql\n(.*?)```\n\n```fold\n(.*?)```", FROM_SQL, re.S), ids=len)
