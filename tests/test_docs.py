@@ -28,7 +28,9 @@ def is_as_shown(output, shown):
     return re.fullmatch(".*".join(map(re.escape, shown.split("..."))), output, re.S) is not None
 
 
-@pytest.mark.parametrize("page", ["tutorial.md", "nightly.md", "change-feed.md", "data-tests.md", "from-mrjob.md", "from-sql.md"])
+@pytest.mark.parametrize(
+    "page", ["tutorial.md", "nightly.md", "change-feed.md", "data-tests.md", "from-mrjob.md", "from-sql.md"]
+)
 def test_following_a_page(page, tmp_path):
     """Files are saved and commands typed in the page's order. One that fails must be followed by `echo $?`."""
     need(modules=["deltalake"] * ("delta(" in page_text(page)))

@@ -118,14 +118,16 @@ class Catalog:
         """An estimate."""
         return self.sources[read].rows
 
-    def translate_view(self, node: exp.Expr, view: Table) -> Relation:
+    def view_rows(self, node: exp.Expr, view: Table) -> Relation:
+        """A view is translated again if a table that it reads has changed."""
         assert view.view
         if view in self._views:
             raise Refusal(node, "this view is defined by itself", "give the new one another name")
         self._views.append(view)
-        view.inputs = {}
         try:
-            view.rows = view.view()
+            if not view.rows or any(self.rows_of(node, name) is not rows for name, rows in view.inputs.items()):
+                view.inputs = {}
+                view.rows = view.view()
         finally:
             self._views.pop()
         return view.rows
@@ -147,16 +149,8 @@ class Catalog:
     def rows_of(self, node: exp.Expr, name: TableName) -> Relation:
         if (table := self.tables.setdefault(name, Table())) is None:
             raise Refusal(node, f"`{name}` has been dropped")
-        if table.view and table not in self._views:
-            self._views.append(table)
-            try:
-                is_stale = any(self.rows_of(node, each) is not rows for each, rows in table.inputs.items())
-            finally:
-                self._views.pop()
-        if table.view and (table in self._views or is_stale):
-            self.translate_view(node, table)
         table.is_read = True
-        if rows := self.rows_so_far(node, name, table):
+        if rows := self.view_rows(node, table) if table.view else self.rows_so_far(node, name, table):
             return rows
         if table.declaration.is_temporary:
             return no_rows(table.declaration)

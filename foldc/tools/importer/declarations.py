@@ -11,6 +11,7 @@ from sqlglot import exp
 from foldc.model.types import Type
 from foldc.tools.importer.refusals import Refusal
 from foldc.tools.importer.values import Dialect, column_type
+from foldc.tools.init.guesses import can_name
 
 # They decide how a table is stored or described, and none of its rows.
 _IGNORED_PROPERTIES = (
@@ -80,14 +81,15 @@ def declaration_of(create: exp.Create, dialect: Dialect) -> Declaration:
     if "path" in declaration.options:
         declaration.location = declaration.options.pop("path")
     declaration.is_external |= bool(declaration.location)
-    if declaration.columns:
-        declaration.columns.sort(key=lambda column: [*declaration.partitions, column.name].index(column.name))
-        declaration.columns.sort(key=lambda column: column.name in declaration.partitions)
+    positions = {name: position for position, name in enumerate(declaration.partitions, 1)}
+    declaration.columns.sort(key=lambda column: positions.get(column.name, 0))
     return declaration
 
 
 def _columns(nodes: Iterable[exp.Expr], dialect: Dialect) -> Iterable[DeclaredColumn]:
     for node in nodes:
+        if isinstance(node, exp.ColumnDef) and not can_name(node.name):
+            raise Refusal(node, "a pipeline cannot declare a column of this name", "give it a plainer one")
         if isinstance(node, exp.Identifier | exp.Column):
             yield DeclaredColumn(node.name)
         elif isinstance(node, exp.ColumnDef):

@@ -72,7 +72,7 @@ def import_sql(
                 errors.append(error)
     if errors:
         raise CompileError([each for error in errors for each in error.diagnostics], texts)
-    return written(script, script.outputs(_stored_outputs(script, keep)), pipeline)
+    return written(script, _stored_outputs(script, keep), pipeline)
 
 
 def _run(script: Script, statement: Statement, spoilt: set[str]) -> None:
@@ -116,7 +116,12 @@ def _stored_outputs(script: Script, keep: Collection[str]) -> list[TableName]:
     return [name for name in tables if name in asked or (name in stored and name not in steps)]
 
 
-def written(script: Script, outputs: Sequence[Write], pipeline: Path, checks: Sequence[Relation] = ()) -> Imported:
+def written(script: Script, tables: Sequence[TableName], pipeline: Path, checks: Sequence[Relation] = ()) -> Imported:
+    """Ends a script that is to write these tables."""
+    try:
+        outputs = script.outputs(tables)
+    except Refusal as refusal:
+        raise JobError(f"a view that is an output cannot be read when the SQL ends: {refusal.message}") from None
     if not outputs:
         raise JobError("the SQL has no query, and makes no table or view")
     _refuse_overlaps(script, outputs, pipeline)

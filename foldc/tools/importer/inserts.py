@@ -7,11 +7,12 @@ from functools import reduce
 
 from sqlglot import exp
 
+from foldc.model.types import TEXT
 from foldc.model.wording import counted
 from foldc.tools.importer.declarations import DeclaredColumn
 from foldc.tools.importer.refusals import Refusal
-from foldc.tools.importer.relations import Compute, Filter, Join, Project, Reduce, Relation, SetOperation
-from foldc.tools.importer.terms import Term, call, new_column, reference
+from foldc.tools.importer.relations import Assignment, Compute, Filter, Join, Project, Reduce, Relation, SetOperation
+from foldc.tools.importer.terms import Term, call, constant, new_column, reference
 from foldc.tools.importer.values import Dialect, assigned, converted, settled, translate_value
 
 
@@ -22,13 +23,29 @@ def partition_spec(target: exp.Table) -> dict[str, exp.Expr | None]:
     return {column.name.lower(): value for column, value in pairs}
 
 
+def filled_columns(
+    insert: exp.Insert, rows: Relation, columns: Sequence[DeclaredColumn], spec: Mapping[str, exp.Expr | None]
+) -> tuple[list[str], dict[str, exp.Expr]]:
+    """The names that the query's columns go to, and the values of static partitions and of defaults."""
+    static = {name: value for name, value in spec.items() if value}
+    if insert.args.get("by_name"):
+        filled = [column.name for column in rows.columns]
+    elif isinstance(insert.this, exp.Schema):
+        filled = [each.name for each in insert.this.expressions]
+        filled += [name for name in spec if name not in (*static, *map(str.lower, filled))]
+    else:
+        filled = [column.name for column in columns if column.name.lower() not in static]
+    left_out = (column for column in columns if column.name.lower() not in map(str.lower, filled))
+    return filled, {column.name.lower(): column.default for column in left_out if column.default} | static
+
+
 def _no_column(node: exp.Expr) -> Term | None:
     if isinstance(node, exp.Column):
         raise Refusal(node, "only a constant can stand here")
     return None
 
 
-def stored_value(value: Term | exp.Expr, column: DeclaredColumn, node: exp.Expr, dialect: Dialect) -> Term:
+def _stored_value(value: Term | exp.Expr, column: DeclaredColumn, node: exp.Expr, dialect: Dialect) -> Term:
     """A term or a constant, as the column would hold it."""
     term = value if isinstance(value, Term) else translate_value(value, dialect, _no_column)
     if column.sql_type:
@@ -54,20 +71,39 @@ def new_rows(
         raise Refusal(node, f"the table has no column `{min(unknown)}`")
     values = []
     for column in columns:
-        term = stored_value(given.get(column.name.lower(), exp.null()), column, node, dialect)
+        term = _stored_value(given.get(column.name.lower(), exp.null()), column, node, dialect)
         values.append((new_column(column.name, term.type), term))
-    stored = tuple(column for column, _ in values)
-    return Project((Compute((rows,), (*rows.columns, *stored), tuple(values)),), stored, stored)
+    return _computed(rows, values)
+
+
+def _computed(rows: Relation, values: Sequence[Assignment]) -> Relation:
+    columns = tuple(column for column, _ in values)
+    return Project((Compute((rows,), (*rows.columns, *columns), tuple(values)),), columns, columns)
+
+
+def partitioned(rows: Relation, partitions: Sequence[str]) -> Relation:
+    """An empty text names the partition of null, and is read back as that."""
+    values = []
+    for column in rows.columns:
+        is_folder = column.type == TEXT and column.name.lower() in map(str.lower, partitions)
+        term = call("null_if", reference(column), constant("")) if is_folder else reference(column)
+        values.append((new_column(column.name, column.type), term))
+    return _computed(rows, values) if partitions else rows
 
 
 def appended(old: Relation, new: Relation) -> Relation:
     return SetOperation((old, new), tuple(new_column(column.name, column.type) for column in old.columns), "union")
 
 
-def without_partitions(old: Relation, values: Mapping[str, Term]) -> Relation:
+def without_partitions(
+    old: Relation, static: Mapping[str, exp.Expr], columns: Sequence[DeclaredColumn], dialect: Dialect
+) -> Relation:
     """The rows of the partitions that do not have all these values."""
-    columns = {column.name.lower(): reference(column) for column in old.columns}
-    tests = [call("is distinct", columns[name], value) for name, value in values.items()]
+    tests = [
+        call("is distinct", reference(column), _stored_value(value, declared, value, dialect))
+        for column, declared in zip(old.columns, columns, strict=True)
+        if (value := static.get(declared.name.lower()))
+    ]
     return Filter((old,), old.columns, reduce(lambda one, other: call("or", one, other), tests))
 
 

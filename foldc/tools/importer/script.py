@@ -96,8 +96,7 @@ class Script:
 
     def _create(self, node: exp.Create, comments: tuple[str, ...]) -> None:
         refuse_others(node, "this", "kind", "replace", "exists", "expression", "properties", "with_")
-        target = node.this.this if isinstance(node.this, exp.Schema) else node.this
-        declaration = declaration_of(node, self.dialect)
+        target, declaration = _target_of(node), declaration_of(node, self.dialect)
         name = self.catalog.name_of(target, is_temporary=declaration.is_temporary)
         old = self.catalog.tables.get(name)
         if old and (old.is_created or old.rows) and not node.args.get("replace"):
@@ -135,7 +134,7 @@ class Script:
                 self.catalog.schema = current
 
         table.view = translate if is_view else None
-        rows = table.rows = self.catalog.translate_view(target, table) if is_view else translate()
+        rows = table.rows = self.catalog.view_rows(target, table) if is_view else translate()
         self.catalog.tables[name] = table
         self.catalog.history.append(history.Defined(name, query, [column.name for column in rows.columns], is_view))
         return table
@@ -148,14 +147,11 @@ class Script:
         names += [column.name for column in rows.columns[len(names) :]]
         if repeated := [name for name in names if [other.lower() for other in names].count(name.lower()) > 1]:
             raise Refusal(node, f"two of its columns are called `{repeated[0]}`", "give one another name with AS")
-        if unknown := {name.lower() for name in declaration.partitions} - {name.lower() for name in names}:
-            raise Refusal(node, f"the query has no column `{min(unknown)}` to partition by")
-        if [name.lower() for name in names[len(names) - len(declaration.partitions) :]] != [
-            name.lower() for name in declaration.partitions
-        ]:
-            raise Refusal(node, "a table moves its partition columns to the end", "select them last, in their order")
+        partitions = [name.lower() for name in declaration.partitions]
+        if partitions and partitions != [name.lower() for name in names[-len(partitions) :]]:
+            raise Refusal(node, "the partition columns must be the query's last", "select them last, in their order")
         columns = tuple(new_column(name, column.type) for name, column in zip(names, rows.columns, strict=True))
-        return Project((rows,), columns, rows.columns)
+        return inserts.partitioned(Project((rows,), columns, rows.columns), partitions)
 
     # INSERT
 
@@ -176,35 +172,27 @@ class Script:
 
     def _insert(self, node: exp.Insert, rows: Relation, comments: tuple[str, ...]) -> None:
         refuse_others(node, "this", "expression", "overwrite", "by_name", "with_")
-        target = node.this.this if isinstance(node.this, exp.Schema) else node.this
-        if not isinstance(target, exp.Table):
-            raise Refusal(node, "only a table can be inserted into", "make this query the script's last, or a table")
+        target = _target_of(node)
         name, spec = self.catalog.name_of(target), inserts.partition_spec(target)
         table = self.catalog.tables.setdefault(name, Table())
         if table is None or table.view:
             raise Refusal(target, f"`{name}` is a view, or has been dropped", "create a table of that name first")
-        static = {column: value for column, value in spec.items() if value}
         old = table.rows if table.is_fresh else self.catalog.rows_so_far(target, name, table)
         known = [column for column in table.declaration.columns if column.type] or _columns_of(old)
         columns = known or self._assumed_columns(node, name, rows, spec)
         table.declaration.partitions = partitions = table.declaration.partitions or list(spec)
-        if node.args.get("by_name"):
-            filled = [column.name for column in rows.columns]
-        else:
-            listed = [each.name for each in node.this.expressions] if isinstance(node.this, exp.Schema) else []
-            filled = listed or [column.name for column in columns if column.name.lower() not in static]
-            filled += [column for column in spec if listed and column not in (*static, *map(str.lower, listed))]
-        left_out = (column for column in columns if column.name.lower() not in map(str.lower, filled))
-        constants = {column.name.lower(): column.default for column in left_out if column.default} | static
+        static = {column: value for column, value in spec.items() if value}
+        filled, constants = inserts.filled_columns(node, rows, columns, spec)
         new = inserts.new_rows(target, rows, filled, constants, columns, self.dialect)
+        new = inserts.partitioned(new, [name for name in partitions if name.lower() not in static])
         if not known:
             self.catalog.history.append(history.Declared(name, _columns_of(new)))
         replaced_by = self._replaced_by(table, partitions, static) if node.args.get("overwrite") else None
         if old and replaced_by != []:
+            if table.has_files and not table.is_written:
+                self.notes.append(f"`{name}` starts with the rows of its files, which are left as they are")
             if replaced_by and static.keys() >= set(replaced_by):
-                declared = {column.name.lower(): column for column in columns}
-                values = {key: inserts.stored_value(static[key], declared[key], node, self.dialect) for key in static}
-                old = inserts.without_partitions(old, values)
+                old = inserts.without_partitions(old, static, columns, self.dialect)
             elif replaced_by:
                 old = inserts.without_partitions_of(old, new, replaced_by)
             new = inserts.appended(old, new)
@@ -276,6 +264,13 @@ class Script:
             events.append(history.Selected(write, query))
         # A file that is copied to twice holds the later rows.
         return list({event.write.path: event.write for event in events if isinstance(event, history.Selected)}.values())
+
+
+def _target_of(node: exp.Create | exp.Insert) -> exp.Table:
+    target = node.this.this if isinstance(node.this, exp.Schema) else node.this
+    if not isinstance(target, exp.Table) or not isinstance(target.this, exp.Identifier):
+        raise Refusal(node, "only a table can take these rows", "make the query the script's last, or name a table")
+    return target
 
 
 def _query_of(node: exp.Create | exp.Insert) -> exp.Expr:

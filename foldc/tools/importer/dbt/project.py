@@ -44,7 +44,7 @@ def import_project(
     tests = [node for node in manifest.nodes.values() if node.kind == "test"]
     assertions = Assertions(script.dialect, lambda id: _rows_of(script, manifest, id))
     script.notes += assertions.add_all(tests)
-    return written(script, script.outputs(stored), pipeline, list(assertions.phases.values()))
+    return written(script, stored, pipeline, list(assertions.phases.values()))
 
 
 def _notes_on(node: Node) -> list[str]:
