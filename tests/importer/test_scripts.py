@@ -59,6 +59,7 @@ def refusal(folder, sql, dialect="duckdb"):
         ("CREATE TABLE t (a INT, b TEXT DEFAULT 'x', c INT); INSERT INTO t (a) VALUES (1.6); FROM t", [(2, "x", None)]),
         ("CREATE TABLE t (a INT, b INT); INSERT INTO t BY NAME SELECT 1 b, 2 a; FROM t", [(2, 1)]),
         ("CREATE TABLE t (a INT); WITH c AS (SELECT 7) INSERT INTO t FROM c; FROM t", [(7,)]),
+        ("CREATE VIEW v (n) AS SELECT id FROM sales ORDER BY -id; FROM v LIMIT 1", [(4,)]),
         ("CREATE TEMP TABLE t (a INT); SELECT count(*) FROM t", [(0,)]),
         ("CREATE TABLE shops (shop TEXT, city TEXT); SELECT city FROM shops WHERE shop = 'a'", [("Oslo",)]),
         ("CREATE SCHEMA s; USE s; CREATE TABLE t AS SELECT 1 x; USE main; SELECT x + 1 FROM s.t", [(2,)]),
@@ -129,6 +130,12 @@ DYNAMIC_MODE = "SET spark.sql.sources.partitionOverwriteMode=dynamic"
 def test_which_partitions_are_replaced(folder, dialect, setting, storage, partition, query, ids):
     sql = PARTITIONED.format(setting=setting, storage=storage, partition=partition, query=query)
     assert [row[0] for row in outputs(folder, sql, dialect)["t"]] == ids
+
+
+def test_an_empty_text_is_the_partition_of_null(folder):
+    imported(folder, "CREATE TABLE t USING parquet PARTITIONED BY (p) AS SELECT 1 AS a, '' AS p", "spark")
+    run_pipeline(folder / "p.fold")
+    assert [path.name for path in (folder / "out/t").glob("p=*")] == ["p=__HIVE_DEFAULT_PARTITION__"]
 
 
 def test_a_nightly_partition_is_added_to_those_of_earlier_runs(folder):
@@ -214,6 +221,9 @@ def test_a_partitioned_table_in_a_warehouse(tmp_path):
         ("duckdb", "COPY shops FROM 'x.csv'", "COPY FROM is not supported"),
         ("duckdb", "FROM read_csv('sales.csv', ignore_errors = true)", "the option `ignore_errors` is not supported"),
         ("duckdb", "FROM read_csv('none.csv')", "none.csv is not a file"),
+        ("duckdb", "COPY shops TO", "COPY needs the name of a file"),
+        ("duckdb", "COPY (SELECT id, day FROM sales ORDER BY shop) TO 'x' (PARTITION_BY day)", "their own columns"),
+        ("postgres", "CREATE TABLE t (id serial, n int); INSERT INTO t (n) VALUES (1)", "nextval()"),
         ("spark", "SET spark.sql.ansi.enabled=false", "may change what the queries mean"),
         ("spark", "SELECT * FROM a.shops, b.shops", "would be both `a.shops` and `b.shops`"),
     ],

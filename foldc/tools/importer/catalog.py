@@ -15,7 +15,7 @@ from foldc.tools.importer.history import TEMPORARY, Event, Loaded, TableName
 from foldc.tools.importer.refusals import Refusal
 from foldc.tools.importer.relations import Read, Relation, Values, Window
 from foldc.tools.importer.sources import Source, Warehouse
-from foldc.tools.importer.terms import new_column, null_of
+from foldc.tools.importer.terms import SortTerm, new_column, null_of
 from foldc.tools.importer.values import Dialect
 from foldc.tools.init.pipeline import data_name
 
@@ -81,6 +81,8 @@ class Catalog:
         # None is one that was dropped.
         self.tables: dict[TableName, Table | None] = {}
         self.sources: dict[Read, Source] = {}
+        # Of the tables and views whose query has one. Engines keep it, and a LIMIT may rely on that.
+        self.orders: dict[Relation, tuple[SortTerm, ...]] = {}
         self.history: list[Event] = []
         self._owners: dict[str, TableName] = {}
         # The views that are being translated, innermost last.

@@ -93,7 +93,7 @@ def _columns(nodes: Iterable[exp.Expr], dialect: Dialect) -> Iterable[DeclaredCo
         if isinstance(node, exp.Identifier | exp.Column):
             yield DeclaredColumn(node.name)
         elif isinstance(node, exp.ColumnDef):
-            default = None
+            default = exp.Anonymous(this="nextval") if node.kind and "SERIAL" in node.kind.this.name else None
             for constraint in node.constraints:
                 if isinstance(constraint.kind, exp.DefaultColumnConstraint):
                     default = constraint.kind.this

@@ -44,9 +44,9 @@ def table_output(stem: str, table: Table, rows: Relation) -> Write:
 def copy_output(copy: exp.Copy, write: Write, dialect: str) -> Write:
     """The file keeps its name, and goes into the folder of outputs."""
     refuse_others(copy, "this", "files", "params", "credentials")
-    file = copy.args["files"][0]
+    file = [*copy.args.get("files", ()), copy][0]
     name = re.sub(r"[^\w.-]+", "_", PurePosixPath(file.name).name).strip(".")
-    if not name or not (file.is_string or dialect == "duckdb"):
+    if not name or not file.is_string:
         raise Refusal(file, "COPY needs the name of a file", "write the query alone, for a result.csv")
     suffixes = [suffix[1:] for suffix in PurePosixPath(name).suffixes if suffix[1:] in _FORMATS]
     given = {"format": "text"} if dialect == "postgres" else {"format": [*suffixes, "csv"][0], "header": "true"}
@@ -56,8 +56,9 @@ def copy_output(copy: exp.Copy, write: Write, dialect: str) -> Write:
         option, value = parameter.name.lower(), parameter.expression
         if option == "csv":
             given |= {"format": "csv"} | ({value.name.lower(): "true"} if value else {})
-        elif option == "partition_by":
-            bins = [each.name.lower() for each in value.find_all(exp.Identifier, bfs=False)] or [value.name.lower()]
+        elif option == "partition_by" and value:
+            names = [each.name.lower() for each in value.find_all(exp.Identifier, bfs=False)]
+            bins = list(dict.fromkeys(names or [value.name.lower()]))
         elif option not in _IGNORED_COPY_OPTIONS:
             given["delimiter" if option in ("sep", "delim") else option] = option_text(value).replace("\\t", "\t")
     format = _FORMATS.get(given.pop("format").lower())
@@ -66,6 +67,8 @@ def copy_output(copy: exp.Copy, write: Write, dialect: str) -> Write:
     if given or not format or len(separator) != 1 or not columns.keys() >= set(bins):
         hint = "it may have FORMAT csv, json or parquet, HEADER, DELIMITER, and PARTITION_BY some of its columns"
         raise Refusal(file, "this COPY has options that are not supported", hint)
+    if bins and not columns_in(*(key.value for key in write.order)).keys() <= set(write.columns):
+        raise Refusal(file, "partitions can be sorted only by their own columns", "select what the query orders by")
     options: dict[str, str | bool] = {"replace": "all"} if bins else {}
     if format == "csv":
         options |= ({} if has_header else {"header": False}) | ({} if separator == "," else {"separator": separator})

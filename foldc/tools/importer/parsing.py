@@ -33,11 +33,12 @@ def read_sql(path: Path) -> str:
     unmarked = "utf-16-be" if data[:1] == b"\0" else "utf-16-le" if data[1:2] == b"\0" else "utf-8-sig"
     encoding = _BYTE_ORDER_MARKS.get(data[:2], unmarked)
     try:
-        return re.sub(r"\r\n?", "\n", data.decode(encoding))
+        text = data.decode(encoding)
     except UnicodeDecodeError as error:
         before = error.object[: error.start].decode(encoding, "replace")
         whole = Statement(str(path), data.decode(encoding, "replace"))
         raise whole.error(len(before), 1, "this is neither UTF-8 nor UTF-16", "save the file as UTF-8") from None
+    return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
 
 
 @dataclass(frozen=True)

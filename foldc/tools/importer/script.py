@@ -18,7 +18,7 @@ from foldc.tools.importer.refusals import Refusal
 from foldc.tools.importer.relations import Named, Project, Query, Relation, Write
 from foldc.tools.importer.settings import Settings
 from foldc.tools.importer.sources import Warehouse
-from foldc.tools.importer.terms import new_column
+from foldc.tools.importer.terms import columns_in, new_column, reference, substituted
 from foldc.tools.importer.values import Dialect
 from foldc.tools.importer.writing.names import free_name, plain_word
 
@@ -26,6 +26,7 @@ _WAYS_ROUND: dict[type, str] = {
     exp.Update: "make a new table with CREATE TABLE AS, and CASE for the values that change",
     exp.Delete: "make a new table of the rows that stay, with CREATE TABLE AS",
     exp.Merge: "make a new table with CREATE TABLE AS and a FULL JOIN",
+    exp.Pivot: "group the rows, with an aggregate and a FILTER for each column",
     exp.Alter: "make a new table with CREATE TABLE AS",
 }
 _SUPPORTED = "a script may have queries, CREATE TABLE, CREATE VIEW, INSERT, COPY TO, DROP, USE and SET"
@@ -129,9 +130,16 @@ class Script:
         def translate() -> Relation:
             current, self.catalog.schema = self.catalog.schema, schema
             try:
-                return self._name(target.name, self._as_declared(target, self.rows(query), declaration), comments)
+                result = self.query(query)
             finally:
                 self.catalog.schema = current
+            rows = self._name(target.name, self._as_declared(target, limited(result), declaration), comments)
+            if columns_in(*(key.value for key in result.order)).keys() <= set(result.columns):
+                stored = dict(zip(map(reference, result.columns), map(reference, rows.columns), strict=True))
+                self.catalog.orders[rows] = tuple(
+                    key._replace(value=substituted(key.value, stored)) for key in result.order
+                )
+            return rows
 
         table.view = translate if is_view else None
         rows = table.rows = self.catalog.view_rows(target, table) if is_view else translate()
@@ -245,7 +253,8 @@ class Script:
             for name in [name for name, table in self.catalog.tables.items() if table and table.is_written][-1:]:
                 query = exp.select("*").from_(name.node())
                 rows = self.catalog.rows_of(query, name)
-                events.append(history.Selected(query_output(Query(rows, rows.columns), ()), query))
+                result = Query(rows, rows.columns, self.catalog.orders.get(rows, ()))
+                events.append(history.Selected(query_output(result, ()), query))
         selected = {index: event for index, event in enumerate(events) if isinstance(event, history.Selected)}
         taken = [event.write.path.partition(".")[0] for event in selected.values()]
 

@@ -85,7 +85,7 @@ class FromClause:
             result = cte()
         else:
             relation = self._context.catalog.relation(node)
-            result = Result(relation, relation.columns)
+            result = Result(relation, relation.columns, self._context.catalog.orders.get(relation, ()))
         tables = self._use(result, node, name, comments_in(node.this, node.args.get("alias")) + own_comments(node))
         if node.db and not node.alias:
             tables.fields = [replace(each, schema=self._context.key(node.args["db"])) for each in tables.fields]
