@@ -52,9 +52,9 @@ class Compilation:
 
         folded, analysis = self.fold(target=target), None
         if analyze:
-            from foldc.api.analysis import analyze as measure
+            from foldc.api.profiling.analysis import analyze as measure
 
-            analysis = measure(self.checked.plan, self.fold().plan, self.options, self.folding)
+            analysis = measure((folded if target == TARGETS[0] else self.fold()).plan, self.options, self.folding)
         return explain(self.checked, folded, target, self.folding, steps=steps, analysis=analysis)
 
 

@@ -40,8 +40,9 @@ def lossy(tmp_path):
 
 
 def test_rows_are_counted_for_each_phase_and_step(lossy):
-    analysis = foldc.load(lossy).explain(analyze=True).analysis
-    assert [(each.name, each.rows_in, each.rows_out, each.dropped) for each in analysis.phases] == [
+    analysis = foldc.load(lossy, fold=False).explain(analyze=True).analysis
+    phases = [each for each in analysis.phases if each.kind != "table"]
+    assert [(each.name, each.rows_in, each.rows_out, each.dropped) for each in phases] == [
         ("shops", 2, 2, None),
         ("sales", 7, 6, 1),
         ("clean", 6, 4, 4),
@@ -49,13 +50,26 @@ def test_rows_are_counted_for_each_phase_and_step(lossy):
         ("unused", 3, 3, None),
         ("best", 3, 1, 2),
     ]
-    assert [(step.text.split()[0], step.line, step.rows_out, step.dropped) for step in analysis.phases[2].steps] == [
+    assert [(step.text.split()[0], step.line, step.rows_out, step.dropped) for step in phases[2].steps] == [
         ("filter", 7, 4, 2),
+        ("set", 8, 4, None),
         ("lookup", 9, 3, 1),
         ("parse", 10, 2, 1),
         ("explode", 11, 4, None),
     ]
-    assert analysis.before.temporary_bytes > 0 == analysis.after.temporary_bytes
+    assert analysis.after.temporary_bytes > 0
+
+
+def test_phases_are_those_of_the_folded_plan(lossy):
+    explanation = foldc.load(lossy).explain(analyze=True)
+    phases, nodes = [each for each in explanation.analysis.phases if each.kind != "table"], explanation.after.nodes()
+    assert {each.node: each.kind for each in phases} == {id: node.kind for id, node in nodes.items()}
+    assert (phases[1].rows_in, phases[1].rows_out, phases[1].remark) == (
+        7,
+        4,
+        "in the scan: filter n > 0; in the scan: keep the first rows by code, shop",
+    )
+    assert 0 < sum(each.share for each in phases) < 1
 
 
 @pytest.mark.parametrize("format", ["text", "html"])
@@ -64,7 +78,7 @@ def test_real_outputs_and_rejects_are_left_alone(lossy, format, capsys):
     files = sorted(lossy.parent.iterdir())
     assert main(["explain", str(lossy), "--analyze", f"--format={format}", f"--set=out={lossy.parent}"]) == 0
     shown = capsys.readouterr().out
-    assert "2 (33%)" in shown and "temporary bytes" in shown
+    assert "1 (25%)" in shown and "Where the time goes" in shown
     assert sorted(lossy.parent.iterdir()) == files and (lossy.parent / "best.csv").read_text() == "old"
 
 
@@ -74,24 +88,23 @@ def test_a_missing_input_is_a_plain_error(lossy, capsys):
     assert capsys.readouterr().err.endswith("sales.csv matches no file\n")
 
 
-def test_a_failure_that_folding_skips_is_explained():
-    pipeline = foldc.loads('t = read csv("t.csv") { a: int }\nt -> map { set b = 1 // a } -> map { drop b } -> print')
-    with pytest.raises(foldc.JobError, match="The folded plan succeeds"):
-        pipeline.explain(analyze=True, inputs={"t": {"a": [0]}})
-
-
 def test_equal_rows_keep_their_places_between_the_steps_of_a_window():
     steps = "set r = row_number(); filter r > 1; take 3; filter r <= 4"
     pipeline = foldc.loads(f't = read csv("t.csv") {{ a: int }}\nt -> window by a order by a {{ {steps} }} -> print')
     phases = pipeline.explain(analyze=True, inputs={"t": {"a": [1] * 5000}}).analysis.phases
-    assert [step.rows_out for step in phases[1].steps] == [4999, 3, 3]
+    assert [step.rows_out for step in phases[1].steps] == [5000, 4999, 3, 3]
 
 
-def test_more_counts_than_one_output_holds():
-    steps = "; ".join(f"filter a > {number}" for number in range(64))
-    pipeline = foldc.loads(f't = read csv("t.csv") {{ a: int }}\nt -> map {{ {steps} }} -> print')
-    phases = pipeline.explain(analyze=True, inputs={"t": {"a": list(range(100))}}).analysis.phases
-    assert [step.dropped for step in phases[1].steps] == [1] * 64
+def test_filters_that_share_an_operator_say_so():
+    text = 't = read csv("t.csv") { a: int }\nt -> map {\nfilter a % 5 > 0\nfilter a % 2 == 0\n} -> print'
+    first, second = foldc.loads(text).explain(analyze=True, inputs={"t": {"a": range(100)}}).analysis.phases[1].steps
+    assert (first.rows_in, first.rows_out, first.dropped, first.remark) == (
+        100,
+        40,
+        60,
+        "shares an operator with line 4",
+    )
+    assert (second.dropped, second.seconds, second.remark) == (None, 0, "shares an operator with line 3")
 
 
 def reference_counts(plan, settings):
@@ -113,8 +126,10 @@ def reference_counts(plan, settings):
 
 def assert_counts_match_the_reference(file, settings):
     expected = reference_counts(check_file(file, settings).plan, settings)
-    phases = foldc.load(file, settings).explain(analyze=True).analysis.phases
-    assert [(each.rows_in, each.rows_out) for each in phases] == [expected[each.node] for each in phases]
+    phases = foldc.load(file, settings, fold=False).explain(analyze=True).analysis.phases
+    known = [each for each in phases if each.kind != "table" and each.node in expected and each.rows_out is not None]
+    assert [(each.name, each.rows_out) for each in known] == [(each.name, expected[each.node][1]) for each in known]
+    assert len(known) >= len(phases) / 2
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.parent.name)

@@ -138,7 +138,7 @@ def test_the_plan_does_not_grow_and_its_body_is_folded(saved):
 def test_analyze_counts_the_last_round(saved, rounds, rows):
     loop = f"repeat rounds {{ map low {{ filter n < 50 }} -> {DOUBLE} }}"
     file = saved(f"param rounds: int = {rounds}{READS}numbers -> {loop} -> print", FILES)
-    (low,) = (phase for phase in foldc.load(file).explain(analyze=True).analysis.phases if phase.name == "low")
+    (low,) = (phase for phase in foldc.load(file).explain(analyze=True).analysis.phases if "low" in phase.name)
     assert (low.rows_in, low.rows_out) == rows
 
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from foldc.model.errors import JobError
@@ -17,7 +17,7 @@ from foldc.runtime.udf.vectors import Vector, where_present, where_true
 
 
 class BatchFunction:
-    """Any thread may call it, but the user's code runs on one at a time."""
+    """The user's code runs inside `in_turn()`, by which several threads can share it."""
 
     def __init__(
         self,
@@ -26,14 +26,14 @@ class BatchFunction:
         where: str,
         modules: UserModules,
         hidden: HiddenParams,
-        lock: Any = None,
+        in_turn: Callable[[], AbstractContextManager[Any]] = nullcontext,
     ) -> None:
         self._function = function
         self._where = where
         self._hidden = hidden
         # The function may import from its folder when it is called.
         self._modules = modules
-        self._lock = lock or threading.Lock()
+        self._in_turn = in_turn
         self._loaded = load_function(function, base, modules)
         try:
             self._type = arrow_type(function.result)
@@ -51,7 +51,7 @@ class BatchFunction:
     def _results(self, columns: Sequence[Any], rows: int) -> Any:
         arguments = list(map(_argument, columns, self._function.arrays))
         try:
-            with self._lock:
+            with self._in_turn():
                 returned = self._loaded(*arguments)
         except (Exception, SystemExit) as error:
             raise self._failure(columns, error) from None

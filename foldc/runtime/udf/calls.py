@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -46,9 +45,8 @@ class ArrowCalls:
             from foldc.runtime.udf.batches import BatchFunction
 
             load_inlined(functions.declared.values(), functions.base, functions.modules)
-            batches = BatchFunction(
-                function, functions.base, site.where, functions.modules, functions.hidden, pool.lock
-            )
+            in_turn = partial(functions.usage.timing, site, 1, pool.lock)
+            batches = BatchFunction(function, functions.base, site.where, functions.modules, functions.hidden, in_turn)
             return functions.skipping_nulls(site, batches)
         calls: Callable[..., Vector] = self._waiting(site) if function.waits else Spreader(site, pool)
         if site.cached and function.pure:
@@ -67,7 +65,7 @@ class ArrowCalls:
 
         def compute(columns: Sequence[Vector], count: int, on_done: OnDone | None = None) -> Vector:
             rows = list(zip(*(column.values for column in columns), strict=True)) if columns else [()] * count
-            with self._pool.lock if function.concurrency == 1 else nullcontext():
+            with self._pool.functions.usage.timing(site, count, self._pool.lock if function.concurrency == 1 else None):
                 results = calls.each(rows, on_done)
             return vector_of(list(map(take, results)) if take else results, function.result)
 

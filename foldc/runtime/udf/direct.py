@@ -15,6 +15,7 @@ from foldc.runtime.udf.batch_size import BatchSizeLimit
 from foldc.runtime.udf.binding import Binding
 from foldc.runtime.udf.failures import HiddenParams
 from foldc.runtime.udf.modules import UserModules, load_inlined
+from foldc.runtime.udf.usage import Usage
 from foldc.runtime.udf.values import WrongResult, snapshot_taker
 from foldc.runtime.udf.vectors import Compute, Vector, concatenated, mask_of, scattered, vector_of, where_present
 
@@ -27,6 +28,7 @@ class Functions:
         self.base = base
         self.hidden = hidden
         self.modules = UserModules()
+        self.usage = Usage()
 
     def binding(self, site: CallSite) -> Binding:
         load_inlined(self.declared.values(), self.base, self.modules)
@@ -44,18 +46,25 @@ class Functions:
         """A single call is made for every row that it is given, nulls or not."""
         if isinstance(task, FusedRun):
             return FusedSteps(task, lambda site: self.skipping_nulls(site, self.direct(site)))
-        return partial(_call_each, self.binding(task))
+        return partial(_call_each, self.binding(task), partial(self.usage.timing, task))
 
     def skipping_nulls(self, site: CallSite, compute: Compute) -> Compute:
         function = self.declared[site.function]
-        return where_present(function.optional, compute, function.result)
+
+        def counted(columns: Sequence[Vector], count: int) -> Vector:
+            self.usage.add({(site, "rows"): count})
+            return compute(columns, count)
+
+        return where_present(function.optional, counted, function.result)
 
 
-def _call_each(binding: Binding, columns: Sequence[Vector], count: int) -> Vector:
+def _call_each(binding: Binding, timing: Callable[[int], Any], columns: Sequence[Vector], count: int) -> Vector:
     def row_at(position: int) -> list[Any]:
         return [column.slice(position, 1).values[0] for column in columns]
 
-    snapshots = binding.snapshots([column.own_values() for column in columns], count, row_at)
+    arguments = [column.own_values() for column in columns]
+    with timing(count):
+        snapshots = binding.snapshots(arguments, count, row_at)
     try:
         return vector_of(snapshots, binding.function.result, checks=True)
     except (WrongResult, struct.error, UnicodeError):

@@ -25,6 +25,7 @@ from foldc.runtime.udf.direct import Functions
 from foldc.runtime.udf.modules import module_path
 from foldc.runtime.udf.recording import Dependency, Recorder, is_recording, record
 from foldc.runtime.udf.sources import may_keep_state
+from foldc.runtime.udf.usage import Amounts
 from foldc.runtime.udf.vectors import Compute, OnDone, Vector, concatenated
 
 # Workers start after this much CPU time in the run's calls, and take the batches that cost more than sending them.
@@ -96,7 +97,7 @@ def serve_calls(request_pipe: int, reply_pipe: int, pickled: bytes, records: boo
             except JobError as error:
                 reply = str(error)
             sys.stdout.flush()
-            _send(replies, (reply, recorder.news() if recorder else {}))
+            _send(replies, (reply, recorder.news() if recorder else {}, functions.usage.take()))
 
 
 class _Worker:
@@ -191,9 +192,10 @@ class CallPool:
         worker = self._idle.get()
         try:
             _send(worker.requests, request)
-            answer: tuple[bytes | str, dict[Dependency, str]] = pickle.load(worker.replies)
-            reply, reads = answer
+            answer: tuple[bytes | str, dict[Dependency, str], Amounts] = pickle.load(worker.replies)
+            reply, reads, usage = answer
             record(reads)
+            self.functions.usage.add(usage)
         except (OSError, EOFError, pickle.UnpicklingError):
             status = worker.process.wait()
             how = f"was killed ({signal.strsignal(-status)})" if status < 0 else f"exited with status {status}"

@@ -67,7 +67,7 @@ class Scalars(Flattener):
         self.context = context
         self.query = query
         self.where = describe_origin(origin)
-        self.phase = origin.phase
+        self.origin = query.origin = origin
 
     def sql(self, expression: Expression) -> exp.Expression:
         """The expression, for the query's open SELECT."""
@@ -90,7 +90,7 @@ class Scalars(Flattener):
     def fence(self, value: exp.Expression, type: Type, name: str) -> Column:
         """Engines move no condition below a volatile column that it reads."""
         column = self.context.new_column(name, type)
-        self.query.label = self.phase
+        self.query.work_for(self.origin)
         fenced = case(self.context.dialect.volatile(), value)
         fenced.meta["is_fence"] = True
         self.query.define(column, fenced)
@@ -114,7 +114,7 @@ class Scalars(Flattener):
 
     def _in_open_select(self, flat: Expression) -> exp.Expression:
         self.query.ready(*columns_in(flat))
-        self.query.label = self.phase
+        self.query.work_for(self.origin)
         return self._render(flat)
 
     def _held(self, flat: Expression) -> Expression:

@@ -38,6 +38,7 @@ def lower_grouping_sets(context: Context, query: Query, reduces: Sequence[Reduce
 
     queries = {}
     for node in reduces:
+        context.job.node = node
         grouping = next(each for each in sets if wanted[node.id] <= each)
         branch = queries[node.id] = context.query(rows)
         if marker:

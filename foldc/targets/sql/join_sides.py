@@ -82,7 +82,7 @@ def join_queries(
     """Join `right` to `left`, which gains the `taken` columns."""
     tested = [each for each in columns_in(*tests) if each not in left.names]
     rows = right.as_relation([*their_keys, *taken, *tested])
-    join = OpenJoin(context, left, rows, node.origin.phase)
+    join = OpenJoin(context, left, rows, node.origin)
     clause = join.on(our_keys, their_keys, miss, tests)
     if tests and node.as_of:
         clause.set("method", "ASOF")

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from sqlglot import exp
 
 from foldc.plan.expressions import Call, Column, Expression, Ref
+from foldc.plan.steps import Origin
 from foldc.targets.sql.expressions import Context
 from foldc.targets.sql.names import column, function, table
 from foldc.targets.sql.query import Query, Relation
@@ -18,10 +19,10 @@ _KINDS = {
 class OpenJoin:
     """Starts a SELECT of `left` that joins `rows`. It stays open for columns to be added, until `left` closes it."""
 
-    def __init__(self, context: Context, left: Query, rows: Relation, phase: str) -> None:
+    def __init__(self, context: Context, left: Query, rows: Relation, origin: Origin) -> None:
         self._dialect, self._left, self._rows = context.dialect.name, left, rows
         left.attach(rows)
-        left.label = phase
+        left.work_for(origin)
         # Both sides may be one relation.
         self._alias = context.relations.new("other") if rows.name == left.select.source else None
 

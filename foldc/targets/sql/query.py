@@ -13,6 +13,8 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from foldc.plan.expressions import Column
+from foldc.plan.nodes import Node
+from foldc.plan.steps import Origin
 from foldc.planner.names import Names
 from foldc.planner.physical import Materialize
 from foldc.targets.sql.names import aliased, column, identifier, table
@@ -91,6 +93,8 @@ class Query:
         self.select = Select(relation.name, list(relation.ctes))
         # Names the next CTE.
         self.label = relation.name
+        # The line that is being lowered.
+        self.origin: Origin | None = None
         # Whether it holds an `else fail` check.
         self.is_delicate = relation.is_delicate
         # By name: through how many computed columns each is defined. One that can fail counts as too many.
@@ -122,7 +126,13 @@ class Query:
 
     def read(self, each: Column, *, qualified: bool = False) -> exp.Column:
         self.select.reads[self.names[each]] = None
-        return column(self.names[each], self.select.source if qualified else None)
+        read = column(self.names[each], self.select.source if qualified else None)
+        if self.job.mark and self.origin:
+            self.job.mark(read, self.job.node, self.origin)
+        return read
+
+    def work_for(self, origin: Origin) -> None:
+        self.origin, self.label = origin, origin.phase
 
     def define(self, each: Column, value: exp.Expression, *, forced: bool = False, can_fail: bool = False) -> None:
         self.names[each] = name = self._column_names.new(each.name)
@@ -206,7 +216,14 @@ class Query:
             last = self._closed.pop()
         wanted = [self.names[each] for each in columns]
         ctes = self._ctes(_needed_by(last, wanted))
-        return with_ctes([*ctes, *last.ctes], last.build(list(zip(wanted, aliases, strict=True))))
+        select = last.build(list(zip(wanted, aliases, strict=True)))
+        return with_ctes([*ctes, *last.ctes], self._marked(select, self.job.node))
+
+    def _marked(self, select: exp.Select, node: Node) -> exp.Select:
+        """Notes whose rows a statement gives."""
+        if self.job.mark:
+            self.job.mark(select, node, node.origin)
+        return select
 
     def finish_as(self, name: str, columns: Sequence[Column]) -> tuple[exp.Select, Relation]:
         """End the query, and describe its rows once they are kept under a name."""
@@ -229,7 +246,8 @@ class Query:
         for select, body in zip(self._closed, reversed(built), strict=True):
             ctes += select.ctes
             if select.materialized:
-                self._store(CreateTable(select.name, with_ctes(ctes, body), select.materialized, select.partitions))
+                query = with_ctes(ctes, self._marked(body, select.materialized.node))
+                self._store(CreateTable(select.name, query, select.materialized, select.partitions))
                 ctes = []
             else:
                 ctes.append(cte(select.name, body))

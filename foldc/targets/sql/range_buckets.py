@@ -152,7 +152,8 @@ class Line:
         self, query: Query, name: str, template: str, *arguments: Column, type: Type = FLOAT, forced: bool = False
     ) -> Column:
         query.ready(*arguments)
-        query.label, result = self._origin.phase, self._context.new_column(name, type)
+        query.work_for(self._origin)
+        result = self._context.new_column(name, type)
         query.define(result, Filler(self._site.dialect, list(map(query.read, arguments))).fill(template), forced=forced)
         return result
 

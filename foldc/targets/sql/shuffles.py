@@ -33,7 +33,7 @@ class Operands:
 
     def define(self, over: Callable[[exp.Expression], exp.Expression] = lambda raw: raw) -> None:
         query = self._query
-        query.label = self._aggregate.origin.phase
+        query.work_for(self._aggregate.origin)
         argument = query.read(self._argument) if self._argument else None
         order = sort_keys(query, self._order, self._dialect)
         query.define(self._aggregate.column, aggregate_sql(self._aggregate, argument, order, self._dialect, over))
@@ -76,7 +76,7 @@ def lower_reduce(context: Context, query: Query, node: Reduce, partitioned: Hash
         lower_step(context, query, key)
     aggregates = [Operands(context, query, aggregate) for aggregate in node.aggregates]
     query.after_outputs()
-    query.label = node.origin.phase
+    query.work_for(node.origin)
     codes, query.codes = query.codes, {}
     keys = [codes.get(key.column, key.column) for key in node.keys]
     group_by(query, keys, aggregates, partitioned)
@@ -89,7 +89,7 @@ def lower_join(context: Context, left: Query, right: Query, node: Join) -> None:
     their_keys = [Scalars(context, right, node.origin).fenced(key, "key") for key in node.right_keys]
     rows = right.as_relation([*their_keys, *(theirs for _, theirs in node.added)])
     our_keys = [Scalars(context, left, node.origin).fenced(key, "key") for key in node.left_keys]
-    join = OpenJoin(context, left, rows, node.origin.phase)
+    join = OpenJoin(context, left, rows, node.origin)
     join.on(our_keys, their_keys, node.miss)
     join.add(node.added)
     if node.miss == "both":

@@ -12,6 +12,7 @@ from foldc.model.calls import PythonTask
 from foldc.model.pushdown import Pushdown
 from foldc.plan.expressions import Param
 from foldc.plan.nodes import Node
+from foldc.plan.steps import Origin
 from foldc.planner.physical import Apply, Broadcast, Check, GroupingSets, Job, Materialize, Operator, Write
 
 
@@ -44,6 +45,8 @@ class Dialect:
     calls_by_vector: bool = False
     # Whether a join with a lookup table needs a hint to be replicated.
     hints_broadcast: bool = False
+    # For a profiled run: notes on a column or a query the node, and the line of it, that it is for.
+    mark: Callable[[exp.Expression, Node, Origin], None] | None = None
 
 
 @dataclass(frozen=True)
@@ -228,6 +231,8 @@ def _temporary_tables(statements: Sequence[Statement]) -> dict[str, Materialize]
 @dataclass
 class SqlJob:
     job: Job
+    # The dialect's.
+    mark: Callable[[exp.Expression, Node, Origin], None] | None = None
     statements: list[Statement] = field(default_factory=list)
     # Ordered sets of names. Inputs are views named as their specs, with the declared columns.
     inputs: dict[str, None] = field(default_factory=dict)

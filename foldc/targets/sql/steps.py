@@ -77,7 +77,7 @@ def _probe(scalars: Scalars, step: Lookup | Exists) -> None:
     context, query = scalars.context, scalars.query
     rows, their_keys = context.tables[step.table]
     keys = [scalars.fenced(key, "key") for key in step.keys]
-    join = OpenJoin(context, query, rows, scalars.phase)
+    join = OpenJoin(context, query, rows, scalars.origin)
     if context.dialect.hints_broadcast:
         query.select.hint = exp.Hint(expressions=[function("BROADCAST", identifier(rows.name))])
     if isinstance(step, Exists):

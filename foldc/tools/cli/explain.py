@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--analyze",
         action="store_true",
-        help="run on the data, writing no output, and show each phase's rows and what folding saves",
+        help="run once on the data, writing no output, and show where the rows and the time go",
     )
     group = parser.add_argument_group("options for --analyze")
     group.add_argument("--threads", type=positive_count, metavar="N", help="use N cores (default: all)")

@@ -8,16 +8,7 @@ from pathlib import Path
 from foldc.tools.diagnostics import visible
 from foldc.tools.explain.drawing import draw
 from foldc.tools.explain.explanation import Findings, NoteView, by_rule
-from foldc.tools.explain.measurements import (
-    COST_HEADINGS,
-    COST_REMARK,
-    COST_TITLE,
-    ROW_HEADINGS,
-    ROWS_TITLE,
-    Cells,
-    cost_cells,
-    row_cells,
-)
+from foldc.tools.explain.measurements import Cells, Finding, findings, summary_title, tables
 from foldc.tools.explain.outline import counts_of
 from foldc.tools.explain.plan_view import PlanView
 
@@ -59,17 +50,16 @@ def _prose(text: str) -> str:
 
 def _content(explanation: Findings) -> Iterator[str]:
     analysis = explanation.analysis
-    rows = {phase.node: phase.rows_out for phase in analysis.phases} if analysis else {}
-    yield f'<h1>{_text(explanation.title)}</h1>\n<p>{_LEGEND}</p>\n<div class="plans">'
-    # Reads and writes keep their ids, and their rows, through every pass.
-    yield _plan("Before", explanation.before, explanation.pipeline, rows)
-    yield _plan("After", explanation.after, explanation.pipeline, rows)
-    yield "</div>"
+    yield f"<h1>{_text(explanation.title)}</h1>"
     if analysis:
-        yield f"<h2>{ROWS_TITLE}</h2>\n{_numbers(ROW_HEADINGS, row_cells(analysis))}"
-        yield f"<h2>{COST_TITLE}</h2>\n{_numbers(COST_HEADINGS, cost_cells(analysis))}"
-        if explanation.streams_between_jobs:
-            yield f"<p>{COST_REMARK}</p>"
+        found = (_finding(explanation, each) for each in findings(analysis))
+        yield f"<h2>{summary_title(analysis)}</h2>\n{_table(found)}"
+    yield f'<p>{_LEGEND}</p>\n<div class="plans">'
+    yield _plan("Before", explanation.before, explanation.pipeline, {})
+    yield _plan("After", explanation.after, explanation.pipeline, explanation.measured_rows)
+    yield "</div>"
+    for table in tables(analysis) if analysis else ():
+        yield f"<h2>{table.title}</h2>\n{_numbers(table.headings, table.rows)}"
     for title, notes, _ in explanation.note_lists:
         yield f"<h2>{title}</h2>\n{_notes(explanation, notes) if notes else '<p>None.</p>'}"
     if explanation.idle:
@@ -94,11 +84,18 @@ def _notes(explanation: Findings, notes: Sequence[NoteView]) -> str:
     return _table(cells(note) for found in by_rule(notes).values() for note in found)
 
 
+def _finding(explanation: Findings, finding: Finding) -> str:
+    details = "".join(f"<small>{_text(each)}</small>" for each in finding.details)
+    brief = "".join(f'<td class="brief">{_text(each)}</td>' for each in (finding.label, explanation.location(finding)))
+    return f"{brief}<td>{_text(finding.text)}{details}</td>"
+
+
 def _numbers(headings: Cells, rows: Iterable[Cells]) -> str:
     def cells(row: Cells, tag: str = "td") -> str:
-        name = f'<td class="inner"><code>{_text(row.name)}</code></td>' if row.is_step else None
+        remark = f"<small>{_text(row.remark)}</small>" if row.remark else ""
+        name = f'<td class="inner"><code>{_text(row.name)}</code>{remark}</td>' if row.is_step else None
         numbers = "".join(f'<{tag} class="number">{escape(number)}</{tag}>' for number in row.numbers)
-        return (name or f"<{tag}>{_text(row.name)}</{tag}>") + numbers
+        return (name or f"<{tag}>{_text(row.name)}{remark}</{tag}>") + numbers
 
     return _table([cells(headings, "th"), *map(cells, rows)])
 

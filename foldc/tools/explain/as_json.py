@@ -5,7 +5,7 @@ import json
 from foldc.tools.explain.explanation import Findings
 
 # Goes up when a field is removed or changes its meaning.
-VERSION = 1
+VERSION = 2
 
 
 def render(explanation: Findings) -> str:

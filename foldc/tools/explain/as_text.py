@@ -13,16 +13,7 @@ from rich.text import Text
 
 from foldc.tools.diagnostics import visible
 from foldc.tools.explain.explanation import Findings, NoteView, by_rule
-from foldc.tools.explain.measurements import (
-    COST_HEADINGS,
-    COST_REMARK,
-    COST_TITLE,
-    ROW_HEADINGS,
-    ROWS_TITLE,
-    Cells,
-    cost_cells,
-    row_cells,
-)
+from foldc.tools.explain.measurements import Analysis, Cells, findings, summary_title, tables
 from foldc.tools.explain.outline import OutlineLine, Tone, counts_of, outlines, title_of
 from foldc.tools.explain.plan_view import PlanView
 
@@ -70,6 +61,7 @@ class _Page:
     def lines(self) -> Iterator[Line]:
         explanation = self.explanation
         yield from self.hanging([], explanation.title, self.width, _BOLD)
+        yield from self.measurements(explanation.analysis) if explanation.analysis else ()
         yield []
         yield from self.both_plans()
         for number, step in enumerate(explanation.steps or (), 1):
@@ -84,13 +76,22 @@ class _Page:
             widest = max(len(each.rule) for each in explanation.idle)
             for each in explanation.idle:
                 yield from self.hanging([Segment(f"  {each.rule:{widest}}  ")], each.reason, self.width, _DIM)
-        if explanation.analysis:
-            yield from self.section(ROWS_TITLE)
-            yield from self.table(ROW_HEADINGS, list(row_cells(explanation.analysis)))
-            yield from self.section(COST_TITLE)
-            yield from self.table(COST_HEADINGS, cost_cells(explanation.analysis))
-            if explanation.streams_between_jobs:
-                yield from self.hanging([Segment("  ")], COST_REMARK, self.width, _DIM)
+
+    def measurements(self, analysis: Analysis) -> Iterator[Line]:
+        yield from self.section(summary_title(analysis))
+        found = [(each, visible(self.explanation.location(each))) for each in findings(analysis)]
+        widest_label = max((len(each.label) for each, _ in found), default=0)
+        for finding, location in found:
+            start = [Segment(f"  {finding.label:>{widest_label}}  ", _YELLOW)]
+            # The whole of a long step is in the table below.
+            text = Text(f"{location}: {visible(finding.text)}")
+            text.truncate(2 * (self.width - widest_label) - _NARROWEST_TEXT, overflow="ellipsis")
+            yield from self.hanging(start, text.plain, self.width, _BOLD, indent=2)
+            for detail in finding.details:
+                yield from self.hanging([Segment(" " * (widest_label + 6))], detail, self.width)
+        for table in tables(analysis):
+            yield from self.section(table.title)
+            yield from self.table(table.headings, table.rows)
 
     def section(self, title: str) -> Iterator[Line]:
         yield []
@@ -149,6 +150,8 @@ class _Page:
             first, *rest = self.hanging(start, row.name, room, style if row.is_step else style + _BOLD, indent=2)
             numbers = "".join(number.rjust(width) for number, width in zip(row.numbers, widths, strict=True))
             yield from ([*_padded(first, room), Segment(numbers.rstrip(), style)], *rest)
+            if row.remark:
+                yield from self.hanging([Segment(" " * 6)], f"({row.remark})", self.width, _DIM)
 
 
 class _Boxes:

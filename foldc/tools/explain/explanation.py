@@ -11,7 +11,7 @@ from foldc.planner.incremental import rerun_notes
 from foldc.planner.planning import Target
 from foldc.targets import physical_plan
 from foldc.targets.capabilities import CAPABILITIES
-from foldc.tools.explain.measurements import Analysis
+from foldc.tools.explain.measurements import Analysis, Finding
 from foldc.tools.explain.plan_view import PlanView, view_of
 
 _LONGEST_SOURCE = 200
@@ -62,9 +62,10 @@ class Findings:
     analysis: Analysis | None = None
 
     @property
-    def streams_between_jobs(self) -> bool:
-        """Whether the measured run wrote none of the folded plan's intermediate files."""
-        return bool(self.analysis and self.after.intermediate_files and not self.analysis.after.temporary_bytes)
+    def measured_rows(self) -> dict[int, int]:
+        """The rows out of each node of `after`, as far as they are known. Only DuckDB's plan is measured."""
+        phases = self.analysis.phases if self.analysis and self.target == "duckdb" else ()
+        return {phase.node: phase.rows_out for phase in phases if phase.rows_out is not None}
 
     @property
     def title(self) -> str:
@@ -80,7 +81,7 @@ class Findings:
         ]
         return [("Rewrites", self.rewrites, True), *(each for each in others if each[1])]
 
-    def location(self, note: NoteView) -> str:
+    def location(self, note: NoteView | Finding) -> str:
         return f"line {note.line}" if note.file == self.pipeline else f"{note.file}:{note.line}"
 
 

@@ -42,11 +42,10 @@ class Graph(NamedTuple):
 
 
 def graphs_of(explanation: Findings) -> Iterator[Graph]:
-    measured = explanation.analysis.phases if explanation.analysis else ()
-    yield _graph("before", "Before", explanation.before, {phase.node: phase.rows_out for phase in measured})
+    yield _graph("before", "Before", explanation.before, {})
     for number, step in enumerate(explanation.steps or (), 1):
         yield _graph(f"step{number}", f"Step {number}, {step.rule}", step.plan, {})
-    yield _graph("after", "After", explanation.after, {})
+    yield _graph("after", "After", explanation.after, explanation.measured_rows)
 
 
 def _graph(id: str, name: str, plan: PlanView, rows: Mapping[int, int]) -> Graph:

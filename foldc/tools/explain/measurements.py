@@ -1,37 +1,89 @@
-"""What `explain --analyze` measured, as plain data, and its wording."""
+"""What `explain --analyze` measured in one run of the folded plan, as plain data, and its wording."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from foldc.model.wording import counted
 from foldc.tools.explain.plan_view import Kind
 
 
 @dataclass(frozen=True)
-class StepRows:
+class MeasuredStep:
     text: str
+    # The phase that it was written in.
+    phase: str
     file: str
     line: int
-    rows_in: int
-    rows_out: int
+    # None where no operator of the engine tells.
+    rows_in: int | None
+    rows_out: int | None
     dropped: int | None
+    # Its part of the run's time on the clock, and that as a share from 0 to 1.
+    seconds: float
+    share: float
+    # Why the numbers are not those of this line alone, if they are not.
+    remark: str | None
 
 
 @dataclass(frozen=True)
-class PhaseRows:
-    # The id of its node in the plan as written.
+class MeasuredPhase:
+    """A node of the folded plan. Its time includes that of its steps."""
+
+    # Its id in DuckDB's plan.
     node: int
     name: str
     kind: Kind
     file: str
     line: int
     # The sum over its inputs. That of a read includes the rejected rows.
-    rows_in: int
-    rows_out: int
+    rows_in: int | None
+    rows_out: int | None
     # None where rows are grouped, matched or multiplied, so that a difference is not a number of lost rows.
     dropped: int | None
-    # Its filters, lookups, parses, explodes and takes.
-    steps: tuple[StepRows, ...]
+    seconds: float
+    share: float
+    remark: str | None
+    steps: tuple[MeasuredStep, ...]
+
+
+@dataclass(frozen=True)
+class MeasuredFunction:
+    name: str
+    file: str
+    # Those that it was asked to compute.
+    rows: int
+    calls: int
+    # Inside its calls, summed over all processes.
+    seconds: float
+    remark: str | None
+
+
+@dataclass(frozen=True)
+class Hotspot:
+    """A step, or a phase less its steps."""
+
+    node: int
+    text: str
+    file: str
+    line: int
+    seconds: float
+    share: float
+    # The names of those that it called.
+    functions: tuple[str, ...]
+    remark: str | None
+
+
+@dataclass(frozen=True)
+class WastefulJoin:
+    node: int
+    text: str
+    file: str
+    line: int
+    rows_in: int | None
+    rows_made: int
+    # Those that are left after its condition, and the filters that follow it.
+    rows_used: int | None
 
 
 @dataclass(frozen=True)
@@ -42,8 +94,10 @@ class RunCost:
 
 @dataclass(frozen=True)
 class Analysis:
-    phases: tuple[PhaseRows, ...]
-    before: RunCost
+    phases: tuple[MeasuredPhase, ...]
+    functions: tuple[MeasuredFunction, ...]
+    costliest: tuple[Hotspot, ...]
+    wasteful_joins: tuple[WastefulJoin, ...]
     after: RunCost
 
 
@@ -53,38 +107,77 @@ class Cells(NamedTuple):
     name: str
     numbers: tuple[str, ...]
     is_step: bool = False
+    remark: str | None = None
 
 
-ROW_HEADINGS = Cells("phase", ("rows in", "rows out", "dropped"))
-COST_HEADINGS = Cells("", ("as written", "folded", "saved"))
-ROWS_TITLE = "Rows, measured as written"
-COST_TITLE = "Cost, measured in one run of each on DuckDB"
-COST_REMARK = "As written, jobs hand over through files. Folded, any that are left stream their rows or hold them."
+class Finding(NamedTuple):
+    """One of the few things that the output opens with."""
+
+    label: str
+    file: str
+    line: int
+    text: str
+    details: tuple[str, ...]
 
 
-def row_cells(analysis: Analysis) -> Iterator[Cells]:
+class Table(NamedTuple):
+    title: str
+    headings: Cells
+    rows: list[Cells]
+
+
+def title_of_phase(kind: Kind, name: str) -> str:
+    return name if name.startswith(f"{kind}@") else f"{kind} {name}"
+
+
+def summary_title(analysis: Analysis) -> str:
+    written = analysis.after.temporary_bytes
+    between = f", and {counted(written, 'temporary byte')}" if written else ""
+    return f"Where the time goes: one run on DuckDB took {analysis.after.seconds:.2f} s{between}"
+
+
+def findings(analysis: Analysis) -> Iterator[Finding]:
+    for spot in analysis.costliest:
+        called = (each for each in analysis.functions if each.name in spot.functions)
+        details = [f"Python's {each.name}: {counted(each.calls, 'call')}, {each.seconds:.2f} s" for each in called]
+        label = f"{_percent(spot.share):>4} {spot.seconds:.2f} s"
+        yield Finding(label, spot.file, spot.line, spot.text, (*details, *filter(None, [spot.remark])))
+    for join in analysis.wasteful_joins:
+        detail = f"makes {join.rows_made:,} rows" + (f" from {join.rows_in:,}" if join.rows_in is not None else "")
+        if join.rows_used is not None and join.rows_used < join.rows_made:
+            detail += f"; {join.rows_used:,} are used"
+        yield Finding("wasteful", join.file, join.line, join.text, (detail,))
+
+
+def tables(analysis: Analysis) -> Iterator[Table]:
+    headings = Cells("line, phase", ("rows in", "rows out", "dropped", "time"))
+    yield Table("Rows and time, as the folded plan ran", headings, list(_phase_cells(analysis)))
+    if analysis.functions:
+        rows = [
+            Cells(each.name, (f"{each.rows:,}", f"{each.calls:,}", f"{each.seconds:.2f}"), remark=each.remark)
+            for each in sorted(analysis.functions, key=lambda each: -each.seconds)
+        ]
+        yield Table("Python functions", Cells("function", ("rows", "calls", "seconds")), rows)
+
+
+def _phase_cells(analysis: Analysis) -> Iterator[Cells]:
     for phase in analysis.phases:
-        name = phase.name if phase.name.startswith(f"{phase.kind}@") else f"{phase.kind} {phase.name}"
-        yield Cells(name, _counts(phase))
+        yield Cells(f"{phase.line} {title_of_phase(phase.kind, phase.name)}", _numbers(phase), remark=phase.remark)
         for step in phase.steps:
-            yield Cells(step.text, _counts(step), is_step=True)
+            yield Cells(f"{step.line} {step.text}", _numbers(step), is_step=True, remark=step.remark)
+    rest = 1 - sum(phase.share for phase in analysis.phases)
+    yield Cells("starting, planning and publishing", ("", "", "", _percent(rest)))
 
 
-def _counts(rows: PhaseRows | StepRows) -> tuple[str, ...]:
-    dropped = "" if rows.dropped is None else f"{rows.dropped:,}"
-    if rows.dropped:
-        # Rounding must not suggest that none, or all, were dropped.
-        percent = 100 * rows.dropped / rows.rows_in
-        share = "<1" if percent < 1 else ">99" if 99 < percent < 100 else f"{percent:.0f}"
-        dropped += f" ({share}%)"
-    return f"{rows.rows_in:,}", f"{rows.rows_out:,}", dropped
+def _numbers(measured: MeasuredPhase | MeasuredStep) -> tuple[str, ...]:
+    rows = ("?" if each is None else f"{each:,}" for each in (measured.rows_in, measured.rows_out))
+    dropped = "" if measured.dropped is None else f"{measured.dropped:,}"
+    # After an `explode`, more can be dropped than came in.
+    if measured.dropped and measured.rows_in and measured.rows_in - measured.dropped == measured.rows_out:
+        dropped += f" ({_percent(measured.dropped / measured.rows_in)})"
+    return *rows, dropped, _percent(measured.share) if measured.share else ""
 
 
-def cost_cells(analysis: Analysis) -> list[Cells]:
-    before, after = analysis.before, analysis.after
-    times = round(before.seconds, 2), round(after.seconds, 2)
-    sizes = before.temporary_bytes, after.temporary_bytes
-    return [
-        Cells("seconds", tuple(f"{each:.2f}" for each in (*times, times[0] - times[1]))),
-        Cells("temporary bytes", tuple(f"{each:,}" for each in (*sizes, sizes[0] - sizes[1]))),
-    ]
+def _percent(share: float) -> str:
+    """Rounding must not suggest none, or all."""
+    return "<1%" if share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"

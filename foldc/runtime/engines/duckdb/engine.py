@@ -38,6 +38,9 @@ class DuckBackend(Backend):
 
             with closing(UserModules()) as modules:
                 load_inlined(run.pipeline.functions, run.paths.base, modules)
+        return self.new_engine(run)
+
+    def new_engine(self, run: RunContext) -> DuckEngine:
         return DuckEngine(run)
 
     def failure(self, error: Exception, title: str) -> JobError | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -33,6 +34,8 @@ class PythonCalls:
         self.pool = CallPool(Functions(run.pipeline.functions, run.paths.base, hidden), threads)
         # What calls have raised, of which DuckDB would pass on only a mangled copy.
         self.failures: list[JobError] = []
+        # If it is a list, each trip to Python adds its task and the time for which it held up the engine's thread.
+        self.trips: list[tuple[PythonTask, float]] | None = None
         self._db = db
         self._memory = memory
         self._names: set[str] = set()
@@ -45,6 +48,7 @@ class PythonCalls:
         limit = self._batch_size_limit(limiter_name(name)) if is_large else None
 
         def call(*columns: Any) -> Any:
+            started = time.perf_counter()
             guard, *arguments = (each.chunk(0) if each.num_chunks == 1 else each.combine_chunks() for each in columns)
             try:
                 results = calls(guard, *arguments)
@@ -54,6 +58,8 @@ class PythonCalls:
             if limit:
                 # Less the offsets of the rows that made no call.
                 limit.note(guard.true_count, results.nbytes - 4 * (len(guard) - guard.true_count))
+            if self.trips is not None:
+                self.trips.append((task, time.perf_counter() - started))
             return results
 
         types = ["BOOLEAN", *map(sql_type, parameters)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from functools import cached_property
@@ -92,6 +93,7 @@ class FileScan:
         except BaseException as error:
             self.log.add_fault((-1, 0), error)
         finally:
+            self.log.seconds.append(time.thread_time())
             self._batches.put(None)
 
     def _take(self) -> ArrowArray | list[Any] | None:

@@ -32,6 +32,8 @@ class ScanLog:
         # The records of each kind that a file's reader skips, by its index.
         self.skipped: dict[int, Counter[str]] = defaultdict(Counter)
         self.fails_watched = False
+        # The CPU time of each thread that has ended.
+        self.seconds: list[float] = []
         # The earliest so far. No block after it need be read.
         self.fault: tuple[BlockId, BadRow | BaseException] | None = None
         self._folder = folder

@@ -62,7 +62,9 @@ class TextInput:
         self.files = files
         self.size = likely_size(spec, files)
         self.is_checked = False
-        self.rejected = 0
+        self.accepted = self.rejected = 0
+        # The CPU time of the scans that have read it to its end.
+        self.seconds = 0.0
         self.skipped: Counter[str] = Counter()
         # None until a scan with watched predicates has ended.
         self.all_passed: bool | None = None
@@ -132,7 +134,8 @@ class TextInput:
                     bad, first = write_rejects(self._rejects, log.bad_rows())
                     check_reject_count(self.spec, log.good.total(), bad, first)
                 check_keys(self.spec, self.files, log.good.total(), log.unseen_keys.values())
-            self.is_checked, self.rejected = True, log.bad.total()
+            self.is_checked, self.accepted, self.rejected = True, log.good.total(), log.bad.total()
+            self.seconds += sum(log.seconds)
             self.skipped = sum(filter(None, log.skipped.values()), Counter())
 
     def check(self) -> None:
