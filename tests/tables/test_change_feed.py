@@ -70,7 +70,7 @@ def test_a_night_can_be_run_again_whatever_was_committed(tables, monkeypatch):
             nightly.run({"night": night})
 
 
-def test_init_and_verify_read_what_it_wrote(tables, tmp_path, monkeypatch):
+def test_init_import_and_verify_read_what_it_wrote(tables, tmp_path, monkeypatch):
     foldc.loads(in_tables(tables, (SAMPLE / "nightly.fold").read_text()), path=SAMPLE / "nightly.fold").run()
     monkeypatch.chdir(tmp_path)
     assert main(["init", tables.call("customers")]) == 0
@@ -78,6 +78,8 @@ def test_init_and_verify_read_what_it_wrote(tables, tmp_path, monkeypatch):
         (tmp_path / "customers.fold").read_text().split()
     )
     assert main(["verify", "customers.fold"]) == 0
+    (tmp_path / "q.sql").write_text("SELECT plan, count(*) FROM people GROUP BY plan")
+    assert main(["import", "q.sql", "--table", f"people={tables.call('customers')}", "--check"]) == 0
 
 
 def test_the_guide_shows_the_sample():
