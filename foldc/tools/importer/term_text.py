@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from foldc.model.declarations import written_name
+from foldc.model.types import FLOAT
 from foldc.plan.expressions import Column, Literal
 from foldc.plan.precedence import AND, ATOM, COMPARISON, IF, OPERATOR_FORMS, OR, SIGN, SUM
 from foldc.tools.importer.terms import Clauses, SortTerm, Term
@@ -55,7 +56,7 @@ def _literal_text(literal: Literal) -> str:
             return string_text(text)
         case Decimal() as number if abs(number.adjusted()) > _MOST_ZEROS:
             return f"{number:e}"
-        case Decimal() as number:
+        case Decimal() as number if literal.type == FLOAT:
             return f"{number:f}" + ".0" * (int(number.as_tuple().exponent) >= 0)
     return str(literal.value).lower()
 

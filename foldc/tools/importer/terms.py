@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from decimal import Decimal
 from itertools import count
 from typing import NamedTuple
 
-from foldc.functions.site import item_of
+from foldc.functions.site import is_nested, item_of
 from foldc.model.text_values import format_value
 from foldc.model.types import BOOL, FLOAT, INT, NULL, TEXT, Type
 from foldc.plan import operations
 from foldc.plan.expressions import Column, Expression, Literal, Ref
 from foldc.plan.frames import Frame
+from foldc.plan.literals import is_exact, is_long_int
 from foldc.plan.operations import Mismatch
 
 _column_ids = count(1)
@@ -73,7 +73,7 @@ def literal(value: Literal) -> Term:
     type = value.type
     if value.value is None and type != NULL:
         return null_of(type)
-    if type in (NULL, BOOL, INT, TEXT) or (type == FLOAT and isinstance(value.value, Decimal)):
+    if type in (NULL, BOOL, INT, TEXT) or is_exact(value) or is_long_int(value):
         return Term("", (), value, value, type)
     text = str(format_value(value.value, type))
     is_number = type.kind in ("float", "decimal") and text[-1].isdigit()
@@ -125,6 +125,9 @@ def aggregate(
     type = operations.settle(operands[0].checked).type if operands and function != "ntile" else None
     if distinct and type and type.kind == "list":
         raise Mismatch("`distinct` cannot take lists")
+    keys = (*operands[1:], *(key.value for key in order))
+    if function in _CHOOSERS and any(is_nested(key.type) for key in keys):
+        raise Mismatch(f"the key of `{function}` cannot be a list or a record")
     if not (type and function in _CHOOSERS):
         type = FLOAT if function == "corr" else operations.aggregate_type(function, type)
     arguments = (*operands, *(key.value for key in order), *([where] if where else []))

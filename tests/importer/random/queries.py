@@ -7,6 +7,8 @@ from tests.importer.random.expressions import KINDS, Expressions
 from tests.importer.random.tables import COLUMNS, NAMES, in_dialect
 
 _KEY_KINDS = ("int", "int", "int", "text", "date", "decimal", "bool")
+# What a set operation widens to each kind.
+_NARROWER = {"decimal": "int", "float": "decimal", "timestamp": "date"}
 _JOINS = ("JOIN", "JOIN", "LEFT JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN", ",")
 
 
@@ -113,7 +115,9 @@ class _Writer:
         word = self.pick("{UNION|UNION ALL|UNION ALL|INTERSECT|EXCEPT|INTERSECT ALL|EXCEPT ALL}")
         if "float" in kinds:
             word = "UNION ALL"
-        return f"{self.select(kinds, depth - 1)} {word} {self.select(kinds, depth - 1)}"
+        narrower = [_NARROWER.get(kind, kind) if self.chance(0.3) else kind for kind in kinds]
+        sides = [self.select(each, depth - 1) for each in (kinds, narrower)]
+        return f" {word} ".join(self.rng.sample(sides, 2))
 
     def select(self, kinds, depth):
         (sql, scope), tests = self.source(depth)

@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from foldc.check.aggregates import WINDOW_ONLY
 from foldc.functions.limits import capped_decimal, whole_digits
-from foldc.model.types import FLOAT, INT, MAX_PRECISION, decimal_type
+from foldc.model.types import FLOAT, INT, MAX_PRECISION, TEXT, decimal_type
 from foldc.plan.frames import Frame
 from foldc.plan.operations import Mismatch
 from foldc.syntax.limits import MAX_FRAME_SIZE
@@ -106,6 +106,11 @@ def _quantile(site: Site, x: Term, share: Term) -> Term:
     return site.fill("quantile(x, share)", x=x, share=share.arguments[0] if share.function == "decimal" else share)
 
 
+def _joined(site: Site, x: Term, separator: Term) -> Term:
+    between = site.written(separator, TEXT, "the separator")
+    return site.fill("if count(x) > 0 then join_text(collect(x), between) else null", x=x, between=between)
+
+
 def _count(site: Site, term: Term, what: str, least: int) -> int:
     count: int = site.written(term, INT, what)
     if not least <= count <= MAX_FRAME_SIZE:
@@ -155,9 +160,7 @@ AGGREGATES = Forms(
             "corr(x: number, y: number)": "corr(x, y)",
             "median(x: number)": "median(x)",
             "percentile_cont quantile_cont percentile(x: number, share: number)": _quantile,
-            "group_concat string_agg listagg(x: text, separator: text)": (
-                "if count(x) > 0 then join_text(collect(x), separator) else null"
-            ),
+            "group_concat string_agg listagg(x: text, separator: text)": _joined,
         },
         "standard": {"array_agg list(x)": "if count() > 0 then values_of(collect({ value: x })) else null"},
         "duckdb": {
@@ -169,7 +172,7 @@ AGGREGATES = Forms(
             ),
             "median(x: decimal)": _DECIMAL_QUANTILE,
             "percentile_cont quantile_cont(x: decimal, share: number)": _DECIMAL_QUANTILE,
-            "group_concat string_agg listagg(x: text)": "if count(x) > 0 then join_text(collect(x), ',') else null",
+            "group_concat string_agg listagg(x: text)": lambda site, x: _joined(site, x, constant(",")),
         },
         "postgres": {"avg(x: exact)": _numeric_mean},
         "hadoop": {

@@ -6,7 +6,6 @@ from foldc.functions.limits import whole_digits
 from foldc.model.text_values import DECIMAL_GRAMMAR, whole_match
 from foldc.model.types import DATE, FLOAT, INT, MAX_PRECISION, NULL, TEXT, Type
 from foldc.plan.expressions import Literal
-from foldc.plan.operations import number_literal
 from foldc.tools.importer.terms import Term, conversion, literal, null_of
 from foldc.tools.importer.values.dialects import Dialect
 from foldc.tools.importer.values.forms import Forms, refused
@@ -15,6 +14,7 @@ from foldc.tools.importer.values.sql_types import (
     INT_BITS,
     as_decimal,
     column_type,
+    decimal_literal,
     declared,
     definite,
     is_decimal_literal,
@@ -98,8 +98,7 @@ def midnight_of(term: Term) -> Term | None:
 def written_number(term: Term) -> Term | None:
     """The number in a literal such as `'0.50'`."""
     if term.type == TEXT and isinstance(term.leaf, Literal) and whole_match(DECIMAL_GRAMMAR)(term.leaf.value):
-        number = literal(number_literal(term.leaf.value))
-        return typed(number, as_decimal(number))
+        return decimal_literal(term.leaf.value)
     return None
 
 

@@ -71,11 +71,13 @@ def _as_text(term: Term) -> Term:
     return term.arguments[0] if is_written and len(term.arguments) == 1 and term.arguments[0].type == TEXT else term
 
 
+def _text_if_any(site: Site, terms: Sequence[Term]) -> Sequence[Term]:
+    return [cast(site, term, TEXT) for term in terms] if TEXT in (term.type for term in terms) else terms
+
+
 def alike(site: Site, terms: Sequence[Term]) -> tuple[list[Term], Type]:
     """The terms of which one is chosen, as by CASE, and their SQL type."""
-    if site.dialect.is_lenient and TEXT in (term.type for term in terms):
-        terms = [term if term.type == NULL else cast(site, term, TEXT) for term in terms]
-    terms = operands(site, terms)
+    terms = operands(site, _text_if_any(site, terms) if site.dialect.name == "hive" else terms)
     types = [sql_type(term) for term in terms if term.type != NULL]
     if not types or any(type.kind not in KIND_GROUPS["exact"] for type in types):
         return terms, FLOAT if FLOAT in types else next(iter(types), NULL)
@@ -93,7 +95,7 @@ def common(terms: Sequence[Term], dialect: Dialect, node: exp.Expr) -> list[Term
     """The terms in the one type that a set operation gives them. A refusal points at `node`."""
     site = Site(node, dialect)
     with site.refusing():
-        terms, in_sql = alike(site, terms)
+        terms, in_sql = alike(site, _text_if_any(site, terms) if dialect.name == "duckdb" else terms)
         if in_sql.kind == "decimal":
             terms = list(map(definite, terms))
         type = common_type([term.checked for term in terms])

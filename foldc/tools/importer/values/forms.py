@@ -14,10 +14,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from foldc.model.types import NULL
+from foldc.plan.expressions import Literal
 from foldc.tools.importer.terms import Term
 from foldc.tools.importer.values.dialects import Dialect
 from foldc.tools.importer.values.site import Site
-from foldc.tools.importer.values.sql_types import INTEGER, sql_type, typed
+from foldc.tools.importer.values.sql_types import INTEGER, definite, sql_type, typed
 
 Meaning = str | Callable[..., Term]
 Table = Mapping[str, Mapping[str, Meaning]]
@@ -49,7 +50,9 @@ class Form(NamedTuple):
         return kinds is not None and all(map(is_of_kind, arguments, kinds))
 
     def apply(self, site: Site, arguments: Sequence[Term]) -> Term:
-        named = dict(zip(self.parameters, arguments, strict=False))
+        # A choice among literals would become a float.
+        values = (each if isinstance(each.checked, Literal) else definite(each) for each in arguments)
+        named = dict(zip(self.parameters, values, strict=False))
         term = site.fill(self.meaning, **named) if isinstance(self.meaning, str) else self.meaning(site, *arguments)
         if not self.result:
             return term

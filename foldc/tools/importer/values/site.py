@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from sqlglot import exp
+from sqlglot import ErrorLevel, exp
 
 from foldc.model.types import Type
 from foldc.plan.expressions import Literal
@@ -19,6 +19,7 @@ from foldc.tools.importer.values.templates import Aggregating, fill
 
 BY_HAND = "take it out of the SQL, and add it to the pipeline, if need be as a Python function"
 _LONGEST_QUOTE = 50
+_AS_WRITTEN: dict[str, Any] = {"comments": False, "normalize_functions": False, "unsupported_level": ErrorLevel.IGNORE}
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Site:
         return fill(template, self.dialect, terms, self.aggregating)
 
     def refusal(self, reason: str = "a pipeline has nothing like it", hint: str | None = BY_HAND) -> Refusal:
-        sql = " ".join(self.node.sql(self.dialect.sqlglot, comments=False, normalize_functions=False).split())
+        sql = " ".join(self.dialect.sqlglot.generate(self.node, **_AS_WRITTEN).split())
         quote = sql if len(sql) <= _LONGEST_QUOTE else sql[: _LONGEST_QUOTE - 3] + "..."
         return Refusal(self.node, f"cannot import `{quote}`: {reason}", hint)
 

@@ -6,10 +6,12 @@ divisor is an INT or a BIGINT, and on the digits that Spark gives a sum. So a nu
 
 from collections.abc import Sequence
 from dataclasses import replace
+from decimal import Decimal
 
 from sqlglot import exp
 
 from foldc.functions.limits import whole_digits
+from foldc.functions.site import holds
 from foldc.model.types import (
     BOOL,
     DATE,
@@ -24,9 +26,10 @@ from foldc.model.types import (
     list_type,
     record_type,
 )
-from foldc.plan.coercion import decimal_digits_for, is_open, is_written_out
+from foldc.plan.coercion import decimal_digits_for, is_open, is_written_out, settled_type
 from foldc.plan.expressions import Literal
-from foldc.tools.importer.terms import Term, conversion, null_of
+from foldc.plan.operations import number_literal
+from foldc.tools.importer.terms import Term, conversion, literal, null_of
 from foldc.tools.importer.values.dialects import Dialect
 from foldc.tools.importer.values.site import Site
 
@@ -121,9 +124,17 @@ def definite(term: Term) -> Term:
     return typed(conversion(term, decimal_type(precision, digits.scale)), digits)
 
 
+def decimal_literal(digits: str) -> Term:
+    """A number that is a decimal in SQL, even if it has no places."""
+    term = literal(number_literal(f"{Decimal(number_literal(digits).value):f}"))
+    return typed(term, written_digits(term))
+
+
 def settled(term: Term) -> Term:
     """A null that nothing gives a type to is text."""
-    return null_of(TEXT) if term.type == NULL else definite(term)
+    if term.type == NULL:
+        return null_of(TEXT)
+    return replace(term, type=settled_type(term.type)) if holds(term.type, "null") else definite(term)
 
 
 def type_sizes(node: exp.DataType, dialect: Dialect) -> list[int]:

@@ -24,7 +24,7 @@ from foldc.tools.importer.values.dialects import Dialect
 from foldc.tools.importer.values.forms import Forms
 from foldc.tools.importer.values.frames import span_of
 from foldc.tools.importer.values.site import BY_HAND, Site
-from foldc.tools.importer.values.sql_types import definite, settled
+from foldc.tools.importer.values.sql_types import decimal_literal, definite, settled
 from foldc.tools.importer.values.templates import folded
 
 # Gives the term for a node that depends on the query around it, such as a column or a subquery.
@@ -259,8 +259,9 @@ class _Translator:
 def _number(site: Site, digits: str) -> Term:
     if len(digits) > MAX_NUMBER_LENGTH or not re.fullmatch(r"-?[\d_.]+([eE][+-]?\d+)?", digits):
         raise site.refusal("it is no number that a pipeline can hold", "write it in fewer decimal digits")
-    term = literal(number_literal(digits))
-    return conversion(term, FLOAT) if "e" in digits.lower() and site.dialect.name != "postgres" else term
+    if "e" in digits.lower() and site.dialect.name != "postgres":
+        return conversion(literal(number_literal(digits)), FLOAT)
+    return decimal_literal(digits) if re.search("[.eE]", digits) else literal(number_literal(digits))
 
 
 def _text(site: Site, text: str) -> Term:
