@@ -140,6 +140,7 @@ VALUES = {
             TRY_CAST({text} AS {INT|TINYINT}); TRY_CAST({int} * 20 AS TINYINT); size(split({text}, ','));
             datediff({time}, {time}); {year|dayofweek|weekday|weekofyear|dayofyear|second}({time});
             {timestampdiff|datediff}({WEEK|DAY|HOUR|SECOND}, {time}, {time});
+            sequence({int}, {int})[0]; size(sequence({date}, {date}));
             unix_timestamp({time}); {instr|locate}({text}, {text}); element_at(sort_array(array({int}, {int})), {1|-1})
         """,
         "decimal": """
@@ -158,7 +159,7 @@ VALUES = {
             regexp_replace({{text}}, '(a)(.)', '$2$1'); substring_index({{text}}, '{{,| }}', {SMALL});
             split({{text}}, '{{,|[, ]}}')[0]; concat_ws('-', split({{text}}, ','), {{text}});
             nvl2({{any}}, {{text}}, {{text}}); if({{bool}}, {{text}}, 'x'); named_struct('f', {{text}}).f;
-            initcap({{text}})
+            initcap({{text}}); struct({{text}} AS f, 1 AS g).f
         """,
         "date": """
             TRY_CAST({text} AS DATE); last_day({time}); {date_add|date_sub|add_months}({time}, CAST({int} AS INT));

@@ -4,7 +4,7 @@ from datetime import date, datetime
 from decimal import Decimal as D
 
 NAMES = ("t", "u")
-TEXTS = ["", "a", "b", "ab", "Ab c", " a b ", "a,b,,c", "€%_", "\ta\nb"] * 2
+TEXTS = ["", "a", "b", "ab", "Ab c", " a b ", "a,b,,c", "€%_", "\ta\nb", "\xa0b "] * 2
 # Some of these can be read as other types.
 TEXTS += ["12", " -3 ", "1.55", "2.5", "1e2", "300", "true", "NaN", "2024", "2024-1-5", "2023-02-29", "2024/01/05"]
 TEXTS += ["2024-02-29", "2023-01-31 08:30:00", "2023-01-31T23:30:00.25-02:00", "2024-02-29 x", "5 Jan 2024"]

@@ -179,8 +179,7 @@ AGGREGATES = Forms(
             "avg mean(x: decimal)": _limited_mean,
             "max_by(x, key) -> x": "max_by(x, key)",
             "min_by(x, key) -> x": "min_by(x, key)",
-            "collect_list array_agg(x)": "collect(x)",
-            "collect_set(x)": "distinct(collect(x))",
+            "collect_list collect_set array_agg(x)": "collect(x)",
         },
         "hive": {"variance(x: number)": _POPULATION_VARIANCE, "stddev std(x: number)": _POPULATION_DEVIATION},
     }

@@ -96,6 +96,8 @@ def aggregate_call(site: Site) -> AggregateCall:
         case "count", [exp.Star() as star], _:
             Site(star, site.dialect).allow()
             call.arguments = []
+        case "collect_set", _, _:
+            call.distinct = True
         case "percentile_cont", [share], [key] if not key.args.get("desc"):
             call.arguments, call.order = [key.this, share], []
         case "percentile_cont" | "quantile_cont", _, [_, *_]:

@@ -3,7 +3,7 @@
 from foldc.model.types import TEXT
 from foldc.tools.importer.terms import Term, call, constant, record
 from foldc.tools.importer.values.coercion import alike
-from foldc.tools.importer.values.forms import Table
+from foldc.tools.importer.values.forms import Table, refused
 from foldc.tools.importer.values.site import Site
 from foldc.tools.importer.values.sql_types import definite, settled
 
@@ -56,6 +56,9 @@ TABLE: Table = {
         "size cardinality array_size(items: list) -> integer": "length(items)",
         "element_at try_element_at(items: list, n: int)": "item_at(items, n)",
         "array_contains(items: list, x)": "if x is null then null else is_among(x, items)",
+        "sequence(a: int, b: int)": "ints_through(a, b)",
+        "sequence(a: timestamp, b: timestamp)": refused("a pipeline has only that of dates", "CAST both to DATE"),
+        "sequence(a: date, b: date)": "days_through(a, b)",
         "array_distinct(items: list)": "distinct(items)",
         "array_sort(items: list)": "sort(items)",
         "sort_array(items: list)": "nulls_first(sort(items))",

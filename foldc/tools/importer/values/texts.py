@@ -35,18 +35,21 @@ def _joined(site: Site, separator: Term, *values: Term) -> Term:
     """The values that are not null. Spark and Hive take lists among them."""
     if not any(value.type.kind == "list" for value in values) or not site.dialect.converts_text:
         return call("join_text", call("list", *_texts(site, values)), separator)
-    lists = [
-        call("coalesce", each, call("list")) if each.type.kind == "list" else call("list", cast(site, each, TEXT))
-        for each in values
-    ]
+    lists = [_items(site, value) for value in values]
     return call("join_text", call("concat", *lists) if lists[1:] else lists[0], separator)
 
 
-def _trimmed(regex: str) -> Meaning:
-    """SQL removes only spaces, where `trim` removes all white space. `{}` in the regex is one of the characters."""
+def _items(site: Site, value: Term) -> Term:
+    if value.type.kind != "list":
+        return call("list", cast(site, value, TEXT))
+    return value if value.function in ("collect", "list") else call("coalesce", value, call("list"))
 
-    def meaning(site: Site, s: Term, characters: Term | None = None) -> Term:
-        unwanted = site.written(characters, TEXT, "the characters") if characters else " "
+
+def _trimmed(regex: str) -> Meaning:
+    """`{}` in the regex stands for any one of the characters."""
+
+    def meaning(site: Site, s: Term, characters: Term) -> Term:
+        unwanted = site.written(characters, TEXT, "the characters")
         one = escaped(unwanted) if len(unwanted) == 1 else f"[{escaped(unwanted)}]"
         return site.fill('replace_regex(s, regex, "")', s=s, regex=regex.replace("{}", one)) if unwanted else s
 
@@ -79,8 +82,6 @@ def _json_value(function: str) -> Meaning:
     return meaning
 
 
-_TRIMS = {"trim_both btrim": "^{}+|{}+$", "trim_leading": "^{}+", "trim_trailing": "{}+$"}
-
 TABLE: Table = {
     "all": {
         "||(*values)": _concat,
@@ -95,10 +96,12 @@ TABLE: Table = {
         "contains(s: text, part: text)": "contains(s, part)",
         "starts_with startswith prefix(s: text, part: text)": "starts_with(s, part)",
         "ends_with endswith suffix(s: text, part: text)": "ends_with(s, part)",
-        **{f"{names}(s: text)": _trimmed(regex) for names, regex in _TRIMS.items()},
-        **{f"{names}(s: text, characters: text)": _trimmed(regex) for names, regex in _TRIMS.items()},
-        "ltrim(s: text)": _trimmed("^{}+"),
-        "rtrim(s: text)": _trimmed("{}+$"),
+        "trim_both btrim(s: text)": "trim_spaces(s)",
+        "trim_leading ltrim(s: text)": "replace_regex(s, '^ +', '')",
+        "trim_trailing rtrim(s: text)": "replace_regex(s, ' +$', '')",
+        "trim_both btrim(s: text, characters: text)": _trimmed("^{}+|{}+$"),
+        "trim_leading(s: text, characters: text)": _trimmed("^{}+"),
+        "trim_trailing(s: text, characters: text)": _trimmed("{}+$"),
         "lpad(s: text, width: int)": _padded("pad_left"),
         "rpad(s: text, width: int)": _padded("pad_right"),
         "lpad(s: text, width: int, fill: text)": _padded("pad_left"),
@@ -117,6 +120,8 @@ TABLE: Table = {
     "duckdb": {
         "substring substr(s: text, start: int)": "substring(s, if start > 0 then start - 1 else start)",
         "split string_split str_split string_to_array(s: text, separator: text)": "split(s, separator)",
+        "trim_leading ltrim(s: text)": r"replace_regex(s, r'^\p{Zs}+', '')",
+        "trim_trailing rtrim(s: text)": r"replace_regex(s, r'\p{Zs}+$', '')",
         "sha256(s: text)": "sha256(s)",
         "json_extract_string json_extract_scalar(json: text, path: text)": _json_value("json_text"),
     },
@@ -129,8 +134,7 @@ TABLE: Table = {
         "concat(*values)": _concat,
         "locate(part: text, s: text) -> integer": "position(s, part)",
         "replace(s: text, old: text)": 'replace(s, old, "")',
-        # A pipeline's `upper` keeps the length.
-        "upper ucase(s: text)": 'upper(replace(s, "ß", "SS"))',
+        "upper ucase(s: text)": "upper_case(s)",
         "left(s: text, n: int)": "substring(s, 0, n)",
         "right(s: text, n: int)": "substring(s, if n > 0 then -n else length(s) + 0 * n)",
         "substring_index(s: text, separator: text, n: int)": "substring_index(s, separator, n)",

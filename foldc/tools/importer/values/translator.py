@@ -141,9 +141,9 @@ class _Translator:
                 function_name(node) in ("extract", "date_part") and unit.name.lower() == "epoch"
             ):
                 return apply_form(site, _FUNCTIONS, "seconds_from", [self.value(gap.right), self.value(gap.left)])
-            case exp.Struct() if all(isinstance(each, exp.PropertyEQ) for each in node.expressions):
-                pairs = [(constant(each.name), self.value(each.expression)) for each in node.expressions]
-                return apply_form(site, _FUNCTIONS, "named_struct", [part for pair in pairs for part in pair])
+            case exp.Struct() | exp.Anonymous() if isinstance(node, exp.Struct) or function_name(node) == "struct":
+                fields = [part for each in node.expressions for part in self._field(site, each)]
+                return apply_form(site, _FUNCTIONS, "named_struct", fields)
             case exp.Dot(expression=exp.Identifier(name=name)):
                 return lists.field_of(site, self.value(node.this), name)
             case exp.Escape():
@@ -160,6 +160,14 @@ class _Translator:
             raise site.refusal(hint=_CLOCK_HINT if name == "now" else BY_HAND)
         term = apply_form(site, _FUNCTIONS, name, [*map(self.value, arguments_of(site)), *more])
         return _negated(term) if site.node.args.get("negate") else term
+
+    def _field(self, site: Site, node: exp.Expr) -> tuple[Term, Term]:
+        """The name and value of a field of a struct."""
+        if isinstance(node, exp.PropertyEQ):
+            return constant(node.name), self.value(node.expression)
+        if not isinstance(node, exp.Alias | exp.Column):
+            raise site.refusal("each field needs a name", "give it one with AS")
+        return constant(node.alias_or_name), self.value(node.unalias())
 
     def _is(self, site: Site) -> Term:
         site.allow("this", "expression", "negate")
