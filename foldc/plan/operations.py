@@ -25,7 +25,7 @@ from foldc.plan.coercion import (
     unify,
 )
 from foldc.plan.expressions import And, Call, Coalesce, Column, Expression, If, Literal, Or, Ref
-from foldc.plan.literals import Mismatch, exact_arithmetic, number_literal
+from foldc.plan.literals import Mismatch, exact_arithmetic, is_long_int, number_literal
 
 __all__ = ["Mismatch", "convert", "number_literal", "settle", "unify"]
 
@@ -203,7 +203,8 @@ def _resolve(name: str, arguments: Sequence[Expression]) -> Expression:
     candidates = [(each, slots) for each in BUILTINS[name] if (slots := each.slots_for(len(arguments))) is not None]
     # An overload that needs no conversion comes first.
     candidates.sort(key=lambda found: [slot.kind for slot in found[1]] != [each.type.kind for each in arguments])
-    if name in ("int", "decimal") and arguments and is_open(arguments[0]):
+    # A literal that could be a float is a decimal if it is converted, or is a whole number too long for an int.
+    if any(map(is_long_int, arguments)) or (name in ("int", "decimal") and arguments and is_open(arguments[0])):
         candidates.sort(key=lambda found: found[1][0].kind == "float")
     about_literal = None
     for overload, slots in candidates:
