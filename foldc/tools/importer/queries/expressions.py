@@ -127,7 +127,7 @@ class Expressions:
                 return self.defer_unnesting(self.unnested(node, "generate_series", "", False), node)[0].term
             case exp.GenerateSeries():
                 return translate_series(node, self.value)
-            case exp.Query() | exp.Predicate() | exp.Exists():
+            case exp.Query() | exp.Predicate() | exp.Anonymous():
                 return Subqueries(self.inner_context(), self.deferred, self.value).translate(node)
         return None
 

@@ -53,19 +53,18 @@ class Subqueries:
         """None for a node of any other kind."""
         if isinstance(node, exp.Query):
             return self._scalar(node)
-        if isinstance(node, exp.Exists) and isinstance(node.this, exp.Query):
-            return self._deferred.exists(Exists(self._query(node.this, node).limited(), node))
+        if query := _query_after(node, "exists"):
+            return self._deferred.exists(Exists(self._query(query, node).limited(), node))
         if isinstance(node, exp.In) and node.args.get("query"):
             allow_only(node, "this", "query")
             return self._any(node, "==", node.args["query"], _null_counts_as(node))
-        operator, right = _OPERATORS.get(type(node)), node.args.get("expression")
-        if not (operator and isinstance(right, exp.Any | exp.All) and isinstance(right.this, exp.Query)):
-            return None
-        null_counts_as = _null_counts_as(node)
-        if isinstance(right, exp.Any):
-            return self._any(node, operator, right.this, null_counts_as)
-        opposite = None if null_counts_as is None else not null_counts_as
-        return negated(self._any(node, _OPPOSITES[operator], right.this, opposite))
+        operator = _OPERATORS.get(type(node))
+        if operator and (query := _query_after(node.expression, "any", "some")):
+            return self._any(node, operator, query, _null_counts_as(node))
+        if operator and (query := _query_after(node.expression, "all")):
+            stand_in = _null_counts_as(node)
+            return negated(self._any(node, _OPPOSITES[operator], query, None if stand_in is None else not stand_in))
+        return None
 
     def _guard(self, node: exp.Expr) -> Term | None:
         guards = [self._value(guard) for guard in guards_of(node)]
@@ -165,6 +164,13 @@ class Subqueries:
         totals = algebra.reduced(rows, (), [(new_column(name, term.type), term) for name, term in aggregates.items()])
         self._deferred.definitions |= dict.fromkeys(totals.columns, OneRow(totals, f"{main_table(rows)}_totals", node))
         return list(map(reference, totals.columns))
+
+
+def _query_after(node: exp.Expr, *words: str) -> exp.Query | None:
+    """The query in `WORD (query)`. If that starts with a parenthesis of its own, sqlglot takes it for a call."""
+    word, arguments = (node.name, node.expressions) if isinstance(node, exp.Anonymous) else (node.key, [node.this])
+    is_query = word.lower() in words and len(arguments) == 1 and isinstance(arguments[0], exp.Query)
+    return arguments[0] if is_query else None
 
 
 def _scalar_name(query: exp.Query, name: str) -> str:
