@@ -34,3 +34,5 @@ SELECT k, count(*) FROM t GROUP BY k ORDER BY count(*) DESC, k LIMIT 2;
 SELECT k, count(*) OVER (PARTITION BY count(*)) FROM t GROUP BY k;
 SELECT 7, (SELECT max(n) FROM u), count(*) FROM t WHERE id > 100 GROUP BY ALL;
 SELECT 1 FROM t GROUP BY ALL;
+SELECT rank() OVER (ORDER BY 1), sum(a) OVER (ORDER BY 'x', b), count(*) OVER (ORDER BY (SELECT NULL)) FROM t;
+SELECT k, rank() OVER (ORDER BY 1) FROM t GROUP BY k;

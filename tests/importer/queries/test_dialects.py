@@ -7,6 +7,7 @@ from tests.importer.scripts import imported
 
 SPARK = [
     ("SELECT k, count(*) FROM t WHERE id > 100 GROUP BY ROLLUP (k)", []),
+    ("SELECT a IN (SELECT n FROM u) AS p, a NOT IN (SELECT n FROM u) AS q FROM t WHERE id = 9", [(False, False)]),
     ("SELECT 1 FROM t GROUP BY ALL", [(1,)]),
     (
         "SELECT k, a, grouping_id() FROM t WHERE id = 1 GROUP BY k, a WITH ROLLUP ORDER BY 3",

@@ -171,22 +171,32 @@ def combined(word: Literal["union", "intersect", "except"], first: Relation, *ot
     return first
 
 
-def joined(left: Relation, right: Relation, conditions: Sequence[Term], miss: Miss, as_of: bool = False) -> Relation:
-    """A join as in SQL, which keeps the keys of both sides."""
+def joined(
+    left: Relation,
+    right: Relation,
+    conditions: Sequence[Term],
+    miss: Miss,
+    *,
+    as_of: bool = False,
+    comments: Sequence[str] = (),
+) -> Relation:
+    """A join as in SQL, which keeps the keys of both sides. Where the language's would lose one, it is on a copy."""
     pairs, rest = _keys_and_rest(left, right, conditions)
     left, right, keys = _key_columns(left, right, pairs)
-    restored = []
+    restored, left_copies, right_copies = [], [], []
     for index, (mine, theirs) in enumerate(keys):
         if miss == "drop" and mine.type == theirs.type:
             restored.append((theirs, mine))
         elif miss not in ("semi", "anti"):
             key = copy_of(mine, f"either_{mine.name}") if miss == "both" else mine
             keys[index] = (key, copy_of(theirs, key.name))
-            left = copied(left, [(keys[index][0], mine)] if miss == "both" else [])
-            right = copied(right, [(keys[index][1], theirs)])
+            left_copies += [(key, mine)] if miss == "both" else []
+            right_copies.append((keys[index][1], theirs))
+    left, right = copied(left, left_copies), copied(right, right_copies)
     added = () if miss in ("semi", "anti") else _without_keys(right, keys)
     condition = connected("and", rest) if rest else None
-    return copied(Join((left, right), (*left.columns, *added), tuple(keys), miss, condition, as_of), restored)
+    join = Join((left, right), (*left.columns, *added), tuple(keys), miss, condition, as_of, comments=tuple(comments))
+    return copied(join, restored)
 
 
 def looked_up(left: Relation, right: Relation, pairs: Sequence[tuple[Term, Term]] = ()) -> Relation:

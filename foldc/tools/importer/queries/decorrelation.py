@@ -57,11 +57,16 @@ class _Lifted(NamedTuple):
 
 
 def join_subquery(
-    outer: Relation, inner: Relation, conditions: Sequence[Term], miss: algebra.Miss, node: exp.Expr
+    outer: Relation,
+    inner: Relation,
+    conditions: Sequence[Term],
+    miss: algebra.Miss,
+    node: exp.Expr,
+    comments: Sequence[str],
 ) -> Relation:
     decorrelation = _Decorrelation(outer, inner, node)
     relation, lifted = decorrelation.detached(decorrelation.lift(inner))
-    return algebra.joined(outer, relation, [*lifted, *conditions], miss)
+    return algebra.joined(outer, relation, [*lifted, *conditions], miss, comments=comments)
 
 
 def join_totals(outer: Relation, totals: Reduce, name: str, node: exp.Expr) -> Relation:

@@ -13,7 +13,7 @@ from sqlglot import exp
 from foldc.model.types import BOOL
 from foldc.plan.expressions import Column
 from foldc.tools.importer.queries import algebra
-from foldc.tools.importer.queries.conditions import is_constant, negated, rejects_nulls
+from foldc.tools.importer.queries.conditions import TRUE, is_constant, negated, rejects_nulls
 from foldc.tools.importer.queries.decorrelation import join_subquery, join_totals
 from foldc.tools.importer.queries.properties import free_columns, main_table
 from foldc.tools.importer.relations import Lookup, Reduce, Relation
@@ -87,7 +87,9 @@ class Deferred:
     def __init__(self) -> None:
         self.definitions: dict[Column, Definition] = {}
         # The SQL's comments on conditions, until the step that tests each takes them.
-        self.comments: dict[Term, list[str]] = {}
+        self._comments: dict[Term, list[str]] = {}
+        # Terms that a full join has a column for.
+        self.merged_keys: dict[Term, Term] = {}
 
     def define(self, column: Column, definition: Definition) -> Term:
         """Gives the column. Equal window calls share one."""
@@ -130,23 +132,29 @@ class Deferred:
 
     def filter(self, relation: Relation, conditions: Sequence[Term]) -> Relation:
         for condition in conditions:
+            comments = self.take_comments([condition])
             is_negated = condition.function == "not"
             tested = (negated(condition) if is_negated else condition).column
             if tested and isinstance(exists := self.definitions.get(tested), Exists):
                 relation = self._attach_all(relation, _inputs(exists))
-                relation = join_subquery(relation, exists.relation, (), "anti" if is_negated else "semi", exists.node)
+                miss: algebra.Miss = "anti" if is_negated else "semi"
+                relation = join_subquery(relation, exists.relation, (), miss, exists.node, comments)
             else:
-                relation = algebra.filtered(
-                    _dropping(self.attach(relation, condition), relation, condition), [condition]
-                )
-            relation = algebra.commented(relation, self.take_comments([condition]))
+                relation = _dropping(self.attach(relation, condition), relation, condition)
+                relation = algebra.commented(algebra.filtered(relation, [condition]), comments)
         return relation
 
     def explode(self, relation: Relation, unnesting: Unnesting) -> Relation:
         return _attached(self.attach(relation, unnesting.items), unnesting.item, unnesting)
 
-    def take_comments(self, conditions: Iterable[Term]) -> list[str]:
-        return [comment for condition in conditions for comment in self.comments.pop(condition, ())]
+    def note(self, conditions: Sequence[Term], comments: Sequence[str]) -> None:
+        """Keeps comments for the first of these conditions."""
+        self._comments.setdefault(conditions[0] if conditions else TRUE, []).extend(comments)
+
+    def take_comments(self, conditions: Iterable[Term] | None = None) -> list[str]:
+        """Those of these conditions, or else all that are left."""
+        keys = list(self._comments if conditions is None else conditions)
+        return [comment for condition in keys for comment in self._comments.pop(condition, ())]
 
     def _attach_all(self, relation: Relation, columns: Iterable[Column]) -> Relation:
         wanted = [column for column in columns if column in self.definitions]

@@ -7,6 +7,7 @@ from functools import cache, partial
 
 from sqlglot import exp
 
+from foldc.plan.operations import Mismatch
 from foldc.tools.importer.queries.nodes import allow_only, comments_in, own_comments
 from foldc.tools.importer.queries.ordering import ORDER_PARTS, reordered
 from foldc.tools.importer.queries.recursion import translate_recursive, uses_of
@@ -17,6 +18,13 @@ from foldc.tools.importer.refusals import Refusal
 
 
 def translate(node: exp.Expr, context: Context) -> Result:
+    try:
+        return _translate(node, context)
+    except Mismatch as mismatch:
+        raise Refusal(node, f"cannot import this query: {mismatch.message}", "CAST its values to one type") from None
+
+
+def _translate(node: exp.Expr, context: Context) -> Result:
     if clause := node.args.get("with_"):
         context = _with_ctes(clause, context)
     match node:

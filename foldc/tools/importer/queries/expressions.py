@@ -16,7 +16,7 @@ from foldc.tools.importer.queries.scopes import Context, Field, unknown_column
 from foldc.tools.importer.queries.series import translate_series
 from foldc.tools.importer.queries.subqueries import Subqueries
 from foldc.tools.importer.refusals import Refusal
-from foldc.tools.importer.terms import SortTerm, Term, is_aggregate, new_column, parts, reference
+from foldc.tools.importer.terms import SortTerm, Term, constant, is_aggregate, new_column, parts, reference
 from foldc.tools.importer.values import (
     grouping_number,
     is_aggregate_call,
@@ -61,9 +61,8 @@ class Expressions:
                 pending += reversed(list(part.iter_expressions()))
                 continue
             terms = conjuncts(translate_condition(part, self.context.dialect, self._resolve))
-            if terms and (comments := comments + comments_in(part)):
-                self.deferred.comments.setdefault(terms[0], []).extend(comments)
-                comments = []
+            self.deferred.note(terms, comments + comments_in(part))
+            comments = []
             found += terms
         return found
 
@@ -165,6 +164,9 @@ class Expressions:
         value = translate_window(node, self.context.dialect, self._resolve)
         keys = [self.value(key) for key in node.args.get("partition_by") or ()]
         order = [self.order(key) for key in node.args["order"].expressions] if node.args.get("order") else []
+        # The language takes no constant for a sort key, but a rank needs one even if all rows tie.
+        varying = [key for key in order if not is_constant(key.value)]
+        order = varying or [SortTerm(self.deferred.as_column(constant(0))) for _ in order[:1]]
         window = WindowCall(value, tuple(key for key in keys if not is_constant(key)), tuple(order))
         return self.deferred.define(new_column(name_for(value), value.type), window)
 

@@ -136,8 +136,7 @@ class _JoinOrder:
         if has_one_row(table):
             return algebra.looked_up(rows, table)
         conditions = self._take(self._join_conditions(rows, table))
-        joined = algebra.joined(rows, table, conditions, "drop")
-        return algebra.commented(joined, self._deferred.take_comments(conditions))
+        return algebra.joined(rows, table, conditions, "drop", comments=self._deferred.take_comments(conditions))
 
     def _join_conditions(self, rows: Relation, table: Relation) -> list[Term]:
         """The keys. Other conditions are filters after the join, unless they can spare it from trying every pair."""

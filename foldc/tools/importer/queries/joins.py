@@ -13,10 +13,11 @@ from foldc.tools.importer.queries.decorrelation import join_subquery
 from foldc.tools.importer.queries.deferred import Deferred, Unnesting
 from foldc.tools.importer.queries.expressions import Expressions
 from foldc.tools.importer.queries.join_order import DependentJoin, JoinGraph, order_joins
+from foldc.tools.importer.queries.nodes import comments_in, own_comments
 from foldc.tools.importer.queries.properties import free_columns
 from foldc.tools.importer.queries.scopes import Context, Field, unknown_column
 from foldc.tools.importer.refusals import Refusal
-from foldc.tools.importer.relations import Join, Relation
+from foldc.tools.importer.relations import Join, Project, Relation
 from foldc.tools.importer.terms import SortTerm, Term, call, reference
 from foldc.tools.importer.values import common, comparable
 
@@ -79,7 +80,12 @@ class Joins:
         if node.side == "FULL":
             relation = self._apply(self._relation(left), self._independent(right, left, node), conditions, "both", node)
             kept = Tables(JoinGraph([relation]))
-            merged = self._either_side(shared, relation, node)
+            self._deferred.merged_keys |= _merged_keys(relation)
+            merged = [
+                call("coalesce", *common([mine.term, theirs.term], self._context.dialect, node))
+                for mine, theirs in shared
+            ]
+            merged = [self._deferred.merged_keys.get(term, term) for term in merged]
         elif node.side or node.method == "ASOF":
             self._add_dependent(kept, other, conditions, "null" if node.side else "drop", node)
         else:
@@ -122,7 +128,10 @@ class Joins:
             conditions[-1] = call(">=", *conditions[-1].arguments)
         further = Expressions(self._context, self._deferred, before if self._context.is_duckdb else ())
         expressions = Expressions(further.inner_context(), self._deferred, fields)
-        conditions += expressions.conditions(node, node.args.get("on") or exp.true())
+        if node.args.get("on"):
+            conditions += expressions.conditions(node, node.args["on"])
+        else:
+            self._deferred.note(conditions, own_comments(node) + comments_in(*node.args.get("using") or ()))
         expressions.per_row(conditions, node, "ON")
         return conditions
 
@@ -137,14 +146,6 @@ class Joins:
                 joined.append(replacements[each])
             joined.append(replace(each, is_hidden=True) if any(each in pair for pair in shared) else each)
         return joined
-
-    def _either_side(self, shared: Sequence[tuple[Field, Field]], join: Relation, node: exp.Join) -> list[Term]:
-        """The shared columns of a full join. Its own keys are those already, if nothing had to be converted."""
-        pairs = [[mine.term, theirs.term] for mine, theirs in shared]
-        is_plain = all(mine.column and theirs.column and mine.type == theirs.type for mine, theirs in pairs)
-        if is_plain and isinstance(join, Join) and len(join.keys) == len(pairs):
-            return [reference(key) for key, _ in join.keys]
-        return [call("coalesce", *common(pair, self._context.dialect, node)) for pair in pairs]
 
     def _add_dependent(
         self, kept: Tables, other: Tables, conditions: list[Term], miss: algebra.Miss, node: exp.Join
@@ -188,11 +189,21 @@ class Joins:
                 right = self._deferred.attach(right, reference(column))
             else:
                 raise Refusal(node, "a subquery in this ON reads both sides", "join its table to one side first")
+        comments = self._deferred.take_comments(conditions)
         if node.args.get("method") == "ASOF":
-            relation = _as_of(left, right, conditions, miss, node)
-        else:
-            relation = join_subquery(left, right, conditions, miss, node)
-        return algebra.commented(relation, self._deferred.take_comments(conditions))
+            return _as_of(algebra.noted(left, comments), right, conditions, miss, node)
+        return join_subquery(left, right, conditions, miss, node, comments)
+
+
+def _merged_keys(join: Relation) -> dict[Term, Term]:
+    """The keys of a full join, by the `coalesce` of both sides that each already is."""
+    match join:
+        case Join(inputs=(Project() as left, Project() as right), keys=keys):
+            sources = {new: old for side in (left, right) for new, old in zip(side.columns, side.sources, strict=True)}
+            pairs = {reference(mine): [reference(sources[mine]), reference(sources[theirs])] for mine, theirs in keys}
+            same = {key: pair for key, pair in pairs.items() if pair[0].type == pair[1].type}
+            return {call("coalesce", *order): key for key, pair in same.items() for order in (pair, pair[::-1])}
+    return {}
 
 
 def _as_of(left: Relation, right: Relation, conditions: Sequence[Term], miss: algebra.Miss, node: exp.Expr) -> Relation:

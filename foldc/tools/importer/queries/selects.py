@@ -100,11 +100,18 @@ class _Select:
         is_grouped = group and (keys.terms or group.expressions or not self._context.is_duckdb)
         if is_grouped or node.args.get("having") or self._columns.has_aggregate(*clauses.terms):
             rows, clauses = self._grouped(rows, keys, clauses)
-        elif self._tables.order:
+        else:
+            clauses = clauses.mapped(lambda term: substituted(term, self._deferred.merged_keys))
             clauses = self._in_order(clauses, self._tables.order)
         rows = self._deferred.filter(rows, clauses.having)
+        if self._windows(clauses.output):
+            rows = algebra.noted(rows, self._take_comments())
         rows = self._qualified(rows, clauses)
         return self._output(self._deferred.attach(rows, *clauses.output), clauses)
+
+    def _take_comments(self) -> list[str]:
+        comments, self._comments = self._comments, []
+        return comments
 
     def _rows(self) -> Relation:
         """Those of FROM that WHERE keeps."""
@@ -160,16 +167,13 @@ class _Select:
     def _grouped(self, rows: Relation, keys: GroupKeys, clauses: _Clauses) -> tuple[Relation, _Clauses]:
         grouping = Grouping(rows, self._tables.order, keys, clauses.items, self._deferred, self._node)
         grouping.compute_inside(clauses.items, is_filtered=bool(clauses.having or clauses.qualify))
-        notes = {condition: self._deferred.take_comments([condition]) for condition in clauses.terms}
-        self._deferred.comments |= {
-            grouping.over_groups(term): comments for term, comments in notes.items() if comments
-        }
+        for condition in (*clauses.having, *clauses.qualify):
+            self._deferred.note([grouping.over_groups(condition)], self._deferred.take_comments([condition]))
         clauses = clauses.mapped(grouping.over_groups)
         groups = grouping.reduce()
         needed = [*self._deferred.needs(*clauses.terms), *grouping.ungrouped()]
         self._refuse_any([column for column in needed if column in rows.columns and column not in groups.columns])
-        comments, self._comments = [*comments_in(self._node.args.get("group")), *self._comments], []
-        return algebra.commented(groups, comments), clauses
+        return algebra.commented(groups, comments_in(self._node.args.get("group")) + self._take_comments()), clauses
 
     def _refuse_any(self, ungrouped: Sequence[Column]) -> None:
         for column in ungrouped:
@@ -238,7 +242,7 @@ class _Select:
             rows, keys = algebra.as_columns(rows, clauses.distinct_on)
             order = [key for key in clauses.order if key.value not in clauses.distinct_on]
             rows = algebra.first_rows(rows, keys, order, 1)
-        rows = algebra.noted(rows, self._comments)
+        rows = algebra.noted(rows, self._deferred.take_comments() + self._comments)
         if clauses.distinct_on or not self._node.args.get("distinct"):
             return algebra.as_columns(rows, terms, names)
         columns = {term: algebra.column_for(term, name, rows) for term, name in zip(terms, names, strict=True)}

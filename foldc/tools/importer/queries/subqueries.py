@@ -8,7 +8,7 @@ from functools import cache, partial
 
 from sqlglot import exp
 
-from foldc.model.types import BOOL, NULL
+from foldc.model.types import NULL
 from foldc.tools.importer.queries import algebra
 from foldc.tools.importer.queries.conditions import FALSE, TRUE, can_fail, connected, is_present, negated
 from foldc.tools.importer.queries.decorrelation import bare_aggregates
@@ -57,12 +57,12 @@ class Subqueries:
             return self._deferred.exists(Exists(self._query(query, node).limited(), node))
         if isinstance(node, exp.In) and node.args.get("query"):
             allow_only(node, "this", "query")
-            return self._any(node, "==", node.args["query"], _null_counts_as(node))
+            return self._any(node, "==", node.args["query"], _null_counts_as(node, self._context))
         operator = _OPERATORS.get(type(node))
         if operator and (query := _query_after(node.expression, "any", "some")):
-            return self._any(node, operator, query, _null_counts_as(node))
+            return self._any(node, operator, query, _null_counts_as(node, self._context))
         if operator and (query := _query_after(node.expression, "all")):
-            stand_in = _null_counts_as(node)
+            stand_in = _null_counts_as(node, self._context)
             return negated(self._any(node, _OPPOSITES[operator], query, None if stand_in is None else not stand_in))
         return None
 
@@ -133,7 +133,7 @@ class Subqueries:
         unknown = self._unknown(pairs, result.relation, node)
         if null_counts_as:
             return call("or", found, unknown)
-        return call("if", found, TRUE, call("if", unknown, null_of(BOOL), FALSE))
+        return call("if", found, TRUE, call("if", negated(unknown), FALSE, constant(None)))
 
     def _pair(self, mine: Term, theirs: Term, node: exp.Expr) -> list[Term]:
         """Two values to compare. The outer one is a column, which a join can take as a key."""
@@ -183,12 +183,15 @@ def _check_width(query: exp.Expr, found: int, wanted: int) -> None:
         raise Refusal(query, f"this subquery must give {wanted} column{'s' * (wanted > 1)}, but it gives {found}")
 
 
-def _null_counts_as(node: exp.Expr) -> bool | None:
+def _null_counts_as(node: exp.Expr, context: Context) -> bool | None:
     """The bool that could stand for a null in this place without changing the rows, if there is one."""
     stand_in = False
     while isinstance(node.parent, exp.Paren | exp.And | exp.Or | exp.Not):
         node = node.parent
         stand_in ^= isinstance(node, exp.Not)
+    if context.dialect.name == "spark":
+        # It runs the test as a join, which gives a bool even where the value is kept.
+        return stand_in
     is_tested = isinstance(node.parent, exp.Where | exp.Having | exp.Qualify | exp.Join)
     is_branch = isinstance(node.parent, exp.If) and node.arg_key == "this"
     case = node.parent.parent if node.parent else None
