@@ -31,6 +31,7 @@ from foldc.tools.importer.terms import (
     call,
     columns_in,
     constant,
+    conversion,
     new_column,
     reference,
     substituted,
@@ -182,6 +183,8 @@ def joined(
 ) -> Relation:
     """A join as in SQL, which keeps the keys of both sides. Where the language's would lose one, it is on a copy."""
     pairs, rest = _keys_and_rest(left, right, conditions)
+    if miss == "both":
+        pairs = [(_widened(mine, theirs), theirs) for mine, theirs in pairs]
     left, right, keys = _key_columns(left, right, pairs)
     restored, left_copies, right_copies = [], [], []
     for index, (mine, theirs) in enumerate(keys):
@@ -209,6 +212,12 @@ def moved(relation: Relation, rows: Relation) -> Relation:
     """The same step on other rows. It must be one that hands on all the columns of its first input."""
     added = [column for column in relation.columns if column not in relation.inputs[0].columns]
     return replace(relation, inputs=(rows, *relation.inputs[1:]), columns=(*rows.columns, *added))
+
+
+def _widened(key: Term, other: Term) -> Term:
+    """A number in a type that holds the other too."""
+    type = call("coalesce", key, other).type
+    return conversion(key, type) if type != key.type and type.kind in ("decimal", "float") else key
 
 
 def _without_keys(right: Relation, keys: Sequence[tuple[Column, Column]]) -> list[Column]:
