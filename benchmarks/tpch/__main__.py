@@ -1,56 +1,24 @@
 """Races each pipeline in queries/ against its SQL on DuckDB, as whole processes. Both must give the same rows."""
 
 import argparse
-import csv
-import math
-import re
-import sys
 import tempfile
 from pathlib import Path
 from statistics import geometric_mean
 
+from benchmarks.direct_sql import direct_command, same_rows
 from benchmarks.passes import against_each_pass_off
 from benchmarks.timing import compiled, print_heading, print_row, timed
 
 QUERIES = Path(__file__).parent / "queries"
-TABLES = ("region", "nation", "part", "supplier", "partsupp", "customer", "orders", "lineitem")
 # Its fixed fraction leaves it no rows at scale 10.
 MAY_BE_EMPTY = ("q11",)
-DIRECT = "import sys, duckdb; duckdb.connect().execute(sys.argv[1])"
-
-
-def direct_sql(query: str, data: Path, result: Path) -> str:
-    def quoted(path: Path) -> str:
-        return "'" + str(path).replace("'", "''") + "'"
-
-    sql = (QUERIES / f"{query}.sql").read_text("utf-8")
-    used = (table for table in TABLES if re.search(rf"\b{table}\b", sql))
-    views = (f"CREATE VIEW {table} AS FROM read_parquet({quoted(data / f'{table}.parquet')});" for table in used)
-    return "\n".join([*views, f"COPY ({sql}) TO {quoted(result)} (HEADER)"])
-
-
-def same_rows(ours: Path, theirs: Path, may_be_empty: bool) -> bool:
-    """Numbers are compared as numbers, since the two write floats and decimals differently."""
-
-    def fields(file: Path) -> list[str]:
-        with file.open(newline="", encoding="utf-8") as lines:
-            return [field for row in list(csv.reader(lines))[1:] for field in (*row, "\n")]
-
-    def same(a: str, b: str) -> bool:
-        try:
-            return math.isclose(float(a), float(b), rel_tol=1e-9, abs_tol=1e-6)
-        except ValueError:
-            return a == b
-
-    a, b = fields(ours), fields(theirs)
-    return len(a) == len(b) and (bool(a) or may_be_empty) and all(map(same, a, b))
 
 
 def race_query(query: str, data: Path, scratch: Path, runs: int) -> tuple[float, float]:
     """The best seconds of the pipeline and of the SQL."""
     settings = [f"--set=data={data}", f"--set=out={scratch}"]
     job = compiled(QUERIES / f"{query}.fold", scratch / "job.py", *settings)
-    direct = [sys.executable, "-c", DIRECT, direct_sql(query, data, scratch / "direct.csv")]
+    direct = direct_command(QUERIES / f"{query}.sql", data, scratch / "direct.csv")
     ours, theirs = zip(*((timed(job).seconds, timed(direct).seconds) for _ in range(runs)), strict=True)
     if not same_rows(scratch / "result.csv", scratch / "direct.csv", query in MAY_BE_EMPTY):
         raise SystemExit(f"{query}: the pipeline and the SQL gave different rows")
