@@ -38,6 +38,9 @@ from foldc.runtime.io.formats.text import is_decoded
 from foldc.runtime.io.source import DataSource
 from foldc.runtime.io.storage.names import is_uri
 
+# What is kept of each row of `parquet_schema`.
+_ELEMENT = "name, type, repetition_type, num_children, converted_type, logical_type, precision, duckdb_type, field_id"
+
 
 class _File(NamedTuple):
     path: str
@@ -125,18 +128,12 @@ def _described(db: duckdb.DuckDBPyConnection, path: str) -> list[Stored]:
 def _schemas(db: duckdb.DuckDBPyConnection, paths: Sequence[str], is_mapped: bool) -> dict[str, list[Stored]]:
     """The columns of each file that DuckDB sees as the exact reader does."""
     # DuckDB takes a wider decimal for a float, and renames a column that has another's name or its own `file_index`.
-    own_names = "'file_index'" + ", 'file_row_number'" * is_mapped
-    by_schema = f"""
-        SELECT list(file_name), parts FROM (
-            SELECT file_name, list(struct_pack(
-                name, type, repetition_type, num_children, converted_type, logical_type, duckdb_type, field_id
-            ) ORDER BY column_id) AS parts
-            FROM parquet_schema({path_list(paths)}) GROUP BY file_name
-            HAVING coalesce(max(precision), 0) <= {MAX_PRECISION} AND NOT bool_or(lower(name) IN ({own_names}))
-        ) GROUP BY parts"""
+    own_names = ("file_index", "file_row_number") if is_mapped else ("file_index",)
     schemas: dict[str, list[Stored]] = {}
     try:
-        for alike, parts in db.execute(by_schema).fetchall() if paths else ():
+        for alike, parts in _by_schema(db, paths):
+            if any((part["precision"] or 0) > MAX_PRECISION or part["name"].lower() in own_names for part in parts):
+                continue
             names, physical = [part["name"] for part in parts], [part["type"] for part in parts]
             columns = _described(db, alike[0])
             columns = with_field_ids(columns, parts) if is_mapped else columns
@@ -149,6 +146,16 @@ def _schemas(db: duckdb.DuckDBPyConnection, paths: Sequence[str], is_mapped: boo
         half = len(paths) // 2
         return _schemas(db, paths[:half], is_mapped) | _schemas(db, paths[half:], is_mapped) if half else {}
     return schemas
+
+
+def _by_schema(db: duckdb.DuckDBPyConnection, paths: Sequence[str]) -> list[tuple[Sequence[str], list[dict[str, Any]]]]:
+    """The files that have each schema, and its elements in order."""
+    elements = f"SELECT file_name, column_id, struct_pack({_ELEMENT}) AS part FROM parquet_schema({path_list(paths)})"
+    if len(paths) < 2:
+        # To plan the grouping takes several times as long as to read one footer.
+        return [(paths, [part for *_, part in sorted(db.execute(elements).fetchall())])] if paths else []
+    by_file = f"SELECT file_name, list(part ORDER BY column_id) AS parts FROM ({elements}) GROUP BY file_name"
+    return db.execute(f"SELECT list(file_name), parts FROM ({by_file}) GROUP BY parts").fetchall()
 
 
 def _with_split_bytes(db: duckdb.DuckDBPyConnection, paths: Sequence[str]) -> set[str]:

@@ -13,7 +13,7 @@ from foldc.model.pushdown import Pushdown
 from foldc.model.types import Type
 from foldc.runtime.driver.terminal import tell
 from foldc.runtime.engines.duckdb.session import engine_error
-from foldc.runtime.engines.duckdb.sql_text import sql_name, sql_string, sql_type
+from foldc.runtime.engines.duckdb.sql_text import create_view, sql_name, sql_string, sql_type
 from foldc.runtime.io.source import DataSource
 from foldc.runtime.io.storage.files import InputFile
 
@@ -90,10 +90,11 @@ class Reader:
             self.texts[spec.name] = TextInput(spec, source.splits, rejects, resources)
             self.scan(spec.name, spec.name, all_columns(spec), {})
         elif source.is_parquet:
+            db = self.db  # First, since connecting overlaps the import of DuckDB.
             from foldc.runtime.engines.duckdb.parquet_input import parquet_input_query
 
             self._parquets.append(source)
-            self._create_view(spec.name, parquet_input_query(self.db, source, self._scratch))
+            self._create_view(spec.name, parquet_input_query(db, source, self._scratch))
         else:
             self._create_view(spec.name, " UNION ALL ".join(self._split_query(source, each) for each in source.splits))
 
@@ -150,7 +151,7 @@ class Reader:
         return passing_share(pushdown, input.files, self._scratch)
 
     def _create_view(self, name: str, query: str) -> None:
-        self.db.execute(f"CREATE OR REPLACE TEMP VIEW {sql_name(name)} AS {query}")
+        self.db.execute(create_view(name, query))
         self._views.add(name)
 
     def execute(self, sql: str, as_arrow: bool = False) -> Any:

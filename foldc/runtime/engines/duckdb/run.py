@@ -12,7 +12,7 @@ from foldc.model.pushdown import Pushdown
 from foldc.runtime.driver.engine import RunContext
 from foldc.runtime.engines.duckdb.reader import Reader
 from foldc.runtime.engines.duckdb.session import default_memory, engine_error, fitted_to_width, open_session
-from foldc.runtime.engines.duckdb.sql_text import parquet_scan, sql_name, sql_string
+from foldc.runtime.engines.duckdb.sql_text import create_view, parquet_scan, sql_name, sql_string
 from foldc.runtime.engines.duckdb.write import write_query
 from foldc.runtime.machine import usable_cores
 
@@ -87,7 +87,7 @@ class DuckRun:
     def unless_passed(self, name: str, input_name: str) -> None:
         """Lets queries select an input as `name`, which is empty if a scan found all rows to pass its watch."""
         rows = f"SELECT * FROM {sql_name(input_name)} WHERE {not self.all_passed(input_name)}"
-        self.execute(f"CREATE OR REPLACE TEMP VIEW {sql_name(name)} AS {rows}")
+        self.execute(create_view(name, rows))
 
     def all_passed(self, input_name: str) -> bool:
         """Whether a scan has watched all of the input's rows, and none failed a watched predicate."""
@@ -142,7 +142,7 @@ class DuckRun:
         return int(self.execute(f"COPY (\n{sql}\n) TO {sql_string(file)} ({options})")[0][0])
 
     def _view(self, name: str, sql: str, rows: int = 0) -> None:
-        self.execute(f"CREATE OR REPLACE TEMP VIEW {sql_name(name)} AS\n{sql}")
+        self.execute(create_view(name, sql))
         self._datasets[name] = TempRelation("VIEW", rows)
 
     def write(self, output_name: str, sql: str, in_runs: bool = False) -> None:

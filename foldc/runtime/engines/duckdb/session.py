@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 import re
+import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -50,9 +52,19 @@ def fitted_to_width(pipeline: Pipeline, threads: int, memory: int) -> tuple[int,
     return threads, _BATCH_ROWS * max(1, min(_BATCHES_IN_GROUP, memory // (4 * threads * batch_bytes)))
 
 
-def open_session(run: RunContext, threads: int, memory: int) -> duckdb.DuckDBPyConnection:
-    import duckdb
+def _connect(config: dict[str, Any]) -> duckdb.DuckDBPyConnection:
+    """`duckdb.connect`, which leaves Python's lock free for long enough to import the rest of that package."""
+    from _duckdb import connect
 
+    importing = threading.Thread(target=importlib.import_module, args=["duckdb"], name="foldc import")
+    importing.start()
+    try:
+        return connect(config=config)
+    finally:
+        importing.join()
+
+
+def open_session(run: RunContext, threads: int, memory: int) -> duckdb.DuckDBPyConnection:
     options, parameters, values = run.options, run.pipeline.parameters, run.values
     config: dict[str, Any] = {
         "temp_directory": os.path.join(run.staging.scratch, "spill"),
@@ -63,7 +75,7 @@ def open_session(run: RunContext, threads: int, memory: int) -> duckdb.DuckDBPyC
         "threads": threads,
         "memory_limit": f"{memory}B",
     }
-    db = duckdb.connect(config=config)
+    db = _connect(config)
     db.execute(
         "SET TimeZone = 'UTC'; SET max_expression_depth = 1000000; SET python_enable_replacements = false; "
         f"SET enable_progress_bar = {options.draws_progress}; SET enable_progress_bar_print = false"

@@ -17,6 +17,11 @@ def sql_string(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
+def create_view(name: str, query: str) -> str:
+    # Binding a view binds all those under it again, and its first use does that anyway.
+    return f"CREATE OR REPLACE TEMP VIEW {sql_name(name)} WITH (DEFER_BINDING) AS\n{query}"
+
+
 def path_list(paths: Iterable[str]) -> str:
     # DuckDB's patterns cannot spell a backslash, but it takes one that matches nothing for a plain path.
     return "[" + ", ".join(sql_string(path if "\\" in path else glob.escape(path)) for path in paths) + "]"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from foldc.runtime.engines.duckdb.run import DuckRun
-from foldc.runtime.engines.duckdb.sql_text import sql_name, sql_string
+from foldc.runtime.engines.duckdb.sql_text import create_view, sql_name, sql_string
 
 
 class UnrolledLoop:
@@ -54,7 +54,7 @@ class UnrolledLoop:
             self._select(f"least({', '.join(f'CASE {case} END' for case in cases)}) AS {name}")
 
     def view(self, name: str) -> None:
-        self._run.execute(f"CREATE OR REPLACE TEMP VIEW {sql_name(name)} AS {self._query}")
+        self._run.execute(create_view(name, self._query))
 
     def _select(self, added: str) -> None:
         self._query = f"SELECT *, {added} FROM ({self._query})"
