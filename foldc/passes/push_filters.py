@@ -3,7 +3,7 @@
     lookup, filter a and name == "x"      becomes      filter a, lookup, filter name == "x"
     reduce by k -> filter k > 0           becomes      filter k > 0 -> reduce by k
 
-A map that several branches take gets the `or` of their filters, and an outer join whose padded rows a filter drops
+A phase that several branches take gets the `or` of their filters, and an outer join whose padded rows a filter drops
 becomes an inner one.
 
 It leaves a filter that could fail on rows that an earlier step removes, such as `int(text) > 0` after an inner join.
@@ -33,6 +33,7 @@ from foldc.plan.expressions import (
     Literal,
     Param,
     Ref,
+    arguments_of,
     can_fail,
     columns_in,
     impure_call,
@@ -71,6 +72,15 @@ def push_filters(draft: Draft, log: Log) -> None:
             pending += _push_within(draft, log, phase)
     for reduce in reversed(list(draft.each(Reduce))):
         _push_common_filters(draft, log, reduce)
+    for node in draft.plan.nodes:
+        if node.id in draft.nodes:
+            _anticipate_values(draft, log, draft.nodes[node.id])
+
+
+def _branches_of(draft: Draft, node: Node) -> list[Map]:
+    """The maps that take a node's rows, if they are several, and nothing else does."""
+    branches = [each for each in draft.consumers(node) if isinstance(each, Map)]
+    return branches if len(branches) >= max(2, len(draft.consumers(node))) else []
 
 
 def _leading_filters(phase: Map) -> list[Filter]:
@@ -80,8 +90,7 @@ def _leading_filters(phase: Map) -> list[Filter]:
 
 def _push_common_filters(draft: Draft, log: Log, reduce: Reduce) -> None:
     """Moves a filter that every branch of a reduce begins with ahead of it, and so down the levels of a rollup."""
-    branches = [each for each in draft.consumers(reduce) if isinstance(each, Map)]
-    if len(branches) < max(2, len(draft.consumers(reduce))):
+    if not (branches := _branches_of(draft, reduce)):
         return
     common = set.intersection(*({test.condition for test in _leading_filters(each)} for each in branches))
     moved: set[Expression] = set()
@@ -98,9 +107,9 @@ def _push_common_filters(draft: Draft, log: Log, reduce: Reduce) -> None:
 
 def _anticipate_branches(draft: Draft, log: Log, shared: Map) -> None:
     """Adds a filter for the rows that some branch keeps, if that can go ahead of a costly step."""
-    branches = [each for each in draft.consumers(shared) if isinstance(each, Map)]
+    branches = _branches_of(draft, shared)
     costly = [index for index, step in enumerate(shared.steps) if is_costly(step)]
-    if not costly or len(branches) < max(2, len(draft.consumers(shared))):
+    if not (costly and branches):
         return
     above = list(map(effects_of, shared.steps))
     cases = []
@@ -114,22 +123,54 @@ def _anticipate_branches(draft: Draft, log: Log, shared: Map) -> None:
         if not early or any(test.is_anticipated for test in tests):
             return
         cases.append(apply("and", early))
-    for branch in branches:
+    _add_for_branches(draft, log, shared, Filter(shared.steps[costly[-1]].origin, _any_of(cases)))
+
+
+def _anticipate_values(draft: Draft, log: Log, shared: Node) -> None:
+    """Adds an `in` for each thing that all branches test with `==` or `in`, if that can go ahead of a phase."""
+    filters = [_leading_filters(each) for each in _branches_of(draft, shared)]
+    if not filters or any(test.is_anticipated for tests in filters for test in tests):
+        return
+    by_tested = [{_tested_by(test.condition): test.condition for test in tests} for tests in filters]
+    for tested in by_tested[0]:
+        if tested and columns_in(tested) and all(tested in each for each in by_tested):
+            test = Filter(shared.origin, _any_of([each[tested] for each in by_tested]))
+            if not can_fail(test.condition) and _can_pass_a_phase(draft, effects_of(test), shared):
+                _add_for_branches(draft, log, draft.nodes[shared.id], test)
+
+
+def _can_pass_a_phase(draft: Draft, test: Effects[MapStep], node: Node) -> bool:
+    if not isinstance(node, Map):
+        return not why_not_cross_phase(test, node)
+    at_top = _furthest_move(test, list(map(effects_of, node.steps)), 0).at_top
+    return at_top is not None and not _why_not_leave(draft, at_top, draft.input_of(node))
+
+
+def _add_for_branches(draft: Draft, log: Log, shared: Node, test: Filter) -> None:
+    for branch in _branches_of(draft, shared):
         marked = (replace(step, is_anticipated=True) if isinstance(step, Filter) else step for step in branch.steps)
         draft.put(replace(branch, steps=tuple(marked)))
-    test = Filter(shared.steps[costly[-1]].origin, _any_of(cases))
-    draft.put(replace(shared, steps=(*shared.steps, test)))
+    if isinstance(shared, Map):
+        draft.put(replace(shared, steps=(*shared.steps, test)))
+    else:
+        _push_through(draft, test, shared)
     log.fired(test.origin.span, f"added {log.quote(test)} to `{shared.origin.phase}`: no branch keeps another row")
+
+
+def _tested_by(condition: Expression) -> Expression | None:
+    """What the condition compares with literals or params, by `==` or `in`."""
+    match condition:
+        case Call(function, (tested, *values)) if function.name in ("==", "in"):
+            return tested if all(isinstance(value, Literal | Param) for value in values) else None
+    return None
 
 
 def _any_of(conditions: list[Expression]) -> Expression:
     """As one `in` where that is possible, which a scan can test."""
     distinct = list(dict.fromkeys(conditions))
-    tests = [each.arguments for each in distinct if isinstance(each, Call) and each.function.name in ("==", "in")]
-    values = [value for _, *listed in tests for value in listed]
-    is_one_test = len(tests) == len(distinct) > 1 and len({tested for tested, *_ in tests}) == 1
-    if is_one_test and all(isinstance(value, Literal | Param) for value in values):
-        return apply("in", [tests[0][0], *values])
+    tested, *others = map(_tested_by, distinct)
+    if tested and set(others) == {tested}:
+        return apply("in", [tested, *dict.fromkeys(value for each in distinct for value in arguments_of(each)[1:])])
     return apply("or", distinct)
 
 

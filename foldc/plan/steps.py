@@ -35,7 +35,7 @@ class Origin:
 class Filter:
     origin: Origin
     condition: Expression
-    # Set by push-filters once a shared map before it tests what it implies, so that this is added only once.
+    # Set by push-filters once a shared phase before it tests what it implies, so that this is added only once.
     is_anticipated: bool = False
 
 

@@ -34,6 +34,7 @@ from tests.random.rewrite_motifs import (
     reduce_of_reduce,
     unused_phase,
     value_twice,
+    values_after_shared_phase,
 )
 from tests.random.scan_motifs import read_twice, scanned_reports
 from tests.random.shuffle_motifs import shared_shuffle
@@ -275,6 +276,12 @@ MUTANTS = [
         "gives a shared map one branch's filter",
         _patched("push_filters._any_of", lambda _, cases: cases[0]),
         filters_after_shared_map,
+    ),
+    Mutant(
+        "push-filters",
+        "takes any column of a shared window for a key",
+        _patched("push_filters._can_pass_a_phase", lambda _, draft, test, node: isinstance(node, Window)),
+        values_after_shared_phase,
     ),
     Mutant(
         "push-filters",

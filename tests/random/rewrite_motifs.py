@@ -115,6 +115,26 @@ def filters_after_shared_map(chain):
     chain.filter(tested)
 
 
+def values_after_shared_phase(chain):
+    """Branches keep some values of one column, which may or may not be a key of the phase that they share."""
+    script = chain.script
+    keys = script.random.choice([chain.reduce, chain.window, chain.join])()
+    if script.chance(0.4):
+        chain.map()
+    plain = [name for name in (*chain.names("int"), *chain.names("text")) if name in keys or script.chance(0.3)]
+    if not plain:
+        return
+    name = script.random.choice(plain)
+    values = Expressions(script, chain.columns)
+    sort = "int" if name in chain.names("int") else "text"
+    for branch in [*(chain.branch() for _ in range(script.random.randint(1, 2))), chain]:
+        first, second = values.constant(sort), values.constant(sort)
+        test = script.weighted({f"== {first}": 4, f"in [{first}, {second}]": 4, f"!= {first}": 1})
+        branch.map([f"filter {quoted(name)} {test}"])
+        if branch is not chain:
+            branch.write()
+
+
 def value_twice(chain):
     """The first use may be guarded, or have an impure call."""
     script = chain.script
@@ -172,6 +192,7 @@ REWRITE_MOTIFS = {
     reduce_of_reduce: 0.7,
     enrich_then_choose: 1.5,
     filters_after_shared_map: 1,
+    values_after_shared_phase: 1,
     value_twice: 1,
     equal_branches: 1,
     unused_phase: 0.7,
