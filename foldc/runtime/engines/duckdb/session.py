@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 import re
 import threading
@@ -56,7 +55,7 @@ def _connect(config: dict[str, Any]) -> duckdb.DuckDBPyConnection:
     """`duckdb.connect`, which leaves Python's lock free for long enough to import the rest of that package."""
     from _duckdb import connect
 
-    importing = threading.Thread(target=importlib.import_module, args=["duckdb"], name="foldc import")
+    importing = threading.Thread(target=__import__, args=["duckdb"], name="foldc import")
     importing.start()
     try:
         return connect(config=config)
