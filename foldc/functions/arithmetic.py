@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from decimal import Decimal
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from foldc.functions.definition import builtin
 from foldc.functions.limits import EXACT_DECIMALS, capped_decimal, fit_decimal, fit_float, fit_int, whole_digits
 from foldc.functions.site import NARROW_DIGITS, Site
 from foldc.model.errors import JobError
-from foldc.model.types import MAX_PRECISION, Type
+from foldc.model.types import INT_MAX, INT_MIN, MAX_PRECISION, Type
+from foldc.model.wording import int_overflow
 
 AnyNumber = TypeVar("AnyNumber", int, float, Decimal)
 
@@ -83,10 +84,14 @@ def _adding_decimals(operator: str) -> dict[str, Any]:
     }
 
 
+def _overflow(result: int, a: int, operator: str, b: int) -> NoReturn:
+    raise JobError(int_overflow(result, a, operator, b))
+
+
 @builtin("+(a: int, b: int) -> int", sql="$0 + $1", fails=lambda site: 0 not in site.literals.values())
 def add_ints(a: int, b: int) -> int:
     """The sum. Decimals keep the larger scale."""
-    return fit_int(a + b)
+    return result if INT_MIN <= (result := a + b) <= INT_MAX else _overflow(result, a, "+", b)
 
 
 @builtin("+(a: float, b: float) -> float", **_on_floats("+"))
@@ -102,7 +107,7 @@ def add_decimals(a: Decimal, b: Decimal, precision: int, scale: int) -> Decimal:
 @builtin("-(a: int, b: int) -> int", sql="$0 - $1", fails=lambda site: site.literals.get(1) != 0)
 def subtract_ints(a: int, b: int) -> int:
     """The difference. Decimals keep the larger scale."""
-    return fit_int(a - b)
+    return result if INT_MIN <= (result := a - b) <= INT_MAX else _overflow(result, a, "-", b)
 
 
 @builtin("-(a: float, b: float) -> float", **_on_floats("-"))
@@ -118,7 +123,7 @@ def subtract_decimals(a: Decimal, b: Decimal, precision: int, scale: int) -> Dec
 @builtin("*(a: int, b: int) -> int", sql="$0 * $1", fails=lambda site: not {0, 1} & {*site.literals.values()})
 def multiply_ints(a: int, b: int) -> int:
     """The product. The scales of decimals add up."""
-    return fit_int(a * b)
+    return result if INT_MIN <= (result := a * b) <= INT_MAX else _overflow(result, a, "*", b)
 
 
 @builtin("*(a: float, b: float) -> float", **_on_floats("*"))

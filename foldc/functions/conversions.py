@@ -15,7 +15,7 @@ from foldc.functions.definition import builtin
 from foldc.functions.formatting_sql import text_sql
 from foldc.functions.limits import INT_AS_DECIMAL, fit_decimal, fit_int, whole_digits
 from foldc.functions.reading_sql import from_text_sql
-from foldc.functions.site import Site, quoted
+from foldc.functions.site import Site, cut_short_sql, quoted
 from foldc.model.errors import JobError
 from foldc.model.text_values import (
     parse_bool,
@@ -27,6 +27,7 @@ from foldc.model.text_values import (
     time_format_grammar,
 )
 from foldc.model.types import MAX_PRECISION, Type, decimal_type
+from foldc.model.wording import cut_short
 
 # A float holds this many digits exactly, and ten to this power.
 _FLOAT_DIGITS, _FLOAT_POWER = 15, 22
@@ -89,9 +90,13 @@ def _bad_text(site: Site) -> str:
     return '"' + why_not_converted(site.result, site.literals[1] if len(site.types) == 2 else None)
 
 
+def _text_to_value_sql(site: Site) -> str:
+    return f"""coalesce({from_text_sql(site)}, FAIL('"', {cut_short_sql("$0")}, {quoted(_bad_text(site))}))"""
+
+
 @builtin(
     *_FROM_TEXT,
-    sql=lambda site: f"""coalesce({from_text_sql(site)}, FAIL('"', $0, {quoted(_bad_text(site))}))""",
+    sql=_text_to_value_sql,
     result=_parsed_type,
     extras=lambda site: (site.result.kind, _bad_text(site)),
     fails=True,
@@ -101,7 +106,7 @@ def text_to_value(x: str, *constants: Any) -> Any:
     try:
         return _PARSERS[constants[-2]](x, *constants[:-2])
     except ValueError:
-        raise JobError(f'"{x}{constants[-1]}') from None
+        raise JobError(f'"{cut_short(x)}{constants[-1]}') from None
 
 
 @builtin(

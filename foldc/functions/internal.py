@@ -8,12 +8,12 @@ from typing import Any
 
 from foldc.functions.arithmetic import SPARK_NEGATED
 from foldc.functions.definition import builtin
-from foldc.functions.site import Site, item_of, quoted
+from foldc.functions.site import Site, cut_short_sql, item_of, quoted
 from foldc.model.errors import JobError
 from foldc.model.types import BOOL, FLOAT, INT, Type, list_type, record_type
+from foldc.model.wording import cut_short
 
 _DIGITS = "0123456789ABCDEF"
-_MAX_ROW_LENGTH = 400
 _NULL_LINE = "a null cannot be written as a line; filter it out, or use coalesce"
 _BROKEN_LINE = "a text with a line break cannot be written as one line; replace the break, or write csv or jsonl"
 _MOST_ROWS = 2**60
@@ -57,13 +57,9 @@ def row_total(limit: int, offset: int) -> int:
     return min(limit, offset) if min(limit, offset) < 0 else min(limit, _MOST_ROWS) + min(offset, _MOST_ROWS)
 
 
-@builtin(
-    "shown row(text: text) -> text",
-    sql=f"CASE WHEN length($0) > {_MAX_ROW_LENGTH} THEN substr($0, 1, {_MAX_ROW_LENGTH}) || '...' ELSE $0 END",
-    internal=True,
-)
+@builtin("shown row(text: text) -> text", sql=cut_short_sql("$0"), internal=True)
 def shown_row(text: str) -> str:
-    return text[:_MAX_ROW_LENGTH] + "..." * (len(text) > _MAX_ROW_LENGTH)
+    return cut_short(text)
 
 
 @builtin("fail with(message: text) -> bool", sql="RESULT(FAIL($0))", fails=True, internal=True)

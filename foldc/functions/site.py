@@ -18,6 +18,7 @@ from typing import Any, Literal
 
 from foldc.model.text_values import ASCII_SPACE
 from foldc.model.types import NULL, Type, decimal_type
+from foldc.model.wording import LONGEST_SHOWN
 
 Dialect = Literal["duckdb", "spark"]
 
@@ -28,6 +29,13 @@ NARROW_DIGITS = 18
 def quoted(text: str) -> str:
     """A placeholder for any text in a template. It becomes a literal once the template is parsed."""
     return "TEXT_" + text.encode().hex()
+
+
+def cut_short_sql(text: str) -> str:
+    """As `cut_short`, for a part of a message."""
+    return (
+        f"CASE WHEN length({text}) > {LONGEST_SHOWN} THEN substr({text}, 1, {LONGEST_SHOWN}) || '...' ELSE {text} END"
+    )
 
 
 def item_of(type: Type) -> Type:

@@ -10,9 +10,10 @@ from functools import cache
 from typing import Any
 
 from foldc.functions.definition import builtin
-from foldc.functions.site import Site, quoted
+from foldc.functions.site import Site, cut_short_sql, quoted
 from foldc.model.errors import JobError
 from foldc.model.spelling import nearest_name
+from foldc.model.wording import cut_short
 
 _NO_ZONE = 'is not the name of a zone, such as "America/New_York" or "UTC"'
 _OUT_OF_RANGE = "is outside the years 1 to 9999 in the other zone"
@@ -34,7 +35,7 @@ def _zone(name: str) -> tzinfo:
     from zoneinfo import ZoneInfo
 
     if name not in zone_names():
-        raise JobError(f'"{name}" {_NO_ZONE}')
+        raise JobError(f'"{cut_short(name)}" {_NO_ZONE}')
     return ZoneInfo(name)
 
 
@@ -67,7 +68,7 @@ def _converting(to_local: bool) -> dict[str, Any]:
         if 1 in site.literals:
             return value
         names = ", ".join(map(quoted, sorted(zone_names())))
-        failure = site.unless_null(f"""FAIL('"', $1, '" {_NO_ZONE}')""", "$0")
+        failure = site.unless_null(f"""FAIL('"', {cut_short_sql("$1")}, '" {_NO_ZONE}')""", "$0")
         return f"CASE WHEN $1 IN ({names}) THEN {value} ELSE {failure} END"
 
     return {"sql": sql, "check": _check_zone, "fails": True}

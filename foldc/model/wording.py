@@ -3,9 +3,20 @@
 import os
 from contextlib import suppress
 
+# The most characters of a value, or of a row, that a message shows.
+LONGEST_SHOWN = 400
+
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def cut_short(text: str) -> str:
+    return text[:LONGEST_SHOWN] + "..." * (len(text) > LONGEST_SHOWN)
+
+
+def int_overflow(result: int, a: int, operator: str, b: int) -> str:
+    return f"overflow: {result} does not fit an int, in {a} {operator} {b}"
 
 
 def shown_path(path: str) -> str:

@@ -5,11 +5,15 @@ from collections.abc import Sequence
 from foldc.model.types import TEXT
 from foldc.plan.describe import describe_expression
 from foldc.plan.expressions import Column, Expression, Literal, Ref
+from foldc.plan.nodes import Reduce, group_keys
 from foldc.plan.operations import apply
 from foldc.plan.steps import Lookup, Parse
 
 REGEX_MISS = "the regex does not match "
 MISS_ADVICE = "; write `else drop` or `else null` to allow that"
+# Each operation that can fail has a copy of the SQL that spells a group's keys, so that must be short.
+_PLAINLY_SPELLED = ("text", "int", "bool", "date", "timestamp")
+_MOST_KEYS = 4
 
 
 def miss_message(step: Lookup | Parse, values: Sequence[Column], prefix: str = "") -> Expression:
@@ -19,6 +23,13 @@ def miss_message(step: Lookup | Parse, values: Sequence[Column], prefix: str = "
     else:
         parts = [Literal(prefix + REGEX_MISS, TEXT), _shown(values[0])]
     return apply("concat", [*parts, Literal(MISS_ADVICE, TEXT)])
+
+
+def group_ending(node: Reduce) -> Expression | None:
+    """What follows the message of a failure in a reduce's results. It is computed only then."""
+    keys = [key for key in group_keys(node) if key.type.kind in _PLAINLY_SPELLED][:_MOST_KEYS]
+    parts = shown_key(list(map(Ref, keys)), keys)
+    return apply("concat", [Literal(", in the group with ", TEXT), *parts]) if keys else None
 
 
 def shown_key(keys: Sequence[Expression], values: Sequence[Column]) -> list[Expression]:
@@ -31,5 +42,8 @@ def shown_key(keys: Sequence[Expression], values: Sequence[Column]) -> list[Expr
 
 def _shown(value: Column) -> Expression:
     quote = Literal('"', TEXT)
-    text = apply("concat", [quote, Ref(value), quote]) if value.type == TEXT else apply("text", [Ref(value)])
+    if value.type == TEXT:
+        text = apply("concat", [quote, apply("shown row", [Ref(value)]), quote])
+    else:
+        text = apply("text", [Ref(value)])
     return apply("coalesce", [text, Literal("null", TEXT)])

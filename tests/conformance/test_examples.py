@@ -63,6 +63,34 @@ def test_an_overflow_that_the_engine_detects(run, phase, type, tmp_path, tmp_pat
     assert list(tmp_path.iterdir()) == []
 
 
+LONG = "'{é}" * 200
+CUT = f'"{LONG[:400]}..."'
+
+
+@pytest.mark.parametrize(
+    ("phase", "message"),
+    [
+        (
+            'reduce odd by k, n, day = date("2026-01-05") { x = count() // (count() - 1) }',
+            f"division by zero: 1 // 0, in the group with k = {CUT}, n = null, day = 2026-01-05",
+        ),
+        ("map odd { set x = round(coalesce(n, 9223372036854775807), -1) }", "overflow: 9223372036854775810 does not"),
+        ("map odd { set x = int(k) }", f"{CUT} is not an int"),
+        ("map odd { set x = int(upper(k)) }", f"{CUT.upper()} is not an int"),
+        ("map odd { parse k with r'(?P<x>z)' }", f"the regex does not match {CUT}; write `else drop` or"),
+    ],
+    ids=["group", "rounding", "conversion in the scan", "conversion", "regex"],
+)
+def test_a_failure_shows_its_values_cut_short(run, phase, message, tmp_path_factory):
+    example = tmp_path_factory.mktemp("example")
+    (example / "in.csv").write_text(f"k,n\n{LONG},\n", encoding="utf-8")
+    chain = f'read csv("in.csv") {{ k: text, n: int }} -> {phase} -> write csv("{{out}}/r.csv")'
+    (example / "pipeline.fold").write_text(f"param out: path\n{chain}")
+    with pytest.raises(JobError) as failure:
+        run(example)
+    assert str(failure.value).startswith(f"phase odd (pipeline.fold:2): {message}")
+
+
 @pytest.mark.parametrize("run", [("spark", True), ("hadoop", True)], indirect=True, ids=lambda run: run[0])
 def test_a_page_that_fails_its_checksum(run, tmp_path_factory):
     file = (example := tmp_path_factory.mktemp("example")) / "in.parquet"

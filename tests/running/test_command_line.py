@@ -110,7 +110,10 @@ def test_threads_and_memory_reach_the_engine(tmp_path):
     ("sql", "message"),
     [
         ("SELECT error('foldc: phase p: two\nlines foldc: kept')", r"^phase p: two\nlines foldc: kept$"),
-        ("SELECT 9223372036854775807 + 1", r"^job tally: overflow: 9223372036854775808 does not fit an int$"),
+        (
+            "SELECT 9223372036854775807 + 1",
+            r"^job tally: overflow: 9223372036854775808 does not fit an int, in \d+ \+ 1$",
+        ),
         ("SELECT CAST('foldc: x' AS INT)", r"^job tally: Could not convert[^\n]*$"),
         ("SELECT list(range) FROM range(50000000)", r"^job tally: out of memory[^\n]*--memory[^\n]*$"),
     ],

@@ -9,18 +9,23 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from foldc.model.errors import JobError
+from foldc.model.wording import int_overflow
 from foldc.runtime.driver.jobs import Job
 
 _EXACT = {"+": int.__add__, "-": int.__sub__, "*": int.__mul__}
 
 
 class EngineOverflow(JobError):
-    """`operator` is empty, and `operands` are, if the engine does not tell them."""
+    """The engine may tell the `operator`, and its `operands` or else the `value` that does not fit."""
 
-    def __init__(self, is_decimal: bool, operator: str = "", operands: tuple[int, int] | None = None) -> None:
-        known = not is_decimal and operands and operator in _EXACT
-        value = _EXACT[operator](*operands) if known and operands else "a result"
-        super().__init__(f"overflow: {value} does not fit {'its decimal type' if is_decimal else 'an int'}")
+    def __init__(
+        self, is_decimal: bool, operator: str = "", operands: tuple[int, int] | None = None, value: str = ""
+    ) -> None:
+        if operands and not is_decimal:
+            message = int_overflow(_EXACT[operator](*operands), operands[0], operator, operands[1])
+        else:
+            message = f"overflow: {value or 'a result'} does not fit {'its decimal type' if is_decimal else 'an int'}"
+        super().__init__(message)
         self.kind = "decimal" if is_decimal else "int"
         self.operator = operator
 

@@ -5,13 +5,17 @@ from itertools import count
 
 from foldc.model.types import TEXT
 from foldc.plan.describe import describe_step
+from foldc.plan.expressions import can_fail, python_calls
+from foldc.plan.messages import group_ending
 from foldc.plan.nodes import Reduce, group_keys
 from foldc.plan.partial import aggregator_of
+from foldc.plan.steps import Compute
 from foldc.runtime.udf.values import is_plain_type
 from foldc.targets.hadoop.aggregates import Accumulator, in_variables, starts_of
 from foldc.targets.hadoop.channels import Layout
 from foldc.targets.hadoop.code import Flow, Scope, targets_code, tuple_code
 from foldc.targets.hadoop.steps import write_row_step
+from foldc.targets.hadoop.values import value_code
 
 
 def _update(flow: Flow, accumulators: list[Accumulator]) -> None:
@@ -20,13 +24,25 @@ def _update(flow: Flow, accumulators: list[Accumulator]) -> None:
         accumulator.update(flow)
 
 
+def _write_result(flow: Flow, node: Reduce, step: Compute) -> None:
+    """A failure names the group, unless it may be a Python function's, which ends with a traceback."""
+    if not (can_fail(step.value) and not python_calls(step.value) and (ending := group_ending(node))):
+        write_row_step(flow, step)
+        return
+    write_row_step(tried := replace(flow, block=flow.block.under("try:")), step)
+    flow.present = tried.present
+    error = flow.scope.names.of("error", "error")
+    failed = flow.block.under(f"except {flow.scope.use('JobError')} as {error}:")
+    failed.line(f"raise JobError(str({error}) + {value_code(flow, ending)}) from None", step.origin)
+
+
 def _finish(flow: Flow, node: Reduce, accumulators: list[Accumulator]) -> Flow:
     for accumulator in accumulators:
         accumulator.finish(flow.scope, flow.block, is_partial=node.partial)
         if aggregator_of(accumulator.step).is_never_null:
             flow.present |= {flow.scope.variable(accumulator.step.column)}
     for step in node.results:
-        write_row_step(flow, step)
+        _write_result(flow, node, step)
     flow.count_rows(f"{node.origin.phase}_partial" if node.partial else node.origin.phase)
     return flow
 

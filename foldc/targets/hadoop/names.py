@@ -31,6 +31,7 @@ _HELPERS = {
     "foldc.runtime.engines.hadoop.keys": "key_encoder",
     "foldc.runtime.engines.hadoop.matching": "matched_rows",
     "foldc.runtime.engines.hadoop.writers": "row_count",
+    "foldc.model.errors": "JobError",
     "foldc.model.types": "BOOL DATE FLOAT INT TEXT TIMESTAMP decimal_type list_type record_type",
 }
 _IMPLEMENTATIONS = [overload.python for overloads in BUILTINS.values() for overload in overloads]

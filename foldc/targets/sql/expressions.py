@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import assert_never
 
 from sqlglot import exp
@@ -113,7 +114,8 @@ class Scalars(Flattener):
         return column
 
     def _in_open_select(self, flat: Expression) -> exp.Expression:
-        self.query.ready(*columns_in(flat))
+        group = [self.query.group] if self.query.group and can_fail(flat) else []
+        self.query.ready(*columns_in(flat, *group))
         self.query.work_for(self.origin)
         return self._render(flat)
 
@@ -188,7 +190,9 @@ class Scalars(Flattener):
                 self.context.job.parameters[flat.name] = None
                 return dialect.param(flat)
             case Call():
-                return call_sql(flat, list(map(self._render, flat.arguments)), dialect.name, self.where)
+                group = self.query.group
+                ending = partial(self._only_on_failure, group) if group and can_fail(flat) else None
+                return call_sql(flat, list(map(self._render, flat.arguments)), dialect.name, self.where, ending)
             case And() | Or():
                 connect = exp.and_ if isinstance(flat, And) else exp.or_
                 return exp.Paren(this=connect(*map(self._render, flat.arguments), copy=False))
@@ -200,6 +204,11 @@ class Scalars(Flattener):
                 raise AssertionError(f"{python_calls(flat)} should have become a column")
             case _:
                 assert_never(flat)
+
+    def _only_on_failure(self, text: Expression) -> exp.Expression:
+        """DuckDB would compute it for every row if two failures had it, unless it is volatile."""
+        dialect = self.context.dialect
+        return case(dialect.volatile(), self._render(text)) if dialect.name == "duckdb" else self._render(text)
 
     def _comprehension(self, flat: Comprehension) -> exp.Expression:
         (source, condition, value), dialect = flat.arguments, self.context.dialect

@@ -16,7 +16,7 @@ from foldc.targets.sql.names import function
 from foldc.targets.sql.query import Query, Relation
 from foldc.targets.sql.shuffles import Operands, lower_reduce
 from foldc.targets.sql.statements import CreateTable
-from foldc.targets.sql.steps import keep_where, lower_step
+from foldc.targets.sql.steps import keep_where, lower_step, lower_steps
 
 
 def lower_grouping_sets(context: Context, query: Query, reduces: Sequence[Reduce]) -> dict[int, Query]:
@@ -86,5 +86,6 @@ def _finish(context: Context, query: Query, node: Reduce, split: TwoStages, *, n
     if needs_merging:
         lower_reduce(context, query, replace(node, aggregates=tuple(split.merging), results=results))
         return
-    for step in (*node.keys, *map(merged_from_one, split.merging), *results):
+    for step in (*node.keys, *map(merged_from_one, split.merging)):
         lower_step(context, query, step)
+    lower_steps(context, query, replace(node, results=results), lower_step)

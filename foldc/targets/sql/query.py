@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from foldc.plan.expressions import Column
+from foldc.plan.expressions import Column, Expression
 from foldc.plan.nodes import Node
 from foldc.plan.steps import Origin
 from foldc.planner.names import Names
@@ -95,6 +95,8 @@ class Query:
         self.label = relation.name
         # The line that is being lowered.
         self.origin: Origin | None = None
+        # While a reduce's results are lowered, the text that names a row's group in the message of a failure.
+        self.group: Expression | None = None
         # Whether it holds an `else fail` check.
         self.is_delicate = relation.is_delicate
         # By name: through how many computed columns each is defined. One that can fail counts as too many.

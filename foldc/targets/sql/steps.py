@@ -8,7 +8,7 @@ from sqlglot import exp
 from foldc.model.types import BOOL, TEXT
 from foldc.plan.dataflow import needed_before, row_steps
 from foldc.plan.expressions import Column, Expression, Ref, can_fail, columns_in
-from foldc.plan.messages import miss_message
+from foldc.plan.messages import group_ending, miss_message
 from foldc.plan.nodes import Map, Reduce
 from foldc.plan.steps import Compute, Exists, Explode, Filter, Lookup, MapStep, Parse
 from foldc.planner.physical import Fuse
@@ -30,6 +30,7 @@ def lower_steps(
     """The steps of a map or the results of a reduce. `lower` takes each that is in no fused run."""
     steps, position = row_steps(node), 0
     runs = {id(each.steps[0]): each.steps for each in context.job.job.each(Fuse) if each.node is node}
+    query.group = group_ending(node) if isinstance(node, Reduce) else None
     while position < len(steps) - leaves_last:
         if run := runs.get(id(steps[position])):
             from foldc.targets.sql.fused_runs import lower_fused_run
@@ -38,6 +39,7 @@ def lower_steps(
         else:
             lower(context, query, steps[position])
         position += len(run) if run else 1
+    query.group = None
 
 
 def lower_step(context: Context, query: Query, step: MapStep) -> None:

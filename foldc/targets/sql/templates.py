@@ -85,6 +85,8 @@ class Filler:
     result: Type = NULL
     where: str = ""
     over: Callable[[exp.Expression], exp.Expression] = unchanged
+    # Gives the text that ends the message of a failure.
+    ending: Callable[[], exp.Expression] | None = None
 
     def fill(self, template: str) -> exp.Expression:
         root = exp.Paren(this=_parsed(template, self.dialect).copy())
@@ -149,7 +151,7 @@ class Filler:
                 message[-1] = exp.Literal.string(message[-1].name + _literal_text(part))
             else:
                 message.append(part if part.is_string else exp.Cast(this=part, to=exp.DataType.build("text")))
-        failure = _raised(message, self.dialect)
+        failure = _raised([*message, operand(self.ending())] if self.ending else message, self.dialect)
         if self.dialect == "duckdb" or not values:
             return failure
         # DuckDB's error() passes a null on, but Spark's raise_error() would fail.

@@ -66,8 +66,17 @@ def repeated_arguments(call: Call, dialect: str) -> set[int]:
     return set(repeated_positions(_template(call, dialect), dialect))
 
 
-def call_sql(call: Call, arguments: Sequence[exp.Expression], dialect: str, where: str) -> exp.Expression:
-    """`where` starts the message of a failure. Pass the result through `operand` before putting an operator on it."""
+def call_sql(
+    call: Call,
+    arguments: Sequence[exp.Expression],
+    dialect: str,
+    where: str,
+    ending: Callable[[], exp.Expression] | None = None,
+) -> exp.Expression:
+    """`where` starts the message of a failure, and `ending` gives its end.
+
+    Pass the result through `operand` before putting an operator on it.
+    """
     arguments = list(arguments)
     has_wide_int = any(argument.type == INT and not isinstance(argument, Literal) for argument in call.arguments)
     if has_wide_int and call.function.name != "null_if":
@@ -80,7 +89,7 @@ def call_sql(call: Call, arguments: Sequence[exp.Expression], dialect: str, wher
         for position, argument in enumerate(call.arguments):
             if isinstance(argument, Call) and argument.type == INT and argument.function.name in _MOVED_BY_DUCKDB:
                 arguments[position] = exp.Anonymous(this=exp.Var(this="+"), expressions=[arguments[position]])
-    tree = Filler(dialect, arguments, call.type, where).fill(_template(call, dialect))
+    tree = Filler(dialect, arguments, call.type, where, ending=ending).fill(_template(call, dialect))
     may_overflow = call.function.can_fail and call.function.name in _OVERFLOWING
     return _marked(tree, call.type, call.function.name, where) if may_overflow else tree
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from foldc.model.errors import JobError
 from foldc.model.specs import Parameter, Pipeline
 from foldc.model.text_values import format_value
+from foldc.model.types import INT_MIN
 from foldc.model.wording import shown_path
 from foldc.runtime.driver.engine import RunContext
 from foldc.runtime.driver.overflows import EngineOverflow
@@ -105,11 +106,17 @@ def _file_meant(message: str) -> str:
 
 
 def _overflow(message: str) -> EngineOverflow | None:
-    if not re.match("Overflow (in|on) |(Type|Casting value|Could not cast value) .*(out of range|to DECIMAL)", message):
+    casts = "(Type|Casting value|Could not cast value|Failed to cast decimal value) .*(out of range|to DECIMAL|INT64)"
+    if not re.match(f"Overflow (in|on) |{casts}", message):
         return None
     is_decimal = "INT64" not in message and re.search("DECIMAL|HUGEINT", message) is not None
-    found = re.search(r"\((-?\d+) ([-+*]) (-?\d+)\)", message)
-    return EngineOverflow(is_decimal, found[2], (int(found[1]), int(found[3]))) if found else EngineOverflow(is_decimal)
+    if found := re.search(r"\((-?\d+) ([-+*]) (-?\d+)\)", message):
+        return EngineOverflow(is_decimal, found[2], (int(found[1]), int(found[3])))
+    if not is_decimal and re.match("Overflow (on abs|in negation|in division)", message):
+        # Only the least int has no opposite.
+        return EngineOverflow(is_decimal, value=str(-INT_MIN))
+    value = re.search(r'value "?(-?[\d.]+)', message)
+    return EngineOverflow(is_decimal, value=value[1] if value else "")
 
 
 def engine_failure(error: duckdb.Error, title: str) -> JobError:

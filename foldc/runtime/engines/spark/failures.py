@@ -101,7 +101,8 @@ def spark_failure(error: BaseException, title: str) -> JobError | None:
         ):
             hint = re.search("try_(add|subtract|multiply)", message)
             is_decimal = overflow[1].startswith("NUMERIC") or "sum of decimals" in message
-            return EngineOverflow(is_decimal, _OPERATORS[hint[1]] if hint else "")
+            value = re.search(r"\] +(?:The (?:value )?)?(-?[\d.]+)\w* (?:of the type|rounded|cannot be)", message)
+            return EngineOverflow(is_decimal, _OPERATORS[hint[1]] if hint else "", value=value[1] if value else "")
         if lacking := re.search(r"^ModuleNotFoundError: No module named '(\w+)", message, re.MULTILINE):
             return JobError(f"the workers' Python lacks {lacking[1]}; install it there, or set PYSPARK_PYTHON")
     lines = messages[-1].strip().splitlines() or [type(error).__name__]

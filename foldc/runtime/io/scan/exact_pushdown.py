@@ -11,6 +11,7 @@ from foldc.model.errors import JobError
 from foldc.model.pushdown import HOLISTIC, Path, ScanColumn, ScanConversion, ScanMatch, ScanPredicate
 from foldc.model.text_values import value_parser
 from foldc.model.types import record_type
+from foldc.model.wording import cut_short
 from foldc.runtime.arrow.arrays import exported_array
 from foldc.runtime.arrow.structures import ArrowArray
 from foldc.runtime.io.formats.rows import Row
@@ -66,7 +67,7 @@ def _derived(derivation: ScanMatch | ScanConversion, text: str | None) -> Row:
             parse = value_parser(derivation.type, derivation.format, derivation.format)
             return results if text is None else (parse(text),)
     if failure := derivation.failure:
-        raise JobError(failure.before + ("null" if text is None else f'"{text}"') + failure.after)
+        raise JobError(failure.before + ("null" if text is None else f'"{cut_short(text)}"') + failure.after)
     return results
 
 
