@@ -20,6 +20,8 @@ _HARMLESS_ADDEND = 1e291
 _EXACT_QUOTIENTS = "1e15"
 # DuckDB divides decimals as floats, so an exact quotient is made from their digits.
 _DIGITS_OF = "CAST(replace(CAST({} AS TEXT), '.', '') AS HUGEINT)"
+# So that ten times a remainder fits 128 bits.
+_DIVISOR_DIGITS = MAX_PRECISION - 1
 # Spark's own minus sign and abs() round a decimal to 34 digits.
 SPARK_NEGATED = "RESULT(RESULT(0) - $0)"
 
@@ -169,45 +171,55 @@ def divide_floats(a: float, b: float) -> float:
     return fit_float(a / checked_divisor(a, "/", b), a, "/", b)
 
 
-def _dividing_scales(site: Site) -> tuple[int, int]:
-    """The scales at which the digits of the two decimals, divided as ints, give the digits of the result."""
+def _divisor_scale(site: Site) -> int:
+    """The places that the divisor is given, so that the dividend's digits never need shortening."""
     (a, b), scale = site.types[:2], site.literals[2]
-    if not 0 <= scale <= MAX_PRECISION - b.scale:
-        raise ValueError(f"the scale must be from 0 to {MAX_PRECISION - b.scale} for a divisor of {b}")
-    return max(a.scale, scale + b.scale), max(b.scale, a.scale - scale)
+    places: int = max(b.scale, a.scale - scale)
+    if not (0 <= scale <= MAX_PRECISION and places <= _DIVISOR_DIGITS):
+        raise ValueError(f"{a} cannot be divided by {b} to {scale} places")
+    return places
+
+
+def _duckdb_quotient(site: Site, divisor: str) -> str:
+    """Divides the digits as ints. Where the dividend has no room for more zeros, it takes them one at a time."""
+    dividend, scale = site.types[0], site.literals[2]
+    zeros = scale + _divisor_scale(site) - dividend.scale
+    # Never zero, for the reason in `_without_zero`.
+    a, b = f"abs({_DIGITS_OF.format('$0')})", f"nullif(abs({_DIGITS_OF.format(divisor)}), 0)"
+    digits = f"({a} * CAST('1{'0' * min(zeros, MAX_PRECISION)}' AS HUGEINT) + {b} // 2) // {b}"
+    if dividend.precision + zeros > MAX_PRECISION:
+        so_far, rest = "list_extract(_state, 1)", "list_extract(_state, 2)"
+        step = f"lambda _state, _turn: [{so_far} * 10 + {rest} * 10 // {b}, {rest} * 10 % {b}]"
+        state = f"list_reduce(list_resize([[{a} // {b}, {a} % {b}]], {zeros + 1}), {step})"
+        slowly = site.let("_state", state, f"{so_far} + CAST({rest} * 2 >= {b} AS HUGEINT)")
+        least = f"CAST('1{'0' * max(MAX_PRECISION - zeros, 0)}' AS HUGEINT)"
+        digits = f"CASE WHEN {b} IS NULL THEN NULL WHEN {a} >= {least} THEN {slowly} ELSE {digits} END"
+    return f"CAST(sign($0) * sign($1) * ({digits}) AS DECIMAL(38, 0)) * CAST('1e-{scale}' AS DECIMAL(38, {scale}))"
 
 
 def _exact_quotient_sql(site: Site) -> str:
-    scale = site.literals[2]
-    a, b = (f"TRY_CAST(${index} AS DECIMAL(38, {places}))" for index, places in enumerate(_dividing_scales(site)))
-    if site.dialect == "spark":
-        value = f"foldc_divide({a}, {b}, {scale})"
-    else:
-        a, b = (f"abs({_DIGITS_OF.format(each)})" for each in (a, b))
-        # Never zero, for the reason in `_without_zero`.
-        digits = f"sign($0) * sign($1) * (({a} + {b} // 2) // greatest({b}, 1))"
-        value = f"CAST({digits} AS DECIMAL(38, 0)) * CAST('1e-{scale}' AS DECIMAL(38, {scale}))"
+    divisor = f"TRY_CAST($1 AS DECIMAL({_DIVISOR_DIGITS}, {_divisor_scale(site)}))"
+    value = site.pick(_duckdb_quotient(site, divisor), f"foldc_divide($0, {divisor}, {site.literals[2]})")
+    checked = f"coalesce(RESULT({value}), FAIL('overflow: ', $0, ' / ', $1, ' has too long a divisor'))"
     is_zero = f"$1 = CAST(0 AS {site.types[1]})"
-    checked = f"coalesce(RESULT({value}), FAIL('overflow: ', $0, ' / ', $1, ' needs more than 38 digits'))"
     return f"CASE WHEN {is_zero} THEN FAIL('division by zero: ', $0, ' / 0') ELSE {checked} END"
 
 
 @builtin(
     "divide(a: decimal, b: decimal, scale: literal int) -> decimal",
     sql=_exact_quotient_sql,
-    check=_dividing_scales,
+    check=_divisor_scale,
     result=lambda site: capped_decimal(whole_digits(site.types[0]) + site.types[1].scale + 1, site.literals[2]),
-    extras=_dividing_scales,
+    extras=lambda site: (_divisor_scale(site),),
     fails=True,
 )
-def divide_decimals(a: Decimal, b: Decimal, scale: int, a_scale: int, b_scale: int) -> Decimal:
+def divide_decimals(a: Decimal, b: Decimal, scale: int, divisor_scale: int) -> Decimal:
     """The exact quotient, rounded to `scale` places with halves away from zero.
 
-    It fails unless `a` fits 38 digits with `scale` more places than `b` has.
+    `b` must fit 37 digits, with at least as many places as the rounding takes from `a`.
     """
-    checked_divisor(a, "/", b)
-    if (a and a.adjusted() + a_scale >= MAX_PRECISION) or b.adjusted() + b_scale >= MAX_PRECISION:
-        raise JobError(f"overflow: {a:f} / {b:f} needs more than 38 digits")
+    if checked_divisor(a, "/", b).adjusted() + divisor_scale >= _DIVISOR_DIGITS:
+        raise JobError(f"overflow: {a:f} / {b:f} has too long a divisor")
     return fit_decimal(EXACT_DECIMALS.divide(a, b), MAX_PRECISION, scale)
 
 

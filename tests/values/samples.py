@@ -119,7 +119,7 @@ LITERALS = {
     "group": [0, 2],
     "format": FORMATS,
     "digits": [0, 2, -1, 22, -19],
-    "scale": [0, 6],
+    "scale": [0, 6, 20],
     "unit": ["year", "quarter", "month", "week", "day", "hour", "minute", "second"],
     "width": [0, 3],
     "path": ["", "a", "a[1]", "a[-1].b", '["c.\\"d"]', "[0]"],
