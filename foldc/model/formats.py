@@ -87,8 +87,6 @@ class Format:
     has_path: ClassVar[bool] = True
     # Whether it is a `TableFormat`.
     is_table: ClassVar[bool] = False
-    # If its first argument cannot be a URL, what to do instead.
-    instead_of_url: ClassVar[str] = ""
     # What a program that uses it needs installed: each module, with the requirement that provides it.
     libraries: ClassVar[Mapping[str, str]] = {}
     # Whether its rows go to standard output.
@@ -101,10 +99,8 @@ class Format:
     is_columnar: ClassVar[bool] = False
     # Of the Parquet files that DuckDB writes for it, unless their names say otherwise.
     codec: ClassVar[str] = "snappy"
-    # Whether each of its files comes with bounds on its columns, by which a filter can rule it out.
-    has_statistics: ClassVar[bool] = False
-    # Whether a server chooses its rows, by a condition that a filter implies.
-    is_queried: ClassVar[bool] = False
+    # How a filter spares reading rows: by the names of folders, by each file's bounds, or as a condition for a server.
+    pruned_by: ClassVar[Literal["folders", "statistics", "query"]] = "folders"
     # Whether reading or writing it in Python takes PyArrow.
     needs_arrow: ClassVar[bool] = False
     # What an engine makes of each row of an output: typed columns, fields between `delimiter`s, or a whole line.
@@ -159,11 +155,6 @@ class Format:
         validators = {**self.write_options, **self.read_options}
         texts = {name: value for name, value in vars(self).items() if isinstance(value, str)}
         return {name: text for name, text in texts.items() if isinstance(validators.get(name), Templated)}
-
-    @property
-    def is_pruned_by_values(self) -> bool:
-        """Whether a filter on any scalar column can spare reading rows, and not just one on a partition column."""
-        return self.has_statistics or self.is_queried
 
     @property
     def own_columns(self) -> Columns:

@@ -24,7 +24,7 @@ class Parameter(NamedTuple):
 class FileMapping(Hashable, Protocol):
     """How the Parquet files of a table's snapshot give the declared columns. Each file goes by its path."""
 
-    def stored_columns(self, declared: Columns, path: str, schema: Sequence[Any]) -> list[Any]:
+    def columns_in_file(self, declared: Columns, path: str, schema: Sequence[Any]) -> list[Any]:
         """As `matched_columns`, for the columns of a file."""
 
     def absent_values(self, path: str) -> Mapping[str, Any]:

@@ -19,6 +19,11 @@ def int_overflow(result: int, a: int, operator: str, b: int) -> str:
     return f"overflow: {result} does not fit an int, in {a} {operator} {b}"
 
 
+def visible(text: str) -> str:
+    """The text with control characters spelt out, so that none of it can act on a terminal."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
 def shown_path(path: str) -> str:
     """The path as a person in the working directory would type it."""
     with suppress(FileNotFoundError):  # The working directory may have been in an output that is now replaced.

@@ -243,9 +243,9 @@ def _old_rows(spec: Output) -> list[str]:
 
 def describe_pruning(spec: Input) -> list[str]:
     """Says which of an input's files are opened."""
-    if spec.file_filter and spec.format.is_queried:
+    if spec.file_filter and spec.format.pruned_by == "query":
         return [f"has the server apply the simple comparisons in {spec.file_filter[0]}"]
-    if spec.file_filter and spec.format.has_statistics:
+    if spec.file_filter and spec.format.pruned_by == "statistics":
         return [f"skips the files whose partition values or statistics rule out {spec.file_filter[0]}"]
     if spec.file_filter:
         return [f"opens only the files where {spec.file_filter[0]}"]

@@ -133,7 +133,7 @@ def folder_columns(source: Source, names: Collection[str]) -> Known:
 def _condition(plan: Plan, source: Source, names: Collection[str]) -> Expression:
     """What a file must pass for any use to need it, if the folders gave the columns with these names."""
     visits, columns = count(), folder_columns(source, names)
-    varying = set(columns_in(*columns.values())) if source.spec.format.is_pruned_by_values else set()
+    varying = set(columns_in(*columns.values())) if source.spec.format.pruned_by != "folders" else set()
 
     @cache
     def after(id: int, known: tuple[tuple[Column, Expression], ...]) -> Expression:
@@ -198,7 +198,7 @@ def _prunable_columns(plan: Plan, source: Source) -> tuple[str, ...]:
 
 def _with_file_filter(plan: Plan, source: Source) -> Source:
     file_filter: tuple[Any, ...] = ()
-    names = _scalar_columns(source.spec) if source.spec.format.is_pruned_by_values else source.spec.from_folder
+    names = _scalar_columns(source.spec) if source.spec.format.pruned_by != "folders" else source.spec.from_folder
     if names and columns_in(condition := _condition(plan, source, names)):
         file_filter = describe_expression(condition), encoded(condition)
     spec = source.spec._replace(file_filter=file_filter, prunable=_prunable_columns(plan, source))

@@ -4,15 +4,11 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from foldc.model.wording import visible
 from foldc.source import CompileError, Diagnostic, Span
 from foldc.syntax.limits import MAX_ERRORS
 
 _WIDEST_EXCERPT = 160
-
-
-def visible(text: str) -> str:
-    """The text with control characters spelt out, so that none of it can act on a terminal."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 def _excerpt(span: Span, line: str) -> tuple[str, str, str]:

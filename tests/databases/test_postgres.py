@@ -178,3 +178,10 @@ def test_a_signal_ends_the_wait_for_a_lock(postgres, tmp_path, rows):
             assert b"Traceback" not in job.communicate(timeout=60)[1]
         wait_until_blocked(postgres, 0)
     assert postgres.rows("t") == []
+
+
+def test_two_connections_may_not_write_one_database(postgres, tmp_path, rows, monkeypatch):
+    """Each would create the schema, and so the second would wait for the first."""
+    monkeypatch.setenv("SHOP", f"{postgres.database.url}?options=-csearch_path%3Dother")
+    writes = 'rows -> write postgres("other.a")\nrows -> write postgres("other.b", connection = "SHOP")'
+    assert "cannot share a transaction" in failure(run, tmp_path, rows + writes)

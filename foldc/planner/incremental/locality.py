@@ -49,7 +49,7 @@ def partition_columns(source: Source) -> dict[str, Column]:
 
 def is_one_file(source: Source) -> bool:
     """As far as its path tells. Only what is worth keeping depends on this."""
-    if source.spec.format.has_statistics:
+    if source.spec.format.pruned_by == "statistics":
         return False
     name = source.spec.path.rpartition("/")[2]
     return "." in name.rpartition("}")[2] and not set(source.spec.path) & set("*?[")

@@ -11,7 +11,6 @@ from typing import NamedTuple
 from foldc.model.errors import JobError, MisplacedReport
 from foldc.model.wording import shown_path
 from foldc.runtime.io.storage.names import URI_ROOT, PathName, is_within, would_read
-from foldc.runtime.io.tables.protocol import Table
 
 _SAME_SCHEME = {"s3a": "s3", "s3n": "s3", "abfss": "abfs", "wasb": "abfs", "wasbs": "abfs"}
 
@@ -24,7 +23,7 @@ class Written(NamedTuple):
     file: str
 
 
-def _one_spelling(path: str) -> str:
+def one_spelling(path: str) -> str:
     """The same text for all the URIs of one object."""
     if not (root := URI_ROOT.match(path)):
         return path
@@ -43,21 +42,12 @@ def _overlap(written: Written, other_kind: str, other: str) -> JobError:
     return error(f"{written.kind} {shown_path(written.path)} overlaps {other_kind} {shown_path(other)}")
 
 
-def refuse_shared_tables(written: Mapping[str, Table]) -> None:
-    """`written` has the table of each output."""
-    writers: dict[object, str] = {}
-    for name, table in written.items():
-        first = writers.setdefault((table.format.name, table.format.identity(_one_spelling(table.location))), name)
-        if first != name:
-            raise JobError(f"outputs {first} and {name} both write {table.label}; `union` their rows, and write once")
-
-
 class Overlaps:
     """All that a run writes, by resolved paths. Making it refuses two of them that overlap each other."""
 
     def __init__(self, written: Iterable[Written]) -> None:
         self._written = sorted(
-            ((_one_spelling(each.path), each) for each in written), key=lambda pair: pair[0].split("/")
+            ((one_spelling(each.path), each) for each in written), key=lambda pair: pair[0].split("/")
         )
         for (outer, other), (inner, each) in pairwise(self._written):
             if is_within(inner, outer):
@@ -66,14 +56,14 @@ class Overlaps:
     def refuse_holding(self, kind: str, real_paths: Mapping[str, str]) -> None:
         """`real_paths` has where each file that must stay is, with links followed."""
         starts = tuple(path.lower() for path, _ in self._written)
-        for file, real in zip(real_paths, map(_one_spelling, real_paths.values()), strict=True):
+        for file, real in zip(real_paths, map(one_spelling, real_paths.values()), strict=True):
             for path, each in self._written if real.lower().startswith(starts) else ():
                 if is_within(real, path):
                     raise _overlap(each, kind, file)
 
     def refuse_touching(self, kind: str, path: str) -> None:
         """For a file or folder that must stay, with all that is in it."""
-        other = _one_spelling(path)
+        other = one_spelling(path)
         for written, each in self._written:
             if is_within(other, written) or is_within(written, other):
                 raise _overlap(each, kind, path)
@@ -86,15 +76,15 @@ class Overlaps:
 
     def may_reach(self, folder: str) -> bool:
         """Whether anything is written on the folder's store. One that is not needed may lack credentials."""
-        root = URI_ROOT.match(_one_spelling(folder))
+        root = URI_ROOT.match(one_spelling(folder))
         # Hadoop fills in the authority of `hdfs:///`, and makes a local path of `file://`.
         return not root or root[1] == "file" or any(path.startswith(root[0]) for path, _ in self._written)
 
     def refuse_finding(self, input: str, start: str, names: Sequence[PathName]) -> None:
         """The names lead on from `start`. An output that an input would find makes each run feed on the last."""
-        start = _one_spelling(start)
+        start = one_spelling(start)
         for path, each in self._written:
-            file = _one_spelling(each.file)
+            file = one_spelling(each.file)
             is_found = is_within(file, start) and would_read(names, file[len(start) :].lstrip("/").split("/"))
             if is_found or is_within(start, path):
                 raise _overlap(each, "input", input)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import os
 import re
 from collections import Counter
@@ -12,51 +11,29 @@ from typing import Any
 
 from foldc.model.errors import JobError, UsageError
 from foldc.model.formats import Empty
-from foldc.model.path_templates import TEMPLATE_TOKEN, params_in
+from foldc.model.path_templates import params_in
 from foldc.model.specs import Input, Output, Pipeline
-from foldc.model.text_values import format_value
 from foldc.model.wording import shown_path
 from foldc.runtime.driver.options import RunOptions
-from foldc.runtime.driver.overlaps import Overlaps, Written, refuse_shared_tables
+from foldc.runtime.driver.overlaps import Overlaps, Written
 from foldc.runtime.driver.report import InputReport
-from foldc.runtime.io.source import DataSource, FileSource
+from foldc.runtime.driver.tables import bind_tables, open_tables, snapshot_reports, table_paths
+from foldc.runtime.driver.templates import Templates
+from foldc.runtime.io.source import FileSource
 from foldc.runtime.io.storage.damage import manifests_of, refuse_damaged_parts
 from foldc.runtime.io.storage.files import InputFile, storage_of
 from foldc.runtime.io.storage.listing import Listing, literal_start
 from foldc.runtime.io.storage.manifest import parse_manifest
 from foldc.runtime.io.storage.names import (
     MANIFEST_NAME,
-    URI_ROOT,
-    PathName,
     below,
     is_uri,
     partitions_of,
-    without_file_scheme,
 )
 from foldc.runtime.io.storage.protocol import Storage
 from foldc.runtime.io.storage.sink import Destination
 from foldc.runtime.io.storage.table_folders import refuse_table_folders
-from foldc.runtime.io.tables.protocol import Table, TableFormat, TableRun
-
-
-def _at_paths(tables: Mapping[str, Table]) -> list[Table]:
-    return [table for table in tables.values() if table.format.is_path(table.location)]
-
-
-def _table_source(spec: Input, table: Table) -> DataSource:
-    source = table.format.open_source(spec._replace(format=table.format), table)
-    if source is None and table.format.missing != "empty":
-        raise JobError(
-            f"input {table.label} does not exist; "
-            'if it may not have been written yet, give its `read` the option missing = "empty"'
-        )
-    return FileSource(Input(spec.name, Empty(), spec.path, spec.columns), []) if source is None else source
-
-
-def _snapshot_report(source: DataSource) -> InputReport:
-    assert isinstance(source, FileSource)
-    spec, files, skipped = source
-    return InputReport(spec.name, len(files) + skipped, len(files), is_chosen=bool(spec.file_filter))
+from foldc.runtime.io.tables.protocol import BoundTable, TableRun
 
 
 class Paths:
@@ -76,20 +53,21 @@ class Paths:
         self._pipeline = pipeline
         self._values = values
         self._options = options
-        self._parameters = {param.name: param for param in pipeline.parameters}
+        self._templates = Templates(pipeline, values, options.settings, self.base)
         read = [spec for spec in pipeline.inputs if spec.format.has_path]
         self._listings = {spec.name: self._listing(spec) for spec in read}
         self.outputs = {
             output.name: self._output_destination(output) for output in pipeline.outputs if output.format.has_path
         }
         self.rejects = {
-            spec.name: Destination(self._resolved(self._literal_path(spec.rejects))) for spec in read if spec.rejects
+            spec.name: Destination(self._resolved(self._templates.literal_path(spec.rejects)))
+            for spec in read
+            if spec.rejects
         }
         run = (stack or ExitStack()).enter_context(closing(TableRun(pipeline, values, self.base, storage_of)))
-        self._read_tables = {spec.name: self._table(spec, run) for spec in pipeline.inputs if spec.format.is_table}
-        self.tables = {spec.name: self._table(spec, run) for spec in pipeline.outputs if spec.format.is_table}
-        run.reads, run.writes = self._read_tables, self.tables
-        self._refuse_overlaps(read)
+        bind_tables(run, self._templates)
+        self.tables = run.writes
+        self._refuse_overlaps(read, run.reads)
         for destination in (*self.outputs.values(), *self.rejects.values()):
             with suppress(PermissionError):  # Of a folder above, which the run may have no right to see.
                 self._refuse_inside_bins(destination.path)
@@ -98,8 +76,7 @@ class Paths:
         # The same, and those that have no bytes to read.
         self._chosen: dict[str, list[InputFile]] = {}
         opened = {spec.name: self._opened(spec) for spec in read}
-        with run.opening:
-            tables = {name: _table_source(pipeline.input(name), table) for name, table in self._read_tables.items()}
+        tables = open_tables(run)
         self.inputs |= {name: list(source.splits) for name, source in tables.items()}
         # With what only a run knows of its inputs.
         specs = opened | {name: source.spec for name, source in tables.items()}
@@ -111,8 +88,7 @@ class Paths:
         for spec in pipeline.inputs:
             if isinstance(spec.format, Empty):
                 self.inputs[spec.name], self.sources[spec.name] = [], FileSource(spec, [])
-        of_snapshots = (_snapshot_report(source) for source in tables.values() if source.spec.mapping)
-        self.input_reports = (*map(self._input_report, opened.values()), *of_snapshots)
+        self.input_reports = (*map(self._input_report, opened.values()), *snapshot_reports(tables.values()))
 
     def refuse_changed_inputs(self) -> None:
         """Files are opened by name, and more than once, so a run may have read some of the old and some of the new."""
@@ -123,72 +99,12 @@ class Paths:
                     "try again, or read a copy if it is always being written to"
                 )
 
-    def _expanded(self, template: str) -> tuple[str, str, str]:
-        """The folder that a template starts from, its text with params filled in, and that text as a glob."""
-        folder, text, pattern = self.base, "", ""
-        for token in re.findall(r"\{\{|\}\}|\{[^{}]+\}|[^{}]+|[{}]", template):
-            param = self._parameters.get(token[1:-1]) if token[0] == "{" else None
-            if param is None:
-                value = token[0] if token in ("{{", "}}") else token
-            else:
-                value = format_value(self._values[param.name], param.type)
-            if param and param.is_path and not value:
-                raise UsageError(f"param `{param.name}` is an empty path; `.` is the working directory")
-            may_glob = param is None or param.is_path
-            if not text:
-                if param and param.is_path and param.name in self._options.settings:
-                    folder = os.getcwd()
-                if may_glob and (value.startswith("~/") or (param and value == "~")):
-                    folder, value = os.path.expanduser("~"), "." + value[1:]
-                elif value.startswith("/") and token == template[: len(token)]:
-                    folder = "/"
-            text += value
-            pattern += value if may_glob else glob.escape(value)
-        return folder, text, pattern
-
-    def _names(self, template: str) -> tuple[str, list[PathName]]:
-        """The folder that a template starts from, and the names that lead on from there."""
-        folder, text, pattern = self._expanded(template)
-        if not text or "\0" in text:
-            raise JobError(f"{template!r} gives {text!r}, which is not a path")
-        names = list(map(PathName, text.split("/"), pattern.split("/")))
-        if root := URI_ROOT.match(text):
-            # The scheme and the authority are the first three names.
-            folder, names = f"{root[0]}/", names[3:]
-        # The empty name after a final slash is kept: it marks a folder.
-        return folder, [name for name in names if name.text not in ("", ".")] + [PathName("", "")] * text.endswith("/")
-
-    def _literal_path(self, template: str) -> str:
-        folder, names = self._names(template)
-        return os.path.join(folder, *(name.text for name in names))
-
     def _resolved(self, path: str) -> str:
         return self.storage_of(path).resolved(path)
 
-    def _filled(self, template: str) -> str:
-        """A template that is no path, with the values of its params."""
-
-        def value_of(token: re.Match[str]) -> str:
-            return format_value(self._values[token[1]], self._parameters[token[1]].type) if token[1] else token[0][0]
-
-        return TEMPLATE_TOKEN.sub(value_of, template)
-
-    def _table(self, spec: Input | Output, run: TableRun) -> Table:
-        assert isinstance(spec.format, TableFormat)
-        spec.format.require_libraries()
-        format = spec.format.bound(self._filled)
-        location = self._filled(spec.path)
-        if "://" in location and format.instead_of_url:
-            raise UsageError(f"`{format.name}` takes no URL, which {spec.path} gives; {format.instead_of_url}")
-        if format.is_path(location) or not location:
-            # On every target, a table is opened through foldc's own storage.
-            path = without_file_scheme(self._literal_path(spec.path))
-            location = storage_of(path).resolved(path)
-        return Table(format, location, run)
-
     def _listing(self, spec: Input) -> Listing:
-        path = self._literal_path(spec.path)
-        listing = Listing(self.storage_of(path), *self._names(spec.path))
+        path = self._templates.literal_path(spec.path)
+        listing = Listing(self.storage_of(path), *self._templates.names(spec.path))
         if spec.format.is_columnar:
             refuse_table_folders(listing)
         if not listing.files and not listing.empty_outputs:
@@ -200,7 +116,7 @@ class Paths:
     def _opened(self, spec: Input) -> Input:
         """Chooses and checks the input's files. Gives its spec with what their folders and manifests decide."""
         listing = self._listings[spec.name]
-        base, names = self._names(spec.path)
+        base, names = self._templates.names(spec.path)
         if partitions_of(base) and not is_uri(base):
             spec = spec._replace(base=base)
         if spec.source_path:
@@ -246,7 +162,7 @@ class Paths:
         return report._replace(passed_over=tuple(listing.passed_over))
 
     def _output_destination(self, output: Output) -> Destination:
-        path = self._literal_path(output.path)
+        path = self._templates.literal_path(output.path)
         is_folder = not os.path.splitext(path)[1]
         if output.bins and not is_folder:
             raise JobError(
@@ -259,8 +175,7 @@ class Paths:
         for path, output, _ in self.outputs.values():
             part = [*(f"{column}=" for column in output.bins), f"part-0{output.format.extension}"] if output else []
             yield Written("output", path, os.path.join(path, *part))
-        # One file may hold several of them.
-        for _, path in dict.fromkeys((each.format.name, each.location) for each in _at_paths(self.tables)):
+        for _, path in table_paths(self.tables):
             yield Written("output", path, path)
         for path, *_ in self.rejects.values():
             yield Written("rejects file", path, path)
@@ -270,14 +185,12 @@ class Paths:
             path = self._resolved(self._options.checkpoint)
             yield Written("checkpoint folder", path, os.path.join(path, "job-0", "0.parquet"))
 
-    def _refuse_overlaps(self, read: Sequence[Input]) -> None:
-        refuse_shared_tables(self.tables)
+    def _refuse_overlaps(self, read: Sequence[Input], read_tables: Mapping[str, BoundTable]) -> None:
         overlaps = Overlaps(self._written())
         # A table may be read and written, since a read sees one snapshot. No other output may touch it.
-        rewritten = {(each.format.name, each.location) for each in self.tables.values()}
-        for table in _at_paths(self._read_tables):
-            if (table.format.name, table.location) not in rewritten:
-                overlaps.refuse_touching("input", table.location)
+        for kind, path in table_paths(read_tables):
+            if (kind, path) not in table_paths(self.tables):
+                overlaps.refuse_touching("input", path)
         for listing in self._listings.values():
             overlaps.refuse_holding("input", listing.real_paths)
         code = {self._pipeline.source, *(function.module for function in self._pipeline.functions)}
@@ -287,10 +200,10 @@ class Paths:
         unread = (path for path in self._pipeline.unread_paths if self._values.keys() >= set(params_in(path)))
         for template in (*(spec.path for spec in read), *unread):
             with suppress(UsageError):  # An input that is not read may have an empty path.
-                root, names = self._names(template)
+                root, names = self._templates.names(template)
                 if overlaps.may_reach(root):
                     start, rest = literal_start(self.storage_of(root), root, names)
-                    overlaps.refuse_finding(self._literal_path(template), self._resolved(start), rest)
+                    overlaps.refuse_finding(self._templates.literal_path(template), self._resolved(start), rest)
 
     def _refuse_inside_bins(self, path: str) -> None:
         """The manifest of the binned folder would no longer tell what is in it."""

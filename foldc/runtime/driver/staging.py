@@ -17,7 +17,7 @@ from foldc.runtime.driver.signals import stop_signals_deferred
 from foldc.runtime.driver.terminal import show_printed
 from foldc.runtime.io.storage.sink import DataSink, Destination
 from foldc.runtime.io.storage.workspace import scratch_workspace
-from foldc.runtime.io.tables.protocol import Table
+from foldc.runtime.io.tables.protocol import BoundTable
 
 
 class Staging:
@@ -75,7 +75,7 @@ class Staging:
             self._report = self._stage(Destination(paths.storage_of(report).resolved(report)))
 
     def _stage(
-        self, destination: Destination | None, given: DataSink | None = None, table: Table | None = None
+        self, destination: Destination | None, given: DataSink | None = None, table: BoundTable | None = None
     ) -> DataSink:
         os.mkdir(folder := os.path.join(self.scratch, f"sink-{len(self._sinks)}"))
         if destination is None:

@@ -21,6 +21,9 @@ from foldc.runtime.io.formats.absent import absent_values
 from foldc.runtime.io.storage.bins import BinValues, bin_digest
 from foldc.runtime.io.storage.files import InputFile
 
+# One node of such a tree.
+Part = tuple[Any, ...]
+
 
 class Evaluator:
     def __init__(self, pipeline: Pipeline, params: Mapping[str, Any], base: str) -> None:
@@ -34,13 +37,13 @@ class Evaluator:
 
         self._python_function = python_function
 
-    def call(self, part: tuple[Any, ...], values: Sequence[Any]) -> Any:
+    def call(self, part: Part, values: Sequence[Any]) -> Any:
         _, module, name, strict, constants, _ = part
         if strict and any(value is None for value in values):
             return None
         return getattr(__import__(module, None, None, [name], 0), name)(*values, *constants)
 
-    def value(self, part: tuple[Any, ...], row: Mapping[str, Any]) -> Any:
+    def value(self, part: Part, row: Mapping[str, Any]) -> Any:
         match part:
             case "column", name:
                 return row[name]

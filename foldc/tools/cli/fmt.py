@@ -6,12 +6,12 @@ from pathlib import Path
 
 from rich.console import Console
 
-from foldc.model.wording import counted
+from foldc.model.wording import counted, visible
 from foldc.runtime.io.storage.local.disk import replacing
 from foldc.source import CompileError
 from foldc.syntax.format import format_source
 from foldc.syntax.sources import find_sources, read_source
-from foldc.tools.diagnostics import print_diagnostics, visible
+from foldc.tools.diagnostics import print_diagnostics
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -7,14 +7,13 @@ from pathlib import Path
 
 from foldc.api.compiling import Compilation
 from foldc.model.errors import UsageError
-from foldc.model.wording import counted
+from foldc.model.wording import counted, visible
 from foldc.planner import FOLDED
 from foldc.runtime.driver.options import RunOptions
 from foldc.runtime.driver.parameters import parse_settings
 from foldc.runtime.driver.terminal import tell
 from foldc.targets import TARGETS
 from foldc.tools.cli.new_files import check_encoding_name, refuse_existing, write_new
-from foldc.tools.diagnostics import visible
 from foldc.tools.importer.dbt import import_project, is_project
 from foldc.tools.importer.importing import Imported, import_sql
 from foldc.tools.importer.sources import Warehouse

@@ -7,13 +7,12 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from foldc.model.wording import counted
+from foldc.model.wording import counted, visible
 from foldc.runtime.collector import tune_collector
 from foldc.tools.cli.options import add_target_option
 from foldc.tools.datatest.cases import find_cases
 from foldc.tools.datatest.junit import junit_report
 from foldc.tools.datatest.running import CaseResult, run_case
-from foldc.tools.diagnostics import visible
 
 _ROW_STYLES = {"  - ": "red", "  + ": "green"}
 

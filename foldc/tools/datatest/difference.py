@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 from foldc.model.text_values import format_json, format_value
 from foldc.model.types import Type
-from foldc.model.wording import counted
+from foldc.model.wording import counted, visible
 from foldc.reference.keys import key_of
 from foldc.runtime.driver.terminal import aligned
-from foldc.tools.diagnostics import visible
 from foldc.tools.verify.comparison import Difference
 
 _ROWS_SHOWN = 20

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from foldc.model.wording import visible
 from foldc.tools.datatest.running import CaseResult
-from foldc.tools.diagnostics import visible
 
 
 def junit_report(results: Sequence[CaseResult], target: str) -> bytes:

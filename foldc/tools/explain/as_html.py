@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
 from pathlib import Path
 
-from foldc.tools.diagnostics import visible
+from foldc.model.wording import visible
 from foldc.tools.explain.drawing import draw
 from foldc.tools.explain.explanation import Findings, NoteView, by_rule
 from foldc.tools.explain.measurements import Cells, Finding, findings, summary_title, tables

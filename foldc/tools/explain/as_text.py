@@ -11,7 +11,7 @@ from rich.segment import Segment, Segments
 from rich.style import Style
 from rich.text import Text
 
-from foldc.tools.diagnostics import visible
+from foldc.model.wording import visible
 from foldc.tools.explain.explanation import Findings, NoteView, by_rule
 from foldc.tools.explain.measurements import Analysis, Cells, findings, summary_title, tables
 from foldc.tools.explain.outline import OutlineLine, Tone, counts_of, outlines, title_of

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from rich.cells import cell_len
 
-from foldc.tools.diagnostics import visible
+from foldc.model.wording import visible
 from foldc.tools.explain.layers import Slot, lay_out
 from foldc.tools.explain.outline import OutlineLine, outlines, title_of
 from foldc.tools.explain.plan_view import NodeView, PlanView

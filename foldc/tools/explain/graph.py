@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
-from foldc.tools.diagnostics import visible
+from foldc.model.wording import visible
 from foldc.tools.explain.explanation import Findings
 from foldc.tools.explain.outline import counts_of, heading_of, title_of
 from foldc.tools.explain.plan_view import NodeView, PlanView

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
+from foldc.model.wording import visible
 from foldc.syntax.suggestions import listed
-from foldc.tools.diagnostics import visible
 from foldc.tools.explain.plan_view import JobView, NodeView, OperatorView, PlanView, ReadView
 
 Tone = Literal["data", "stored", "map", "reduce", "step", "shuffle", "remark"]

@@ -16,7 +16,7 @@ from foldc.runtime.io.storage.files import file_at, storage_of
 from foldc.runtime.io.storage.table_folders import ICEBERG_METADATA
 from foldc.runtime.io.tables.delta import Delta
 from foldc.runtime.io.tables.iceberg import Iceberg
-from foldc.runtime.io.tables.protocol import Table, TableFormat, TableRun
+from foldc.runtime.io.tables.protocol import BoundTable, TableFormat, TableRun
 from foldc.runtime.io.tables.sqlite import Sqlite
 from foldc.runtime.io.tables.xlsx import Xlsx
 from foldc.source import CompileError
@@ -97,7 +97,7 @@ def describe_table(found: FoundTable, header: bool | None = None) -> Starter:
         starter = sheet_starter(format, location, header)
     else:
         with closing(TableRun(Pipeline("", ".", (), (), ()), {}, os.getcwd(), storage_of)) as run:
-            columns = format.stored_columns(Table(format, location, run))
+            columns = format.table_columns(BoundTable(format, location, run))
         if columns is None:
             raise JobError(f"{format.label(location)} does not exist")
         starter = stored_starter(Input("", format, "", ()), [columns])

@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 from foldc.model.specs import Output
 from foldc.model.text_values import format_json
 from foldc.model.types import FLOAT
-from foldc.model.wording import counted
+from foldc.model.wording import counted, visible
 from foldc.plan.dataflow import steps_of
 from foldc.plan.nodes import Plan
 from foldc.plan.partial import aggregator_of
 from foldc.plan.steps import Aggregate
 from foldc.reference.interpreter import Record
-from foldc.tools.diagnostics import visible
 from foldc.tools.verify.comparison import Difference
 from foldc.tools.verify.verification import Verification
 

@@ -100,7 +100,7 @@ def fits_declared(stored: Stored, declared: Type) -> bool:
 def matched_columns(spec: Input, path: str, schema: Sequence[Stored]) -> list[Stored | None]:
     """What holds each declared column, or None if `absent_values` gives it. Fails if the schema does not fit."""
     if spec.mapping:
-        return spec.mapping.stored_columns(spec.declared, path, schema)
+        return spec.mapping.columns_in_file(spec.declared, path, schema)
     optional = optional_columns(spec, path)
     columns: list[Stored | None] = []
     for name, declared in spec.declared:

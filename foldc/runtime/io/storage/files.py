@@ -23,7 +23,7 @@ class InputFile(ListedFile):
     @property
     def identity(self) -> str:
         """Is the same in another run only if the file's rows are."""
-        return f"{self.path}\0{self.version}{self.mapping}"
+        return f"{self.path}\0{self.version}{self.table_digest}"
 
     def open(self) -> IO[bytes]:
         """The bytes as they are stored. The stream can `seek` and `readinto`, and fails with OSError."""

@@ -24,7 +24,7 @@ class ListedFile(NamedTuple):
     # As a dict, it has the innermost folder's value for each column.
     partitions: Partitions = ()
     # For a file of a table, a digest of all else that decides its rows: its deletes, values and columns' mapping.
-    mapping: str = ""
+    table_digest: str = ""
 
 
 class Entry(NamedTuple):

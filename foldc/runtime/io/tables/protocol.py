@@ -5,16 +5,19 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import ExitStack
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 
 from foldc.model.errors import JobError, UsageError
 from foldc.model.formats import Format, Templated, one_of, option
 from foldc.model.specs import Input, Pipeline
 from foldc.model.types import INT
 from foldc.model.wording import shown_path
-from foldc.runtime.io.source import DataSource
+from foldc.runtime.io.source import FileSource
 from foldc.runtime.io.storage.protocol import Storage
 from foldc.runtime.io.storage.sink import DataSink, Destination
+
+if TYPE_CHECKING:
+    from foldc.runtime.io.formats.parquet_schema import Stored
 
 Resource = TypeVar("Resource")
 
@@ -32,8 +35,8 @@ class TableRun:
         self.base = base
         self.storage_of = storage_of
         # By the names of their inputs, and of their outputs.
-        self.reads: Mapping[str, Table] = {}
-        self.writes: Mapping[str, Table] = {}
+        self.reads: Mapping[str, BoundTable] = {}
+        self.writes: Mapping[str, BoundTable] = {}
         self._resources: dict[Hashable, Any] = {}
         self._stack = ExitStack()
         # Is closed as soon as every source is open.
@@ -58,7 +61,7 @@ class TableRun:
         self._stack.close()
 
 
-class Table(NamedTuple):
+class BoundTable(NamedTuple):
     """One table, as a read or a write of a run names it."""
 
     # With the values of params in its options.
@@ -86,6 +89,8 @@ class TableFormat(Format):
     is_columnar = True
     needs_arrow = True
     written_as = "columns"
+    # If its first argument cannot be a URL, what to do instead.
+    instead_of_url: ClassVar[str] = ""
     # Those of `append`, `merge on` and `bin by` that a write cannot have, each with a hint.
     refused_clauses: ClassVar[Mapping[str, str]] = {}
 
@@ -107,21 +112,21 @@ class TableFormat(Format):
                 ) from None
         return self.replace(**values)
 
-    def open_source(self, spec: Input, table: Table) -> DataSource | None:
+    def open_source(self, spec: Input, table: BoundTable) -> FileSource | None:
         """One snapshot, or None if there is no such table. The source's own `spec` replaces this one in the run."""
         raise NotImplementedError
 
-    def open_sink(self, destination: Destination, table: Table) -> DataSink:
+    def open_sink(self, destination: Destination, table: BoundTable) -> DataSink:
         """A `TableSink`, which is yet to be staged."""
         raise NotImplementedError
 
-    def stored_columns(self, table: Table) -> Sequence[Any] | None:
-        """A `Stored` for each of the table's columns, for `foldc init`. None if there is no such table."""
+    def table_columns(self, table: BoundTable) -> Sequence[Stored] | None:
+        """For `foldc init`. None if there is no such table."""
         raise NotImplementedError
 
-    def identity(self, location: str) -> Hashable:
+    def identity(self, table: BoundTable) -> Hashable:
         """What is equal for two writes of this kind if they name one table."""
-        return location
+        return table.location
 
     def label(self, location: str) -> str:
         """It holds no secret."""

@@ -16,7 +16,7 @@ from foldc.runtime.io.storage.bins import bin_folders
 from foldc.runtime.io.storage.manifest import folder_entries
 from foldc.runtime.io.storage.replacing import staying_parts
 from foldc.runtime.io.storage.sink import DataSink, Destination
-from foldc.runtime.io.tables.protocol import Table
+from foldc.runtime.io.tables.protocol import BoundTable
 
 # The value of each bin column, in the output's type for it.
 Bin = tuple[Any, ...]
@@ -46,7 +46,7 @@ class TableSink(DataSink):
 
     can_roll_back = False
 
-    def __init__(self, destination: Destination, table: Table) -> None:
+    def __init__(self, destination: Destination, table: BoundTable) -> None:
         super().__init__(destination._replace(path=table.label))
         assert destination.folder_of
         self.table = table

@@ -21,7 +21,7 @@ from foldc.runtime.io.formats.parquet_schema import Stored, matched_columns
 from foldc.runtime.io.source import FileSource
 from foldc.runtime.io.storage.files import InputFile, file_at
 from foldc.runtime.io.storage.workspace import scratch_workspace
-from foldc.runtime.io.tables.protocol import Table
+from foldc.runtime.io.tables.protocol import BoundTable
 
 # Takes the table's names of some columns, perhaps none, and gives record batches that have at least those.
 Fetch = Callable[[Sequence[str]], Iterable[Any]]
@@ -39,7 +39,7 @@ class _FetchedFile(InputFile):
             return hashlib.file_digest(cast(Any, stream), "sha256").hexdigest()
 
 
-def fetched_source(spec: Input, table: Table, schema: Sequence[Stored], fetch: Fetch) -> FileSource:
+def fetched_source(spec: Input, table: BoundTable, schema: Sequence[Stored], fetch: Fetch) -> FileSource:
     """Checks all the declared columns against the table's `schema`, and fetches those that are used."""
     # No part of a label is a folder that gives a column's value.
     spec = spec._replace(base=table.label)

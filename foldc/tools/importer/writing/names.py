@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, count
 
-from foldc.tools.diagnostics import visible
+from foldc.model.wording import visible
 
 # No column that an expression reads can share its name.
 OUT_PARAM = "out"

@@ -32,7 +32,8 @@ def outputs_overlap(subject: Subject) -> Iterator[Diagnostic]:
         path = posixpath.normpath(filled(template))
         if not isinstance(format, TableFormat):
             return path.split("/")
-        table = format.replace(**{name: filled(text) for name, text in format.templates.items()}).identity(path)
+        # Such as its sheet or its catalog, whose case does not count.
+        table = path, [filled(text).casefold() for text in format.templates.values()]
         return [*(path.split("/") if format.is_path(path) else [""]), f"{format.name} {table}"]
 
     written = [(names_in(sink.spec.path, sink.spec.format), sink.origin.span) for sink in plan.sinks if sink.spec.path]

@@ -123,6 +123,13 @@ class Bucket:
                     raise
         return False
 
+    def commit_if(self, path: str, content: bytes, version: str | None) -> bool:
+        """As `write_if`, but also true if the refusal is for an earlier copy of this very request."""
+        if self.write_if(path, content, version):
+            return True
+        found = self.read(path)
+        return found is not None and found.content == content
+
     def fetch(self, file: ListedFile, start: int, end: int) -> memoryview:
         """Fails rather than mix two versions of the object."""
         options = {"range": (start, end)} | ({} if file.version == IMMUTABLE else {"if_match": file.version})

@@ -2,32 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from foldc.model.errors import JobError
 from foldc.model.formats import Columns
 from foldc.model.types import TIMESTAMP, Type
 from foldc.runtime.io.formats.parquet_schema import Stored, stored_field, stored_list
-from foldc.runtime.io.pruning import Evaluator
+from foldc.runtime.io.pruning import Evaluator, Part
+from foldc.runtime.io.tables.exact import Conversion
 
 # The comment by which foldc knows a table that it has made.
 MARK = "Made by foldc"
-# Gives an Arrow array as a column takes it. Raises ValueError if that would change one of its values.
-Encoder = Callable[[Any], Any]
-
-
-class DatabaseError(JobError):
-    """A refusal that is yet to say which table it is about."""
-
-
-@contextmanager
-def failing_as(subject: str) -> Iterator[None]:
-    try:
-        yield
-    except DatabaseError as error:
-        raise JobError(f"{subject}: {error}") from None
 
 
 def quoted(name: str) -> str:
@@ -53,7 +38,7 @@ class TableName(NamedTuple):
         return f"{quoted(self.schema)}.{quoted(self.name)}"
 
 
-class Column(NamedTuple):
+class DatabaseColumn(NamedTuple):
     name: str
     # Its type as the database spells it.
     label: str
@@ -69,11 +54,11 @@ class Column(NamedTuple):
         return (stored_list(self.name, scalar) if type.item else scalar)._replace(label=self.label)
 
 
-class Relation(NamedTuple):
+class DatabaseRelation(NamedTuple):
     """A table or a view that exists."""
 
     name: TableName
-    columns: Mapping[str, Column]
+    columns: Mapping[str, DatabaseColumn]
     is_made_by_foldc: bool
     # Whether a bulk load does to it all that an INSERT would.
     takes_bulk_loads: bool = True
@@ -82,7 +67,7 @@ class Relation(NamedTuple):
         """Its columns, of which those in `types` count as having the type there."""
         return [column.stored_as(types.get(name, column.type)) for name, column in self.columns.items()]
 
-    def holding(self, columns: Columns) -> dict[str, tuple[Column, Type]]:
+    def holding(self, columns: Columns) -> dict[str, tuple[DatabaseColumn, Type]]:
         """For each of a pipeline's columns that it has, its own column and the pipeline's type."""
         schema = self.schema({})
         found = ((name, stored_field(schema, name), type) for name, type in columns)
@@ -90,7 +75,7 @@ class Relation(NamedTuple):
 
 
 class Database:
-    """One connection, which is opened when it is needed. Its methods raise DatabaseError."""
+    """One connection, which is opened when it is needed. Its methods raise TableError."""
 
     @property
     def address(self) -> tuple[str, ...]:
@@ -120,24 +105,26 @@ class Database:
         """The table that a pipeline means, or would create."""
         raise NotImplementedError
 
-    def relation(self, name: TableName) -> Relation | None:
+    def compared(self, name: TableName) -> TableName:
+        """What is equal for all spellings of a resolved name."""
+        return name
+
+    def relation(self, name: TableName) -> DatabaseRelation | None:
         raise NotImplementedError
 
     def begin_snapshot(self, names: Sequence[TableName]) -> None:
         """Starts a transaction in which these tables stay as they are."""
         raise NotImplementedError
 
-    def can_read(self, column: Column, type: Type) -> bool:
+    def can_read(self, column: DatabaseColumn, type: Type) -> bool:
         """Whether a column may be declared so. Each value is checked as it is read."""
         raise NotImplementedError
 
-    def condition(
-        self, filter: tuple[Any, ...], columns: Mapping[str, tuple[Column, Type]], evaluator: Evaluator
-    ) -> str:
+    def condition(self, filter: Part, columns: Mapping[str, tuple[DatabaseColumn, Type]], evaluator: Evaluator) -> str:
         """SQL that is true of every row which a filter on these declared columns keeps."""
         return "TRUE"
 
-    def batches(self, source: str, columns: Sequence[tuple[Column, Type]]) -> Generator[Any, None, None]:
+    def batches(self, source: str, columns: Sequence[tuple[DatabaseColumn, Type]]) -> Generator[Any, None, None]:
         """Record batches of the columns of what follows FROM, each in the type beside it."""
         raise NotImplementedError
 
@@ -153,28 +140,29 @@ class Database:
         """With the `MARK`."""
         raise NotImplementedError
 
-    def can_write(self, column: Column, type: Type) -> bool:
+    def can_write(self, column: DatabaseColumn, type: Type) -> bool:
         """Whether a column takes a type that is not of its own kind, beyond what all tables allow."""
         return False
 
-    def encoder(self, column: Column, type: Type) -> Encoder:
+    def encoder(self, column: DatabaseColumn, type: Type) -> Conversion:
+        """Gives values as the column takes them."""
         raise NotImplementedError
 
     def refuse_cascades(self, name: TableName) -> None:
         """If deleting rows in order to replace them would change another table."""
 
-    def refuse_unmatched_keys(self, relation: Relation, keys: Columns) -> None:
+    def refuse_unmatched_keys(self, relation: DatabaseRelation, keys: Columns) -> None:
         """If old rows hold these columns in a form that is not equal to the same value in a new row."""
 
     def insertion(self, table: TableName, columns: Iterable[str]) -> str:
         """An INSERT up to its rows."""
         return f"INSERT INTO {table} ({listed(columns)})"
 
-    def insert(self, relation: Relation, columns: Sequence[Column], batches: Iterable[Any]) -> None:
+    def insert(self, relation: DatabaseRelation, columns: Sequence[DatabaseColumn], batches: Iterable[Any]) -> None:
         """Adds record batches of encoded values."""
         raise NotImplementedError
 
-    def staged(self, columns: Sequence[Column], batches: Iterable[Any]) -> str:
+    def staged(self, columns: Sequence[DatabaseColumn], batches: Iterable[Any]) -> str:
         """Puts such batches in a temporary table. Gives what follows FROM to read them, in the columns' own types."""
         raise NotImplementedError
 
@@ -195,4 +183,4 @@ class DatabaseTable(NamedTuple):
 
     @property
     def identity(self) -> tuple[str, ...]:
-        return (*self.database.address, *self.name)
+        return (*self.database.address, *self.database.compared(self.name))

@@ -14,16 +14,17 @@ from foldc.model.formats import Columns
 from foldc.model.types import BOOL, Type
 from foldc.runtime.arrow.arrays import pyarrow_array
 from foldc.runtime.io.storage.sink import Destination
-from foldc.runtime.io.tables.databases.database import Column, DatabaseError, Relation, failing_as, listed, quoted
+from foldc.runtime.io.tables.databases.database import DatabaseColumn, DatabaseRelation, listed, quoted
 from foldc.runtime.io.tables.databases.merging import merge_rows
 from foldc.runtime.io.tables.databases.values import encoded, for_items
 from foldc.runtime.io.tables.databases.writes import Writes
-from foldc.runtime.io.tables.protocol import Table
+from foldc.runtime.io.tables.errors import TableError, failing_as
+from foldc.runtime.io.tables.protocol import BoundTable
 from foldc.runtime.io.tables.sink import Bin, OldTable, TableSink
 
 
 class DatabaseSink(TableSink):
-    def __init__(self, destination: Destination, table: Table, writes: Writes) -> None:
+    def __init__(self, destination: Destination, table: BoundTable, writes: Writes) -> None:
         super().__init__(destination, table)
         self._writes = writes
         self._database, self._name, _ = writes.tables[self.output.name]
@@ -93,13 +94,13 @@ class DatabaseSink(TableSink):
             if not (merge and self.old):
                 return database.insert(relation, columns, self._encoded(written, self._kept_batches()))
             database.refuse_unmatched_keys(relation, keys)
-            flags = [Column(merge.delete_column, "boolean", BOOL, "bool")] if merge.delete_column else []
+            flags = [DatabaseColumn(merge.delete_column, "boolean", BOOL, "bool")] if merge.delete_column else []
             staged = database.staged([*columns, *flags], self._encoded(written, self.batches()))
             merge_rows(database, self._name, staged, list(dict(written)), list(dict(keys)), merge.delete_column)
 
-    def _relation(self) -> Relation:
+    def _relation(self) -> DatabaseRelation:
         if (relation := self._database.relation(self._name)) is None:
-            raise DatabaseError("it has just been dropped")
+            raise TableError("it has just been dropped")
         return relation
 
     def _in_table(self, names: Iterable[str]) -> Columns:
@@ -111,7 +112,7 @@ class DatabaseSink(TableSink):
 
     def _definition(self, name: str, type: Type) -> str:
         if (definition := self._database.definition(name, type)) is None:
-            raise DatabaseError(f"no column can hold `{name}`, which is {type}; `text` makes JSON of it")
+            raise TableError(f"no column can hold `{name}`, which is {type}; `text` makes JSON of it")
         return definition
 
     def _kept_batches(self) -> Iterator[Any]:

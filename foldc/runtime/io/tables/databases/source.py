@@ -9,10 +9,11 @@ from typing import Any
 from foldc.model.specs import Input
 from foldc.runtime.io.formats.parquet_schema import Stored
 from foldc.runtime.io.pruning import Evaluator
-from foldc.runtime.io.source import DataSource
-from foldc.runtime.io.tables.databases.database import DatabaseError, DatabaseTable, failing_as
+from foldc.runtime.io.source import FileSource
+from foldc.runtime.io.tables.databases.database import DatabaseTable
 from foldc.runtime.io.tables.databases.writes import Writes
-from foldc.runtime.io.tables.protocol import Table
+from foldc.runtime.io.tables.errors import TableError, failing_as
+from foldc.runtime.io.tables.protocol import BoundTable
 from foldc.runtime.io.tables.stream import fetched_source
 
 
@@ -33,7 +34,7 @@ def natural_columns(table: DatabaseTable) -> list[Stored] | None:
     return None if relation is None else relation.schema({})
 
 
-def database_source(spec: Input, table: Table, found: DatabaseTable) -> DataSource | None:
+def database_source(spec: Input, table: BoundTable, found: DatabaseTable) -> FileSource | None:
     database, run = found.database, table.run
     with failing_as(f"cannot read {table.label}"), ExitStack() as queries:
         if (relation := database.relation(found.name)) is None:
@@ -41,7 +42,7 @@ def database_source(spec: Input, table: Table, found: DatabaseTable) -> DataSour
         declared = relation.holding(spec.declared)
         for column, type in declared.values():
             if not database.can_read(column, type):
-                raise DatabaseError(
+                raise TableError(
                     f"column `{column.name}` is {column.label}, which {type} cannot hold; declare it as {column.type}"
                 )
         source, types = str(relation.name), {column.name: type for column, type in declared.values()}

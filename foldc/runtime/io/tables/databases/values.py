@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -14,31 +13,21 @@ from foldc.model.types import MAX_PRECISION, Type
 from foldc.runtime.arrow.arrays import pyarrow_array
 from foldc.runtime.arrow.types import arrow_type
 from foldc.runtime.io.formats.rejects import shown_value
-from foldc.runtime.io.tables.databases.database import Column, DatabaseError, Encoder
-
-# It holds every int and decimal.
-_WIDEST = pyarrow.decimal256(2 * MAX_PRECISION, MAX_PRECISION)
-
-
-def bad_value(name: str, text: str, reason: str) -> DatabaseError:
-    return DatabaseError(f"column `{name}`: {shown_value(text)} {reason}")
+from foldc.runtime.io.tables.databases.database import DatabaseColumn
+from foldc.runtime.io.tables.errors import TableError
+from foldc.runtime.io.tables.exact import Conversion, first_misfit, longest, require
 
 
-def for_items(convert: Callable[[Any], Any], array: Any) -> Any:
+def bad_value(name: str, text: str, reason: str) -> TableError:
+    return TableError(f"column `{name}`: {shown_value(text)} {reason}")
+
+
+def for_items(convert: Conversion, array: Any) -> Any:
     """Converts an array, or the items of an array of lists."""
     if not pyarrow.types.is_list(array.type):
         return convert(array)
     lists = pyarrow.concat_arrays([array])  # A slice has other items too.
     return pyarrow.ListArray.from_arrays(lists.offsets, convert(lists.values), mask=lists.is_null())
-
-
-def longest(texts: Any) -> int:
-    return pyarrow.compute.max(pyarrow.compute.utf8_length(texts)).as_py() or 0
-
-
-def require(conditions: Any) -> None:
-    if pyarrow.compute.all(conditions).as_py() is False:
-        raise ValueError
 
 
 def parsed(name: str, type: Type, texts: Any) -> Any:
@@ -70,36 +59,9 @@ def _cast_texts(texts: Any, type: Type) -> Any:
     return texts.cast(arrow_type(type))
 
 
-def as_number(numbers: Any, target: Any) -> Any:
-    """Numbers in another Arrow type. A float stands for the shortest decimal that gives it, so `real` holds 0.1."""
-    source = numbers.type
-    if source == target:
-        return numbers
-    if pyarrow.types.is_integer(source):
-        return (numbers.cast(_WIDEST) if pyarrow.types.is_decimal(target) else numbers).cast(target)
-    if pyarrow.types.is_decimal(target):
-        may_overflow = source.precision - source.scale + target.scale > MAX_PRECISION
-        return (numbers.cast(_WIDEST) if may_overflow else numbers).cast(target)
-    if pyarrow.types.is_decimal(source):
-        floats = numbers.cast("string").cast(target)
-        require(pyarrow.compute.equal(floats.cast("string").cast(_WIDEST), numbers.cast(_WIDEST)))
-        return floats
-    floats = numbers.cast(target)
-    is_same = (pyarrow.compute.equal(each.cast(source), numbers) for each in (floats, floats.cast("string")))
-    require(pyarrow.compute.or_(pyarrow.compute.or_(*is_same), pyarrow.compute.is_nan(numbers)))
-    return floats
-
-
-def encoded(column: Column, type: Type, encode: Encoder, array: Any) -> Any:
+def encoded(column: DatabaseColumn, type: Type, encode: Conversion, array: Any) -> Any:
     """Applies the encoder of a scalar type, and names the first value that it refuses."""
     with suppress(ValueError):
         return encode(array)
-    while len(array) > 1:
-        first, rest = array[: len(array) // 2], array[len(array) // 2 :]
-        try:
-            encode(first)
-            array = rest
-        except ValueError:
-            array = first
-    text = format_value(array[0].as_py(), type)
+    text = format_value(first_misfit(encode, array), type)
     raise bad_value(column.name, text, f"cannot be stored unchanged as {column.label}")

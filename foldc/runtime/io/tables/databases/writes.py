@@ -7,7 +7,8 @@ from typing import Protocol
 
 from foldc.model.errors import JobError
 from foldc.model.specs import Pipeline
-from foldc.runtime.io.tables.databases.database import DatabaseTable, failing_as
+from foldc.runtime.io.tables.databases.database import DatabaseTable
+from foldc.runtime.io.tables.errors import failing_as
 
 
 class Write(Protocol):
@@ -24,11 +25,13 @@ class Writes:
         self.tables = tables
         self.pending: list[Write] = []
         self._is_locked = False
-        writers: dict[tuple[str, ...], str] = {}
-        for name, table in tables.items():
-            if (first := writers.setdefault(table.identity, name)) != name:
+        # The server cannot see that two connections are one run's, so one could wait for the other for ever.
+        firsts: dict[tuple[str, ...], DatabaseTable] = {}
+        for table in tables.values():
+            if (first := firsts.setdefault(table.database.address, table)).database is not table.database:
                 raise JobError(
-                    f"outputs {first} and {name} both write {table.label}; `union` their rows, and write once"
+                    f"{first.label} and {table.label} are in one database, but their connections have different users "
+                    "or search paths, and so cannot share a transaction; give both writes the same `connection`"
                 )
 
     def rest(self) -> None:

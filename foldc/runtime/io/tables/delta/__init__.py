@@ -8,18 +8,18 @@ from typing import ClassVar
 from foldc.model.formats import Templated, option
 from foldc.model.types import INT
 from foldc.runtime.io.storage.sink import DataSink, Destination
-from foldc.runtime.io.tables.protocol import Table
-from foldc.runtime.io.tables.snapshots import SnapshotFormat
-from foldc.runtime.io.tables.snapshots.protocol import Snapshot
+from foldc.runtime.io.tables.lake.format import LakeFormat
+from foldc.runtime.io.tables.lake.snapshot import Snapshot
+from foldc.runtime.io.tables.protocol import BoundTable
 
 
-class Delta(SnapshotFormat):
+class Delta(LakeFormat):
     name = "delta"
     libraries: ClassVar[Mapping[str, str]] = {"deltalake": "deltalake>=1.8,<2", "pyroaring": "pyroaring>=1"}
 
     version: int | None = option(None, Templated(INT))
 
-    def open_snapshot(self, table: Table) -> Snapshot | None:
+    def open_snapshot(self, table: BoundTable) -> Snapshot | None:
         from foldc.runtime.io.tables.delta.opening import open_table
         from foldc.runtime.io.tables.delta.snapshot import DeltaSnapshot
 
@@ -27,7 +27,7 @@ class Delta(SnapshotFormat):
         opened = table.run.shared((self.name, path, self.version), lambda: open_table(path, self.version))
         return DeltaSnapshot(path, opened) if opened else None
 
-    def open_sink(self, destination: Destination, table: Table) -> DataSink:
+    def open_sink(self, destination: Destination, table: BoundTable) -> DataSink:
         from foldc.runtime.io.tables.delta.opening import open_table
         from foldc.runtime.io.tables.delta.transaction import DeltaTransaction
         from foldc.runtime.io.tables.lake.sink import LakeSink

@@ -14,7 +14,8 @@ from pyarrow import types
 
 from foldc.runtime.io.storage.files import bucket_of
 from foldc.runtime.io.storage.local.disk import flush_to_disk
-from foldc.runtime.io.tables.lake.casting import Misfit
+from foldc.runtime.io.tables.delta.types import EXACT_DIGITS
+from foldc.runtime.io.tables.errors import TableError
 from foldc.runtime.io.tables.lake.data_files import bounded_columns
 
 # By its kind, such as "add".
@@ -22,8 +23,6 @@ Action = dict[str, Any]
 
 _EPOCH = datetime(1970, 1, 1)
 _LONGEST_BOUND = 256
-# JSON's readers take a number as a float.
-_EXACT_DIGITS = 15
 
 
 def entry_path(table: str, version: int) -> str:
@@ -34,8 +33,7 @@ def put_entry(path: str, actions: Iterable[Action]) -> bool:
     """Writes it whole, unless it exists. That is the commit. False if another writer's is there."""
     content = "".join(json.dumps(action, separators=(",", ":")) + "\n" for action in actions).encode()
     if bucket := bucket_of(path):
-        # A request whose answer was lost is refused when it is sent again.
-        return bucket.write_if(path, content, None) or getattr(bucket.read(path), "content", None) == content
+        return bucket.commit_if(path, content, None)
     os.makedirs(folder := os.path.dirname(path), exist_ok=True)
     with open(hidden := f"{folder}/.{uuid4()}.tmp", "xb") as file:
         try:
@@ -56,9 +54,9 @@ def partition_text(column: str, value: Any) -> str | None:
         case None:
             return None
         case "":
-            raise Misfit(f"Delta would read the empty text in its partition column `{column}` as null; make it one")
+            raise TableError(f"Delta would read the empty text in its partition column `{column}` as null; make it one")
         case bytes():
-            raise Misfit(f"its partition column `{column}` is binary, which foldc cannot write")
+            raise TableError(f"its partition column `{column}` is binary, which foldc cannot write")
         case bool() | float():
             return json.dumps(value)
         case datetime(tzinfo=None):
@@ -100,7 +98,7 @@ def _bounds(groups: list[Any], type: Any) -> tuple[Any, Any] | None:
         # Parquet's greatest value leaves out NaN, which Spark takes for greater still.
         return low if math.isfinite(low) else None, None
     if types.is_decimal(type):
-        return (float(low), float(high)) if type.precision <= _EXACT_DIGITS else None
+        return (float(low), float(high)) if type.precision <= EXACT_DIGITS else None
     if types.is_integer(type):
         return low, high
     return (str(low), str(high)) if len(f"{low}{high}") <= _LONGEST_BOUND else None

@@ -11,8 +11,8 @@ from foldc.model.errors import JobError
 from foldc.model.wording import shown_path
 from foldc.runtime.io.formats.parquet_schema import Stored
 from foldc.runtime.io.tables.delta.opening import delta_errors, file_path
-from foldc.runtime.io.tables.delta.types import table_columns
-from foldc.runtime.io.tables.snapshots.protocol import Bounds, SnapshotFile
+from foldc.runtime.io.tables.delta.types import EXACT_DIGITS, table_columns
+from foldc.runtime.io.tables.lake.snapshot import Bounds, SnapshotFile
 
 if TYPE_CHECKING:
     from deltalake import DeltaTable
@@ -29,8 +29,6 @@ _READER_FEATURES = {
     "variantShredding",
     "variantType",
 }
-# Some writers pass the statistics of a decimal through a float.
-_EXACT_DIGITS = 15
 _LAST_CHARACTER = chr(0x10FFFF)
 _VECTORS_AT_ONCE = 16
 
@@ -92,7 +90,7 @@ class DeltaSnapshot:
     def _bounds(self, column: Stored) -> list[Bounds]:
         try:
             least, greatest, nulls = (self._values(name, column.physical_name) for name in ("min", "max", "null_count"))
-            if column.type and column.type.precision > _EXACT_DIGITS:
+            if column.type and column.type.precision > EXACT_DIGITS:
                 least = greatest = [None] * len(nulls)
             return [
                 Bounds(low, _uncut(high), may_be_null=count != 0, is_all_null=count is not None and count == rows)

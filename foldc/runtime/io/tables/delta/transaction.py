@@ -20,7 +20,6 @@ from uuid import uuid4
 
 import deltalake
 import pyarrow
-import pyarrow.compute
 from deltalake import DeltaTable
 from deltalake.exceptions import DeltaError
 from pyarrow import types
@@ -34,11 +33,12 @@ from foldc.runtime.io.tables.delta.log import Action, entry_path, file_statistic
 from foldc.runtime.io.tables.delta.opening import delta_errors, open_table, table_url
 from foldc.runtime.io.tables.delta.snapshot import DeltaSnapshot
 from foldc.runtime.io.tables.delta.types import delta_type, table_columns
-from foldc.runtime.io.tables.lake.casting import Misfit
+from foldc.runtime.io.tables.errors import TableError
+from foldc.runtime.io.tables.exact import longest
 from foldc.runtime.io.tables.lake.data_files import NAME_ENDING
+from foldc.runtime.io.tables.lake.snapshot import SnapshotFile
 from foldc.runtime.io.tables.lake.transaction import MADE_BY_FOLDC, Layout, NewFile, Partition, Transaction
 from foldc.runtime.io.tables.sink import Mode, OldTable
-from foldc.runtime.io.tables.snapshots.protocol import SnapshotFile
 
 # Those that ask nothing of a writer like this one, or that it honours or refuses where they are in use.
 _WRITER_FEATURES = {
@@ -80,7 +80,7 @@ class DeltaTransaction(Transaction):
     def old_table(self, mode: Mode) -> OldTable | None:
         if (table := self._table) is None:
             if (other := next(_other_files(self._path), None)) and not open_table(self._path):
-                raise Misfit(f"it is no Delta table, and holds other data, such as {other}; write to a new folder")
+                raise TableError(f"it is no Delta table, and holds other data, such as {other}; write to a new folder")
             return None
         _refuse_features(table, mode)
         fields = table.schema().fields
@@ -138,8 +138,8 @@ class DeltaTransaction(Transaction):
 
         for batch in map(logical, batches):
             for name, limit in limits.items():
-                if (pyarrow.compute.max(pyarrow.compute.utf8_length(batch[name])).as_py() or 0) > limit:
-                    raise Misfit(f"its column `{name}` cannot hold a text of over {limit} characters")
+                if longest(batch[name]) > limit:
+                    raise TableError(f"its column `{name}` cannot hold a text of over {limit} characters")
             if has_rules:
                 _append_checked(table_url(trial), batch)
 
@@ -226,11 +226,11 @@ def _refuse_features(table: DeltaTable, mode: Mode) -> None:
     if protocol.min_writer_version > 7:
         unknown.add(f"writer version {protocol.min_writer_version}")
     if unknown:
-        raise Misfit(f"it uses {', '.join(sorted(unknown))}, which foldc cannot write")
+        raise TableError(f"it uses {', '.join(sorted(unknown))}, which foldc cannot write")
     if mode != "append" and configuration.get("delta.appendOnly", "").lower() == "true":
-        raise Misfit("it has delta.appendOnly, so it takes only append = true")
+        raise TableError("it has delta.appendOnly, so it takes only append = true")
     if mode == "merge" and configuration.get("delta.enableChangeDataFeed", "").lower() == "true":
-        raise Misfit("it has delta.enableChangeDataFeed, and foldc cannot write the change data of a merge")
+        raise TableError("it has delta.enableChangeDataFeed, and foldc cannot write the change data of a merge")
 
 
 def _append_checked(table: str, batch: Any) -> None:
@@ -239,7 +239,7 @@ def _append_checked(table: str, batch: Any) -> None:
     except DeltaError as error:
         if not (found := re.search(r"failed validation check\.\s*(.*)", str(error), re.DOTALL)):
             raise
-        raise Misfit(f"some rows break its constraints\n{textwrap.indent(found[1].strip(), '  ')}") from None
+        raise TableError(f"some rows break its constraints\n{textwrap.indent(found[1].strip(), '  ')}") from None
 
 
 def _metadata_actions(table: DeltaTable) -> list[Action]:

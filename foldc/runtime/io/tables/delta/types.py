@@ -19,6 +19,8 @@ from foldc.runtime.io.formats.parquet_schema import (
 if TYPE_CHECKING:
     from deltalake import DeltaTable
 
+# Of a decimal in the log's statistics, which many readers and writers pass through a float.
+EXACT_DIGITS = 15
 _INTEGER_BITS = {"byte": 8, "short": 16, "integer": 32, "long": 64}
 _READ_AS = {
     "string": TEXT,
@@ -37,24 +39,26 @@ _WRITTEN_AS = {"text": "string", "int": "long", "float": "double", "bool": "bool
 def table_columns(table: DeltaTable) -> list[Stored]:
     protocol, settings = table.protocol(), table.metadata().configuration
     can_map = protocol.min_reader_version == 2 or "columnMapping" in (protocol.reader_features or ())
-    mapping = settings.get("delta.columnMapping.mode", "none").lower() if can_map else "none"
-    return [_field(field, mapping) for field in json.loads(table.schema().to_json())["fields"]]
+    mapped_by = settings.get("delta.columnMapping.mode", "none").lower() if can_map else "none"
+    return [_field(field, mapped_by) for field in json.loads(table.schema().to_json())["fields"]]
 
 
-def _field(field: dict[str, Any], mapping: str) -> Stored:
-    stored, notes = _stored(field["name"], field["type"], mapping), field.get("metadata") or {}
-    physical_name = stored.name if mapping == "none" else notes["delta.columnMapping.physicalName"]
-    return stored._replace(id=notes["delta.columnMapping.id"] if mapping == "id" else None, file_names=(physical_name,))
+def _field(field: dict[str, Any], mapped_by: str) -> Stored:
+    stored, notes = _stored(field["name"], field["type"], mapped_by), field.get("metadata") or {}
+    physical_name = stored.name if mapped_by == "none" else notes["delta.columnMapping.physicalName"]
+    return stored._replace(
+        id=notes["delta.columnMapping.id"] if mapped_by == "id" else None, file_names=(physical_name,)
+    )
 
 
-def _stored(name: str, type: Any, mapping: str) -> Stored:
+def _stored(name: str, type: Any, mapped_by: str) -> Stored:
     match type:
         case {"type": "struct", "fields": fields}:
-            stored = stored_record(name, [_field(field, mapping) for field in fields])
+            stored = stored_record(name, [_field(field, mapped_by) for field in fields])
         case {"type": "array", "elementType": item}:
-            stored = stored_list(name, _stored("", item, mapping))
+            stored = stored_list(name, _stored("", item, mapped_by))
         case {"type": "map", "keyType": key, "valueType": value}:
-            stored = stored_map(name, _stored("", key, mapping), _stored("", value, mapping))
+            stored = stored_map(name, _stored("", key, mapped_by), _stored("", value, mapped_by))
         case str() if type in _INTEGER_BITS:
             stored = stored_integer(name, _INTEGER_BITS[type], signed=True)
         case str() if type.startswith("decimal"):

@@ -9,12 +9,12 @@ from foldc.model.errors import JobError
 from foldc.model.formats import Templated, Validator, option
 from foldc.model.types import INT, TEXT
 from foldc.runtime.io.storage.sink import DataSink, Destination
-from foldc.runtime.io.tables.protocol import Table
-from foldc.runtime.io.tables.snapshots import SnapshotFormat
-from foldc.runtime.io.tables.snapshots.protocol import Snapshot
+from foldc.runtime.io.tables.lake.format import LakeFormat
+from foldc.runtime.io.tables.lake.snapshot import Snapshot
+from foldc.runtime.io.tables.protocol import BoundTable
 
 
-class Iceberg(SnapshotFormat):
+class Iceberg(LakeFormat):
     name = "iceberg"
     libraries: ClassVar[Mapping[str, str]] = {"pyiceberg": "pyiceberg[pyiceberg-core,sql-sqlite]>=0.12,<0.13"}
     write_options: ClassVar[Mapping[str, Validator]] = {"catalog": Templated(TEXT)}
@@ -26,10 +26,12 @@ class Iceberg(SnapshotFormat):
     def is_path(cls, location: str) -> bool:
         return "/" in location or location.endswith((".json", ".json.gz"))
 
-    def identity(self, location: str) -> Hashable:
-        return (self.catalog or "default").lower(), location
+    def identity(self, table: BoundTable) -> Hashable:
+        from foldc.runtime.io.tables.iceberg.opening import catalog_name
 
-    def open_snapshot(self, table: Table) -> Snapshot | None:
+        return catalog_name(self.catalog).lower(), table.location
+
+    def open_snapshot(self, table: BoundTable) -> Snapshot | None:
         from foldc.runtime.io.tables.iceberg.opening import open_table, read_metadata
         from foldc.runtime.io.tables.iceberg.snapshot import IcebergSnapshot
 
@@ -37,11 +39,11 @@ class Iceberg(SnapshotFormat):
         if self.is_path(name):
             metadata = table.run.shared((self.name, name), lambda: read_metadata(name))
         else:
-            opened = table.run.shared((self.name, self.identity(name)), lambda: open_table(name, self.catalog))
+            opened = table.run.shared((self.name, self.identity(table)), lambda: open_table(name, self.catalog))
             metadata = opened.metadata if opened else None
         return IcebergSnapshot(table.label, metadata, self.snapshot) if metadata else None
 
-    def open_sink(self, destination: Destination, table: Table) -> DataSink:
+    def open_sink(self, destination: Destination, table: BoundTable) -> DataSink:
         from foldc.runtime.io.tables.iceberg.opening import open_table
         from foldc.runtime.io.tables.iceberg.transaction import IcebergTransaction
         from foldc.runtime.io.tables.lake.sink import LakeSink
@@ -49,7 +51,7 @@ class Iceberg(SnapshotFormat):
         name = table.location
         if self.is_path(name):
             raise JobError(f"cannot write {table.label}: Iceberg commits only through its catalog; give a table's name")
-        was_read = table.run.has(key := (self.name, self.identity(name)))
+        was_read = table.run.has(key := (self.name, self.identity(table)))
         transaction = IcebergTransaction(
             name, self.catalog, table.run.shared(key, lambda: open_table(name, self.catalog))
         )

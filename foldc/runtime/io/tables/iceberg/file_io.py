@@ -27,10 +27,8 @@ class _NewFile(io.BytesIO):
         content = self.getvalue()
         super().close()
         if bucket := bucket_of(self._path):
-            if not bucket.write_if(self._path, content, None):
-                found = bucket.read(self._path)
-                if found is None or found.content != content:
-                    raise FileExistsError(errno.EEXIST, "another writer has made it", self._path)
+            if not bucket.commit_if(self._path, content, None):
+                raise FileExistsError(errno.EEXIST, "another writer has made it", self._path)
             return
         os.makedirs(folder := os.path.dirname(self._path), exist_ok=True)
         with open(self._path, "xb") as file:

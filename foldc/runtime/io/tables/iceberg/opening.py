@@ -13,6 +13,7 @@ from pyiceberg.io import PY_IO_IMPL
 from pyiceberg.serializers import FromInputFile
 from pyiceberg.table import Table
 from pyiceberg.table.metadata import TableMetadata
+from pyiceberg.utils.config import Config
 
 from foldc.model.errors import JobError, message_of
 from foldc.model.wording import shown_path
@@ -35,12 +36,16 @@ def iceberg_errors(name: str, action: str = "read") -> Iterator[None]:
         raise JobError(f"cannot {action} the Iceberg table {name}: {reason or type(error).__name__}") from None
 
 
+def catalog_name(name: str | None) -> str:
+    """None stands for the default of PyIceberg's configuration."""
+    return name or Config().get_default_catalog_name()
+
+
 def open_catalog(name: str | None) -> Catalog:
-    """One of PyIceberg's own configuration. None is its default."""
+    name = catalog_name(name)
     try:
         return load_catalog(name, **{PY_IO_IMPL: f"{StorageIO.__module__}.{StorageIO.__name__}"})
     except ValueError:  # Its text may quote the catalog's URI.
-        name = name or "default"
         fault = "has a wrong `type` or `uri`" if name.lower() in list_catalogs() else "is not configured"
         raise JobError(
             f"the Iceberg catalog `{name}` {fault}; "

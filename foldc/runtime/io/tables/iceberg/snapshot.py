@@ -7,13 +7,14 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, cast
 
 from pyiceberg.conversions import from_bytes
 from pyiceberg.manifest import DataFile, DataFileContent, FileFormat, ManifestEntry
 from pyiceberg.schema import Schema
 from pyiceberg.table.metadata import TableMetadata
 from pyiceberg.transforms import IdentityTransform
+from pyiceberg.types import NestedField, PrimitiveType
 from pyiceberg.utils.concurrent import ExecutorFactory
 
 from foldc.model.errors import JobError
@@ -23,7 +24,7 @@ from foldc.runtime.io.tables.iceberg.deletes import PartitionDeletes
 from foldc.runtime.io.tables.iceberg.file_io import StorageIO
 from foldc.runtime.io.tables.iceberg.opening import iceberg_errors
 from foldc.runtime.io.tables.iceberg.types import python_value, table_columns
-from foldc.runtime.io.tables.snapshots.protocol import Bounds, SnapshotFile
+from foldc.runtime.io.tables.lake.snapshot import Bounds, SnapshotFile
 
 
 class IcebergSnapshot:
@@ -44,7 +45,7 @@ class IcebergSnapshot:
     def _refusal(self, feature: str, advice: str = "") -> JobError:
         return JobError(f"the Iceberg table {self._label} has {feature}, which foldc cannot read{advice}")
 
-    def _field(self, column: Stored) -> Any:
+    def _field(self, column: Stored) -> NestedField:
         assert column.id is not None
         return self._schema.find_field(column.id)
 
@@ -107,7 +108,7 @@ class IcebergSnapshot:
         ends = [(of_file or {}).get(column.id) for of_file in (file.lower_bounds, file.upper_bounds)]
         # An end may be missing, or be too short for a column that has been widened since.
         with suppress(struct.error, ValueError, OverflowError):
-            type = self._field(column).field_type
+            type = cast(PrimitiveType, self._field(column).field_type)
             least, greatest = (python_value(from_bytes(type, end), column) for end in ends if end is not None)
             return bounds._replace(least=least, greatest=greatest)
         return bounds

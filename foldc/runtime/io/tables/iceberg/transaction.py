@@ -29,15 +29,15 @@ from pyiceberg.types import DoubleType, StructType
 from foldc.model.formats import Columns
 from foldc.model.types import record_type
 from foldc.runtime.io.storage.bins import LONGEST_FILE_NAME
+from foldc.runtime.io.tables.errors import TableError
 from foldc.runtime.io.tables.iceberg.file_io import StorageIO
 from foldc.runtime.io.tables.iceberg.opening import iceberg_errors, open_catalog, open_table
 from foldc.runtime.io.tables.iceberg.snapshot import IcebergSnapshot
 from foldc.runtime.io.tables.iceberg.types import iceberg_type, table_columns
-from foldc.runtime.io.tables.lake.casting import Misfit
 from foldc.runtime.io.tables.lake.data_files import bounded_columns
+from foldc.runtime.io.tables.lake.snapshot import SnapshotFile
 from foldc.runtime.io.tables.lake.transaction import MADE_BY_FOLDC, Layout, NewFile, Partition, Transaction
 from foldc.runtime.io.tables.sink import Mode, OldTable
-from foldc.runtime.io.tables.snapshots.protocol import SnapshotFile
 
 _FIRST_PARTITION_FIELD_ID = 1000
 
@@ -58,9 +58,9 @@ class IcebergTransaction(Transaction):
         if (table := self._table) is None:
             return None
         if table.format_version > 2:
-            raise Misfit(f"it has format version {table.format_version}, and foldc writes versions 1 and 2")
+            raise TableError(f"it has format version {table.format_version}, and foldc writes versions 1 and 2")
         if "encryption.key-id" in table.properties:
-            raise Misfit("it uses encryption, which foldc cannot write")
+            raise TableError("it uses encryption, which foldc cannot write")
         schema = table.schema()
         partitions = [
             name if isinstance(field.transform, IdentityTransform) else f"{field.transform}({name})"
@@ -88,7 +88,7 @@ class IcebergTransaction(Transaction):
         self._metadata = metadata = self._changes.table_metadata
         # PyIceberg reads a double in a manifest as a float, and would write that back.
         if any(field.field_type == DoubleType() for field in metadata.specs_struct().fields):
-            raise Misfit("foldc cannot write a table that is partitioned by a double; bin by a decimal")
+            raise TableError("foldc cannot write a table that is partitioned by a double; bin by a decimal")
         self._file_schema = sanitize_column_names(metadata.schema())
         self._locations = load_location_provider(metadata.location, metadata.properties)
         codec = metadata.properties.get(TableProperties.PARQUET_COMPRESSION, "zstd").lower()

@@ -9,7 +9,7 @@ from uuid import UUID
 
 from pyiceberg import types
 from pyiceberg.schema import Schema
-from pyiceberg.table.name_mapping import NameMapping
+from pyiceberg.table.name_mapping import MappedField, NameMapping
 
 from foldc.model.types import BOOL, DATE, FLOAT, NULL, TEXT, TIMESTAMP, Type
 from foldc.runtime.io.formats.parquet_schema import (
@@ -49,19 +49,19 @@ _WRITTEN_AS: dict[str, types.IcebergType] = {
 }
 
 
-def table_columns(schema: Schema, mapping: NameMapping | None = None) -> list[Stored]:
-    """`mapping` gives the names of the columns in files that have no field ids."""
-    names = dict(_mapped_names(mapping.root if mapping else []))
+def table_columns(schema: Schema, name_mapping: NameMapping | None = None) -> list[Stored]:
+    """`name_mapping` gives the names of the columns in files that have no field ids."""
+    names = dict(_mapped_names(name_mapping.root if name_mapping else []))
     return [_stored(field, names) for field in schema.fields]
 
 
-def _mapped_names(fields: list[Any]) -> Iterator[tuple[int, tuple[str, ...]]]:
+def _mapped_names(fields: list[MappedField]) -> Iterator[tuple[int | None, tuple[str, ...]]]:
     for field in fields:
         yield field.field_id, tuple(field.names)
         yield from _mapped_names(field.fields)
 
 
-def _stored(field: types.NestedField, names: dict[int, tuple[str, ...]]) -> Stored:
+def _stored(field: types.NestedField, names: dict[int | None, tuple[str, ...]]) -> Stored:
     name, label = field.name, str(field.field_type)
     match field.field_type:
         case types.StructType() as record:

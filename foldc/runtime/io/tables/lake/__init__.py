@@ -1,1 +1,1 @@
-"""The writing that Delta and Iceberg share: new Parquet files beside the old ones, and one commit that swaps them."""
+"""What Delta and Iceberg share. A snapshot is a list of Parquet files, and a commit swaps some of them for new ones."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import pyarrow
@@ -10,14 +11,12 @@ import pyarrow.compute
 from pyarrow import types
 
 from foldc.runtime.io.formats.parquet_schema import Stored
+from foldc.runtime.io.tables.errors import TableError
+from foldc.runtime.io.tables.exact import as_number, first_misfit
 from foldc.runtime.io.tables.lake.transaction import Layout
 
 # For the fields of a batch or a struct, and those of the table: the position of the one that holds each, if any does.
 Match = Callable[[Sequence[Any], Sequence[Stored]], list[int | None]]
-
-
-class Misfit(Exception):
-    """Its text says which column cannot take which value."""
 
 
 def cast_batch(batch: Any, layout: Layout, match: Match, constants: Mapping[str, Any] = {}) -> Any:
@@ -35,7 +34,7 @@ def cast_batch(batch: Any, layout: Layout, match: Match, constants: Mapping[str,
 def _cast(array: Any, stored: Stored, field: Any, path: str, match: Match, null_records: int = 0) -> Any:
     """`null_records` of its nulls only stand for the null records that it is a field of."""
     if array.null_count > null_records and not field.nullable:
-        raise Misfit(f"its column `{path}` cannot be null")
+        raise TableError(f"its column `{path}` cannot be null")
     if array.null_count == len(array):
         return pyarrow.nulls(len(array), field.type)
     if types.is_struct(field.type):
@@ -45,10 +44,10 @@ def _cast(array: Any, stored: Stored, field: Any, path: str, match: Match, null_
         return _cast_lists(array, stored, field.type, path, match)
     try:
         return _exactly(array, field.type)
-    except (ValueError, NotImplementedError):
-        value = _first_misfit(array, field.type)
+    except ValueError:
+        value = first_misfit(partial(_exactly, type=field.type), array)
         shown = repr(value[:40]) if isinstance(value, str) else value
-        raise Misfit(f"its column `{path}` is {stored.label}, which cannot hold {shown}") from None
+        raise TableError(f"its column `{path}` is {stored.label}, which cannot hold {shown}") from None
 
 
 def _cast_fields(records: Any, stored: Stored, fields: Any, path: str, match: Match) -> list[Any]:
@@ -75,7 +74,7 @@ def _cast_lists(lists: Any, stored: Stored, type: Any, path: str, match: Match) 
         for part, field, index in zip(item.parts, (type.key_field, type.item_field), positions, strict=True)
     )
     if not was_map and _repeats_a_key(lists, keys):
-        raise Misfit(f"its column `{path}` is a map, which cannot have a key twice")
+        raise TableError(f"its column `{path}` is a map, which cannot have a key twice")
     return pyarrow.MapArray.from_arrays(offsets, keys, values, type, mask=mask)
 
 
@@ -93,31 +92,13 @@ def _exactly(array: Any, type: Any) -> Any:
         return pyarrow.array([None if text is None else UUID(text).bytes for text in array.to_pylist()], type)
     if types.is_time(type) and types.is_string(array.type):
         return pyarrow.compute.utf8_replace_slice(array, 0, 0, "1970-01-01 ").cast("timestamp[us]").cast(type)
-    if types.is_integer(array.type) and types.is_decimal(type):
-        array = array.cast(pyarrow.decimal128(19, 0))
-    if types.is_floating(type) and (types.is_decimal(array.type) or array.type.bit_width > type.bit_width):
-        return _narrowed(array, type)
-    return array.cast(type)
+    if _is_number(array.type) and _is_number(type):
+        return as_number(array, type)
+    try:
+        return array.cast(type)
+    except NotImplementedError:
+        raise ValueError from None
 
 
-def _narrowed(numbers: Any, type: Any) -> Any:
-    """A float holds a number that it equals, or that it prints as, such as 0.1."""
-    compute = pyarrow.compute
-    floats = numbers.cast("string").cast(type) if types.is_decimal(numbers.type) else numbers.cast(type)
-    is_held = compute.equal(floats.cast("string").cast(numbers.type), numbers)
-    if types.is_floating(numbers.type):
-        is_held = compute.or_(is_held, compute.or_(compute.equal(floats, numbers), compute.is_nan(numbers)))
-    if is_held.false_count:
-        raise ValueError
-    return floats
-
-
-def _first_misfit(array: Any, type: Any) -> Any:
-    while len(array) > 1:
-        half = len(array) // 2
-        try:
-            _exactly(array[:half], type)
-            array = array[half:]
-        except (ValueError, NotImplementedError):
-            array = array[:half]
-    return array[0].as_py()
+def _is_number(type: Any) -> bool:
+    return bool(types.is_integer(type) or types.is_floating(type) or types.is_decimal(type))

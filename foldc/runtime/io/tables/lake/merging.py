@@ -19,10 +19,10 @@ from foldc.runtime.io.formats.parquet_schema import Stored, old_calendar_kinds, 
 from foldc.runtime.io.storage.files import InputFile
 from foldc.runtime.io.storage.protocol import IMMUTABLE
 from foldc.runtime.io.tables.lake.casting import cast_batch
+from foldc.runtime.io.tables.lake.mapping import field_for
+from foldc.runtime.io.tables.lake.snapshot import Snapshot, SnapshotFile
 from foldc.runtime.io.tables.lake.transaction import Layout
-from foldc.runtime.io.tables.snapshots.mapping import field_for
-from foldc.runtime.io.tables.snapshots.protocol import Snapshot, SnapshotFile
-from foldc.runtime.io.tables.snapshots.values import declared_scalar
+from foldc.runtime.io.tables.lake.values import declared_scalar
 
 _BATCH_ROWS = 2**16
 # Each batch of keys costs a new hash table of the merge's own.

@@ -17,14 +17,15 @@ from foldc.model.errors import JobError
 from foldc.model.types import Type
 from foldc.runtime.io.formats.parquet_schema import Stored, stored_field
 from foldc.runtime.io.storage.sink import Destination
-from foldc.runtime.io.tables.lake.casting import Misfit, cast_batch
+from foldc.runtime.io.tables.errors import TableError, failing_as
+from foldc.runtime.io.tables.lake.casting import cast_batch
 from foldc.runtime.io.tables.lake.data_files import DataFiles, by_partition
 from foldc.runtime.io.tables.lake.merging import Merging
+from foldc.runtime.io.tables.lake.snapshot import SnapshotFile
 from foldc.runtime.io.tables.lake.transaction import Transaction
-from foldc.runtime.io.tables.protocol import Table
+from foldc.runtime.io.tables.lake.values import declared_scalar
+from foldc.runtime.io.tables.protocol import BoundTable
 from foldc.runtime.io.tables.sink import Bin, OldTable, TableSink
-from foldc.runtime.io.tables.snapshots.protocol import SnapshotFile
-from foldc.runtime.io.tables.snapshots.values import declared_scalar
 
 _ATTEMPTS = 10
 # A merge rewrites whole files, so a larger part is cut up.
@@ -37,7 +38,9 @@ class LakeSink(TableSink):
     If another writer comes first, it is prepared again, unless the run has read the table: its rows may then be stale.
     """
 
-    def __init__(self, destination: Destination, table: Table, transaction: Transaction, *, was_read: bool) -> None:
+    def __init__(
+        self, destination: Destination, table: BoundTable, transaction: Transaction, *, was_read: bool
+    ) -> None:
         super().__init__(destination, table)
         self._transaction = transaction
         self._was_read = was_read
@@ -47,11 +50,8 @@ class LakeSink(TableSink):
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
-        with self._transaction.errors():
-            try:
-                yield
-            except Misfit as misfit:
-                raise JobError(f"cannot write {self.target}: {misfit}") from None
+        with failing_as(f"cannot write {self.target}"), self._transaction.errors():
+            yield
 
     def old_table(self) -> OldTable | None:
         with self._errors():
@@ -61,7 +61,7 @@ class LakeSink(TableSink):
         for name in self.output.bins:
             column = stored_field(self._transaction.snapshot().columns, self.names[name])
             if column and not _spells_alike(column, dict(self.columns)[name]):
-                raise Misfit(f"its bins cannot be matched: `{name}` is {column.label} there, and not in the output")
+                raise TableError(f"its bins cannot be matched: `{name}` is {column.label} there, and not in the output")
         return set(map(self._bin_of, self._old_files()))
 
     def _old_files(self) -> list[SnapshotFile]:
@@ -70,7 +70,7 @@ class LakeSink(TableSink):
 
     def _bin_of(self, file: SnapshotFile) -> Bin:
         if not file.values.keys() >= {self.names[name] for name in self.output.bins}:
-            raise Misfit("it has files from before it was partitioned by these columns; rewrite those first")
+            raise TableError("it has files from before it was partitioned by these columns; rewrite those first")
         types = dict(self.columns)
         values = (declared_scalar(file.values[self.names[name]], types[name]) for name in self.output.bins)
         # Only the very same NaN is found in a set.

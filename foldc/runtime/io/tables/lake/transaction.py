@@ -10,8 +10,8 @@ import pyarrow
 
 from foldc.model.formats import Columns
 from foldc.runtime.io.formats.parquet_schema import Stored
+from foldc.runtime.io.tables.lake.snapshot import Snapshot, SnapshotFile
 from foldc.runtime.io.tables.sink import Mode, OldTable
-from foldc.runtime.io.tables.snapshots.protocol import Snapshot, SnapshotFile
 
 # The property that marks a table which foldc made.
 MADE_BY_FOLDC = "foldc.created"

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 class Postgres(DatabaseFormat):
     name = "postgres"
-    is_queried = True
+    pruned_by = "query"
     instead_of_url = 'give the name of a table, put the URL in an environment variable, and add connection = "NAME"'
     libraries: ClassVar[Mapping[str, str]] = {"adbc_driver_postgresql": "adbc-driver-postgresql>=1.13"}
     write_options: ClassVar[Mapping[str, Validator]] = {"connection": Templated(TEXT)}
@@ -33,9 +33,6 @@ class Postgres(DatabaseFormat):
     @classmethod
     def is_path(cls, location: str) -> bool:
         return False
-
-    def identity(self, location: str) -> Hashable:
-        return self.database_and_name(location)
 
     def database_and_name(self, location: str) -> tuple[Hashable, str]:
         return self.connection, location

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from foldc.runtime.io.tables.databases.database import MARK, DatabaseError, TableName, literal
+from foldc.runtime.io.tables.databases.database import MARK, TableName, literal
+from foldc.runtime.io.tables.errors import TableError
 
 _NAME_BYTES = 63
 _PART = r'"(?:[^"]|"")+"|[^".]+'
@@ -13,13 +14,13 @@ _RELATIONS = "pg_class AS c JOIN pg_namespace AS n ON n.oid = c.relnamespace AND
 
 def refuse_long_name(name: str) -> None:
     if len(name.encode()) > _NAME_BYTES:
-        raise DatabaseError(f"PostgreSQL would cut the name `{name}`, which has more than {_NAME_BYTES} bytes")
+        raise TableError(f"PostgreSQL would cut the name `{name}`, which has more than {_NAME_BYTES} bytes")
 
 
 def parsed_name(text: str) -> TableName:
     """Letter case counts. A part needs double quotes only if it holds a dot or one of those."""
     if not (match := re.fullmatch(rf"(?:({_PART})\.)?({_PART})", text)):
-        raise DatabaseError("its name must be TABLE or SCHEMA.TABLE; put a part that holds a dot in double quotes")
+        raise TableError("its name must be TABLE or SCHEMA.TABLE; put a part that holds a dot in double quotes")
     name = TableName(*(part[1:-1].replace('""', '"') if part[:1] == '"' else part for part in match.groups("")))
     for part in name:
         refuse_long_name(part)

@@ -13,7 +13,9 @@ import adbc_driver_manager as adbc
 import adbc_driver_postgresql
 import pyarrow
 
-from foldc.runtime.io.tables.databases.database import DatabaseError, TableName
+from foldc.model.wording import visible
+from foldc.runtime.io.tables.databases.database import TableName
+from foldc.runtime.io.tables.errors import TableError
 
 Result = TypeVar("Result")
 
@@ -50,9 +52,9 @@ def _url_in(variable: str | None) -> str:
     if variable is None:
         return "postgresql://"
     if not variable.isidentifier():
-        raise DatabaseError("`connection` must be the name of an environment variable, which holds the URL")
+        raise TableError("`connection` must be the name of an environment variable, which holds the URL")
     if not (url := os.environ.get(variable, "").strip()):
-        raise DatabaseError(f"the environment variable {variable}, which is to hold its URL, is not set")
+        raise TableError(f"the environment variable {variable}, which is to hold its URL, is not set")
     return url
 
 
@@ -60,7 +62,7 @@ def _message_of(error: Exception) -> str:
     """The server's own words, without the driver's around them."""
     text = str(error).partition("\nCONTEXT:")[0].partition("\nLINE ")[0].partition(". SQLSTATE:")[0]
     words = (text.partition("ERROR:  ")[2] or text.rpartition("[libpq] ")[2]).split()
-    return "".join(letter if letter.isprintable() else "?" for letter in " ".join(words))
+    return visible(" ".join(words))
 
 
 class Connection:
@@ -142,7 +144,7 @@ class Connection:
             reasons = (reason for words, reason in _REASONS.items() if words in str(error).lower())
             means = f"the URL in {self._variable}" if self._variable else "PGHOST, PGDATABASE and the like"
             reason = next(reasons, "libpq refuses the settings, or the server the connection")
-            raise DatabaseError(f"no connection by {means}: {reason}") from None
+            raise TableError(f"no connection by {means}: {reason}") from None
         self.execute("SELECT " + ", ".join(f"set_config('{name}', '{to}', false)" for name, to in _SETTINGS.items()))
 
     def _statement(self) -> AbstractContextManager[Any]:
@@ -180,7 +182,7 @@ class Connection:
         try:
             return pending.result()
         except (adbc.Error, pyarrow.ArrowException, OSError) as error:
-            raise DatabaseError(_message_of(error)) from None
+            raise TableError(_message_of(error)) from None
 
     @contextmanager
     def _cancelled_on_failure(self) -> Iterator[None]:

@@ -11,19 +11,19 @@ import pyarrow
 
 from foldc.model.types import Type
 from foldc.runtime.io.formats.rejects import shown_value
-from foldc.runtime.io.pruning import Evaluator
+from foldc.runtime.io.pruning import Evaluator, Part
 from foldc.runtime.io.tables.databases.database import (
     MARK,
-    Column,
     Database,
-    DatabaseError,
-    Encoder,
-    Relation,
+    DatabaseColumn,
+    DatabaseRelation,
     TableName,
     literal,
     quoted,
 )
 from foldc.runtime.io.tables.databases.values import bad_value, for_items, parsed
+from foldc.runtime.io.tables.errors import TableError
+from foldc.runtime.io.tables.exact import Conversion
 from foldc.runtime.io.tables.postgres import catalog, types
 from foldc.runtime.io.tables.postgres.connection import Connection
 from foldc.runtime.io.tables.postgres.filters import Conditions
@@ -68,13 +68,13 @@ class PostgresDatabase(Database):
     def resolved(self, name: str) -> TableName:
         found = catalog.parsed_name(name)
         if not (schema := found.schema or self.rows(catalog.schema_query(found.name))[0][0]):
-            raise DatabaseError("no schema of the search path exists, so name it as SCHEMA.TABLE")
+            raise TableError("no schema of the search path exists, so name it as SCHEMA.TABLE")
         return found._replace(schema=schema)
 
-    def relation(self, name: TableName) -> Relation | None:
+    def relation(self, name: TableName) -> DatabaseRelation | None:
         for facts in self.rows(catalog.relation_query(name)):
             columns = {row[0]: types.column_of(*row) for row in self.rows(catalog.columns_query(name))}
-            return Relation(name, columns, *facts)
+            return DatabaseRelation(name, columns, *facts)
         return None
 
     def begin_snapshot(self, names: Sequence[TableName]) -> None:
@@ -84,15 +84,13 @@ class PostgresDatabase(Database):
         if lockable:
             self.execute(f"LOCK TABLE {', '.join(lockable)} IN ACCESS SHARE MODE")
 
-    def can_read(self, column: Column, type: Type) -> bool:
+    def can_read(self, column: DatabaseColumn, type: Type) -> bool:
         return types.can_read(column, type)
 
-    def condition(
-        self, filter: tuple[Any, ...], columns: Mapping[str, tuple[Column, Type]], evaluator: Evaluator
-    ) -> str:
+    def condition(self, filter: Part, columns: Mapping[str, tuple[DatabaseColumn, Type]], evaluator: Evaluator) -> str:
         return Conditions(columns, evaluator).implied_by(filter)
 
-    def batches(self, source: str, columns: Sequence[tuple[Column, Type]]) -> Generator[Any, None, None]:
+    def batches(self, source: str, columns: Sequence[tuple[DatabaseColumn, Type]]) -> Generator[Any, None, None]:
         faults = [(column, *fault) for column, type in columns for fault in types.misread_when(column, type).items()]
         # A last column has the number of a row's first fault, and the value.
         cases = (f"WHEN {test} THEN '{n}:' || {quoted(each.name)}::text" for n, (each, test, _) in enumerate(faults))
@@ -134,13 +132,13 @@ class PostgresDatabase(Database):
         self.execute(f"CREATE TABLE {name} ({definitions})")
         self.execute(f"COMMENT ON TABLE {name} IS '{MARK}'")
 
-    def encoder(self, column: Column, type: Type) -> Encoder:
+    def encoder(self, column: DatabaseColumn, type: Type) -> Conversion:
         return types.encoder(column)
 
     def refuse_cascades(self, name: TableName) -> None:
         for (other,) in self.rows(catalog.cascades_query(name)):
             if self.rows(f"SELECT 1 FROM {other} LIMIT 1"):
-                raise DatabaseError(
+                raise TableError(
                     f"replacing its rows would delete or change those of {other}, by a foreign key; use `merge on`"
                 )
 
@@ -148,13 +146,13 @@ class PostgresDatabase(Database):
         # An identity column takes the given values, as it does from COPY.
         return f"{super().insertion(table, columns)} OVERRIDING SYSTEM VALUE"
 
-    def insert(self, relation: Relation, columns: Sequence[Column], batches: Iterable[Any]) -> None:
+    def insert(self, relation: DatabaseRelation, columns: Sequence[DatabaseColumn], batches: Iterable[Any]) -> None:
         if relation.takes_bulk_loads and all(map(types.is_native, columns)):
             return self._connection.copy(relation.name, batches)
         names, staged = [column.name for column in columns], self.staged(columns, batches)
         self.execute(f"{self.insertion(relation.name, names)} SELECT * FROM {staged} AS given")
 
-    def staged(self, columns: Sequence[Column], batches: Iterable[Any]) -> str:
+    def staged(self, columns: Sequence[DatabaseColumn], batches: Iterable[Any]) -> str:
         table = TableName("pg_temp", f"foldc_{next(self._numbers)}")
         definitions = ", ".join(f"{quoted(column.name)} {types.sent_type(column)}" for column in columns)
         self.execute(f"CREATE TABLE {table} ({definitions}) ON COMMIT DROP")
@@ -165,7 +163,7 @@ class PostgresDatabase(Database):
         casts = (f"CAST({quoted(column.name)} AS {column.label}) AS {quoted(column.name)}" for column in columns)
         return f"(SELECT {', '.join(casts)} FROM {table})"
 
-    def _refuse_changed_texts(self, table: TableName, column: Column) -> None:
+    def _refuse_changed_texts(self, table: TableName, column: DatabaseColumn) -> None:
         """The server's own casts round money and times, and cut names and bits."""
         given = quoted(column.name)
         stored = f"CAST({given} AS {column.label})::{types.sent_type(column)}"
@@ -173,8 +171,8 @@ class PostgresDatabase(Database):
         query = f"SELECT {given}::text, {stored}::text FROM {table} WHERE {given} IS NOT NULL AND {differs} LIMIT 1"
         try:
             changed = self.rows(query)
-        except DatabaseError as error:
-            raise DatabaseError(f"column `{column.name}`: {error}") from None
+        except TableError as error:
+            raise TableError(f"column `{column.name}`: {error}") from None
         for text, kept in changed:
             raise bad_value(column.name, text, f"would become {shown_value(kept)} as {column.label}; spell it that way")
 

@@ -10,15 +10,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
 
 from foldc.model.errors import JobError
 from foldc.model.text_values import format_value
 from foldc.model.types import TEXT, Type
-from foldc.runtime.io.pruning import Evaluator
-from foldc.runtime.io.tables.databases.database import Column, literal, quoted
-
-Part = tuple[Any, ...]
+from foldc.runtime.io.pruning import Evaluator, Part
+from foldc.runtime.io.tables.databases.database import DatabaseColumn, literal, quoted
 
 _ORDERINGS = {"is_less": "<", "is_at_most": "<=", "is_greater": ">", "is_at_least": ">="}
 _MIRRORED = str.maketrans("<>", "><")
@@ -29,7 +26,7 @@ _ORDERED_KINDS = ("int", "decimal", "date", "timestamp")
 class Conditions:
     """`columns` has the table's column and the declared type, by each declared name."""
 
-    def __init__(self, columns: Mapping[str, tuple[Column, Type]], evaluator: Evaluator) -> None:
+    def __init__(self, columns: Mapping[str, tuple[DatabaseColumn, Type]], evaluator: Evaluator) -> None:
         self._columns = columns
         self._evaluator = evaluator
 

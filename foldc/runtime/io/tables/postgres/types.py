@@ -10,8 +10,8 @@ import pyarrow.compute
 
 from foldc.model.types import BOOL, DATE, FLOAT, INT, MAX_PRECISION, TEXT, TIMESTAMP, Type, decimal_type, list_type
 from foldc.runtime.arrow.types import arrow_type
-from foldc.runtime.io.tables.databases.database import Column, Encoder, quoted
-from foldc.runtime.io.tables.databases.values import as_number, longest, require
+from foldc.runtime.io.tables.databases.database import DatabaseColumn, quoted
+from foldc.runtime.io.tables.exact import Conversion, as_number, longest, require
 
 # The types whose binary form the driver writes. Any other is read and written as text.
 _NATIVE = {
@@ -29,7 +29,7 @@ _NEW = {TEXT: "text", INT: "bigint", FLOAT: "double precision", BOOL: "boolean",
 _HEADER = 4
 
 
-def column_of(name: str, label: str, base: str, modifier: int, is_array: bool) -> Column:
+def column_of(name: str, label: str, base: str, modifier: int, is_array: bool) -> DatabaseColumn:
     """`base` is empty for a type that is not built in, and `modifier` is as in pg_attribute."""
     type, limit = _NATIVE.get(base, TEXT), None
     if base in _NATIVE and modifier >= 0:
@@ -39,7 +39,7 @@ def column_of(name: str, label: str, base: str, modifier: int, is_array: bool) -
         precision, limit = limit >> 16, ((limit & 0x7FF) ^ 0x400) - 0x400
         scale = min(max(limit, 0), MAX_PRECISION)
         type = decimal_type(min(max(precision - limit, 0) + scale, MAX_PRECISION), scale)
-    return Column(name, label, list_type(type) if is_array else type, base, limit)
+    return DatabaseColumn(name, label, list_type(type) if is_array else type, base, limit)
 
 
 def type_name(type: Type) -> str | None:
@@ -49,29 +49,29 @@ def type_name(type: Type) -> str | None:
     return f"numeric({type.precision}, {type.scale})" if type.kind == "decimal" else _NEW.get(type)
 
 
-def is_native(column: Column) -> bool:
+def is_native(column: DatabaseColumn) -> bool:
     return column.base in _NATIVE
 
 
-def sent_type(column: Column) -> str:
+def sent_type(column: DatabaseColumn) -> str:
     """The type in which the driver sends a column's values."""
     return (column.base if is_native(column) else "text") + "[]" * bool(column.type.item)
 
 
-def can_read(column: Column, type: Type) -> bool:
+def can_read(column: DatabaseColumn, type: Type) -> bool:
     if type == TEXT or bool(type.item) != bool(column.type.item):
         return type == TEXT
     stored, declared = (column.type.item or column.type).kind, (type.item or type).kind
     return declared in (stored, "text") or (stored in ("int", "decimal") and declared in ("int", "decimal", "float"))
 
 
-def is_fetched_as_text(column: Column, type: Type) -> bool:
+def is_fetched_as_text(column: DatabaseColumn, type: Type) -> bool:
     """Whether it is a number that has yet to be parsed."""
     declared = type.item or type
     return declared.kind == "decimal" or (declared == INT and column.base == "numeric")
 
 
-def fetched_value(column: Column, type: Type) -> str:
+def fetched_value(column: DatabaseColumn, type: Type) -> str:
     item, brackets = type.item or type, "[]" * bool(type.item)
     target = "text" if is_fetched_as_text(column, type) else _NEW[item]
     # A slice starts at 1, as the driver needs. Through its text, 0.1 stays 0.1.
@@ -79,7 +79,7 @@ def fetched_value(column: Column, type: Type) -> str:
     return f"{value}::{target}{brackets}"
 
 
-def misread_when(column: Column, type: Type) -> dict[str, str]:
+def misread_when(column: DatabaseColumn, type: Type) -> dict[str, str]:
     """Conditions on the values that the driver would give wrongly, each with the reason for refusing them."""
     name, faults = quoted(column.name), {}
     if type.item:
@@ -91,7 +91,7 @@ def misread_when(column: Column, type: Type) -> dict[str, str]:
     return faults
 
 
-def encoder(column: Column) -> Encoder:
+def encoder(column: DatabaseColumn) -> Conversion:
     held = column.type.item or column.type
     if column.base in _NUMBERS:
         return partial(as_number, target=pyarrow.type_for_alias(_NUMBERS[column.base]))

@@ -25,9 +25,6 @@ class Sqlite(DatabaseFormat):
         if "table" not in given:
             yield Conflict("`sqlite` needs the name of a table", 'add table = "NAME"')
 
-    def identity(self, location: str) -> Hashable:
-        return location, (self.table or "").lower()
-
     def label(self, location: str) -> str:
         return f"table {self.table} of {super().label(location)}"
 

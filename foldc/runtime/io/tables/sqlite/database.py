@@ -15,19 +15,20 @@ import pyarrow
 
 from foldc.model.formats import Columns
 from foldc.model.types import INT, TEXT, Type
+from foldc.model.wording import visible
 from foldc.runtime.io.tables.databases.database import (
     MARK,
-    Column,
     Database,
-    DatabaseError,
-    Encoder,
-    Relation,
+    DatabaseColumn,
+    DatabaseRelation,
     TableName,
     listed,
     literal,
     quoted,
 )
 from foldc.runtime.io.tables.databases.values import bad_value, encoded
+from foldc.runtime.io.tables.errors import TableError
+from foldc.runtime.io.tables.exact import Conversion
 from foldc.runtime.io.tables.sqlite import types
 
 _BATCH_ROWS = 4096
@@ -41,7 +42,7 @@ def _translated() -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
-        raise DatabaseError("".join(letter if letter.isprintable() else "?" for letter in str(error))) from None
+        raise TableError(visible(str(error))) from None
 
 
 class SqliteDatabase(Database):
@@ -93,26 +94,31 @@ class SqliteDatabase(Database):
             self._connection = None
 
     def resolved(self, name: str) -> TableName:
-        found = self.rows(f"SELECT name FROM main.sqlite_master WHERE name = {literal(name)} COLLATE NOCASE")
-        return TableName("main", found[0][0] if found else name)
+        return TableName("main", name)
 
-    def relation(self, name: TableName) -> Relation | None:
+    def compared(self, name: TableName) -> TableName:
+        # SQLite ignores the case of ASCII letters only.
+        return name._replace(name=name.name.encode().lower().decode())
+
+    def relation(self, name: TableName) -> DatabaseRelation | None:
         named = f"type IN ('table', 'view') AND name = {literal(name.name)} COLLATE NOCASE"
         for (statement,) in self.rows(f"SELECT sql FROM main.sqlite_master WHERE {named}"):
             found = self.rows(
                 f"SELECT name, type FROM pragma_table_xinfo({literal(name.name)}, 'main') WHERE hidden <> 1"
             )
-            return Relation(name, {row[0]: types.column_of(*row) for row in found}, f"/* {MARK} */" in statement)
+            return DatabaseRelation(
+                name, {row[0]: types.column_of(*row) for row in found}, f"/* {MARK} */" in statement
+            )
         return None
 
     def begin_snapshot(self, names: Sequence[TableName]) -> None:
         self.close()  # The file may have been made since.
         self.execute("BEGIN")
 
-    def can_read(self, column: Column, type: Type) -> bool:
+    def can_read(self, column: DatabaseColumn, type: Type) -> bool:
         return types.type_name(type) is not None
 
-    def batches(self, source: str, columns: Sequence[tuple[Column, Type]]) -> Generator[Any, None, None]:
+    def batches(self, source: str, columns: Sequence[tuple[DatabaseColumn, Type]]) -> Generator[Any, None, None]:
         names = [column.name for column, _ in columns]
         with _translated(), closing(self._cursor(f"SELECT {listed(names) or 'NULL'} FROM {source}")) as cursor:
             while rows := cursor.fetchmany(_BATCH_ROWS):
@@ -135,13 +141,13 @@ class SqliteDatabase(Database):
         # SQLite keeps the statement's text.
         self.execute(f"CREATE TABLE {name} (/* {MARK} */ {definitions})")
 
-    def can_write(self, column: Column, type: Type) -> bool:
+    def can_write(self, column: DatabaseColumn, type: Type) -> bool:
         return types.can_write(column, type)
 
-    def encoder(self, column: Column, type: Type) -> Encoder:
+    def encoder(self, column: DatabaseColumn, type: Type) -> Conversion:
         return types.encoder(column, type)
 
-    def refuse_unmatched_keys(self, relation: Relation, keys: Columns) -> None:
+    def refuse_unmatched_keys(self, relation: DatabaseRelation, keys: Columns) -> None:
         for name, type in keys:
             column = relation.columns[name]
             if (type, column.base) in ((INT, "INTEGER"), (TEXT, "TEXT")):
@@ -154,7 +160,7 @@ class SqliteDatabase(Database):
                             reason = f"in an old row would match no new one, since foldc stores that {type} as {own!r}"
                             raise bad_value(name, str(value), reason)
 
-    def insert(self, relation: Relation, columns: Sequence[Column], batches: Iterable[Any]) -> None:
+    def insert(self, relation: DatabaseRelation, columns: Sequence[DatabaseColumn], batches: Iterable[Any]) -> None:
         self._insert(relation.name, [column.name for column in columns], batches)
 
     def _insert(self, table: TableName, names: Sequence[str], batches: Iterable[Any]) -> None:
@@ -164,7 +170,7 @@ class SqliteDatabase(Database):
             with _translated():
                 self._connected().executemany(statement, rows)
 
-    def staged(self, columns: Sequence[Column], batches: Iterable[Any]) -> str:
+    def staged(self, columns: Sequence[DatabaseColumn], batches: Iterable[Any]) -> str:
         table = TableName("temp", f"foldc_{next(self._numbers)}")
         self.execute(f"CREATE TABLE {table} ({', '.join(f'{quoted(each.name)} {each.base}' for each in columns)})")
         self._insert(table, [column.name for column in columns], batches)

@@ -15,8 +15,10 @@ import pyarrow.compute
 from foldc.model.text_values import FINITE_GRAMMAR
 from foldc.model.types import BOOL, DATE, FLOAT, INT, MAX_PRECISION, TEXT, TIMESTAMP, Type, decimal_type
 from foldc.runtime.arrow.types import arrow_type
-from foldc.runtime.io.tables.databases.database import Column, DatabaseError, Encoder
-from foldc.runtime.io.tables.databases.values import as_number, parsed, require
+from foldc.runtime.io.tables.databases.database import DatabaseColumn
+from foldc.runtime.io.tables.databases.values import parsed
+from foldc.runtime.io.tables.errors import TableError
+from foldc.runtime.io.tables.exact import Conversion, as_number, require
 
 # SQLite's own rules, in their order. Any other declared type has the affinity NUMERIC.
 _AFFINITIES = {"INT": "INTEGER", "CHAR|CLOB|TEXT": "TEXT", "BLOB|^$": "BLOB", "REAL|FLOA|DOUB": "REAL"}
@@ -39,22 +41,22 @@ _NEW = {TEXT: "TEXT", INT: "INTEGER", FLOAT: "REAL", BOOL: "BOOLEAN", DATE: "DAT
 _PYTHON_TYPES = {TEXT: str, INT: int, FLOAT: float}
 
 
-def column_of(name: str, label: str) -> Column:
+def column_of(name: str, label: str) -> DatabaseColumn:
     declared = label.upper()
     affinity = next((each for words, each in _AFFINITIES.items() if re.search(words, declared)), "NUMERIC")
     sizes = re.fullmatch(r"(?:DECIMAL|NUMERIC) *\( *(\d+) *(?:, *(\d+) *)?\)", declared)
     precision, scale = map(int, sizes.groups("0")) if sizes else (0, 0)
     if 0 < precision <= MAX_PRECISION and scale <= precision:
-        return Column(name, label, decimal_type(precision, scale), affinity, scale)
+        return DatabaseColumn(name, label, decimal_type(precision, scale), affinity, scale)
     type = next((each for words, each in _HINTS.items() if re.search(words, declared)), TEXT)
-    return Column(name, label or "untyped", type, affinity)
+    return DatabaseColumn(name, label or "untyped", type, affinity)
 
 
 def type_name(type: Type) -> str | None:
     return f"DECIMAL({type.precision}, {type.scale})" if type.kind == "decimal" else _NEW.get(type)
 
 
-def can_write(column: Column, type: Type) -> bool:
+def can_write(column: DatabaseColumn, type: Type) -> bool:
     if column.base == "NUMERIC" and column.type not in (FLOAT, TEXT):
         return False
     return type_name(type) is not None if column.base == "BLOB" else type.kind in _STORED_KINDS[column.base]
@@ -66,7 +68,7 @@ def array_of(name: str, type: Type, values: Sequence[Any]) -> Any:
     if found <= {_PYTHON_TYPES.get(type)}:
         return pyarrow.array(values, arrow_type(type))
     if bytes in found:
-        raise DatabaseError(f"column `{name}`: a value is a BLOB, which {type} cannot hold; a view could give its hex")
+        raise TableError(f"column `{name}`: a value is a BLOB, which {type} cannot hold; a view could give its hex")
     if type == BOOL and found == {int} and {*values} <= {0, 1, None}:
         return pyarrow.array(values, "int8").cast("bool")
     texts = pyarrow.array(values if found == {str} else list(map(_text_of, values)), "string")
@@ -80,7 +82,7 @@ def _text_of(value: Any) -> str | None:
     return f"{Decimal(text):f}" if "e" in text and isinstance(value, float) else text
 
 
-def encoder(column: Column, type: Type) -> Encoder:
+def encoder(column: DatabaseColumn, type: Type) -> Conversion:
     if type.kind in ("int", "decimal"):
         return partial(_exact_numbers, column)
     if type == FLOAT:
@@ -90,7 +92,7 @@ def encoder(column: Column, type: Type) -> Encoder:
     return _spelled if type in (DATE, TIMESTAMP) else lambda values: values
 
 
-def _exact_numbers(column: Column, numbers: Any) -> Any:
+def _exact_numbers(column: DatabaseColumn, numbers: Any) -> Any:
     """SQLite has no decimals, so one is a float, which must give it back, unless the column keeps texts."""
     if column.limit is not None:
         as_number(numbers, arrow_type(column.type))

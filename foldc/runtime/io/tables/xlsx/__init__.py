@@ -10,9 +10,9 @@ from foldc.model.specs import Input
 from foldc.model.types import TEXT
 from foldc.runtime.io.formats.csv_options import CsvOptions
 from foldc.runtime.io.formats.scalars import Spelling
-from foldc.runtime.io.source import DataSource
+from foldc.runtime.io.source import FileSource
 from foldc.runtime.io.storage.sink import DataSink, Destination
-from foldc.runtime.io.tables.protocol import Table, TableFormat
+from foldc.runtime.io.tables.protocol import BoundTable, TableFormat
 
 
 class Xlsx(TableFormat, Spelling):
@@ -39,19 +39,19 @@ class Xlsx(TableFormat, Spelling):
     def by_position(self) -> bool:
         return not self.header
 
-    def open_source(self, spec: Input, table: Table) -> DataSource | None:
+    def open_source(self, spec: Input, table: BoundTable) -> FileSource | None:
         from foldc.runtime.io.tables.xlsx.source import sheet_source
 
         shape = {name: getattr(self, name) for name in ("header", "preamble", "skip", "footer", "null")}
         return sheet_source(spec, table, self.sheet, shape)
 
-    def open_sink(self, destination: Destination, table: Table) -> DataSink:
+    def open_sink(self, destination: Destination, table: BoundTable) -> DataSink:
         from foldc.runtime.io.tables.xlsx.sink import SheetSink
 
         return SheetSink(destination, table, self.sheet)
 
-    def identity(self, location: str) -> Hashable:
-        return location, (self.sheet or "").casefold()
+    def identity(self, table: BoundTable) -> Hashable:
+        return table.location, (self.sheet or "").casefold()
 
     def label(self, location: str) -> str:
         return f"sheet {self.sheet} of " * bool(self.sheet) + super().label(location)

@@ -13,7 +13,7 @@ from foldc.model.errors import JobError
 from foldc.model.wording import shown_path
 from foldc.runtime.io.storage.files import storage_of
 from foldc.runtime.io.storage.sink import Destination
-from foldc.runtime.io.tables.protocol import Table
+from foldc.runtime.io.tables.protocol import BoundTable
 from foldc.runtime.io.tables.sink import OldTable, TableSink
 from foldc.runtime.io.tables.xlsx.cells import cell_writer, column_letters, number_format, text_xml
 from foldc.runtime.io.tables.xlsx.package import workbook_errors
@@ -65,7 +65,7 @@ class WorkbookFile:
 
 
 class SheetSink(TableSink):
-    def __init__(self, destination: Destination, table: Table, name: str | None) -> None:
+    def __init__(self, destination: Destination, table: BoundTable, name: str | None) -> None:
         super().__init__(destination, table)
         if name and not _SHEET_NAME.fullmatch(name):
             raise JobError(

@@ -13,8 +13,8 @@ from foldc.runtime.arrow.types import arrow_schema
 from foldc.runtime.io.formats.arrow_columns import stored_of_arrow
 from foldc.runtime.io.formats.csv_header import ABSENT
 from foldc.runtime.io.formats.scalars import Spelling
-from foldc.runtime.io.source import DataSource
-from foldc.runtime.io.tables.protocol import Table
+from foldc.runtime.io.source import FileSource
+from foldc.runtime.io.tables.protocol import BoundTable
 from foldc.runtime.io.tables.stream import fetched_source
 from foldc.runtime.io.tables.xlsx.cells import cell_reader, column_letters
 from foldc.runtime.io.tables.xlsx.sheet import Sheet, SheetCsv, bytes_as_read, open_sheet, rows_for_lines
@@ -22,7 +22,7 @@ from foldc.runtime.io.tables.xlsx.sheet import Sheet, SheetCsv, bytes_as_read, o
 _BATCH_ROWS = 8192
 
 
-def sheet_source(spec: Input, table: Table, name: str | None, shape: Mapping[str, Any]) -> DataSource | None:
+def sheet_source(spec: Input, table: BoundTable, name: str | None, shape: Mapping[str, Any]) -> FileSource | None:
     """`shape` has the options that it shares with CSV. As there, every declared cell is checked, used or not."""
     path = table.location
     content = bytes_as_read(table.run, path)

@@ -23,7 +23,7 @@ class SnapshotMapping:
     partition_values: Mapping[str, Mapping[str, Any]]
     positions: Mapping[str, Sequence[int]]
 
-    def stored_columns(self, declared: Columns, path: str, schema: Sequence[Stored]) -> list[Stored | None]:
+    def columns_in_file(self, declared: Columns, path: str, schema: Sequence[Stored]) -> list[Stored | None]:
         stored: list[Stored | None] = []
         for name, type in declared:
             column = None if name in self.partition_values[path] else self.columns.get(name)

@@ -11,17 +11,18 @@ from foldc.model.specs import Input
 from foldc.runtime.io.formats.absent import absent_values
 from foldc.runtime.io.formats.parquet import Parquet
 from foldc.runtime.io.formats.parquet_schema import Stored, bad_value, matched_columns
+from foldc.runtime.io.pruning import Part
 from foldc.runtime.io.source import FileSource
 from foldc.runtime.io.storage.files import InputFile, storage_of
 from foldc.runtime.io.storage.names import is_uri
 from foldc.runtime.io.storage.protocol import IMMUTABLE
-from foldc.runtime.io.tables.protocol import Table
-from foldc.runtime.io.tables.snapshots.mapping import SnapshotMapping
-from foldc.runtime.io.tables.snapshots.protocol import Bounds, Snapshot, SnapshotFile
-from foldc.runtime.io.tables.snapshots.values import declared_bounds, declared_scalar
+from foldc.runtime.io.tables.lake.mapping import SnapshotMapping
+from foldc.runtime.io.tables.lake.snapshot import Bounds, Snapshot, SnapshotFile
+from foldc.runtime.io.tables.lake.values import declared_bounds, declared_scalar
+from foldc.runtime.io.tables.protocol import BoundTable
 
 
-def snapshot_source(spec: Input, table: Table, snapshot: Snapshot) -> FileSource:
+def snapshot_source(spec: Input, table: BoundTable, snapshot: Snapshot) -> FileSource:
     """Checks the declared columns against the table's, and leaves out the files that the filter rules out."""
     matched = zip(spec.declared, matched_columns(spec, table.label, snapshot.columns), strict=True)
     columns = {name: column for (name, _), column in matched if column}
@@ -43,7 +44,7 @@ def snapshot_source(spec: Input, table: Table, snapshot: Snapshot) -> FileSource
     return FileSource(spec._replace(format=Parquet(), mapping=mapping), splits, len(found) - len(files))
 
 
-def _columns_in(part: tuple[Any, ...]) -> Iterator[str]:
+def _columns_in(part: Part) -> Iterator[str]:
     if part[0] == "column":
         yield part[1]
     elif part[0] not in ("param", "null", "value"):
@@ -66,12 +67,12 @@ def _declared_values(
 
 def _may_match(
     spec: Input,
-    table: Table,
+    table: BoundTable,
     files: Sequence[SnapshotFile],
     values: Mapping[str, Mapping[str, Any]],
     bounded: Mapping[str, Stored],
 ) -> Iterator[SnapshotFile]:
-    from foldc.runtime.io.tables.snapshots.skipping import StatisticsEvaluator
+    from foldc.runtime.io.tables.lake.skipping import StatisticsEvaluator
 
     evaluator, types = StatisticsEvaluator(table.run.pipeline, table.run.values, table.run.base), dict(spec.declared)
     lacking = absent_values(spec, table.label, set(_columns_in(spec.file_filter[1])) - bounded.keys())
@@ -84,11 +85,11 @@ def _may_match(
             yield file
 
 
-def _split(file: SnapshotFile, mapping: SnapshotMapping, of_columns: str, table: Table) -> InputFile:
+def _split(file: SnapshotFile, mapping: SnapshotMapping, of_columns: str, table: BoundTable) -> InputFile:
     digest = hashlib.sha256(repr((of_columns, file.size, mapping.partition_values[file.path])).encode())
     digest.update(bytes(mapping.deleted(file.path)))
     if is_uri(file.path):
-        return InputFile(file.path, file.size, IMMUTABLE, mapping=digest.hexdigest())
+        return InputFile(file.path, file.size, IMMUTABLE, table_digest=digest.hexdigest())
     if (entry := storage_of(file.path).entry(file.path)) is None:
         raise JobError(f"{table.label} lists the file {file.path}, which is gone; a vacuum may have removed it")
-    return InputFile(file.path, entry.size, entry.version, mapping=digest.hexdigest())
+    return InputFile(file.path, entry.size, entry.version, table_digest=digest.hexdigest())

@@ -10,7 +10,7 @@ from typing import Any
 from foldc.model.text_values import parse_value
 from foldc.model.types import Type
 from foldc.runtime.io.formats.parquet_schema import Stored
-from foldc.runtime.io.tables.snapshots.protocol import Bounds
+from foldc.runtime.io.tables.lake.snapshot import Bounds
 
 
 def declared_scalar(value: Any, type: Type) -> Any:

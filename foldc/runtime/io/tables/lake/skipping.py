@@ -13,10 +13,8 @@ from contextlib import suppress
 from typing import Any
 
 from foldc.model.errors import JobError
-from foldc.runtime.io.pruning import Evaluator
-from foldc.runtime.io.tables.snapshots.protocol import Bounds
-
-Part = tuple[Any, ...]
+from foldc.runtime.io.pruning import Evaluator, Part
+from foldc.runtime.io.tables.lake.snapshot import Bounds
 
 # The result never falls as the first argument rises.
 _ASCENDING = {"date_to_timestamp", "timestamp_to_date", "truncate_time", "number_to_decimal", "number_to_float"}
