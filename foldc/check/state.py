@@ -132,7 +132,8 @@ class CheckState(PlanBuilder):
 
     def part_of(self, whole: Origin, role: str) -> Origin:
         """For one of the several nodes that a phase becomes."""
-        return self.origin(tree.Name(whole.span, f"{whole.phase}: {role}"), "", whole.span)
+        origin = self.origin(tree.Name(whole.span, f"{whole.phase}: {role}"), "", whole.span)
+        return Origin(origin.phase, origin.span, part_of=whole.phase)
 
     def add(self, kind: Callable[..., Node], origin: Origin, inputs: tuple[int, ...], rows: Rows, **rest: Any) -> Rows:
         self.charge(origin.span, columns=len(rows.columns))

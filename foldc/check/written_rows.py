@@ -11,7 +11,7 @@ from foldc.model.formats import Empty
 from foldc.model.specs import Input
 from foldc.model.types import INT
 from foldc.plan.nodes import Map, Reduce, Source
-from foldc.plan.steps import Aggregate
+from foldc.plan.steps import Aggregate, Origin
 from foldc.syntax import tree
 
 
@@ -27,17 +27,18 @@ def check_rows(scope: Scope, written: tree.Rows) -> Rows:
     rows = Rows()
     for name, type in record.fields:
         scope.add(rows, state.column(name, type), written.span)
-    start, origin = _one_row(scope, written), state.origin(None, "rows", written.span)
+    origin = state.origin(None, "rows", written.span)
+    start = _one_row(scope, origin)
     steps = exploded_fields(origin, state.column("row", record), records, rows.columns)
     return state.add(Map, origin, (start.node,), rows, steps=tuple(steps), phases=(origin.phase,))
 
 
-def _one_row(scope: Scope, written: tree.Rows) -> Rows:
+def _one_row(scope: Scope, whole: Origin) -> Rows:
     state = scope.state
     unused, count = state.column("unused", INT), state.column("count", INT)
-    spec = Input(state.input_names.claim(f"_empty_{written.span.line}"), Empty(), "", ((unused.name, unused.type),))
-    origin = state.origin(None, "no rows", written.span)
+    spec = Input(state.input_names.claim(f"_empty_{whole.span.line}"), Empty(), "", ((unused.name, unused.type),))
+    origin = state.part_of(whole, "no rows")
     source = state.add(Source, origin, (), Rows(0, [unused]), spec=spec, fields=(unused,))
-    origin = state.origin(None, "one row", written.span)
+    origin = state.part_of(whole, "one row")
     aggregates = (Aggregate(origin, count, "count"),)
     return state.add(Reduce, origin, (source.node,), Rows(0, [count]), keys=(), aggregates=aggregates)

@@ -29,6 +29,8 @@ class Origin:
     span: Span
     # The step computes a part of what `explain` shows as one inlined call.
     is_inside_call: bool = False
+    # For one of the several nodes that a phase is lowered to, the name of that phase.
+    part_of: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

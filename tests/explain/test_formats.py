@@ -4,14 +4,13 @@ import re
 import subprocess
 from itertools import combinations
 from random import Random
-from xml.etree import ElementTree
 
 import pytest
 
 import foldc
 from foldc.tools.cli.main import main
 from foldc.tools.explain.layers import Slot, lay_out
-from tests.explain.pipelines import HOIST, MARKUP, ODD, SAMPLES, TELECOM, explained
+from tests.explain.pipelines import HOIST, MARKUP, ODD, TELECOM, explained
 from tests.needs import need
 from tests.support import ROOT
 
@@ -57,25 +56,6 @@ def test_every_json_field_is_documented(capsys):
     assert fields(as_json(capsys, HOIST, "--steps", "--analyze")) <= documented
 
 
-def drawings(page):
-    return [ElementTree.fromstring(svg) for svg in re.findall("<svg.*?</svg>", page, re.DOTALL)]
-
-
-@pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.parent.name)
-def test_html_draws_every_job_and_loads_nothing(sample):
-    explanation = foldc.load(sample).explain()
-    page = explanation.render("html")
-    for svg, plan in zip(drawings(page), (explanation.before, explanation.after), strict=True):
-        assert len(svg.findall("g[@class='job']")) == len(plan.jobs)
-    assert not re.search(r"<script|<link|<img|@import|url\(|\b(src|href)=", page)
-
-
-def test_html_keeps_user_text_as_text():
-    page = explained(ODD).render("html")
-    assert "<script" not in page and "<b>" not in page and "\x1b" not in page
-    assert "<script>alert(1)</script>" in "".join(drawings(page)[0].itertext())
-
-
 def test_mermaid_links_the_jobs_and_keeps_user_text_as_text():
     chart = foldc.load(TELECOM).explain().render("mermaid")
     declared = set(re.findall(r'^ +(\w+)\["', chart, re.MULTILINE))
@@ -94,7 +74,7 @@ def test_graphviz_draws_user_text_as_it_is():
     finished = subprocess.run(["dot", "-Tsvg"], input=text, capture_output=True, check=True)
     words = " ".join(re.findall("<text[^>]*>(.*?)</text>", finished.stdout.decode()))
     assert MARKUP.replace("\\", "\\\\") in html.unescape(words)
-    assert "Before: 2 jobs" in words and "After: 1 job" in words
+    assert "As written: 2 jobs" in words and "Folded: 1 job" in words
 
 
 def test_dot_has_a_cluster_for_each_job():

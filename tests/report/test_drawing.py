@@ -1,4 +1,4 @@
-"""The HTML page's drawings fit it: two side by side at 1,500 pixels, with no box over another."""
+"""The HTML page's drawing fits beside the source at 1,280 pixels, with no box over another."""
 
 import re
 from itertools import combinations
@@ -18,17 +18,13 @@ PIPELINES = {
 
 
 @pytest.mark.parametrize("name", PIPELINES)
-def test_drawings_fit(name):
+def test_the_drawing_fits(name):
     page = foldc.loads("\n".join(PIPELINES[name])).explain().render("html")
-    drawings = [ElementTree.fromstring(text) for text in re.findall("<svg.*?</svg>", page, re.S)]
-    assert len(drawings) == 2
-    for drawing in drawings:
-        # Half the page is 710 pixels, and a drawing shrinks to that.
-        assert int(drawing.get("width")) <= 710 / 0.8
-        assert "min-width" not in drawing.get("style", "")
-        boxes = []
-        for group in drawing.findall("g[rect]"):
-            x, y = map(int, re.findall(r"-?\d+", group.get("transform")))
-            boxes.append((x, y, x + int(group[0].get("width")), y + int(group[0].get("height"))))
-        assert all(left >= -1 and right <= int(drawing.get("width")) for left, _, right, _ in boxes)
-        assert not any(a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3] for a, b in combinations(boxes, 2))
+    drawing = ElementTree.fromstring(re.search("<svg.*?</svg>", page, re.S)[0])
+    assert int(drawing.get("width")) <= 720
+    boxes = []
+    for group in drawing.findall("a[rect]"):
+        x, y = map(int, re.findall(r"-?\d+", group.get("transform")))
+        boxes.append((x, y, x + int(group[0].get("width")), y + int(group[0].get("height"))))
+    assert boxes and all(left >= -1 and right <= int(drawing.get("width")) for left, _, right, _ in boxes)
+    assert not any(a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3] for a, b in combinations(boxes, 2))

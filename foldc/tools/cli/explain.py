@@ -5,6 +5,7 @@ import io
 import os
 import signal
 import sys
+from dataclasses import replace
 
 from foldc.runtime.driver.options import byte_size, positive_count
 from foldc.tools.cli.options import add_pipeline_options, compilation_of
@@ -15,6 +16,7 @@ from foldc.tools.explain.formats import FORMATS, render
 def configure(parser: argparse.ArgumentParser) -> None:
     add_pipeline_options(parser)
     parser.add_argument("--format", choices=FORMATS, default=FORMATS[0], help="how to show it (default: %(default)s)")
+    parser.add_argument("--full", action="store_true", help="show every note and rule, and what phases are lowered to")
     parser.add_argument("--steps", action="store_true", help="also show the plan after each pass")
     parser.add_argument(
         "--analyze",
@@ -35,6 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
         explanation = compilation.explain(arguments.target, steps=arguments.steps, analyze=arguments.analyze)
     finally:
         signal.signal(signal.SIGTERM, before)
+    explanation = replace(explanation, full=arguments.full)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding=None if arguments.format == "text" else "utf-8", errors="backslashreplace")
     sys.stdout.write(

@@ -1,21 +1,23 @@
-"""An explanation for a terminal. Long lines wrap, and nothing is cut off."""
+"""An explanation for a terminal. Long lines wrap, except in the summary, which fits one screen."""
 
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import zip_longest
+from itertools import islice, zip_longest
 
 from rich.box import ROUNDED
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.segment import Segment, Segments
 from rich.style import Style
 from rich.text import Text
 
-from foldc.model.wording import visible
+from foldc.model.wording import counted, visible
 from foldc.tools.explain.explanation import Findings, NoteView, by_rule
+from foldc.tools.explain.lanes import Rung, rungs
 from foldc.tools.explain.measurements import Analysis, Cells, findings, summary_title, tables
-from foldc.tools.explain.outline import OutlineLine, Tone, counts_of, outlines, title_of
+from foldc.tools.explain.outline import Box, OutlineLine, Tone, feeders, plan_title, ranges
 from foldc.tools.explain.plan_view import PlanView
+from foldc.tools.explain.summary import best_hint, dropped_jobs, savings, tally, written_jobs
 
 # Where there is no terminal to ask.
 DEFAULT_WIDTH = 120
@@ -24,6 +26,11 @@ _WIDEST_BOX = 100
 _NARROWEST_TEXT = 12
 _GAP = 2
 _LABEL_WIDTH = len("REDUCE ")
+# With its other lines, the summary has at most 24.
+_SUMMARY_ROWS = 13
+_WIDEST_RANGES = 24
+_NOTES_OF_A_RULE = 3
+_ASCII_LANES = str.maketrans("●│─├┤┼╰╯┴", "*|-+++'''")
 
 _PLAIN, _BOLD, _DIM = Style(), Style(bold=True), Style(dim=True)
 _GREEN, _YELLOW, _CYAN = Style(color="green"), Style(color="yellow"), Style(color="cyan")
@@ -34,7 +41,7 @@ _TONES: dict[Tone, tuple[Style, Style]] = {
     "map": (_CYAN + _BOLD, _BOLD),
     "reduce": (Style(color="magenta", bold=True), _BOLD),
     "step": (_PLAIN, _PLAIN),
-    "shuffle": (_PLAIN, Style(color="magenta")),
+    "shuffle": (_DIM, Style(color="magenta")),
     "remark": (_PLAIN, _DIM),
 }
 
@@ -60,22 +67,68 @@ class _Page:
 
     def lines(self) -> Iterator[Line]:
         explanation = self.explanation
-        yield from self.hanging([], explanation.title, self.width, _BOLD)
+        # The end of a long path says most.
+        yield [Segment(_clipped(visible(explanation.title)[::-1], self.width)[::-1], _BOLD)]
         yield from self.measurements(explanation.analysis) if explanation.analysis else ()
+        yield from self.section("What folding does") if explanation.analysis else ()
+        folded = _Boxes(self, "Folded", explanation.after)
+        yield from self.summary(folded.boxes)
         yield []
-        yield from self.both_plans()
+        yield from self.side_by_side(folded, _Boxes(self, "As written", explanation.before))
         for number, step in enumerate(explanation.steps or (), 1):
             yield from self.section(f"Step {number}: {step.rule}")
             yield from self.notes(step.rewrites, _GREEN)
             yield from _Boxes(self, "Now", step.plan).lines(self.width)
         for title, notes, saves in explanation.note_lists:
             yield from self.section(title)
-            yield from self.notes(notes, _GREEN if saves else _YELLOW) if notes else [[Segment("  none")]]
-        if explanation.idle:
+            yield from self.note_list(notes, _GREEN if saves else _YELLOW) if notes else [[Segment("  none")]]
+        if explanation.full and explanation.idle:
             yield from self.section("Did not apply")
             widest = max(len(each.rule) for each in explanation.idle)
             for each in explanation.idle:
                 yield from self.hanging([Segment(f"  {each.rule:{widest}}  ")], each.reason, self.width, _DIM)
+
+    def summary(self, boxes: list[Box]) -> Iterator[Line]:
+        explanation, saved = self.explanation, savings(self.explanation)
+        yield from self.table(saved.headings, saved.rows)
+        yield []
+        yield from self.job_table(boxes)
+        yield []
+        disabled = sum(each.disabled for each in explanation.idle)
+        words = tally(explanation) + f", {counted(disabled, 'rule')} disabled" * bool(disabled)
+        yield self.clipped([Segment("  ")], words + ("" if explanation.full else "; --full lists them all"))
+        if hint := best_hint(explanation):
+            start = [Segment("  hint: ", _CYAN)]
+            yield from islice(self.hanging(start, f"{explanation.location(hint)}: {hint.advice}", self.width), 2)
+
+    def job_table(self, boxes: list[Box]) -> Iterator[Line]:
+        """If not all the boxes fit, it has those that took in the most written jobs."""
+        written = written_jobs(self.explanation.before, boxes)
+        dropped = dropped_jobs(self.explanation.before, written)
+        room, shown = _SUMMARY_ROWS - bool(dropped), list(range(len(boxes)))
+        if len(boxes) > room:
+            shown = sorted(sorted(shown, key=lambda index: -len(written[index]))[: room - 1])
+        drawn = (len(shown) == len(boxes) and rungs(feeders(boxes))) or [Rung()] * len(boxes)
+        blank = drawn[0].above if drawn else ""
+        rows = [(blank, "folded job", "written jobs", "phases")]
+        for index in shown:
+            box = boxes[index]
+            rows.append((drawn[index].beside, ranges(box.numbers), ranges(written[index]) or "-", ", ".join(box.names)))
+        rows += [(blank, "none", ranges(dropped), "not needed, or done by another")] if dropped else []
+        widths = [min(max(len(row[column]) for row in rows), _WIDEST_RANGES) for column in (1, 2)]
+        for index, (lanes, *numbers, names) in enumerate(rows):
+            cells = "".join(f"{_clipped(text, width):{width}}  " for text, width in zip(numbers, widths, strict=True))
+            style = _PLAIN if index else _DIM
+            yield self.clipped([Segment("  "), self.lanes(lanes), Segment(cells, style)], names, style)
+        if left_out := len(self.explanation.after.jobs) - sum(len(boxes[index].jobs) for index in shown):
+            yield self.clipped([Segment("  ")], f"and {counted(left_out, 'more folded job')}", _DIM)
+
+    def lanes(self, drawing: str) -> Segment:
+        return Segment(drawing if self.box is ROUNDED else drawing.translate(_ASCII_LANES), _CYAN)
+
+    def clipped(self, start: Line, text: str, style: Style = _PLAIN) -> Line:
+        line = [*start, Segment(_clipped(text, self.width - Segment.get_line_length(start)), style)]
+        return Segment.adjust_line_length(line, self.width, pad=False)
 
     def measurements(self, analysis: Analysis) -> Iterator[Line]:
         yield from self.section(summary_title(analysis))
@@ -108,15 +161,26 @@ class _Page:
             yield [*start, Segment(part.plain.rstrip(), style)]
             start = [Segment(" " * (used + indent))]
 
-    def both_plans(self) -> Iterator[Line]:
-        before, after = _Boxes(self, "Before", self.explanation.before), _Boxes(self, "After", self.explanation.after)
+    def side_by_side(self, first: "_Boxes", second: "_Boxes") -> Iterator[Line]:
         room = self.width - _GAP
-        if self.width < _SIDE_BY_SIDE_FROM and before.width + after.width > room:
-            yield from (*before.lines(self.width), [], *after.lines(self.width))
+        if self.width < _SIDE_BY_SIDE_FROM and first.width + second.width > room:
+            yield from (*first.lines(self.width), [], *second.lines(self.width))
             return
-        left = min(before.width, max(room // 2, room - after.width))
-        for ours, theirs in zip_longest(before.lines(left), after.lines(room - left)):
+        left = min(first.width, max(room // 2, room - second.width))
+        for ours, theirs in zip_longest(first.lines(left), second.lines(room - left)):
             yield [*_padded(ours or [], left + _GAP), *theirs] if theirs else ours
+
+    def note_list(self, notes: Sequence[NoteView], style: Style) -> Iterator[Line]:
+        """Unless all are asked for, it has the first few notes of each rule, and the first with each hint."""
+        if self.explanation.full:
+            yield from self.notes(notes, style)
+            return
+        shown = {note.advice: note for note in reversed(notes) if note.advice}
+        plain = [note for note in notes if not note.advice and note not in self.explanation.internal]
+        first = [note for found in by_rule(plain).values() for note in found[:_NOTES_OF_A_RULE]]
+        yield from self.notes([*shown.values(), *first], style)
+        if left_out := len(notes) - len(shown) - len(first):
+            yield from self.hanging([Segment("  ")], f"{left_out:,} more with --full", self.width, _DIM)
 
     def notes(self, notes: Sequence[NoteView], style: Style) -> Iterator[Line]:
         locations = {note: visible(self.explanation.location(note)) for note in notes}
@@ -159,37 +223,52 @@ class _Boxes:
 
     def __init__(self, page: _Page, name: str, plan: PlanView) -> None:
         self.page = page
-        self.heading = f"{name}: {counts_of(plan)}"
-        self.jobs = [(title_of(job), entries) for job, entries in outlines(plan, page.explanation.pipeline)]
-        entries = [entry for _, entries in self.jobs for entry in entries]
-        self.digits = len(str(max((entry.line or 0 for entry in entries), default=0)))
-        inside = [self.digits + 1 + _LABEL_WIDTH + cell_len(each.text) + 2 * (each.tone == "step") for each in entries]
-        inside += [len(title) + 2 for title, _ in self.jobs]
+        self.heading = plan_title(name, plan)
+        self.boxes = page.explanation.outline(plan)
+        entries = [entry for box in self.boxes for entry in box.lines]
+        self.digits = max((len(self._number(entry)) for entry in entries), default=0)
+        inside = [Segment.get_line_length(self._start(each)) + cell_len(each.text) for each in entries]
+        inside += [len(box.title) + 2 for box in self.boxes]
         # What it takes to wrap nothing.
         self.width = min(max(len(self.heading), max(inside, default=0) + 4), _WIDEST_BOX)
 
     def lines(self, room: int) -> Iterator[Line]:
-        box = self.page.box
-        inside = max(min(room, self.width) - 4, self.digits + 1 + _LABEL_WIDTH + 2 + _NARROWEST_TEXT)
+        frame = self.page.box
         yield from self.page.hanging([], self.heading, room, _BOLD)
-        for title, entries in self.jobs:
-            if len(title) <= inside - 2:
-                yield self._rule(box.top_left, Segment(title, _BOLD), box.top_right, inside)
+        for box in self.boxes:
+            indent = max(Segment.get_line_length(self._start(entry)) for entry in box.lines)
+            inside = max(min(room, self.width) - 4, indent + _NARROWEST_TEXT)
+            if len(box.title) <= inside - 2:
+                yield self._rule(frame.top_left, Segment(box.title, _BOLD), frame.top_right, inside)
             else:
-                yield [Segment(box.get_top([inside + 2]), _DIM)]
-                yield from self._framed(self.page.hanging([], title, inside, _BOLD), inside)
-            for entry in entries:
-                if entry.tone == "shuffle":
-                    yield self._rule(box.row_left, Segment(entry.text, _TONES[entry.tone][1]), box.row_right, inside)
+                yield [Segment(frame.get_top([inside + 2]), _DIM)]
+                yield from self._framed(self.page.hanging([], box.title, inside, _BOLD), inside)
+            for entry in box.lines:
+                # Among branches, a shuffle belongs to just one.
+                if entry.tone == "shuffle" and not entry.rung.beside:
+                    words = Segment(entry.text, _TONES[entry.tone][1])
+                    yield self._rule(frame.row_left, words, frame.row_right, inside)
                 else:
                     yield from self._framed(self._entry(entry, inside), inside)
-            yield [Segment(box.get_bottom([inside + 2]), _DIM)]
+            yield [Segment(frame.get_bottom([inside + 2]), _DIM)]
+
+    def _number(self, entry: OutlineLine) -> str:
+        written = entry.written
+        return str(written.line) if written and written.file == self.page.explanation.pipeline else ""
+
+    def _start(self, entry: OutlineLine) -> Line:
+        label = f"{entry.label} ".ljust(_LABEL_WIDTH + 2 * (entry.tone == "step"))
+        if entry.tone == "shuffle":
+            label = f"{self.page.box.top * (_LABEL_WIDTH - 1)} "
+        number = Segment(f"{self._number(entry):>{self.digits}} ", _DIM)
+        return [number, self.page.lanes(entry.rung.beside), Segment(label, _TONES[entry.tone][0])]
 
     def _entry(self, entry: OutlineLine, inside: int) -> Iterator[Line]:
-        label_style, style = _TONES[entry.tone]
-        label = entry.label.ljust(_LABEL_WIDTH + 2 * (entry.tone == "step"))
-        start = [Segment(f"{entry.line or '':>{self.digits}} ", _DIM), Segment(label, label_style)]
-        return self.page.hanging(start, entry.text, inside, style, indent=2)
+        first, *rest = self.page.hanging(self._start(entry), entry.text, inside, _TONES[entry.tone][1], indent=2)
+        yield first
+        lanes = [Segment(" " * (self.digits + 1)), self.page.lanes(entry.rung.below)]
+        for blank, words in rest:
+            yield [*_padded(lanes, len(blank.text)), words]
 
     def _framed(self, lines: Iterable[Line], inside: int) -> Iterator[Line]:
         box = self.page.box
@@ -203,6 +282,10 @@ class _Boxes:
             words,
             Segment(f" {dash * (inside - len(words.text) - 1)}{right}", _DIM),
         ]
+
+
+def _clipped(text: str, width: int) -> str:
+    return text if cell_len(text) <= width else set_cell_size(text, max(width - 3, 0)).rstrip() + "..."
 
 
 def _padded(line: Line, width: int) -> Line:

@@ -1,7 +1,7 @@
-"""Everything that `explain` says, as plain data. Each format is a view of this, and JSON is this itself."""
+"""Everything that `explain` says, as plain data. Each format is a view of this, and JSON is nearly all of it."""
 
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from itertools import groupby
 
 from foldc.check import Checked
@@ -11,7 +11,9 @@ from foldc.planner.incremental import rerun_notes
 from foldc.planner.planning import Target
 from foldc.targets import physical_plan
 from foldc.targets.capabilities import CAPABILITIES
+from foldc.tools.explain.compounds import Compound, compounds_of
 from foldc.tools.explain.measurements import Analysis, Finding
+from foldc.tools.explain.outline import Box, outline
 from foldc.tools.explain.plan_view import PlanView, view_of
 
 _LONGEST_SOURCE = 200
@@ -60,6 +62,16 @@ class Findings:
     # These two are None unless they were asked for.
     steps: tuple[PassView, ...] | None = None
     analysis: Analysis | None = None
+    # The rest serves the text and the page, and is not in the JSON. The lines of each file:
+    sources: Mapping[str, list[str]] = field(default_factory=dict)
+    compounds: tuple[Compound, ...] = ()
+    # The notes that only tell how a compound was lowered.
+    internal: frozenset[NoteView] = frozenset()
+    # Whether to show every note and rule, and the parts of compounds.
+    full: bool = False
+
+    def outline(self, plan: PlanView) -> list[Box]:
+        return outline(plan, () if self.full else self.compounds)
 
     @property
     def measured_rows(self) -> dict[int, int]:
@@ -100,19 +112,36 @@ def explain(
     rewrites = tuple(_note(note, lines) for note in notes if note.fired)
     has_reruns = CAPABILITIES[target].has_checkpoints and not folding.through_files
     reruns = rerun_notes(folded.plan, physical, folding) if has_reruns else []
+    written = plan_jobs(checked.plan, Target("MapReduce"), AS_WRITTEN)
+    compounds = tuple(compounds_of(written.plan, lines))
+    declined = tuple(_note(note, lines) for note in notes if not note.fired)
     return Findings(
         pipeline=str(checked.plan.file),
         target=target,
-        before=view_of(plan_jobs(checked.plan, Target("MapReduce"), AS_WRITTEN)),
+        before=view_of(written),
         after=view_of(physical),
         rewrites=rewrites,
-        declined=tuple(_note(note, lines) for note in notes if not note.fired),
+        declined=declined,
         idle=tuple(_idle({note.rule for note in notes} | {rule for rule, _ in folded.steps}, target, folding)),
         reused=tuple(_note(note, lines) for note in reruns if note.fired),
         not_reused=tuple(_note(note, lines) for note in reruns if not note.fired),
         steps=tuple(_steps(folded, target, folding, rewrites)) if steps else None,
         analysis=analysis,
+        sources=lines,
+        compounds=compounds,
+        internal=frozenset(_internal([*rewrites, *declined], compounds)),
     )
+
+
+def _internal(notes: Iterable[NoteView], compounds: Iterable[Compound]) -> Iterator[NoteView]:
+    by_line: dict[int, list[Compound]] = {}
+    for compound in compounds:
+        for line in compound.lines:
+            by_line.setdefault(line, []).append(compound)
+    for note in notes:
+        near = by_line.get(note.line, ())
+        if not note.advice and any(each.holds(note.file, note.line, note.column) for each in near):
+            yield note
 
 
 def _idle(active: Collection[str], target: str, folding: Folding) -> Iterator[IdleRule]:

@@ -1,6 +1,6 @@
 """Shows an explanation's findings in a format that is chosen by name."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 
 from foldc.model.errors import UsageError
@@ -21,8 +21,8 @@ def render(findings: Findings, format: str) -> str:
 class Explanation(Findings):
     """Findings that show themselves at a prompt and in a notebook."""
 
-    def render(self, format: str = FORMATS[0]) -> str:
-        return render(self, format)
+    def render(self, format: str = FORMATS[0], *, full: bool = False) -> str:
+        return render(replace(self, full=full), format)
 
     def __repr__(self) -> str:
         return self.render()

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from foldc.model.wording import visible
 from foldc.tools.explain.explanation import Findings
-from foldc.tools.explain.outline import counts_of, heading_of, title_of
+from foldc.tools.explain.outline import heading_of, plan_title, title_of
 from foldc.tools.explain.plan_view import NodeView, PlanView
 
 Look = Literal["data", "map", "reduce"]
@@ -42,10 +42,10 @@ class Graph(NamedTuple):
 
 
 def graphs_of(explanation: Findings) -> Iterator[Graph]:
-    yield _graph("before", "Before", explanation.before, {})
+    yield _graph("before", "As written", explanation.before, {})
     for number, step in enumerate(explanation.steps or (), 1):
         yield _graph(f"step{number}", f"Step {number}, {step.rule}", step.plan, {})
-    yield _graph("after", "After", explanation.after, explanation.measured_rows)
+    yield _graph("after", "Folded", explanation.after, explanation.measured_rows)
 
 
 def _graph(id: str, name: str, plan: PlanView, rows: Mapping[int, int]) -> Graph:
@@ -70,4 +70,4 @@ def _graph(id: str, name: str, plan: PlanView, rows: Mapping[int, int]) -> Graph
                 words = {"file": streamed is False, "stream": streamed, "table": as_table, "shuffle": is_shuffled}
                 label = ", ".join(word for word, applies in words.items() if applies)
                 edges.append(Edge(f"{id}_{source}", f"{id}_{node.id}", label))
-    return Graph(id, f"{name}: {counts_of(plan)}", list(map(vertex, plan.inputs)), jobs, edges)
+    return Graph(id, plan_title(name, plan), list(map(vertex, plan.inputs)), jobs, edges)

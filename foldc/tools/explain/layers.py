@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from statistics import fmean
 
-_ROW_GAP = 44
+_ROW_GAP = 32
 _BOX_GAP = 24
-# Two drawings of this width stand side by side on a laptop's screen. Only lanes can make a row wider.
+# A drawing of this width fits beside the source on a laptop's screen. Only lanes can make a row wider.
 _WIDTH = 690
 
 
@@ -77,7 +77,7 @@ def _depths(boxes: Sequence[Slot], edges: Sequence[tuple[Slot, Slot]]) -> dict[S
 
 
 def _wrapped(depth: dict[Slot, int], fed: set[Slot]) -> dict[Slot, int]:
-    """Breaks each row that is too wide into several. Inputs go last, to stay near what they feed."""
+    """Breaks each row that is too wide into several. Boxes without inputs go last, to stay near what they feed."""
     wrapped: dict[Slot, int] = {}
     row, level, room = -1, -1, 0.0
     for box in sorted(depth, key=lambda box: (depth[box], box not in fed)):
@@ -126,7 +126,7 @@ def _framed(rows: list[list[Slot]], routes: list[list[Slot]]) -> Placement:
     for row in rows:
         floor = top + max(slot.height for slot in row)
         for slot in row:
-            # An input sits low in its row, near what it feeds.
+            # A box that nothing leads to sits low in its row, near what it feeds.
             slot.x, slot.y, slot.floor = slot.x - left, top if slot.above else floor - slot.height, floor
         top = floor + _ROW_GAP
     return Placement(max((slot.x + slot.width / 2 for slot in slots), default=0), max(top - _ROW_GAP, 0), routes)

@@ -140,7 +140,7 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
     for spot in analysis.costliest:
         called = (each for each in analysis.functions if each.name in spot.functions)
         details = [f"Python's {each.name}: {counted(each.calls, 'call')}, {each.seconds:.2f} s" for each in called]
-        label = f"{_percent(spot.share):>4} {spot.seconds:.2f} s"
+        label = f"{percent(spot.share):>4} {spot.seconds:.2f} s"
         yield Finding(label, spot.file, spot.line, spot.text, (*details, *filter(None, [spot.remark])))
     for join in analysis.wasteful_joins:
         detail = f"makes {join.rows_made:,} rows" + (f" from {join.rows_in:,}" if join.rows_in is not None else "")
@@ -166,7 +166,7 @@ def _phase_cells(analysis: Analysis) -> Iterator[Cells]:
         for step in phase.steps:
             yield Cells(f"{step.line} {step.text}", _numbers(step), is_step=True, remark=step.remark)
     rest = 1 - sum(phase.share for phase in analysis.phases)
-    yield Cells("starting, planning and publishing", ("", "", "", _percent(rest)))
+    yield Cells("starting, planning and publishing", ("", "", "", percent(rest)))
 
 
 def _numbers(measured: MeasuredPhase | MeasuredStep) -> tuple[str, ...]:
@@ -174,10 +174,10 @@ def _numbers(measured: MeasuredPhase | MeasuredStep) -> tuple[str, ...]:
     dropped = "" if measured.dropped is None else f"{measured.dropped:,}"
     # After an `explode`, more can be dropped than came in.
     if measured.dropped and measured.rows_in and measured.rows_in - measured.dropped == measured.rows_out:
-        dropped += f" ({_percent(measured.dropped / measured.rows_in)})"
-    return *rows, dropped, _percent(measured.share) if measured.share else ""
+        dropped += f" ({percent(measured.dropped / measured.rows_in)})"
+    return *rows, dropped, percent(measured.share) if measured.share else ""
 
 
-def _percent(share: float) -> str:
+def percent(share: float) -> str:
     """Rounding must not suggest none, or all."""
     return "<1%" if share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"

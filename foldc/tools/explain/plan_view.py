@@ -1,7 +1,7 @@
 """A physical plan as plain data. These fields are those of `explain --format json`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Literal, assert_never
 
@@ -57,6 +57,7 @@ class StepView:
     phase: str
     file: str
     line: int
+    column: int
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,7 @@ class NodeView:
     columns: tuple[str, ...]
     file: str
     line: int
+    column: int
 
 
 @dataclass(frozen=True)
@@ -204,6 +206,9 @@ def _node(physical: PhysicalPlan, node: Node, job: Job | None = None) -> NodeVie
     origins = [step.origin for step in steps_of(node)[len(node.keys) if isinstance(node, Reduce) else 0 :]]
     if isinstance(node, Source):
         lines = [*lines, *_in_scan(node)]
+    if isinstance(node, Sink) and node.spec.assertion:
+        spans = (replace(node.origin.span, line=check.line) for check in node.spec.assertion.checks)
+        origins = [replace(node.origin, span=span) for span in spans]
     # Lines that are no step, such as those of a read, are the node's own.
     origins += [node.origin] * (len(lines) - len(origins))
     combiners = [each for each in (job.operators if job else ()) if isinstance(each, PartialAggregate | PartialTopN)]
@@ -220,7 +225,7 @@ def _node(physical: PhysicalPlan, node: Node, job: Job | None = None) -> NodeVie
         restricted=node.id in physical.restricted,
         phases=phases_of(node),
         steps=tuple(
-            StepView(text, origin.phase, origin.span.file, origin.span.line)
+            StepView(text, origin.phase, origin.span.file, origin.span.line, origin.span.column)
             for origin, text in zip(origins, lines, strict=True)
             if not origin.is_inside_call
         ),
@@ -229,6 +234,7 @@ def _node(physical: PhysicalPlan, node: Node, job: Job | None = None) -> NodeVie
         columns=tuple(column.name for column in node.columns),
         file=node.origin.span.file,
         line=node.origin.span.line,
+        column=node.origin.span.column,
     )
 
 
