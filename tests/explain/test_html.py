@@ -54,7 +54,8 @@ def test_cost_is_a_colour_and_a_number_on_the_step_its_job_and_its_source():
 
     def priced(phase):
         steps = tuple(replace(step, share=0.5 * step.text.startswith("lookup")) for step in phase.steps)
-        return replace(phase, steps=steps, share=sum(step.share for step in steps) + 0.07 * (phase.name == "regions"))
+        own = {"reduce": 0.07 * (phase.name == "regions"), "table": 0.1}.get(phase.kind, 0)
+        return replace(phase, steps=steps, share=own + sum(step.share for step in steps))
 
     analysis = replace(explanation.analysis, phases=tuple(map(priced, explanation.analysis.phases)))
     page = parsed(replace(explanation, analysis=analysis))
@@ -62,15 +63,15 @@ def test_cost_is_a_colour_and_a_number_on_the_step_its_job_and_its_source():
     def shares(element):
         return [(span.text, span.get("class")) for span in element.iter("span") if "share" in span.get("class")]
 
-    assert shares(line_with(page, "lookup customers")) == [("50%", "share heat4")]
+    assert shares(line_with(page, "lookup customers")) == [("60%", "share heat4")]
     assert shares(line_with(page, "regions by region")) == [("7%", "share heat2")]
     assert shares(line_with(page, "filter spent")) == []
     assert [(tile[1].text, tile.get("class")) for tile in page.iterfind(".//svg/a")] == [
         ("job 1: <1%", "heat0"),
-        ("job 2: 64%", "heat4"),
+        ("job 2: 67%", "heat4"),
     ]
     (source,) = (line for line in page.find("aside") if "lookup customers" in text_of(line))
-    assert shares(source) == [("50%", "share heat4")]
+    assert shares(source) == [("60%", "share heat4")]
 
 
 def test_user_text_stays_text():

@@ -27,6 +27,8 @@ def source_shares(analysis: Analysis) -> dict[tuple[str, int], float]:
 def line_costs(analysis: Analysis, boxes: list[Box]) -> Iterator[list[Cost]]:
     """For each line of each box. Nothing is charged twice, so an input's time goes to the first job that reads it."""
     phases = {phase.node: phase for phase in analysis.phases}
+    # A lookup's table has no line of its own.
+    tables = {(phase.file, phase.line): phase.share for phase in analysis.phases if phase.kind == "table"}
     for box in boxes:
         own = {node.id: phases.pop(node.id) for line in box.lines for node in line.nodes if node.id in phases}
         steps = {id: list(phase.steps) for id, phase in own.items()}
@@ -40,7 +42,7 @@ def line_costs(analysis: Analysis, boxes: list[Box]) -> Iterator[list[Cost]]:
                 found = (each for each in reversed(left) if (each.file, each.line) == place)
                 if step := next((each for each in found if each.text.endswith(line.step.text)), None):
                     left.remove(step)
-                    costs[index] = Cost(step.share, step.rows_out if step.dropped else None)
+                    costs[index] = Cost(step.share + tables.pop(place, 0), step.rows_out if step.dropped else None)
             elif measured:
                 shown = (step for phase in measured for step in phase.steps if step not in steps[phase.node])
                 share = sum(phase.share for phase in measured) - sum(step.share for step in shown)
