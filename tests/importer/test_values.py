@@ -32,6 +32,8 @@ STATED = [
     ("postgres", "a / n", -3), ("postgres", "p / 3", D("3.3333333333333333")), ("postgres", "sum(a) / 2", -3),
     ("postgres", "sum(n) / 4", D("0.5000000000000000")), ("postgres", "(a, none) = (a, none)", None),
     ("postgres", "(p * 1000000000 / 3) / (p / 3)", D("1000000000.0000000100000000")),
+    ("postgres", "date_part('epoch', DATE '1970-01-03' - INTERVAL '1' DAY)", 86400.0),
+    ("postgres", "extract(epoch FROM TIMESTAMP '2024-02-29 00:00:01.5' - d)", D("1.500000")),
     ("postgres", "round(sqrt(p), 2)", D("3.16")), ("postgres", "'1.50'::numeric", D("1.50")),
     ("spark", "p / a", D("-1.4285714285714")), ("spark", "p / n", D("5." + "0" * 23)),
     ("spark", "sum(p) / count(*)", D("10." + "0" * 22)), ("spark", "avg(p)", D("10.000000")),

@@ -137,9 +137,7 @@ class _Translator:
             case exp.Anonymous(expressions=[unit, _, _] as arguments) if function_name(node) in times.UNIT_FIRST:
                 name = constant(unit.name) if isinstance(unit, exp.Column) else self.value(unit)
                 return apply_form(site, _FUNCTIONS, function_name(node), [name, *map(self.value, arguments[1:])])
-            case exp.Anonymous(expressions=[unit, exp.Paren(this=exp.Sub() as gap) | (exp.Sub() as gap)]) if (
-                function_name(node) in ("extract", "date_part") and unit.name.lower() == "epoch"
-            ):
+            case exp.Anonymous() if gap := _gap_in_seconds(node):
                 return apply_form(site, _FUNCTIONS, "seconds_from", [self.value(gap.right), self.value(gap.left)])
             case exp.Struct() | exp.Anonymous() if isinstance(node, exp.Struct) or function_name(node) == "struct":
                 fields = [part for each in node.expressions for part in self._field(site, each)]
@@ -296,3 +294,11 @@ def _is_interval(node: exp.Expr) -> bool:
     if isinstance(node, exp.Add | exp.Mul):
         return (all if isinstance(node, exp.Add) else any)(map(_is_interval, (node.left, node.right)))
     return isinstance(node, exp.Interval)
+
+
+def _gap_in_seconds(node: exp.Anonymous) -> exp.Sub | None:
+    """The `a - b` of `extract(epoch from a - b)`, which is the one use of an interval as a value."""
+    match function_name(node), [each.unnest() for each in node.expressions]:
+        case "extract" | "date_part", [unit, exp.Sub() as gap] if unit.name.lower() == "epoch":
+            return None if _is_interval(gap.right) or gap.right.is_number else gap
+    return None
