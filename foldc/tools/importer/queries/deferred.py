@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, count
 
 from sqlglot import exp
 
@@ -97,6 +98,12 @@ class Deferred:
             column = next((known for known, same in self.definitions.items() if same == definition), column)
         self.definitions[column] = definition
         return reference(column)
+
+    def unused_name(self, wish: str) -> str:
+        """One that no other deferred column has, so that both can be looked up without a rename."""
+        taken = {column.name for column in self.definitions}
+        numbered = (f"{wish}_{number}" for number in count(2))
+        return next(name for name in chain([wish], numbered) if name not in taken)
 
     def as_column(self, term: Term) -> Term:
         return term if term.column else self.define(new_column(algebra.name_for(term), term.type), term)

@@ -92,6 +92,7 @@ class Subqueries:
         relation, column = result.limited(), result.columns[0]
         value, source = traced(reference(column), relation)
         name = node.parent.alias if isinstance(node.parent, exp.Alias) else _scalar_name(node, column.name)
+        name = self._deferred.unused_name(name)
         if isinstance(source, Values) and has_one_row(source):
             return substituted(value, dict(zip(map(reference, source.columns), source.rows[0], strict=True)))
         if isinstance(source, Reduce) and has_one_row(source):
@@ -112,7 +113,7 @@ class Subqueries:
 
     def _over_row(self, value: Term, totals: Reduce, name: str, node: exp.Expr) -> Term:
         """A value over the results of a reduce without keys. They get new ids, since a CTE can have other uses."""
-        copies = {column: algebra.copy_of(column) for column in totals.columns}
+        copies = {each: algebra.copy_of(each, self._deferred.unused_name(each.name)) for each in totals.columns}
         own = algebra.reduced(totals.inputs[0], (), [(copies[column], term) for column, term in totals.results])
         self._deferred.definitions |= dict.fromkeys(own.columns, OneRow(own, name, node))
         return algebra.with_columns(value, copies)
