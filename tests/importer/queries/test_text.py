@@ -72,3 +72,15 @@ def test_each_comment_stands_above_its_step(data, tmp_path):
     steps = {"with their counts": "join u", "sold": "b > 0", "for each kind": "reduce", "notable": "total > 1"}
     for comment, step in steps.items():
         assert step in text[text.index(f"# {comment}") + 1]
+
+
+def test_a_join_on_a_category_waits_for_one_on_an_id(tmp_path):
+    with duckdb.connect() as db:
+        people = db.sql("SELECT i AS id, (i % 2)::text AS kind FROM range(5000) r(i)")
+        people.write_parquet(str(tmp_path / "people.parquet"))
+        db.sql("SELECT i AS giver, i + 1 AS taker FROM range(50) r(i)").write_parquet(str(tmp_path / "gifts.parquet"))
+    sql = """
+        SELECT count(*) FROM people p, people q, gifts
+        WHERE p.kind = q.kind AND p.id = giver AND q.id = taker AND q.kind = '1'
+    """
+    assert "join gifts" in next(line for line in lines(tmp_path, sql, tmp_path) if "join" in line)

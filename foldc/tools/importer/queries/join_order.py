@@ -20,6 +20,8 @@ from foldc.tools.importer.relations import Relation
 from foldc.tools.importer.terms import Term
 
 _RANGES = ("<", "<=", ">", ">=", "between")
+# A text may be a category, and a join on one can multiply the rows, so it is not taken for a unique key.
+_VALUES_OF_A_TEXT = 100
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,8 @@ class _JoinOrder:
     def _distinct_keys(self) -> dict[Column, float]:
         """How many values each column may have: no more than any table with a column that it must equal has rows."""
         counts = {column: self._size(table).unfiltered for table in self._tables for column in table.columns}
+        texts = [column for column in counts if column.type.kind in ("text", "bool")]
+        counts |= {column: min(counts[column], _VALUES_OF_A_TEXT) for column in texts}
         equal = [self._needs[each] & counts.keys() for each in self._conditions if each.function == "=="]
         for _ in self._tables:
             for columns in equal:
