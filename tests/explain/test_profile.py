@@ -124,6 +124,17 @@ def test_inputs_with_the_same_columns_are_told_apart(saved, tmp_path):
     assert [(each.line, each.rows_in, each.rows_out) for each in phases if each.steps] == [(1, 10, 4), (2, 30, 22)]
 
 
+def test_a_reduce_that_the_engine_splits_has_the_rows_of_its_groups(saved, tmp_path):
+    duckdb.execute(f"COPY (SELECT range % 7 AS k, range AS n FROM range(500000)) TO '{tmp_path}/t.parquet'")
+    file = saved(
+        'read parquet("t.parquet") { k: int, n: int }\n'
+        "-> reduce by k { all = count_distinct(n), odd = count_distinct(n) where n % 2 == 1 }\n"
+        "-> map { filter all + odd > 107142 } -> print"
+    )
+    _, reduce, kept, printed = foldc.load(file).explain(analyze=True).analysis.phases
+    assert (reduce.rows_out, kept.steps[0].rows_in, kept.rows_out) == (7, 7, printed.rows_out)
+
+
 def test_functions_are_in_the_json(saved, capsys):
     file = saved(f'import slow from "f.py"\n{READ}t -> map {{ filter n < 20; set a = slow(n) }} -> print')
     assert main(["explain", str(file), "--analyze", "--format=json"]) == 0

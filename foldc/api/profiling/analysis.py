@@ -108,11 +108,9 @@ class _Findings:
 
     def _step(self, line: Line) -> MeasuredStep:
         (rows_in, rows_out, _), span, dropped = self._rows.of_lines[line], line.origin.span, None
-        # Of the lines that share an operator, the first has its rows.
-        is_first = all(
-            other.index > line.index or other.is_heading or other.operators[-1:] != line.operators[-1:]
-            for other in line.partners
-        )
+        # Of the lines that share an operator, the first has its rows. A read's are those before any filter.
+        earlier = (each for each in line.partners if each.index < line.index and not isinstance(each.node, Source))
+        is_first = all(each.operators[-1:] != line.operators[-1:] for each in earlier)
         may_drop = any(map(changes_rows, line.steps)) and not line.has(Explode)
         if may_drop and is_first and rows_in is not None and rows_out is not None:
             dropped = rows_in - rows_out
@@ -131,6 +129,8 @@ class _Findings:
         remarks = [step.text for step in self._views[line.node.id].steps] if isinstance(line.node, Source) else []
         if line.is_heading and line.node.id in self._stored:
             remarks.append("includes storing its rows")
+        if any(each.text("Dynamic Filters") for operators in line.operators for each in operators):
+            remarks.append("a later join drops rows in the scan")
         if partners := sorted({each.origin.span.line for each in line.partners} - {line.origin.span.line}):
             remarks.append(f"shares an operator with line{'s' * (len(partners) > 1)} {', '.join(map(str, partners))}")
         elif line.partners:

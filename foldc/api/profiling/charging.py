@@ -123,19 +123,23 @@ class _Charging:
             # The first rows of each key, as an aggregate.
             return self._marked(operator.children[0])
         if operator.type in _GROUPING:
-            # Its keys and arguments are named in the projection before it.
-            lines = self._shown(operator.children[0].text("Projections"), "group", "value")
-            # For a small input, the engine finds the nearest match of a join by grouping its pairs.
-            joins = self._shown(_beneath_projections(operator.children[0]).text("Conditions"), "joins")
-            lines |= {
-                line for line in joins if isinstance(line.node, ConditionalJoin) and line.node.as_of and not lines
-            }
-            return {self.lines.heading(line.node.id) for line in lines}
+            return self._marked_grouping(operator)
         if operator.type == "FILTER":
             return self._shown(_condition(operator), "where") or self._shown(text, "joins")
         if is_join(operator):
-            return self._shown(text, "joins") or self._shown(text, "where")
+            return self._shown(text, "joins", "where")
         return self._shown(text, "value" if "WINDOW" in operator.type else "order")
+
+    def _marked_grouping(self, operator: Operator) -> set[Line]:
+        """Its keys and arguments are named in the projection before it."""
+        lines = self._shown(operator.children[0].text("Projections"), "group", "value")
+        # For a small input, the engine finds the nearest match of a join by grouping its pairs.
+        joins = self._shown(_beneath_projections(operator.children[0]).text("Conditions"), "joins")
+        lines = lines or {line for line in joins if isinstance(line.node, ConditionalJoin) and line.node.as_of}
+        if not operator.text("Aggregates"):
+            # It may only find the distinct values, for a later one to count.
+            lines = {line for line in lines if not (isinstance(line.node, Reduce) and line.node.aggregates)}
+        return {self.lines.heading(line.node.id) for line in lines}
 
     def _unmarked(self, operator: Operator, consumer: Line) -> set[Line]:
         earlier = self.lines.leading_to(consumer)
@@ -213,7 +217,9 @@ def _note_operators(owners: Mapping[Operator, _Owners], *, continues: bool) -> N
             line.partners.update(
                 each for each in lines if each.origin.span != line.origin.span or each.node is not line.node
             )
-            found[line] += [operator] if _tells_rows(operator, line, lines) else []
+            # The engine may give each aggregate an operator, and each has all the groups.
+            is_repeated = operator.type in _GROUPING and any(each.type in _GROUPING for each in found[line])
+            found[line] += [operator] if _tells_rows(operator, line, lines) and not is_repeated else []
     for line, operators in found.items():
         if operators:
             line.operators.append([*(line.operators.pop() if continues and line.operators else ()), *operators])

@@ -83,8 +83,10 @@ def _rows_into(operator: Operator, line: Line, before: Flow) -> int | None:
         # A condition may be split over several, and a scan may apply a part of it.
         first = next(each for each in operator.walk() if each in line.operators[-1])
         return first.children[0].rows if first.type == "FILTER" else None
+    if not line.has(Lookup, Exists):
+        return None
     sides = (child for child in operator.children if not set(before.operators).isdisjoint(child.walk()))
-    return next((side.rows for side in sides), None) if len(operator.children) > 1 else None
+    return next((side.rows for side in sides), None)
 
 
 def _regroups(node: Node) -> bool:

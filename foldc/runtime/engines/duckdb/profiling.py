@@ -92,8 +92,9 @@ def profiled(workflow: Workflow, profile: Profile) -> Workflow:
 def _operator(found: Mapping[str, Any]) -> Operator:
     children = list(map(_operator, found.get("children", ())))
     details = {heading: [each] if isinstance(each, str) else each for heading, each in found["extra_info"].items()}
-    # A union counts no rows.
-    rows = sum(child.rows for child in children) if found["type"] == "UNION" else found["intermediate_rows"]
+    # These two count no rows of their own.
+    givers = {"UNION": children, "CTE": children[-1:]}.get(found["type"])
+    rows = sum(child.rows for child in givers) if givers else found["intermediate_rows"]
     return Operator(found["type"], details, rows, found["timing"], children)
 
 
