@@ -135,6 +135,20 @@ def test_a_reduce_that_the_engine_splits_has_the_rows_of_its_groups(saved, tmp_p
     assert (reduce.rows_out, kept.steps[0].rows_in, kept.rows_out) == (7, 7, printed.rows_out)
 
 
+def test_reduces_on_two_branches_keep_their_own_rows(saved, tmp_path):
+    for name, keys in (("a", 7), ("b", 3)):
+        duckdb.execute(f"COPY (SELECT range % {keys} AS k, range AS n FROM range(90)) TO '{tmp_path / name}.parquet'")
+    duckdb.execute(f"COPY (SELECT range AS k, 'k' || range AS label FROM range(9)) TO '{tmp_path}/labels.parquet'")
+    chain = "{ k: int, n: int } -> join labels on k else drop -> reduce by label { n = max(n + k) }"
+    file = saved(
+        'labels = read parquet("labels.parquet") { k: int, label: text }\n'
+        f'b = read parquet("b.parquet") {chain}\n'
+        f'read parquet("a.parquet") {chain} -> union b -> reduce by label {{ n = sum(n) }} -> print'
+    )
+    phases = foldc.load(file).explain(analyze=True).analysis.phases
+    assert sorted(each.rows_out for each in phases if each.kind == "reduce") == [3, 7, 7]
+
+
 def test_functions_are_in_the_json(saved, capsys):
     file = saved(f'import slow from "f.py"\n{READ}t -> map {{ filter n < 20; set a = slow(n) }} -> print')
     assert main(["explain", str(file), "--analyze", "--format=json"]) == 0

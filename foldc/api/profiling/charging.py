@@ -127,7 +127,9 @@ class _Charging:
         if operator.type == "FILTER":
             return self._shown(_condition(operator), "where") or self._shown(text, "joins")
         if is_join(operator):
-            return self._shown(text, "joins", "where")
+            # A filter may become a condition of it. A key may only have kept the name that a filter gave it.
+            tests = "\n".join(each for each in text.splitlines() if " = " not in each)
+            return self._shown(text, "joins") | self._shown(tests, "where") or self._shown(text, "where")
         return self._shown(text, "value" if "WINDOW" in operator.type else "order")
 
     def _marked_grouping(self, operator: Operator) -> set[Line]:
@@ -146,6 +148,10 @@ class _Charging:
         found = {line for line in earlier if self._has_file(operator, line)}
         if not found and not self._stored_by(operator) and (fits := _test_for(operator)):
             found = set(filter(fits, earlier - self._seen))
+        if operator.type in _GROUPING:
+            # Its reduce comes after the joins whose rows it takes.
+            joins = self._shown("\n".join(each.text("Conditions") for each in operator.walk()), "joins")
+            found = {line for line in found if joins <= self.lines.leading_to(line)}
         # Of those on two branches, either may be the one.
         return found - {each for line in found for each in self.lines.leading_to(line) if each is not line}
 
@@ -237,7 +243,8 @@ def _tells_rows(operator: Operator, line: Line, owners: Sequence[Line]) -> bool:
         return False
     if operator.type in _GROUPING and isinstance(line.node, Reduce):
         # Coarser groups are made from those of a shared pass.
-        return len(line.node.keys) >= len(operator.details.get("Groups", ())) or len(owners) == 1
+        is_one_pass = all(each.node.inputs == line.node.inputs for each in owners)
+        return len(owners) == 1 or (is_one_pass and len(line.node.keys) >= len(operator.details.get("Groups", ())))
     if _condition(operator) or is_join(operator):
         return line.is_heading or line.has(Filter, Lookup, Exists, Parse, Take)
     return len({each.node.id for each in owners}) == 1

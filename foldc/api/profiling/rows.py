@@ -74,6 +74,10 @@ def _through(line: Line, before: Flow) -> tuple[LineRows, Flow]:
     rows = LineRows(
         before.rows if rows_in is None and not is_moved else rows_in, sum(each.rows for each in last), is_moved
     )
+    if is_moved and line.is_heading:
+        # Of joins that the engine has reordered, the one that ran last gives the rows of them all.
+        later = tuple(each for each in before.operators if not _beneath([each]).isdisjoint(last))
+        return rows, Flow(later[0].rows, later)
     return rows, before if is_moved else Flow(rows.rows_out, last)
 
 
