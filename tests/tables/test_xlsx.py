@@ -17,6 +17,7 @@ import foldc
 from foldc.model.errors import JobError
 from foldc.runtime.io.tables.xlsx import sink
 from tests.lake.conftest import s3_port, store  # noqa: F401
+from tests.lake.stores import LocalPlace
 from tests.needs import need
 from tests.support import printed, run_pipeline
 
@@ -312,9 +313,25 @@ def test_rows_that_are_saved_during_a_run_are_not_lost(tmp_path, run, monkeypatc
     validate = sink.SheetSink.validate
     saved = workbook(Sheet1=[["id", "day"], [7, None]])
     monkeypatch.setattr(sink.SheetSink, "validate", lambda self: saved.save(path) or validate(self))
-    with pytest.raises(JobError, match="was changed after this run read it"):
+    with pytest.raises(JobError, match=r"changed .* after this run had read it"):
         run(f"first = {ONE_ROW}\n{GROWING}".replace('"a.xlsx")', '"a.xlsx", replace = "all")'))
     assert cells_of(path)["Sheet1"][1] == [7, None]
+
+
+@pytest.mark.parametrize("exists", [False, True])
+@pytest.mark.parametrize("is_local", [False, True])
+def test_a_sheet_that_is_saved_just_before_the_commit_is_kept(request, tmp_path, run, monkeypatch, is_local, exists):
+    place = LocalPlace(tmp_path) if is_local else request.getfixturevalue("store")
+    text = f'{ONE_ROW} -> write xlsx("{place.path}/a.xlsx", sheet = "Mine")'
+    if exists:
+        run(text)
+    workbook(Theirs=[["id"], [7]]).save(theirs := io.BytesIO())
+    commit = sink.SheetSink.commit
+    with monkeypatch.context() as patch, pytest.raises(JobError, match="another run or writer changed"):
+        patch.setattr(sink.SheetSink, "commit", lambda self: [place.put("a.xlsx", theirs.getvalue()), commit(self)])
+        run(text)
+    run(text)
+    assert list(cells_of(io.BytesIO(place.files()["a.xlsx"]))) == ["Theirs", "Mine"]
 
 
 def test_a_workbook_on_a_store(store, run):  # noqa: F811

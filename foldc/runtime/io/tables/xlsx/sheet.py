@@ -35,9 +35,9 @@ def bytes_as_read(run: TableRun, path: str) -> bytes | None:
     return run.shared(("workbook to read", path), lambda: workbook_bytes(path))
 
 
-def was_changed(run: TableRun, path: str) -> bool:
-    """Whether the run has read a workbook, and the file is now another."""
-    return run.has(("workbook to read", path)) and bytes_as_read(run, path) != workbook_bytes(path)
+def was_read_otherwise(run: TableRun, path: str, content: bytes | None) -> bool:
+    """Whether the run has read a workbook, and found other bytes than these."""
+    return run.has(("workbook to read", path)) and bytes_as_read(run, path) != content
 
 
 def named_sheet(names: Iterable[str], wanted: str) -> str | None:

@@ -7,17 +7,18 @@ import os
 import re
 from collections.abc import Iterator
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 from foldc.model.errors import JobError
 from foldc.model.wording import shown_path
-from foldc.runtime.io.storage.files import storage_of
+from foldc.runtime.io.storage.files import bucket_of, storage_of
 from foldc.runtime.io.storage.sink import Destination
 from foldc.runtime.io.tables.protocol import BoundTable
 from foldc.runtime.io.tables.sink import OldTable, TableSink
 from foldc.runtime.io.tables.xlsx.cells import cell_writer, column_letters, number_format, text_xml
 from foldc.runtime.io.tables.xlsx.package import workbook_errors
-from foldc.runtime.io.tables.xlsx.sheet import named_sheet, sheet_choices, was_changed, workbook_bytes
+from foldc.runtime.io.tables.xlsx.sheet import named_sheet, sheet_choices, was_read_otherwise, workbook_bytes
 from foldc.runtime.io.tables.xlsx.workbook import Workbook
 
 MOST_ROWS = 2**20
@@ -41,24 +42,42 @@ class WorkbookFile:
         self.path = path
         self.sink = storage_of(path).sink(Destination(path))
         self.sheets: list[SheetSink] = []
+        self._bucket = bucket_of(path)
+        self._loaded: bytes | None = None
 
     def load(self) -> Workbook:
-        content = workbook_bytes(self.path)
+        self._loaded = content = workbook_bytes(self.path)
         with workbook_errors(self.path):
             return Workbook(None if content is None else io.BytesIO(content))
 
     def prepare(self) -> None:
         # Someone may have saved it while the jobs ran.
-        if was_changed(self.sheets[0].table.run, self.path):
-            raise JobError(f"{shown_path(self.path)} was changed after this run read it; try again")
         book = self.load()
+        if was_read_otherwise(self.sheets[0].table.run, self.path, self._loaded):
+            raise self._conflict()
         with workbook_errors(self.path):
             for sheet in self.sheets:
                 sheet.check_against(sheet.found_in(book))
             for sheet in self.sheets:
                 sheet.write_into(book)
             book.save(self.sink.path)
-        self.sink.prepare()
+        if not self._bucket:
+            self.sink.prepare()
+
+    def commit(self) -> None:
+        """Only in place of the file that was loaded, or another's sheets would be lost."""
+        if self._bucket:
+            content, version = self._bucket.read(self.path) or (None, None)
+            new = Path(self.sink.path).read_bytes()
+            if content != self._loaded or not self._bucket.commit_if(self.path, new, version):
+                raise self._conflict()
+        elif workbook_bytes(self.path) == self._loaded:
+            self.sink.commit()
+        else:
+            raise self._conflict()
+
+    def _conflict(self) -> JobError:
+        return JobError(f"another run or writer changed {shown_path(self.path)} after this run had read it; try again")
 
     def close(self) -> None:
         self.sink.close()
@@ -160,7 +179,7 @@ class SheetSink(TableSink):
 
     def commit(self) -> None:
         if self._is_first:
-            self._file.sink.commit()
+            self._file.commit()
 
     def roll_back(self) -> None:
         if self._is_first:
