@@ -8,6 +8,7 @@ import multiprocessing
 import os
 import random
 import runpy
+import signal
 import sys
 import tempfile
 import time
@@ -71,12 +72,29 @@ def _pipeline(tables, mode):
     return f"{NEW_ROWS}{rows} -> write {tables.call('{name}', *options)} {clause}\n"
 
 
-def _run_job(arguments, environment, reload_settings, messages):
+def _die_after_commit(steps):
+    """Kills this process so many calls and returns after a table's commit. No clock could hit that short time."""
+    left = None
+
+    def watch(frame, event, _):
+        nonlocal left
+        if left is None:
+            if event == "return" and frame.f_code.co_qualname in ("LakeSink.commit", "DatabaseSink.commit"):
+                left = steps
+        elif (left := left - 1) <= 0:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    sys.setprofile(watch)
+
+
+def _run_job(arguments, environment, reload_settings, messages, steps_to_live):
     os.environ.clear()
     os.environ.update(environment)
     reload_settings()
     os.dup2(os.open(messages, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), 2)
     sys.argv = arguments
+    if steps_to_live:
+        _die_after_commit(steps_to_live)
     runpy.run_path(arguments[0], run_name="__main__")
 
 
@@ -95,13 +113,12 @@ class Trials:
         low = self._chance.randrange(IDS - 2 * IDS_A_DAY)
         return Write(mode, next(self._numbers), low, self._chance.randrange(low + IDS_A_DAY, IDS))
 
-    def _start(self, name, write):
+    def _start(self, name, write, steps_to_live=None):
         settings = {"name": name, "number": write.number, "low": write.low, "high": write.high}
         arguments = [f"{self._folder}/{write.mode}.py", "--quiet", *(f"--set={k}={v}" for k, v in settings.items())]
         environment = {**os.environ, **self._tables.environment, "TMPDIR": str(self._folder)}
-        process = self._processes.Process(
-            target=_run_job, args=(arguments, environment, self._tables.reload_settings, self._messages(write))
-        )
+        given = (arguments, environment, self._tables.reload_settings, self._messages(write), steps_to_live)
+        process = self._processes.Process(target=_run_job, args=given)
         process.start()
         return process
 
@@ -135,22 +152,27 @@ class Trials:
         name, outcomes = f"killed_{mode}", Counter()
         commit_at = 0.9 * self._finish(name, mode)
         while outcomes["old"] + outcomes["new"] < times:
-            write, is_near = self._new_write(mode), self._chance.random() < 0.7
+            write, (moment,) = self._new_write(mode), self._chance.choices(("any", "near", "after"), (3, 4, 3))
             if self._chance.random() < 0.2:
                 self._finish(name, mode)  # What the killed runs left must not be in the way.
                 name = f"killed_{mode}_{write.number}"
             old = self._rows(name)
-            process = self._start(name, write)
-            time.sleep(commit_at * (self._chance.uniform(0.95, 1.05) if is_near else self._chance.random()))
-            process.kill()
+            if moment == "after":
+                process = self._start(name, write, 2 ** self._chance.uniform(0, 11))
+            else:
+                process = self._start(name, write)
+                time.sleep(
+                    commit_at * (self._chance.uniform(0.95, 1.05) if moment == "near" else self._chance.random())
+                )
+                process.kill()
             process.join()
             assert process.exitcode <= 0, self._messages(write).read_text()
             found = self._rows(name)
             assert found in (old, write.applied_to(old)), f"a mix in {name} after {write} was killed"
-            assert found != old or process.exitcode, f"{write} was lost"
+            assert found != old or (process.exitcode and moment != "after"), f"{write} was lost"
             outcomes["not killed" if process.exitcode == 0 else "old" if found == old else "new"] += 1
             # Keeps those kills around the commit, however busy the machine is.
-            if is_near:
+            if moment == "near":
                 commit_at *= 1.05 if found == old else 0.95
         self._finish(name, mode)
         return outcomes
