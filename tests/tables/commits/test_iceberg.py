@@ -79,3 +79,9 @@ def test_a_commit_that_is_refused_for_having_been_sent_twice_counts_once(iceberg
     iceberg.write(OLD[:1], "append = true")
     iceberg.write(OLD[1:], "append = true")
     assert iceberg.rows() == OLD
+
+
+def test_the_default_catalog_is_the_same_by_its_name(iceberg, monkeypatch):
+    monkeypatch.setenv("PYICEBERG_DEFAULT_CATALOG", "lake")
+    with pytest.raises(JobError, match="both write"):
+        iceberg.run(f'r = rows [{{ id: 1 }}]\nr -> write iceberg("shop.t")\nr -> write {iceberg.tables.call("t")}')

@@ -21,6 +21,8 @@ CASES = [
     (pa.float64(), "decimal(30, 2)", "0.10", 0.1, "12345678901234567890.12", "cannot hold 12345678901234567890.12"),
     (pa.decimal128(4, 1), "decimal(9, 2)", "1.50", Decimal("1.5"), "1.55", "cannot hold 1.55"),
     (pa.decimal128(4, 1), "int", 999, Decimal(999), 1000, "cannot hold 1000"),
+    (pa.decimal128(38, 30), "decimal(38, 0)", "7", Decimal(7), "340282367", "cannot hold 340282367"),
+    (pa.decimal128(38, 30), "int", 7, Decimal(7), 340282367, "cannot hold 340282367"),
     (pa.list_(pa.int32()), "list<int>", [1, None], [1, None], [1, 2**40], "cannot hold 1099511627776"),
     (POINT, "{ x: int }", {"x": 1}, {"x": 1, "y": None}, {"x": None}, "`v.x` cannot be null"),
     (
@@ -97,3 +99,25 @@ def test_bins_of_another_type_are_not_guessed_at(lake):
     lake.create(pa.table({"id": [1], "v": [Decimal("1.00")]}), ["v"])
     with pytest.raises(JobError, match="bins cannot be matched"):
         lake.write([(1, 1)], 'replace = "bins"', clause="bin by v", columns="id: int, v: int")
+
+
+@pytest.mark.parametrize(
+    ("type", "declared", "keys"),
+    [
+        (pa.float32(), "float", (0.1, 0.10000000149011612)),
+        (pa.uuid(), "text", (str(UUID(int=255)), str(UUID(int=255)).upper())),
+        (pa.time64("us"), "text", ("09:30", "09:30:00")),
+    ],
+)
+def test_keys_that_only_the_table_holds_equal(iceberg, type, declared, keys):
+    create(iceberg, type)
+    with pytest.raises(JobError, match="comes twice, as the table compares"):
+        iceberg.write(list(enumerate(keys)), clause="merge on v", columns=f"id: int, v: {declared}")
+    assert iceberg.rows() == []
+
+
+def test_a_merge_matches_zeros_and_nans(delta):
+    for sign in ("", "-", "-"):
+        rows = f'rows [{{ v: {sign}float("0"), note: "{sign}" }}, {{ v: {sign}float("nan"), note: "{sign}" }}]'
+        delta.run(f"{rows} -> write {delta.tables.call('t')} merge on v")
+    assert ([note for _, note in delta.rows()], delta.version()) == (["-", "-"], 1)

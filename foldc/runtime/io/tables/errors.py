@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from foldc.model.errors import JobError
+from foldc.runtime.io.formats.rejects import shown_value
 
 
 class TableError(JobError):
@@ -18,3 +19,7 @@ def failing_as(subject: str) -> Iterator[None]:
         yield
     except TableError as error:
         raise JobError(f"{subject}: {error}") from None
+
+
+def repeated_key(texts: Iterable[str]) -> TableError:
+    return TableError(f"the key {', '.join(map(shown_value, texts))} comes twice, as the table compares its values")

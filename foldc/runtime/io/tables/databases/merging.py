@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from foldc.runtime.io.formats.rejects import shown_value
 from foldc.runtime.io.tables.databases.database import Database, TableName, listed, quoted
-from foldc.runtime.io.tables.errors import TableError
+from foldc.runtime.io.tables.errors import repeated_key
 
 
 def merge_rows(
@@ -37,4 +36,4 @@ def _refuse_equal_keys(database: Database, table: TableName, staged: str, keys: 
     texts = ", ".join(f"CAST({quoted(key)} AS text)" for key in keys)
     both = f"SELECT {names} FROM {table} WHERE FALSE UNION ALL SELECT {names} FROM {staged} AS given"
     for key in database.rows(f"SELECT {texts} FROM ({both}) AS keyed GROUP BY {names} HAVING count(*) > 1 LIMIT 1"):
-        raise TableError(f"the key {', '.join(map(shown_value, key))} comes twice, as the table compares its values")
+        raise repeated_key(key)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -11,13 +12,14 @@ from typing import Any, NamedTuple
 import pyarrow
 import pyarrow.compute
 
-from foldc.model.types import INT
+from foldc.model.types import FLOAT, INT
 from foldc.runtime.arrow.arrays import pyarrow_array
 from foldc.runtime.io.formats.arrow_columns import has_old_value, stored_of_arrow
 from foldc.runtime.io.formats.parquet import has_int96, open_parquet, without_rows
 from foldc.runtime.io.formats.parquet_schema import Stored, old_calendar_kinds, old_calendar_value
 from foldc.runtime.io.storage.files import InputFile
 from foldc.runtime.io.storage.protocol import IMMUTABLE
+from foldc.runtime.io.tables.errors import repeated_key
 from foldc.runtime.io.tables.lake.casting import cast_batch
 from foldc.runtime.io.tables.lake.mapping import field_for
 from foldc.runtime.io.tables.lake.snapshot import Snapshot, SnapshotFile
@@ -50,6 +52,7 @@ class Merging:
         self, snapshot: Snapshot, layout: Layout, rows: Any, given: Collection[str], keys: Any, key: Collection[str]
     ) -> None:
         self._snapshot, self._layout, self._rows, self._given = snapshot, layout, rows, layout.of(given)
+        _refuse_equal_keys(keys)
 
         def hits_in(file: SnapshotFile) -> _Hits | None:
             batches = self._old_batches(file, layout.of(key), _KEY_BATCH_ROWS)
@@ -75,7 +78,7 @@ class Merging:
         rows, done = self._rows.select(self._given.schema.names).combine_chunks(), 0
         for batch, mask in self._masked(self._given):
             old = pyarrow.Table.from_batches([batch.filter(mask)])
-            if not old.equals(rows.take(self._positions.slice(done, len(old)))):
+            if not all(map(_are_same, old.columns, rows.take(self._positions.slice(done, len(old))).columns)):
                 return False
             done += len(old)
         return True
@@ -124,14 +127,31 @@ class Merging:
                 yield batch
 
 
+def _are_same(old: Any, new: Any) -> bool:
+    """For Arrow, no NaN equals another."""
+    has_floats = "double" in str(old.type) or "float" in str(old.type)
+    return bool(old.equals(new) or (has_floats and repr(old.to_pylist()) == repr(new.to_pylist())))
+
+
+def _refuse_equal_keys(keys: Any) -> None:
+    """Keys that differ for foldc may be equal in the table's types, as two spellings of a UUID are."""
+    firsts = _positions(keys, keys)
+    for key in keys.filter(pyarrow.compute.not_equal(firsts, pyarrow.arange(0, len(keys))))[:1].to_pylist():
+        raise repeated_key(map(str, key.values()))
+
+
+def _comparable(column: Any) -> Any:
+    """With the same bytes for equal values, since Arrow hashes those."""
+    if not pyarrow.types.is_floating(column.type):
+        return column.cast(getattr(column.type, "storage_type", column.type))
+    zero, nan = pyarrow_array([0.0, math.nan], FLOAT)
+    return pyarrow.compute.if_else(pyarrow.compute.is_nan(column), nan, pyarrow.compute.add(column, zero))
+
+
 def _positions(keys: Any, among: Any) -> Any:
     """For each row of a batch, the position of the equal row in a table, or null."""
     compute, radix = pyarrow.compute, pyarrow_array([len(among)], INT)[0]
-
-    def plain(table: Any) -> list[Any]:
-        return [column.cast(getattr(column.type, "storage_type", column.type)) for column in table.columns]
-
-    (found, known), *others = zip(plain(keys), plain(among), strict=True)
+    (found, known), *others = zip(map(_comparable, keys.columns), map(_comparable, among.columns), strict=True)
     for column, known_column in others:
         # The positions of two values make one number, which stands for the pair.
         found, known = (
