@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from foldc.model.errors import JobError, UsageError
+from foldc.runtime.io.tables.databases.writes import Writes
 from tests.databases.running import failure, given, run
 from tests.databases.server import PASSWORD, USER
 from tests.support import foldc
@@ -185,3 +186,20 @@ def test_two_connections_may_not_write_one_database(postgres, tmp_path, rows, mo
     monkeypatch.setenv("SHOP", f"{postgres.database.url}?options=-csearch_path%3Dother")
     writes = 'rows -> write postgres("other.a")\nrows -> write postgres("other.b", connection = "SHOP")'
     assert "cannot share a transaction" in failure(run, tmp_path, rows + writes)
+
+
+def test_a_read_gives_up_behind_a_program_that_waits_for_the_runs_own_write(postgres, tmp_path, monkeypatch):
+    postgres.sql("CREATE TABLE t (id int); INSERT INTO t VALUES (1)")
+    lock = Writes.lock
+    with ThreadPoolExecutor() as pool:
+
+        def lock_and_be_awaited(writes):
+            lock(writes)
+            pool.submit(postgres.sql, "ALTER TABLE t ADD note text")
+            wait_until_blocked(postgres)
+
+        monkeypatch.setattr(Writes, "lock", lock_and_be_awaited)
+        monkeypatch.setattr("foldc.runtime.io.tables.postgres.database.PATIENCE_SECONDS", 0.1)
+        text = 'read postgres("t") { id: int } -> write postgres("t") merge on id'
+        assert "lock timeout" in failure(run, tmp_path, text)
+    assert postgres.rows("t") == [{"id": 1, "note": None}]

@@ -145,3 +145,24 @@ def test_on_spark(database, write, spark, tmp_path):
     text = f"read {database.call('t')} {{ id: int, name: text }} -> map {{ set name = upper(name) }} -> {written}"
     run(tmp_path, text, target="spark")
     assert database.rows("t") == [{"id": 1, "name": "A"}]
+
+
+def test_a_failed_write_leaves_no_sqlite_file(tmp_path):
+    text = 'rows [{{ x: float("{}") }}] -> write sqlite("new/shop.db", table = "t")'
+    assert "cannot be stored unchanged" in failure(run, tmp_path, text.format("nan"))
+    assert not (tmp_path / "new").exists()
+    run(tmp_path, text.format("1"))
+    assert [path.name for path in (tmp_path / "new").iterdir()] == ["shop.db"]
+
+
+def test_a_new_sqlite_file_replaces_none_that_another_program_makes(sqlite, tmp_path, monkeypatch):
+    prepare = Writes.prepare
+    monkeypatch.setattr(Writes, "prepare", lambda writes: sqlite.sql("CREATE TABLE theirs (id)") or prepare(writes))
+    assert "has made the file meanwhile" in failure(run, tmp_path, f"rows [{{ id: 1 }}] -> write {sqlite.call('t')}")
+    assert (sqlite.rows("theirs"), sqlite.rows("t")) == ([], None)
+
+
+def test_two_spellings_of_a_sqlite_table_are_one(tmp_path):
+    (tmp_path / "link.db").symlink_to("shop.db")
+    writes = 'r -> write sqlite("shop.db", table = "t")\nr -> write sqlite("./link.db", table = "T")'
+    assert "both write" in failure(run, tmp_path, f"r = rows [{{ id: 1 }}]\n{writes}")

@@ -13,6 +13,8 @@ from foldc.runtime.io.tables.exact import Conversion
 
 # The comment by which foldc knows a table that it has made.
 MARK = "Made by foldc"
+# How long a run waits for a lock, where nothing else would end the wait.
+PATIENCE_SECONDS = 600
 
 
 def quoted(name: str) -> str:

@@ -14,6 +14,7 @@ from foldc.runtime.io.formats.rejects import shown_value
 from foldc.runtime.io.pruning import Evaluator, Part
 from foldc.runtime.io.tables.databases.database import (
     MARK,
+    PATIENCE_SECONDS,
     Database,
     DatabaseColumn,
     DatabaseRelation,
@@ -79,6 +80,9 @@ class PostgresDatabase(Database):
 
     def begin_snapshot(self, names: Sequence[TableName]) -> None:
         lockable = [str(name) for name in names if self.rows(catalog.lockable_query(name, "SELECT"))]
+        # It may queue behind a program that waits for this run's other connection, which the server sees as no cycle.
+        limit = f"set_config('lock_timeout', '{PATIENCE_SECONDS}s', false)"
+        self.execute(f"SELECT {limit} WHERE current_setting('lock_timeout') = '0'")
         self.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
         # Before the first query takes the snapshot: a table that is truncated and filled after it would seem empty.
         if lockable:

@@ -18,6 +18,7 @@ from foldc.model.types import INT, TEXT, Type
 from foldc.model.wording import visible
 from foldc.runtime.io.tables.databases.database import (
     MARK,
+    PATIENCE_SECONDS,
     Database,
     DatabaseColumn,
     DatabaseRelation,
@@ -30,11 +31,11 @@ from foldc.runtime.io.tables.databases.values import bad_value, encoded
 from foldc.runtime.io.tables.errors import TableError
 from foldc.runtime.io.tables.exact import Conversion
 from foldc.runtime.io.tables.sqlite import types
+from foldc.runtime.io.tables.sqlite.draft import Draft, draft_of
 
 _BATCH_ROWS = 4096
 # SQLite waits for a lock where no signal is handled, so it waits many times.
 _PAUSE_SECONDS = 0.2
-_PATIENCE_SECONDS = 600
 
 
 @contextmanager
@@ -49,6 +50,7 @@ class SqliteDatabase(Database):
     def __init__(self, path: str) -> None:
         self._path = os.path.abspath(path)
         self._connection: sqlite3.Connection | None = None
+        self._draft: Draft | None = None
         self._numbers = count(1)
 
     @property
@@ -60,11 +62,12 @@ class SqliteDatabase(Database):
         if self._connection is None:
             # Not read-only, since a reader must take back what a killed writer has left.
             uri = f"{Path(self._path).as_uri()}?mode=rw" if os.path.exists(self._path) else ":memory:"
+            uri = Path(self._draft.path).as_uri() if self._draft else uri
             self._connection = sqlite3.connect(uri, _PAUSE_SECONDS, isolation_level=None, uri=True)
         return self._connection
 
     def _cursor(self, statement: str) -> sqlite3.Cursor:
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + PATIENCE_SECONDS
         with _translated():
             while True:
                 try:
@@ -87,11 +90,16 @@ class SqliteDatabase(Database):
     def commit(self) -> None:
         if self._is_in_transaction:
             self.execute("COMMIT")
+            if self._draft:
+                self._draft.publish()
+                self.close()
 
     def close(self) -> None:
         if self._connection:
             self._connection.close()
-            self._connection = None
+        if self._draft:
+            self._draft.close()
+        self._connection = self._draft = None
 
     def resolved(self, name: str) -> TableName:
         return TableName("main", name)
@@ -129,9 +137,7 @@ class SqliteDatabase(Database):
     def lock(self, name: TableName, *, changes_old_rows: bool) -> None:
         if not self._is_in_transaction:
             self.close()
-            os.makedirs(os.path.dirname(self._path), exist_ok=True)
-            with _translated():
-                sqlite3.connect(self._path).close()
+            self._draft = draft_of(self._path)
             self.execute("BEGIN IMMEDIATE")
 
     def definition(self, name: str, type: Type) -> str | None:
