@@ -7,6 +7,7 @@ from foldc.check.scope import Scope
 from foldc.check.templates import check_path, check_template, parameter_named
 from foldc.model.formats import Conflict, Format, Templated, Validator, column_name, flag, one_of
 from foldc.model.types import INT_MAX, TEXT
+from foldc.runtime.io.tables.protocol import TableFormat
 from foldc.source import Span
 from foldc.syntax import tree
 from foldc.syntax.foreign import option_hint
@@ -90,7 +91,14 @@ def check_arguments(
     else:
         noun, span = "path" if format.is_path("") else "name", (end.format or end).span
         state.error(span, f"`{format.name}` needs a {noun} first", f'write {format.name}("{noun.upper()}")')
-    return path, check_options(scope, f"`{format.name}`" if path else "", arguments, allowed)
+    options = check_options(scope, f"`{format.name}`" if path else "", arguments, allowed)
+    if issubclass(format, TableFormat):
+        own = {name: value for name, value in options.items() if isinstance(allowed[name], Templated)}
+        if refusal := format(**own).url_refusal(path):
+            span = option_span(arguments, refusal.option) if refusal.option else end.arguments[0].span
+            state.error(span, refusal.message, refusal.hint)
+            options |= dict.fromkeys(own.keys() & {refusal.option})
+    return path, options
 
 
 def check_options(

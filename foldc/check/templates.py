@@ -7,7 +7,6 @@ from foldc.check.scope import Scope
 from foldc.model.formats import Format
 from foldc.model.path_templates import TEMPLATE_TOKEN, literal_template
 from foldc.model.specs import Parameter
-from foldc.runtime.io.tables.protocol import TableFormat
 from foldc.syntax import tree
 from foldc.syntax.suggestions import suggest
 
@@ -52,8 +51,6 @@ def parameter_named(scope: Scope, name: str | None) -> Parameter | None:
 
 def check_path(scope: Scope, written: tree.Expression, format: type[Format] = Format) -> str:
     template = check_template(scope, written, "path" if format.is_path("") else "name")
-    if "://" in template and issubclass(format, TableFormat) and format.instead_of_url:
-        scope.state.error(written.span, f"`{format.name}` takes no URL", format.instead_of_url)
     first = TEMPLATE_TOKEN.match(template)
     parameter = parameter_named(scope, first[1] if first else None)
     if not template or (parameter and parameter.is_path) or not format.is_path(template):

@@ -1,10 +1,13 @@
 """Small pieces of messages."""
 
 import os
+import re
 from contextlib import suppress
 
 # The most characters of a value, or of a row, that a message shows.
 LONGEST_SHOWN = 400
+# After the user in a URL, where it is no port, or among the settings of a connection.
+_PASSWORD = r"""(://[^/:@\s"]*:(?!\d+/))([^\s"]+(?=@))|((?:^|[?&"']|=\S+ +)password=)('[^']*'|[^\s&"=][^\s&"]*)"""
 
 
 def counted(count: int, noun: str) -> str:
@@ -22,6 +25,11 @@ def int_overflow(result: int, a: int, operator: str, b: int) -> str:
 def visible(text: str) -> str:
     """The text with control characters spelt out, so that none of it can act on a terminal."""
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def without_passwords(text: str) -> str:
+    """With a star for each character of one, so that all else keeps its position."""
+    return re.sub(_PASSWORD, lambda found: (found[1] or found[3]) + "*" * len(found[2] or found[4]), text)
 
 
 def shown_path(path: str) -> str:

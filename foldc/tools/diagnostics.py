@@ -4,7 +4,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from foldc.model.wording import visible
+from foldc.model.wording import visible, without_passwords
 from foldc.source import CompileError, Diagnostic, Span
 from foldc.syntax.limits import MAX_ERRORS
 
@@ -31,7 +31,7 @@ def render(diagnostic: Diagnostic, source: str | None, label: str = "error", col
     gutter = " " * (len(str(span.line)) + 2)
     lines = source.split("\n", span.line) if source else []
     if span.line <= len(lines):
-        before, inside, after = _excerpt(span, lines[span.line - 1])
+        before, inside, after = _excerpt(span, without_passwords(lines[span.line - 1]))
         text.append(f"\n {span.line} | ", "blue").append((before + inside + after).rstrip())
         text.append(f"\n{gutter}| ", "blue").append(" " * cell_len(before))
         text.append("^" * max(1, cell_len(inside)), f"bold {color}")

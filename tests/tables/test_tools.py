@@ -94,3 +94,21 @@ def test_init_finds_the_rows_of_a_sheet(command, tmp_path):
 )
 def test_init_refuses(command, arguments, status, message):
     assert message in command("init", *arguments, status=status)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        'postgres("postgresql://ann:hu/sh@hush@127.0.0.1/shop")',
+        'postgres("host=127.0.0.1 password=hush")',
+        'postgres("t", connection = "postgresql://127.0.0.1/shop?password=hush")',
+        """postgres("t", connection = "host=127.0.0.1 password='a hush'")""",
+        'postgresql("postgresql://ann:hush@127.0.0.1/shop")',
+        'iceberg("a.b", catalog = "sqlite://ann:hush@/a.db")',
+        'delta("lake://ann:hush@127.0.0.1/t")',
+    ],
+)
+def test_a_password_is_refused_and_not_shown(command, tmp_path, call):
+    (tmp_path / "p.fold").write_text(f"read {call} {{ id: int }} -> print")
+    for arguments in (["compile", "p.fold", "-o", "job.py"], ["lint", "p.fold"], ["init", call]):
+        assert "hush" not in command(*arguments, status=1 + (arguments[0] == "init" and "sql(" not in call))

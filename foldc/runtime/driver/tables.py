@@ -32,8 +32,8 @@ def _bound(spec: Input | Output, run: TableRun, templates: Templates) -> BoundTa
     spec.format.require_libraries()
     format = spec.format.bound(templates.filled)
     location = templates.filled(spec.path)
-    if "://" in location and format.instead_of_url:
-        raise UsageError(f"`{format.name}` takes no URL, which {spec.path} gives; {format.instead_of_url}")
+    if refusal := format.url_refusal(location):
+        raise UsageError(f"{refusal.message}, which a param gives it for {spec.name}; {refusal.hint}")
     if format.is_path(location) or not location:
         # On every target, a table is opened through foldc's own storage.
         path = without_file_scheme(templates.literal_path(spec.path))

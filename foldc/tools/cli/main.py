@@ -9,6 +9,7 @@ from keyword import iskeyword
 
 from foldc import __version__
 from foldc.model.errors import JobError, UsageError, message_of
+from foldc.model.wording import without_passwords
 from foldc.runtime.collector import tune_collector
 from foldc.source import RECURSION_LIMIT, CompileError
 
@@ -65,7 +66,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except (JobError, UsageError, OSError) as error:
-        print(f"error: {message_of(error)}", file=sys.stderr)
+        print(f"error: {without_passwords(message_of(error))}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:
         return 130

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from foldc.check import check_text
 from foldc.model.errors import JobError, UsageError
 from foldc.model.specs import Input, Pipeline
+from foldc.model.wording import without_passwords
 from foldc.runtime.io.registry import READ_FORMATS
 from foldc.runtime.io.storage.files import file_at, storage_of
 from foldc.runtime.io.storage.table_folders import ICEBERG_METADATA
@@ -68,7 +69,7 @@ def _as_spelled(text: str) -> tuple[TableFormat | None, str]:
         spec = check_text(f"read {text} {{ any: text }} -> print", Path("table.fold")).plan.sources[0].spec
     except CompileError as error:
         first = error.diagnostics[0]
-        raise UsageError(f"{text}: {'; '.join(filter(None, [first.message, first.hint]))}") from None
+        raise UsageError(f"{without_passwords(text)}: {'; '.join(filter(None, [first.message, first.hint]))}") from None
     assert isinstance(spec.format, TableFormat)
     # Without params, a template differs from its text only by its doubled braces.
     return spec.format.bound(str.format), spec.path.format()

@@ -8,10 +8,10 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 
 from foldc.model.errors import JobError, UsageError
-from foldc.model.formats import Format, Templated, one_of, option
+from foldc.model.formats import Conflict, Format, Templated, one_of, option
 from foldc.model.specs import Input, Pipeline
 from foldc.model.types import INT
-from foldc.model.wording import shown_path
+from foldc.model.wording import shown_path, without_passwords
 from foldc.runtime.io.source import FileSource
 from foldc.runtime.io.storage.protocol import Storage
 from foldc.runtime.io.storage.sink import DataSink, Destination
@@ -89,12 +89,23 @@ class TableFormat(Format):
     is_columnar = True
     needs_arrow = True
     written_as = "columns"
-    # If its first argument cannot be a URL, what to do instead.
-    instead_of_url: ClassVar[str] = ""
+    # Whether its first argument may be the URI of a store, and what to do in place of any other URL.
+    may_be_on_store: ClassVar[bool] = True
+    instead_of_url: ClassVar[str] = "leave a store's keys to the environment"
     # Those of `append`, `merge on` and `bin by` that a write cannot have, each with a hint.
     refused_clauses: ClassVar[Mapping[str, str]] = {}
 
     missing: str = option("fail", one_of("fail", "empty"))
+
+    def url_refusal(self, location: str) -> Conflict | None:
+        """If a URL or a password stands in a name or an option, from where it would reach jobs and messages."""
+        for name, text in ((None, location), *self.templates.items()):
+            may_be_url = name is None and self.may_be_on_store
+            if without_passwords(text) != text or ("://" in text and not may_be_url):
+                subject = f"`{name}` of `{self.name}`" if name else f"`{self.name}`"
+                refused = "password" if may_be_url else "URL or password"
+                return Conflict(f"{subject} takes no {refused}", self.instead_of_url, name)
+        return None
 
     def bound(self, filled: Callable[[str], str]) -> Self:
         """With the values of params in its options. `filled` gives the text of a template."""

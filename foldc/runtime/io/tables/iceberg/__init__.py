@@ -16,6 +16,7 @@ from foldc.runtime.io.tables.protocol import BoundTable
 
 class Iceberg(LakeFormat):
     name = "iceberg"
+    instead_of_url = "leave a catalog's URL to PyIceberg's configuration, and a store's keys to the environment"
     libraries: ClassVar[Mapping[str, str]] = {"pyiceberg": "pyiceberg[pyiceberg-core,sql-sqlite]>=0.12,<0.13"}
     write_options: ClassVar[Mapping[str, Validator]] = {"catalog": Templated(TEXT)}
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 class Postgres(DatabaseFormat):
     name = "postgres"
     pruned_by = "query"
+    may_be_on_store = False
     instead_of_url = 'give the name of a table, put the URL in an environment variable, and add connection = "NAME"'
     libraries: ClassVar[Mapping[str, str]] = {"adbc_driver_postgresql": "adbc-driver-postgresql>=1.13"}
     write_options: ClassVar[Mapping[str, Validator]] = {"connection": Templated(TEXT)}

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 class Sqlite(DatabaseFormat):
     name = "sqlite"
+    may_be_on_store = False
     instead_of_url = "give the path of a file on this machine"
     write_options: ClassVar[Mapping[str, Validator]] = {"table": Templated(TEXT)}
 
