@@ -1,6 +1,7 @@
 """Spans of source files, and the errors that point at them."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from foldc.model.errors import FoldcError
 
@@ -22,11 +23,20 @@ class Span:
         return f"{self.file}:{self.line}:{self.column}"
 
 
+class Edit(NamedTuple):
+    """Replaces a span with a text."""
+
+    span: Span
+    text: str
+
+
 @dataclass(frozen=True, slots=True)
 class Diagnostic:
     span: Span
     message: str
     hint: str | None = None
+    # The edits that do as the hint says, if there is one sure way.
+    fix: tuple[Edit, ...] = ()
 
     def __str__(self) -> str:
         return f"{self.span}: {self.message}" + (f"; {self.hint}" if self.hint else "")
