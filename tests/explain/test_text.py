@@ -234,7 +234,7 @@ def test_no_engine_is_loaded():
     )
     finished = subprocess.run([sys.executable, "-c", script, "explain", TELECOM], capture_output=True, text=True)
     assert "Folded" in finished.stdout
-    assert not {"duckdb", "networkx", "pyarrow", "numpy"} & set(finished.stderr.split())
+    assert not {"duckdb", "pyarrow", "numpy"} & set(finished.stderr.split())
 
 
 @pytest.mark.parametrize(

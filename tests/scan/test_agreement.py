@@ -12,6 +12,7 @@ from foldc.runtime.io.formats.json_values import field_parser
 from tests.needs import need
 from tests.reading.awkward import GOOD_FIELDS, ODD_FIELDS, mutated
 from tests.scan.fuzz import check_seeds
+from tests.scan.installed import hide_installed_builds
 from tests.support import ROOT
 
 SCALE = int(os.environ.get("FOLDC_READING_SCALE", "1"))
@@ -35,7 +36,8 @@ def test_without_the_x86_paths_and_without_warnings(tmp_path):
     fuzz_with("cc -DPORTABLE -funsigned-char -Wall -Wno-missing-braces -Werror", 10**6, tmp_path)
 
 
-def test_built_by_zig(tmp_path):
+def test_built_by_zig(tmp_path, monkeypatch):
+    hide_installed_builds(monkeypatch, tmp_path)
     fuzz_with("", 2 * 10**6, tmp_path, PATH="")
 
 

@@ -7,11 +7,13 @@ import sys
 import pytest
 
 from foldc.runtime.io.scan.library import NoScanner, scanner_library
+from tests.scan.installed import hide_installed_builds
 
 
 @pytest.fixture
 def cache(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    hide_installed_builds(monkeypatch, tmp_path)
     return tmp_path / "foldc"
 
 
@@ -20,7 +22,7 @@ def test_a_failed_build_has_a_reason(cache, monkeypatch, command):
     monkeypatch.setenv("CC", command)
     with pytest.raises(NoScanner, match=r"compiler failed|quotation|ELF|too short"):
         scanner_library()
-    assert list(cache.iterdir()) == []
+    assert list(cache.glob("*")) == []
 
 
 def test_a_cache_that_others_can_write_is_not_used(cache):

@@ -16,10 +16,15 @@ from pathlib import Path
 _SOURCE, _OBJECT, _LIBRARY = "scanner.c", "scanner.o", "scanner.so"
 
 
+def chosen_command() -> list[str]:
+    """The words of CC. Empty unless it names a program that is here."""
+    words = shlex.split(os.environ.get("CC", ""))
+    return words if words and shutil.which(words[0]) else []
+
+
 def _recipes(flags: Sequence[str]) -> Iterator[list[list[str]]]:
     """The commands for each compiler that is worth a try. A `cc` may lack its headers or its linker."""
-    chosen = shlex.split(os.environ.get("CC", ""))
-    if chosen and shutil.which(chosen[0]):
+    if chosen := chosen_command():
         yield [[*chosen, *flags, "-shared", _SOURCE, "-o", _LIBRARY]]
         return
     if shutil.which("cc"):

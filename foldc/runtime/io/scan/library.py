@@ -1,8 +1,9 @@
-"""The scanner's shared library: built once on each machine, or sent by a driver to its tasks."""
+"""The scanner's shared library: installed with foldc, built once on each machine, or sent by a driver to its tasks."""
 
 from __future__ import annotations
 
 import ctypes
+import importlib.util
 import os
 import re
 import sys
@@ -28,6 +29,9 @@ _SOURCE_FILES = (
     "regex projection pieces groups derived top_n holistic batches scanner"
 )
 _WIDE_FEATURES = ("avx2", "bmi1", "bmi2", "popcnt")
+WIDE_FLAGS = tuple(f"-m{feature.removesuffix('1')}" for feature in _WIDE_FEATURES)
+# The folder of builds that foldc's wheel installs. It lies beside the package, where an editable install has it too.
+INSTALLED_FOLDER = "foldc_scanner"
 _BUILDING = threading.Lock()
 _load = cache(C.load)
 
@@ -47,7 +51,7 @@ def _processor_flags() -> tuple[str, ...]:
     with suppress(OSError), open("/proc/cpuinfo", encoding="ascii", errors="replace") as file:
         features = re.search(r"^flags.*", file.read(4096), re.MULTILINE)
         if features and set(features[0].split()).issuperset(_WIDE_FEATURES):
-            return tuple(f"-m{feature.removesuffix('1')}" for feature in _WIDE_FEATURES)
+            return WIDE_FLAGS
     return ()
 
 
@@ -67,23 +71,55 @@ def _is_whole(library: Path) -> bool:
         return False
 
 
-def scanner_library(may_build: bool = True) -> ctypes.CDLL:
-    """This machine's own, from the cache folder. Raises NoScanner."""
+def library_name(processor_flags: tuple[str, ...], compiler: str = "") -> str:
+    """The file name of a build. It holds a hash of the source, so that no other version's is ever loaded."""
+    recipe = os.fsencode(f"{compiler} {processor_flags} {_source()}")
+    return f"scanner-{zlib.crc32(recipe):08x}{len(recipe):x}-{_platform()}.so"
+
+
+def build_scanner(path: Path, processor_flags: tuple[str, ...]) -> None:
+    """Writes the library, and its checksum beside it. Raises OSError."""
+    from foldc.runtime.io.scan.building import build_library
+
+    build_library(_source(), ["-O2", "-fPIC", *processor_flags], path)
+    path.with_suffix(".crc").write_bytes(_checksum(path))
+
+
+def _chosen_compiler() -> str:
+    """The command in CC, if there is such a program."""
+    if not (command := os.environ.get("CC", "").strip()):
+        return ""
+    from foldc.runtime.io.scan.building import chosen_command
+
+    return command if chosen_command() else ""
+
+
+def _installed_library(name: str) -> ctypes.CDLL | None:
+    spec = importlib.util.find_spec(INSTALLED_FOLDER)
+    for folder in (spec and spec.submodule_search_locations) or ():
+        with suppress(OSError):  # It may be for another C library.
+            if _is_whole(path := Path(folder, name)):
+                return _load(str(path))
+    return None
+
+
+def _cached_library(name: str, may_build: bool) -> ctypes.CDLL:
     folder = private_cache_folder()
     if folder is None:
         raise NoScanner("foldc has no cache folder that is closed to other users")
-    recipe = os.fsencode(f"{os.environ.get('CC')} {_processor_flags()} {_source()}")
-    path = folder / f"scanner-{zlib.crc32(recipe):08x}{len(recipe):x}-{_platform()}.so"
-    try:
-        with _BUILDING:
-            if not _is_whole(path):
-                if not may_build:
-                    raise NoScanner("it has not been built")
-                from foldc.runtime.io.scan.building import build_library
+    with _BUILDING:
+        if not _is_whole(path := folder / name):
+            if not may_build:
+                raise NoScanner("it has not been built")
+            build_scanner(path, _processor_flags())
+    return _load(str(path))
 
-                build_library(_source(), ["-O2", "-fPIC", *_processor_flags()], path)
-                path.with_suffix(".crc").write_bytes(_checksum(path))
-        return _load(str(path))
+
+def scanner_library(may_build: bool = True) -> ctypes.CDLL:
+    """This machine's own: the one installed with foldc, or else one in the cache folder. Raises NoScanner."""
+    try:
+        name = library_name(_processor_flags(), _chosen_compiler())
+        return _installed_library(name) or _cached_library(name, may_build)
     except (OSError, ValueError) as error:
         raise NoScanner(str(error)) from None
 
