@@ -17,8 +17,10 @@ from foldc.runtime.driver.options import RunOptions
 from foldc.runtime.driver.parameters import bind_parameters
 from foldc.runtime.io.storage.local.disk import replacing
 from foldc.targets import TARGETS, generate
+from foldc.targets.bundle import MARK
 from foldc.targets.capabilities import CAPABILITIES
-from foldc.targets.program import MARK, Program
+from foldc.targets.line_table import LineTable
+from foldc.targets.program import Program
 
 if TYPE_CHECKING:
     from foldc.tools.explain.explanation import Findings
@@ -37,15 +39,16 @@ class Compilation:
         plan = with_sources(written or self.checked.plan, self.options.sources)
         return fold_for(plan, CAPABILITIES[target], self.folding)
 
-    def program(self, target: str, home: Path) -> Program:
+    def program(self, target: str, home: Path, lines: LineTable | None = None) -> Program:
         """A program to be kept in the folder `home`. The settings become the defaults of its params."""
         folder = self.checked.plan.file.parent.resolve()
         plan = _with_defaults(self.fold(target=target).plan, self.options.settings, folder)
-        program = generate(plan, target, self.folding, base=os.path.relpath(folder, home), for_checkpoints=True)
+        base = os.path.relpath(folder, home)
+        program = generate(plan, target, self.folding, base=base, for_checkpoints=True, lines=lines)
         if not any(function.inlined_from for function in plan.functions):
             return program
         with_calls = replace(self, folding=self.folding._replace(disabled=(*self.folding.disabled, "inline-calls")))
-        return replace(program, after_edits=with_calls.program(target, home))
+        return replace(program, after_edits=with_calls.program(target, home, program.lines))
 
     def explain(self, target: str, *, steps: bool, analyze: bool) -> "Findings":
         from foldc.tools.explain.explanation import explain
@@ -74,12 +77,15 @@ def _with_defaults(plan: Plan, settings: Mapping[str, str], folder: Path) -> Pla
     return replace(plan, parameters=tuple(map(with_default, plan.parameters)))
 
 
-def write_program(output: Path, text: str) -> None:
-    if output.exists() and not _is_generated(output):
-        raise JobError(f"{output} exists, and foldc did not generate it; remove it or choose another with -o")
-    output.resolve().parent.mkdir(parents=True, exist_ok=True)
-    with replacing(output) as new:
-        new.write_bytes(text.encode())
+def write_generated(files: Mapping[Path, str]) -> None:
+    """Writes the texts in their order, or none if one would replace a file that foldc did not make."""
+    for path in files:
+        if path.exists() and not _is_generated(path):
+            raise JobError(f"{path} exists, and foldc did not generate it; remove it or choose another path")
+    for path, text in files.items():
+        path.resolve().parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as new:
+            new.write_bytes(text.encode())
 
 
 def _is_generated(path: Path) -> bool:

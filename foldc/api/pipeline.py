@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from foldc.api.compiling import Compilation, write_program
+from foldc.api.compiling import Compilation, write_generated
 from foldc.api.excerpts import printing
 from foldc.api.execution import collect, execute
 from foldc.api.values import Setting, setting_texts
@@ -115,7 +115,7 @@ class Pipeline:
         home = self.path.parent.resolve() if output is None else Path(output).resolve().parent
         text = self._prepare(settings).program(target, home).standalone()
         if output is not None:
-            write_program(Path(output), text)
+            write_generated({Path(output): text})
         return text
 
     def run(self, settings: Settings = None, *, inputs: Inputs = None, checkpoint: FilePath | None = None) -> RunReport:

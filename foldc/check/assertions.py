@@ -169,7 +169,7 @@ class _Branches:
         findings = Rows(0, [check, *(each.column for each in aggregates)])
         keys = (Compute(origin, check, Ref(check)), bucket)
         findings = state.add(Reduce, origin, (failures.node,), findings, keys=keys, aggregates=aggregates)
-        name = state.output_names.claim(identifier(f"findings of {assertion.phase}"))
+        name = state.output_names.claim(identifier(f"findings of {assertion.phase.partition('@')[0]}"))
         columns = tuple((column.name, column.type) for column in findings.columns)
         spec = Output(name, Print(), "", columns, assertion=assertion)
         return state.add(Sink, self._origin, (findings.node,), findings, spec=spec).node

@@ -36,7 +36,7 @@ def check_rows(scope: Scope, written: tree.Rows) -> Rows:
 def _one_row(scope: Scope, whole: Origin) -> Rows:
     state = scope.state
     unused, count = state.column("unused", INT), state.column("count", INT)
-    spec = Input(state.input_names.claim(f"_empty_{whole.span.line}"), Empty(), "", ((unused.name, unused.type),))
+    spec = Input(state.input_names.claim("_empty"), Empty(), "", ((unused.name, unused.type),))
     origin = state.part_of(whole, "no rows")
     source = state.add(Source, origin, (), Rows(0, [unused]), spec=spec, fields=(unused,))
     origin = state.part_of(whole, "one row")

@@ -173,7 +173,8 @@ def _aggregate_call(step: Aggregate) -> str:
 
 def describe_origin(origin: Origin, noun: str = "phase") -> str:
     """A phase with its file and line, as a run-time message names it."""
-    return f"{noun} {origin.phase} ({origin.span.file.rpartition('/')[2]}:{origin.span.line})"
+    line = origin.line_placeholder or origin.span.line
+    return f"{noun} {origin.phase} ({origin.span.file.rpartition('/')[2]}:{line})"
 
 
 def quote_step(step: Step, plan: Plan | None = None) -> str:

@@ -31,6 +31,8 @@ class Origin:
     is_inside_call: bool = False
     # For one of the several nodes that a phase is lowered to, the name of that phase.
     part_of: str | None = None
+    # What messages have for the line, in a program that keeps its lines in a table.
+    line_placeholder: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,9 +22,10 @@ OWN_IMPORT = "from foldc.runtime.io.storage.cache import private_cache_folder"
 class BundleImporter:
     """A finder and loader. `files` holds the text of each file, by its path in foldc's source."""
 
-    def __init__(self, package: str, files: Mapping[str, str]) -> None:
+    def __init__(self, package: str, files: Mapping[str, str], shared_file: str | None) -> None:
         self.package = package
         self.files = files
+        self.shared_file = shared_file
         self.bytecode_folder = ""
         self._builtins = {**vars(builtins), "__import__": self._import}
 
@@ -86,13 +87,18 @@ def _keep(data: bytes, path: str) -> None:
         return
 
 
-def mount(package: str, files: Mapping[str, str]) -> None:
+def mount(package: str, files: Mapping[str, str], shared_file: str | None = None) -> None:
     """The package's name must differ whenever its files do."""
     if package not in sys.modules:
-        sys.meta_path.insert(0, finder := BundleImporter(package, files))
+        sys.meta_path.insert(0, finder := BundleImporter(package, files, shared_file))
         cache = __import__(f"{package}.runtime.io.storage.cache", fromlist=["*"]).private_cache_folder()
         if cache:
             finder.bytecode_folder = f"{cache}/{package}-{sys.implementation.cache_tag}-{sys.flags.optimize}"
+
+
+def shared_runtime_file() -> str | None:
+    """The file that these modules were read from, if the program does not hold them itself."""
+    return getattr(__spec__.loader, "shared_file", None)
 
 
 def mounting_code() -> str:

@@ -3,6 +3,7 @@
 It has `job_code(plan, prefix)`, whose functions' names start with the prefix, and `program(pipeline, code)`.
 """
 
+from dataclasses import replace
 from importlib import import_module
 
 from foldc.model.errors import JobError
@@ -11,6 +12,7 @@ from foldc.planner import AS_WRITTEN, FOLDED, Folding, plan_jobs
 from foldc.planner.checks import only_assertions
 from foldc.planner.physical import PhysicalPlan
 from foldc.targets.capabilities import CAPABILITIES
+from foldc.targets.line_table import LineTable
 from foldc.targets.program import JobsCode, Program, pipeline_of
 
 # The first is the default.
@@ -18,19 +20,28 @@ TARGETS = tuple(CAPABILITIES)
 
 
 def generate(
-    plan: Plan, target: str = TARGETS[0], folding: Folding = FOLDED, *, base: str = ".", for_checkpoints: bool = False
+    plan: Plan,
+    target: str = TARGETS[0],
+    folding: Folding = FOLDED,
+    *,
+    base: str = ".",
+    for_checkpoints: bool = False,
+    lines: LineTable | None = None,
 ) -> Program:
     """`base` is the pipeline's folder, as seen from the folder that the program will be in.
 
-    A program that may be given a checkpoint must be made `for_checkpoints`, which takes longer.
+    A program that may be given a checkpoint must be made `for_checkpoints`, which takes longer. Its line numbers then
+    stand in a table, so that no job's fingerprint depends on them. `lines` is another program's table, to share.
     """
     if not plan.sinks and not plan.assertions:
         raise JobError(f"{plan.file} has no output; end a chain with `write` or `print`")
+    lines = lines or LineTable()
+    plan = lines.with_placeholders(plan) if for_checkpoints else plan
     code = {"jobs": _jobs_code(plan, target, folding)}
     if checks := only_assertions(plan):
         code["check_jobs"] = _jobs_code(checks, target, folding._replace(disabled=AS_WRITTEN.disabled), "check_job")
     pipeline = pipeline_of(plan, base, folding.through_files)
-    program: Program = import_module(f"{__name__}.{target}").program(pipeline, code)
+    program: Program = replace(import_module(f"{__name__}.{target}").program(pipeline, code), lines=lines)
     if for_checkpoints and CAPABILITIES[target].has_checkpoints:
         from foldc.targets.duckdb.reruns import with_reruns
 

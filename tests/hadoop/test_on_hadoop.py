@@ -21,7 +21,7 @@ from tests.hadoop.programs import (
     save,
 )
 from tests.needs import need
-from tests.support import ALL_PASSES, ROOT, written_tables
+from tests.support import ALL_PASSES, ROOT, foldc, written_tables
 
 SAMPLES = ROOT / "samples"
 # Short runs never repay the optimizing compiler.
@@ -68,6 +68,14 @@ def test_a_sample_writes_its_expected_rows(jar, tmp_path, sample, disabled, spli
     assert len(re.findall(r"Job job_\w+ completed successfully", ended.stderr)) == jobs
     assert int(re.search(r"number of splits:(\d+)", ended.stderr)[1]) > 1
     assert "\tfoldc rows out\n" in ended.stderr
+
+
+def test_tasks_get_a_shared_runtime(jar, tmp_path):
+    options = ["--target=hadoop", "-o", tmp_path / "job.py", "--runtime", tmp_path / "a, #runtime"]
+    assert foldc("compile", SAMPLES / "telecom/pipeline.fold", *options).returncode == 0
+    ended = submit(jar, tmp_path / "job.py", f"--set=out={tmp_path / 'out'}", split=6000)
+    assert ended.returncode == 0, ended.stderr
+    assert written_tables(tmp_path / "out") == written_tables(SAMPLES / "telecom/expected")
 
 
 def test_a_round_takes_the_files_of_the_one_before(jar, tmp_path):

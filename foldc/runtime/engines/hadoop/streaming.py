@@ -19,6 +19,7 @@ from typing import NamedTuple
 
 from foldc.model.errors import JobError
 from foldc.model.specs import Input
+from foldc.runtime.bundled import shared_runtime_file
 from foldc.runtime.driver.options import RunOptions
 from foldc.runtime.engines.hadoop.assignment import Assignment
 from foldc.runtime.engines.hadoop.declarations import StreamingJob
@@ -81,7 +82,11 @@ class StreamingRunner(JobRunner):
         self._is_local = hadoop.settings.get("mapreduce.framework.name", "local") == "local"
         self.cores = usable_cores() if self._is_local else None
         self.description = f"on Hadoop, with {'its local job runner' if self._is_local else 'YARN'}"
-        shutil.copyfile(options.program, os.path.join(self._scratch, CACHED_PROGRAM))
+        self._program_files = {CACHED_PROGRAM: options.program}
+        if runtime := shared_runtime_file():
+            self._program_files[os.path.basename(runtime)] = runtime
+        for name, path in self._program_files.items():
+            shutil.copyfile(path, os.path.join(self._scratch, name))
         with open(os.path.join(self._scratch, CACHED_STARTER), "w", encoding="utf-8") as file:
             file.write(_STARTER)
         self._modules = self._pack_modules()
@@ -130,7 +135,7 @@ class StreamingRunner(JobRunner):
         """For a working directory inside the scratch folder."""
         for name, value in self._properties(job, assignment).items():
             yield from ("-D", f"{name}={value}")
-        cached = [os.path.join(self._scratch, name) for name in (CACHED_PROGRAM, CACHED_STARTER, CACHED_SETUP)]
+        cached = [os.path.join(self._scratch, name) for name in (*self._program_files, CACHED_STARTER, CACHED_SETUP)]
         cached += map(self._context.table_file, job.tables)
         yield from ("-files", ",".join(cached if self._is_local else [*cached, self._hadoop.compiled("Files")]))
         if self._modules:
