@@ -105,16 +105,19 @@ def test_a_run_adds_a_column_to_a_table_that_it_reads(database, tmp_path):
     assert database.rows("t") == [{"id": 1, "n": 2}]
 
 
-def test_a_run_that_reads_its_table_sees_what_was_written_while_it_waited(database, tmp_path, monkeypatch):
-    lock = Writes.lock
+@pytest.mark.parametrize("name", ["t", "v"])
+def test_a_run_that_reads_its_table_sees_what_was_written_while_it_waited(database, tmp_path, monkeypatch, name):
+    lock, setup = Writes.lock, "CREATE TABLE t (id integer); CREATE VIEW v AS SELECT * FROM t;"
+    if name == "v":
+        database.sql(setup)
 
     def lose_the_race(writes):
         monkeypatch.setattr(Writes, "lock", lock)
-        database.sql("CREATE TABLE t (id integer); INSERT INTO t VALUES (1)")
+        database.sql(setup * (name == "t") + "INSERT INTO t VALUES (1)")
         lock(writes)
 
     monkeypatch.setattr(Writes, "lock", lose_the_race)
-    read, written = database.call("t", 'missing = "empty"'), database.call("t", 'replace = "all"')
+    read, written = database.call(name, 'missing = "empty"'), database.call("t", 'replace = "all"')
     run(tmp_path, f"read {read} {{ id: int }} -> map {{ set id = id + 1 }} -> write {written}")
     assert database.rows("t") == [{"id": 2}]
 

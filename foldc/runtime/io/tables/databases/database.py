@@ -9,6 +9,7 @@ from foldc.model.formats import Columns
 from foldc.model.types import TIMESTAMP, Type
 from foldc.runtime.io.formats.parquet_schema import Stored, stored_field, stored_list
 from foldc.runtime.io.pruning import Evaluator, Part
+from foldc.runtime.io.tables.errors import failing_as
 from foldc.runtime.io.tables.exact import Conversion
 
 # The comment by which foldc knows a table that it has made.
@@ -114,6 +115,10 @@ class Database:
     def relation(self, name: TableName) -> DatabaseRelation | None:
         raise NotImplementedError
 
+    def tables_under(self, name: TableName) -> list[TableName]:
+        """Those that hold the rows of a view, or of a table with partitions. It is called outside any transaction."""
+        raise NotImplementedError
+
     def begin_snapshot(self, names: Sequence[TableName]) -> None:
         """Starts a transaction in which these tables stay as they are."""
         raise NotImplementedError
@@ -186,3 +191,8 @@ class DatabaseTable(NamedTuple):
     @property
     def identity(self) -> tuple[str, ...]:
         return (*self.database.address, *self.database.compared(self.name))
+
+    def holders(self) -> set[tuple[str, ...]]:
+        """Its own identity, and those of the tables under it."""
+        with failing_as(f"cannot open {self.label}"):
+            return {self._replace(name=name).identity for name in (self.name, *self.database.tables_under(self.name))}

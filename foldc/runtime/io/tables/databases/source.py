@@ -19,7 +19,8 @@ from foldc.runtime.io.tables.stream import fetched_source
 
 def begin_snapshots(reads: Mapping[str, DatabaseTable], writes: Writes) -> None:
     """A run that reads a table which it writes takes its locks first, or it could undo another's write."""
-    if {table.identity for table in reads.values()} & {table.identity for table in writes.tables.values()}:
+    written = {holder for table in writes.tables.values() for holder in table.holders()}
+    if written and any(table.holders() & written for table in reads.values()):
         writes.lock()
     else:
         writes.rest()

@@ -10,6 +10,9 @@ from foldc.runtime.io.tables.errors import TableError
 _NAME_BYTES = 63
 _PART = r'"(?:[^"]|"")+"|[^".]+'
 _RELATIONS = "pg_class AS c JOIN pg_namespace AS n ON n.oid = c.relnamespace AND c.relkind IN ('r', 'p', 'v', 'm', 'f')"
+# The tables that this connection has locked, but for the catalog's own.
+LOCKED_QUERY = f"""SELECT n.nspname::text, c.relname::text FROM {_RELATIONS} JOIN pg_locks ON relation = c.oid
+    WHERE pid = pg_backend_pid() AND n.nspname <> 'pg_catalog'"""
 
 
 def refuse_long_name(name: str) -> None:

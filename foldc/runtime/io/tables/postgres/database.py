@@ -78,6 +78,16 @@ class PostgresDatabase(Database):
             return DatabaseRelation(name, columns, *facts)
         return None
 
+    def tables_under(self, name: TableName) -> list[TableName]:
+        if not self.rows(catalog.lockable_query(name, "SELECT")):
+            return []
+        # A lock extends to just those tables.
+        self.execute("BEGIN")
+        self.execute(f"LOCK TABLE {name} IN ACCESS SHARE MODE")
+        locked = self.rows(catalog.LOCKED_QUERY)
+        self.execute("ROLLBACK")
+        return list(map(TableName._make, locked))
+
     def begin_snapshot(self, names: Sequence[TableName]) -> None:
         lockable = [str(name) for name in names if self.rows(catalog.lockable_query(name, "SELECT"))]
         # It may queue behind a program that waits for this run's other connection, which the server sees as no cycle.

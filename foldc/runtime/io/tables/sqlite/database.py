@@ -119,6 +119,20 @@ class SqliteDatabase(Database):
             )
         return None
 
+    def tables_under(self, name: TableName) -> list[TableName]:
+        found = []
+
+        def note(action: int, table: str | None, *_: object) -> int:
+            if action == sqlite3.SQLITE_READ and table:
+                found.append(TableName("main", table))
+            return sqlite3.SQLITE_OK
+
+        if self.relation(name):
+            self._connected().set_authorizer(note)
+            self.rows(f"SELECT * FROM {name} LIMIT 0")
+            self._connected().set_authorizer(None)
+        return found
+
     def begin_snapshot(self, names: Sequence[TableName]) -> None:
         self.close()  # The file may have been made since.
         self.execute("BEGIN")
