@@ -42,7 +42,7 @@ def check_order(
             computed.append(Compute(Origin(origin.phase, key.span), column, value or Literal(None, ERROR_TYPE)))
             value = Ref(column)
         plain = SortKey(value, key.descending)
-        keys += with_nulls_first(plain) if key.nulls_first else [plain]
+        keys += with_nulls_first(plain) if key.nulls_first and value.type != ERROR_TYPE else [plain]
     read = columns_in(*(key.value for key in keys), *(step.value for step in computed))
     if hidden := [column for column in left_out if column in read]:
         hand_on_keys(scope, rows, ascending(hidden))

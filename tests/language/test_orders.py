@@ -128,6 +128,7 @@ def test_an_order_is_explained_as_it_was_written(saved):
     ("clauses", "message"),
     [
         ("order by 1", "this sort key is the same in every row"),
+        ("order by nowhere nulls first", "no column `nowhere`"),
         ("order by z + 1", "no column `z`"),
         ("order by count()", "`count` works only in the body"),
         ("order by x nulls high", "expected `first` or `last`, found `high`"),
