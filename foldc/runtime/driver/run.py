@@ -36,7 +36,7 @@ def execute(workflow: Workflow, options: RunOptions) -> RunReport:
     refuse_misused_options(options, workflow.backend.target)
     try:
         with closing(workflow.backend(workflow, options)) as backend, _translated(backend), ExitStack() as stack:
-            recorder = None
+            progress, recorder = stack.enter_context(closing(Progress(options))), None
             if options.checkpoint is not None and pipeline.functions:
                 from foldc.runtime.udf.recording import Recorder
 
@@ -49,7 +49,8 @@ def execute(workflow: Workflow, options: RunOptions) -> RunReport:
                 from foldc.runtime.incremental.reruns import Reruns
 
                 reruns = stack.enter_context(Reruns(run, options.checkpoint, recorder))
-            jobs = Driver(workflow, backend, run, reruns).run()
+            jobs = Driver(workflow, backend, run, reruns, progress).run()
+            progress.start_stage("publishing the outputs")
             report = staging.report(time.perf_counter() - started, jobs)
             report = report._replace(inputs=reruns.input_reports(report.inputs)) if reruns else report
             report = staging.commit(report)
@@ -95,12 +96,14 @@ def _translated(backend: Backend, title: str = "") -> Iterator[None]:
 class Driver:
     """The one job loop: it owns the order of jobs, the lifetimes of datasets, reuse and the check jobs."""
 
-    def __init__(self, workflow: Workflow, backend: Backend, run: RunContext, reruns: Reruns | None) -> None:
+    def __init__(
+        self, workflow: Workflow, backend: Backend, run: RunContext, reruns: Reruns | None, progress: Progress
+    ) -> None:
         self._workflow = workflow
         self._backend = backend
         self._run = run
         self._reruns = reruns
-        self._progress = Progress(run.options)
+        self._progress = progress
         self._reports: list[JobReport] = []
         self._unopened: dict[str, Input] = {}
         # The outputs of `assert` phases that no finished job has written.
@@ -116,6 +119,7 @@ class Driver:
         try:
             self._on_new_engine(self._run_jobs)
         except JobError:
+            self._progress.end_job("failed")
             self._run.paths.refuse_changed_inputs()
             if jobs := jobs_for(self._unchecked, self._workflow.check_jobs):
                 with suppress(JobError, OSError):
@@ -133,6 +137,7 @@ class Driver:
 
     def _on_new_engine(self, work: Callable[[Engine], None]) -> None:
         self._unopened = {spec.name: spec for spec in self._run.pipeline.inputs}
+        self._progress.start_stage(f"starting {self._backend.target}")
         with _translated(self._backend):
             supervise(self._backend.start(self._run), work, self._progress)
 
@@ -176,6 +181,7 @@ class Driver:
         for index, job in enumerate(jobs):
             self._progress.start_job(noun, index, len(jobs), job.title)
             yield index, job
+            self._progress.end_job("finished")
             for dataset in (name for name, until in last.items() if until == index):
                 engine.drop(dataset)
 

@@ -13,8 +13,8 @@ from foldc.runtime.driver.progress import Progress
 
 def supervise(engine: Engine, work: Callable[[Engine], None], progress: Progress) -> None:
     """Does the work, and then closes the engine. Work that blocks in native code gets a thread of its own."""
-    progress.logs_jobs = not engine.cancel_seconds
     if not engine.cancel_seconds:
+        progress.log_at_once()
         with closing(engine):
             return work(engine)
     failures: list[BaseException] = []
@@ -44,7 +44,7 @@ def supervise(engine: Engine, work: Callable[[Engine], None], progress: Progress
     try:
         threading.Thread(target=work_and_close, name="foldc jobs", daemon=True).start()
         while not ended.wait(0.2):
-            if_open(lambda: progress.draw(engine.progress))
+            if_open(lambda: progress.update(engine.progress))
     except BaseException:
         deadline = time.monotonic() + engine.cancel_seconds
         # Again and again, since a cancellation between two statements is lost.

@@ -78,7 +78,7 @@ def open_session(run: RunContext, threads: int, memory: int) -> duckdb.DuckDBPyC
     db = _connect(config)
     db.execute(
         "SET TimeZone = 'UTC'; SET max_expression_depth = 1000000; SET python_enable_replacements = false; "
-        f"SET enable_progress_bar = {options.draws_progress}; SET enable_progress_bar_print = false"
+        f"SET enable_progress_bar = {not options.quiet}; SET enable_progress_bar_print = false"
     )
     for param in parameters:
         name = sql_name(variable_name(parameters, param.name))
