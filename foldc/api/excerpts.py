@@ -1,8 +1,8 @@
-"""The plan behind `--show`: only what leads to one dataset, and a `print` of its rows."""
+"""The plans behind `--show` and `--sample`, which print rows and write nothing."""
 
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import takewhile
+from itertools import count, takewhile
 
 from foldc.check import Checked
 from foldc.check.builder import completed
@@ -21,8 +21,6 @@ _MOST_ROWS = 2**62
 
 def printing(checked: Checked, name: str, limit: int | None = None) -> Plan:
     """A plan that only prints the rows of a dataset, phase or output, in an order that every run repeats."""
-    if limit is not None and not 0 <= limit < _MOST_ROWS:
-        raise UsageError(f"the limit must be a number of rows, not {limit}")
     outputs = {sink.spec.name: sink.id for sink in checked.plan.sinks}
     if (id := (outputs | checked.named).get(name)) is None:
         hint = suggest(name, {**checked.named, **outputs}, "names")
@@ -35,13 +33,26 @@ def printing(checked: Checked, name: str, limit: int | None = None) -> Plan:
     return completed(replace(checked.everything, nodes=tuple(nodes)))
 
 
-def _with_print(last: Node, limit: int | None, id: int) -> list[Node]:
-    """What replaces the plan's last node."""
+def printing_outputs(checked: Checked, limit: int) -> Plan:
+    """The whole pipeline, with a `print` of each output's first rows in place of that output."""
+    ids, nodes = count(max(checked.everything.by_id, default=0) + 1), []
+    for node in (node for node in checked.everything.nodes if node.id in checked.plan.by_id):
+        if isinstance(node, Sink) and not node.spec.assertion:
+            nodes += _with_print(node, limit, next(ids), node.spec.name, f"==> {node.spec.path or node.spec.name} <==")
+        else:
+            nodes.append(node)
+    return completed(replace(checked.everything, nodes=tuple(nodes)))
+
+
+def _with_print(last: Node, limit: int | None, id: int, name: str = "rows", title: str = "") -> list[Node]:
+    """What replaces the last node of a chain."""
+    if limit is not None and not 0 <= limit < _MOST_ROWS:
+        raise UsageError(f"the limit must be a number of rows, not {limit}")
     columns = tuple((column.name, column.type) for column in last.columns)
-    spec = Output("rows", Print(), "", columns, ordered=True)
+    spec = Output(name, Print(), "", columns, ordered=True, title=title)
     order = tuple(_own_order(last)) or (SortKey(Ref(last.columns[0])),)
-    count = None if limit is None else Literal(limit, INT)
-    sink = Sink(id=id, origin=last.origin, inputs=(last.id,), columns=last.columns, spec=spec, order=order, limit=count)
+    most = None if limit is None else Literal(limit, INT)
+    sink = Sink(id=id, origin=last.origin, inputs=(last.id,), columns=last.columns, spec=spec, order=order, limit=most)
     if not isinstance(last, Sink):
         return [last, sink]
     if last.limit is None:

@@ -159,6 +159,8 @@ class Output(NamedTuple):
     # Only for a table, and in place of `replace`.
     append: bool = False
     merge: Merge | None = None
+    # A line to show above a `print` that stands in for another output.
+    title: str = ""
 
 
 class PythonFunction(NamedTuple):

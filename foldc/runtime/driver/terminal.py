@@ -85,6 +85,8 @@ def show_printed(printed: Sequence[tuple[Output, str]]) -> None:
         for number, (output, path) in enumerate(printed):
             if number:
                 sys.stdout.write("\n")
+            if output.title:
+                sys.stdout.write(f"{terminal_text(output.title)}\n")
             _show_file(output, path)
             sys.stdout.flush()
     except OSError as error:

@@ -9,7 +9,7 @@ from foldc.check import check_file
 from foldc.model.errors import UsageError
 from foldc.planner import AS_WRITTEN, RULE_NAMES, Folding
 from foldc.runtime.collector import tune_collector
-from foldc.runtime.driver.options import RunOptions
+from foldc.runtime.driver.options import RunOptions, positive_count
 from foldc.runtime.driver.parameters import parse_settings
 from foldc.targets import TARGETS
 
@@ -31,6 +31,11 @@ def add_pipeline_options(parser: argparse.ArgumentParser) -> None:
 
 def add_target_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--target", choices=TARGETS, default=TARGETS[0], help="the engine (default: %(default)s)")
+
+
+def add_sample_option(parser: argparse.ArgumentParser, more_help: str = "") -> None:
+    help = f"use the first N rows of each input, lookup tables aside{more_help}"
+    parser.add_argument("--sample", type=positive_count, metavar="N", help=help)
 
 
 def compilation_of(arguments: argparse.Namespace, **options: Any) -> Compilation:

@@ -3,17 +3,14 @@
 import argparse
 import sys
 
-from foldc.runtime.driver.options import positive_count
-from foldc.tools.cli.options import add_pipeline_options, compilation_of
+from foldc.tools.cli.options import add_pipeline_options, add_sample_option, compilation_of
 from foldc.tools.verify.report import result_lines, warnings_about
 from foldc.tools.verify.verification import verify
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_pipeline_options(parser)
-    parser.add_argument(
-        "--sample", type=positive_count, metavar="N", help="use the first N rows of each input, lookup tables aside"
-    )
+    add_sample_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

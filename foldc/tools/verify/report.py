@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from foldc.api.sampling import sample_lines
 from foldc.model.specs import Output
 from foldc.model.text_values import format_json
 from foldc.model.types import FLOAT
@@ -27,11 +28,8 @@ def warnings_about(plan: Plan) -> Iterator[str]:
 
 
 def result_lines(plan: Plan, result: Verification, target: str, sample: int | None) -> Iterator[str]:
-    if sample is not None and result.sampled:
-        yield f"sampled the first {counted(sample, 'row')} of {', '.join(result.sampled)}"
-    whole = [source.spec.name for source in plan.sources if source.spec.name not in result.sampled]
-    if sample is not None and whole:
-        yield f"read all of {', '.join(whole)}, as lookup tables must be whole"
+    if sample is not None:
+        yield from sample_lines(plan, result.sampled, sample)
     disagreement = result.disagreement
     if disagreement and disagreement.failure is not None:
         yield f"the folded program fails, but the pipeline as written does not: {disagreement.failure}"

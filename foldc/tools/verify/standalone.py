@@ -2,44 +2,30 @@
 
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from foldc.api.overrides import with_inputs, writing_in
+from foldc.api.overrides import writing_in
+from foldc.api.sampling import Tables, with_rows
 from foldc.model.errors import JobError
-from foldc.model.path_templates import literal_template
-from foldc.model.specs import Input, Output
+from foldc.model.specs import Input
 from foldc.plan.nodes import Plan
 from foldc.plan.usage import with_only_what_it_uses
 from foldc.planner import FOLDED, Folding
 from foldc.reference.interpreter import Record
 from foldc.runtime.io.formats.json import JsonLines
-from foldc.runtime.io.formats.rows import read_rows, write_file
+from foldc.runtime.io.formats.rows import read_rows
 from foldc.targets import generate
 from foldc.targets.program import Program
-
-# By the name of an input or output.
-Tables = Mapping[str, Sequence[Record]]
 
 
 def standalone_rows(
     plan: Plan, target: str, settings: Mapping[str, str], tables: Tables, folding: Folding = FOLDED
 ) -> dict[str, list[Record]]:
-    """The rows of each output. `tables` override inputs, and have all their fields.
-
-    Rows cross to and from the other process as JSON Lines, which every target has and which holds every value exactly.
-    """
+    """The rows of each output. `tables` override inputs, and have all their fields."""
     with TemporaryDirectory(prefix="foldc-trial-") as folder:
-
-        def sent(spec: Input) -> Input:
-            if spec.name not in tables:
-                return spec
-            file = f"{folder}/given-{spec.name}.jsonl"
-            write_file(Output(spec.name, JsonLines(), file, spec.fields), file, tables[spec.name])
-            return Input(spec.name, JsonLines(), literal_template(file), spec.fields)
-
-        plan = with_only_what_it_uses(writing_in(with_inputs(plan, sent), folder, JsonLines()), settings)
+        plan = with_only_what_it_uses(writing_in(with_rows(plan, tables, folder), folder, JsonLines()), settings)
         run_standalone(generate(plan, target, folding), Path(folder), plan.file.parent, settings)
         written = (Input(sink.spec.name, JsonLines(), "", sink.spec.columns) for sink in plan.sinks)
         return {spec.name: list(read_rows(spec, [f"{folder}/{spec.name}.jsonl"])) for spec in written}

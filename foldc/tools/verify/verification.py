@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 from foldc.api.overrides import collecting, with_inputs
+from foldc.api.sampling import Tables, behind_tables, first_rows
 from foldc.model.errors import JobError
-from foldc.plan.nodes import Plan, Source, Table
+from foldc.plan.nodes import Plan, Source
 from foldc.plan.usage import with_only_what_it_uses
 from foldc.planner import FOLDED, RULE_NAMES, Folding, fold_for, folding_steps
 from foldc.reference.interpreter import Interpreter, Record
@@ -35,20 +35,13 @@ class Verification:
     sampled: list[str]
 
 
-class _Sampler(Interpreter):
-    """Reads at most `limit` rows of each input that no lookup table is made from, and keeps them."""
-
-    def __init__(self, plan: Plan, settings: Mapping[str, str], limit: int | None) -> None:
+class _OnSamples(Interpreter):
+    def __init__(self, plan: Plan, settings: Mapping[str, str], samples: Tables) -> None:
         super().__init__(plan, settings)
-        self.samples: dict[str, list[Record]] = {}
-        self._limit = limit
-        self._whole = plan.upstream(*(node.id for node in plan.nodes if isinstance(node, Table)))
+        self._samples = samples
 
     def read(self, source: Source) -> Iterator[Record]:
-        if self._limit is None or source.id in self._whole:
-            return super().read(source)
-        self.samples[source.spec.name] = list(islice(super().read(source), self._limit))
-        return iter(self.samples[source.spec.name])
+        return iter(self._samples[source.spec.name]) if source.spec.name in self._samples else super().read(source)
 
 
 def verify(
@@ -56,9 +49,11 @@ def verify(
 ) -> Verification:
     """Raises JobError if the pipeline fails as written, since there is then nothing to compare with."""
     try:
+        samples = {} if sample is None else first_rows(written, settings, sample, behind_tables(written))
+        # Before the passes, which would otherwise merge a sample's read with another of the same files.
+        plan = with_inputs(written, lambda spec: spec.in_memory() if spec.name in samples else spec)
         # The params that only say where to write are not needed.
-        sampler = _Sampler(with_only_what_it_uses(collecting(written), settings), settings, sample)
-        expected, samples = sampler.run().outputs, sampler.samples
+        expected = _OnSamples(with_only_what_it_uses(collecting(plan), settings), settings, samples).run().outputs
     except JobError as error:
         raise JobError(f"the pipeline fails as written, so there is nothing to compare: {error}") from None
 
@@ -70,8 +65,6 @@ def verify(
         differences = compare_outputs(written, expected, actual)
         return Disagreement(differences=differences) if differences else None
 
-    # Before the passes, which would otherwise merge a sample's read with another of the same files.
-    plan = with_inputs(written, lambda spec: spec.in_memory() if spec.name in samples else spec)
     folded, culprit = fold_for(plan, CAPABILITIES[target], folding), None
     found = disagreement(folded.plan, folding)
     if found and not disagreement(plan, folding._replace(disabled=RULE_NAMES)):
