@@ -29,7 +29,7 @@ def is_as_shown(output, shown):
 
 
 @pytest.mark.parametrize(
-    "page", ["tutorial.md", "nightly.md", "change-feed.md", "data-tests.md", "from-mrjob.md", "from-sql.md"]
+    "page", ["tutorial.md", "nightly.md", "change-feed.md", "data-tests.md", "from-mrjob.md", "from-sql.md", "diff.md"]
 )
 def test_following_a_page(page, tmp_path):
     """Files are saved and commands typed in the page's order. One that fails must be followed by `echo $?`."""

@@ -27,6 +27,9 @@ from foldc.tools.explain.formats import Explanation
 if TYPE_CHECKING:
     import pyarrow
 
+    from foldc.tools.diff.formats import Diff
+    from foldc.tools.diff.lineage import Lineage
+
 Settings: TypeAlias = Mapping[str, Setting] | None
 # By input: an Arrow table, or anything that `pyarrow.table` makes one from.
 Inputs: TypeAlias = Mapping[str, Any] | None
@@ -108,6 +111,21 @@ class Pipeline:
         """The plan before and after folding. Only `analyze` runs it, and that writes no output."""
         _refuse_unknown([target], TARGETS, "target", "targets")
         return Explanation(**vars(self._prepare(settings, inputs).explain(target, steps=steps, analyze=analyze)))
+
+    def diff(self, new: Pipeline, *, target: str = TARGETS[0]) -> Diff:
+        """What would change if `new` took the place of this pipeline, as `foldc diff` shows it."""
+        from foldc.tools.diff.comparison import compare
+        from foldc.tools.diff.formats import Diff
+
+        _refuse_unknown([target], TARGETS, "target", "targets")
+        versions = self._prepare(None).checked, new._prepare(None).checked
+        return Diff(**vars(compare(*versions, (str(self.path), str(new.path)), target, new._folding)))
+
+    def lineage(self, column: str, settings: Settings = None) -> list[Lineage]:
+        """The input columns and lines behind `OUTPUT.COLUMN`, or behind a column of each output that has it."""
+        from foldc.tools.diff.lineage import lineage_of
+
+        return lineage_of(self._prepare(settings).checked, column)
 
     def compile(self, settings: Settings = None, *, target: str = TARGETS[0], output: FilePath | None = None) -> str:
         """The text of a standalone program, which is also written to `output`. Settings become its defaults."""

@@ -135,6 +135,8 @@ class Files:
         if parameter and name not in scope.values:
             first = state.parameters.setdefault(name, parameter)
             state.parameters[name] = parameter if overrides and name not in state.compiled_in else first
+            if state.parameters[name] is parameter:
+                state.parameter_spans[name] = syntax.span
             if first[:3] != parameter[:3]:
                 state.error(syntax.span, f"param `{name}` has another type in a file that is part of this pipeline")
         scope.declare(scope.values, syntax.name, parameter)

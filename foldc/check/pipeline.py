@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,6 +20,14 @@ from foldc.syntax.sources import read_source
 from foldc.syntax.suggestions import suggest
 
 _NO_SETTINGS: Mapping[str, str] = MappingProxyType({})
+
+
+class UnknownSetting(UsageError):
+    """A value is given for a param that the pipeline does not have."""
+
+    def __init__(self, name: str, known: Iterable[str]) -> None:
+        super().__init__(f"--set {name}: no such param; {suggest(name, known, 'params') or 'the pipeline has none'}")
+        self.name = name
 
 
 @dataclass(frozen=True)
@@ -62,9 +70,7 @@ def _refuse_unknown_settings(scope: Scope, plan: Plan) -> None:
     known = dict.fromkeys([*(parameter.name for parameter in plan.parameters), *choices, *scope.state.compiled_in])
     for name in scope.state.settings:
         if name not in known:
-            raise UsageError(
-                f"--set {name}: no such param; {suggest(name, known, 'params') or 'the pipeline has none'}"
-            )
+            raise UnknownSetting(name, known)
 
 
 def check_scopes(text: str, path: Path, state: CheckState) -> dict[str, Scope]:

@@ -53,6 +53,8 @@ class CheckState(PlanBuilder):
         self.usage_error: UsageError | None = None
         # The spans of the declared names that something refers to.
         self.used: set[Span] = set()
+        # Where the declaration of each param is that counts.
+        self.parameter_spans: dict[str, Span] = {}
         # The node that each phase or stage name stands for.
         self.named: dict[str, int] = {}
         # The names that the user gave to phases and stages.

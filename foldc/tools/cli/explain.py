@@ -7,6 +7,8 @@ import signal
 import sys
 from dataclasses import replace
 
+from foldc.check import Checked
+from foldc.model.errors import UsageError
 from foldc.runtime.driver.options import byte_size, positive_count
 from foldc.tools.cli.options import add_pipeline_options, compilation_of
 from foldc.tools.explain.explanation import Findings
@@ -23,6 +25,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="run once on the data, writing no output, and show where the rows and the time go",
     )
+    parser.add_argument(
+        "--lineage", metavar="COLUMN", help="show the input columns and lines behind an output's column"
+    )
     group = parser.add_argument_group("options for --analyze")
     group.add_argument("--threads", type=positive_count, metavar="N", help="use N cores (default: all)")
     group.add_argument("--memory", type=byte_size, metavar="SIZE", help="spill to disk beyond SIZE, such as 500MB")
@@ -31,6 +36,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     compilation = compilation_of(arguments, threads=arguments.threads, memory=arguments.memory, quiet=False)
+    if arguments.lineage is not None:
+        return _show_lineage(compilation.checked, arguments)
     # Stopped as by Ctrl-C, an analysis removes its temporary files.
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -43,6 +50,16 @@ def run(arguments: argparse.Namespace) -> int:
     sys.stdout.write(
         _for_terminal(explanation) if arguments.format == "text" else render(explanation, arguments.format)
     )
+    return 0
+
+
+def _show_lineage(checked: Checked, arguments: argparse.Namespace) -> int:
+    from foldc.tools.diff.lineage import lineage_json, lineage_of, lineage_text
+
+    if arguments.analyze or arguments.steps or arguments.format not in ("text", "json"):
+        raise UsageError("--lineage is shown alone, as text or json")
+    text = (lineage_json if arguments.format == "json" else lineage_text)(lineage_of(checked, arguments.lineage))
+    sys.stdout.buffer.write(text.encode(sys.stdout.encoding, "backslashreplace"))
     return 0
 
 

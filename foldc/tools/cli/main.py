@@ -16,6 +16,7 @@ from foldc.source import RECURSION_LIMIT, CompileError
 COMMANDS = {
     "run": "compile a pipeline and run it",
     "explain": "show a pipeline's jobs before and after folding, and why",
+    "diff": "show what a change to a pipeline does to its outputs",
     "compile": "write a pipeline as a standalone Python program",
     "verify": "check on your data that folding changes no result",
     "test": "run pipelines on small files, and compare their rows with those expected",

@@ -1,0 +1,1 @@
+"""What each output column and row is computed from: `foldc diff` compares it, and `explain --lineage` shows it."""

@@ -1,0 +1,303 @@
+"""Follows a plan as it is written from its inputs to its outputs, and derives each node's rows and columns."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple, assert_never
+
+from foldc.check import Checked
+from foldc.model.formats import Empty
+from foldc.model.specs import Assertion, Output
+from foldc.plan.describe import describe_expression, describe_node, describe_step
+from foldc.plan.expressions import Column, Ref, SortKey
+from foldc.plan.nodes import (
+    Barrier,
+    ConditionalJoin,
+    Join,
+    LoopEnd,
+    LoopStart,
+    Map,
+    Node,
+    Reduce,
+    Sink,
+    Source,
+    Table,
+    Union,
+    Window,
+)
+from foldc.plan.steps import (
+    Aggregate,
+    Compute,
+    Exists,
+    Explode,
+    Filter,
+    Lookup,
+    Origin,
+    Parse,
+    Step,
+    Take,
+    expressions_of,
+)
+from foldc.plan.uniqueness import is_unique_on
+from foldc.tools.diff.derivations import Derivation, Edges, Line, by_everything, by_formula, by_operands, reached
+from foldc.tools.diff.values import Values, is_positional
+
+
+class Relation(NamedTuple):
+    rows: Derivation
+    columns: dict[Column, Derivation]
+
+    def with_rows(self, operation: object, controls: Iterable[Derivation], line: Line | None) -> "Relation":
+        return Relation(Derivation(operation, (), [self.rows, *controls], line=line), self.columns)
+
+
+class Trace:
+    """The relation of each node of a pipeline, by its id, and all else that can stop its run or act outside it."""
+
+    def __init__(self, checked: Checked) -> None:
+        self.plan = checked.plan
+        self.relations: dict[int, Relation] = {}
+        self.checks: list[Derivation] = []
+        self._values = Values(checked)
+        assertions = filter(None, (sink.spec.assertion for sink in self.plan.assertions))
+        self._assertion_parts = tuple(f"{each.phase}: " for each in assertions)
+        for node in self.plan.nodes:
+            self.relations[node.id] = self._relation(node, *(self.relations[id] for id in node.inputs))
+        self.checks += self._values.impure_calls
+
+    @cached_property
+    def formulas(self) -> set[bytes]:
+        """Of all that the pipeline computes."""
+        columns = (column for relation in self.relations.values() for column in relation.columns.values())
+        return {each.formula for each in reached(columns)}
+
+    def _relation(self, node: Node, *inputs: Relation) -> Relation:
+        match node:
+            case Source():
+                return self._read(node)
+            case Map():
+                return self._after(node.steps, inputs[0])
+            case Reduce():
+                return self._reduce(node, inputs[0])
+            case Window():
+                return self._window(node, inputs[0])
+            case Join() | ConditionalJoin():
+                return self._join(node, *inputs)
+            case Union():
+                return self._union(node, inputs)
+            case LoopStart():
+                return self._loop_start(node, inputs[0])
+            case LoopEnd():
+                return self._loop_end(node, inputs[0])
+            case Barrier():
+                return inputs[0]
+            case Table():
+                return self._table(node, inputs[0])
+            case Sink(spec=Output(assertion=Assertion() as assertion)):
+                self.checks += self._checks(node, assertion)
+                return inputs[0]
+            case Sink():
+                return self._sink(node, inputs[0])
+            case _:
+                assert_never(node)
+
+    def _line(self, origin: Origin, text: str) -> Line | None:
+        """None for the steps that an assertion is lowered to."""
+        return None if origin.phase.startswith(self._assertion_parts) else self._values.line(origin.span, text)
+
+    def _heading(self, node: Node, more: str = "") -> Line | None:
+        """Without the phase's name, which may hold its line."""
+        heading, _ = describe_node(replace(node, origin=replace(node.origin, phase="")), self.plan)
+        return self._line(node.origin, " ".join(heading.split()) + more)
+
+    def _read(self, node: Source) -> Relation:
+        spec, fields = node.spec, self._values.fields(node)
+        if isinstance(spec.format, Empty):
+            return Relation(Derivation("no rows"), {})
+        options = {**vars(spec.format), "rejects": spec.rejects, "max_rejects": spec.max_rejects}
+        operation = (spec.format.name, spec.path, options, len(spec.file_columns) * is_positional(spec))
+        line = self._line(node.origin, f"read {spec.format.name} {spec.path}{_options(options)}")
+        # Every declared column is checked. A bad value rejects its row, or else stops the run.
+        declared = sorted(fields.values(), key=lambda field: field.digest)
+        deciding = declared * (spec.rejects is not None)
+        rows = Derivation(operation, (), [*self._values.params_of(spec), *deciding], line=line)
+        self.checks.append(Derivation("input", (), [rows, *declared]))
+        return Relation(rows, {column: Derivation("read", [field], (), [rows]) for column, field in fields.items()})
+
+    def _after(self, steps: Sequence[Step], relation: Relation, frame: Sequence[Derivation] = ()) -> Relation:
+        """`frame` has a window's keys and order."""
+        relation = Relation(relation.rows, dict(relation.columns))
+        for step in steps:
+            relation = self._step(step, relation, frame)
+        return relation
+
+    def _step(self, step: Step, relation: Relation, frame: Sequence[Derivation]) -> Relation:
+        """Adds its columns to those of `relation`."""
+        rows, columns = relation
+        line = self._line(step.origin, describe_step(step, self.plan))
+        if isinstance(step, Compute):
+            columns[step.column] = self._values.of(step.value, columns, rows, line)
+            return relation
+        operands = self._values.all_of(expressions_of(step), columns, rows)
+        match step:
+            case Filter():
+                return relation.with_rows("filter", operands, line)
+            case Take():
+                return relation.with_rows("take", [*operands, *frame], line)
+            case Exists():
+                return relation.with_rows(("exists", step.negated), [*operands, self.relations[step.table].rows], line)
+            case Aggregate():
+                columns[step.column] = _aggregated(step, operands, frame, rows, line)
+                return relation
+            case Explode():
+                relation = relation.with_rows("explode", operands, line)
+                columns[step.column] = Derivation("item", operands, (), [relation.rows], line=line)
+                return relation
+            case Lookup():
+                table, operation = self.relations[step.table], "lookup"
+                operands.append(table.rows)
+                for ours, theirs in step.added:
+                    columns[ours] = Derivation(operation, [table.columns[theirs]], operands, line=line)
+            case Parse():
+                operation = f"parse {step.pattern}"
+                for column, group in step.groups:
+                    columns[column] = Derivation((operation, group), operands, line=line)
+            case _:
+                assert_never(step)
+        return relation if step.miss == "null" else relation.with_rows((operation, step.miss), operands, line)
+
+    def _reduce(self, node: Reduce, before: Relation) -> Relation:
+        heading = self._heading(node)
+        columns = {key.column: self._values.of(key.value, before.columns, before.rows, heading) for key in node.keys}
+        rows = before.with_rows("reduce", columns.values(), heading).rows
+        for step in node.aggregates:
+            operands = self._values.all_of(expressions_of(step), before.columns, before.rows)
+            line = self._line(step.origin, describe_step(step))
+            columns[step.column] = _aggregated(step, operands, (), rows, line)
+        return self._after(node.results, Relation(rows, columns))
+
+    def _sorted_by(self, order: Sequence[SortKey], relation: Relation) -> list[Derivation]:
+        values = self._values.all_of((key.value for key in order), relation.columns, relation.rows)
+        return [Derivation(("order", key.descending), [value]) for key, value in zip(order, values, strict=True)]
+
+    def _window(self, node: Window, before: Relation) -> Relation:
+        keys, ties = ([before.columns[column] for column in columns] for columns in (node.keys, node.ties))
+        frame = Derivation(
+            ("window", len(keys)), (), [*keys, *self._sorted_by(node.order, before)], line=self._heading(node)
+        )
+        names = ", ".join(describe_expression(Ref(column)) for column in node.ties)
+        line = self._line(node.origin, f"break the window's ties by {names}") if ties else None
+        return self._after(node.steps, before, [frame, Derivation("ties", (), (), ties, line=line)])
+
+    def _join(self, node: Join | ConditionalJoin, left: Relation, right: Relation) -> Relation:
+        left_keys = self._values.all_of(node.left_keys, left.columns, left.rows)
+        right_keys = self._values.all_of(node.right_keys, right.columns, right.rows)
+        line = self._heading(node)
+        pairs = Derivation("pairs", (), [left.rows, right.rows, *left_keys, *right_keys])
+        added = {
+            ours: Derivation("right", [right.columns[theirs]], (), [pairs], line=line) for ours, theirs in node.added
+        }
+        columns, controls, as_of = left.columns | added, [pairs], False
+        if isinstance(node, ConditionalJoin):
+            controls, as_of = [pairs, self._values.of(node.condition, columns, pairs)], node.as_of
+        rows = Derivation(("join", node.miss, as_of), (), controls, line=line)
+        if node.miss == "both":
+            # A row with no left side has nulls there, and the right side's keys.
+            filled = {
+                key.column: [value]
+                for key, value in zip(node.left_keys, right_keys, strict=True)
+                if isinstance(key, Ref)
+            }
+            for column, value in left.columns.items():
+                columns[column] = Derivation("left", [value, *filled.get(column, ())], (), [rows], line=line)
+        return Relation(rows, columns)
+
+    def _union(self, node: Union, sides: Sequence[Relation]) -> Relation:
+        line = self._heading(node)
+        rows = Derivation("union", (), [side.rows for side in sides], line=line)
+        columns = {}
+        for column, values in node.merged:
+            operands = [
+                self._values.of(value, side.columns, side.rows) for value, side in zip(values, sides, strict=True)
+            ]
+            columns[column] = Derivation("union", operands, (), [rows], line=line)
+        return Relation(rows, columns)
+
+    def _loop_start(self, node: LoopStart, before: Relation) -> Relation:
+        """Its columns stand for those of any round. Two that start alike are told apart by their order."""
+        rounds = self._values.of(node.rounds, {}, before.rows)
+        rows = before.with_rows(("repeat", node.until_stable), [rounds], self._heading(node)).rows
+        columns, alike = {}, Counter[bytes]()
+        for ours, theirs in node.pairs:
+            first = before.columns[theirs]
+            alike[first.digest] += 1
+            columns[ours] = Derivation(("carried", alike[first.digest]), [first], (), [rows])
+        return Relation(rows, columns)
+
+    def _loop_end(self, node: LoopEnd, last: Relation) -> Relation:
+        """A column depends on how each round computes it, and so on for each carried column that this reads."""
+        start = self.relations[node.start]
+        carried = list(start.columns.values())
+        updates = {
+            before: Derivation("next round", [before, last.columns[after]])
+            for before, after in zip(carried, node.taken, strict=True)
+        }
+
+        def updates_behind(root: Derivation, edges: Edges) -> list[Derivation]:
+            found = reached([root], lambda each: (*edges(each), *filter(None, [updates.get(each)])))
+            return [updates[each] for each in found if each in updates]
+
+        rows = Derivation("rounds", (), [start.rows, last.rows, *updates_behind(last.rows, by_everything)])
+        # Any column can keep a loop from becoming stable, or fail an assertion in it.
+        self.checks.append(Derivation("loop", (), [rows, *sorted(updates.values(), key=lambda each: each.digest)]))
+        columns = {}
+        for column, before in zip(node.columns, carried, strict=True):
+            operands, controls, context = (
+                updates_behind(before, by) for by in (by_operands, by_formula, by_everything)
+            )
+            columns[column] = Derivation("last round", operands, controls, [rows, *context])
+        return Relation(rows, columns)
+
+    def _table(self, node: Table, before: Relation) -> Relation:
+        keys = self._values.all_of(node.keys, before.columns, before.rows)
+        table = before.with_rows("table", keys, self._line(node.origin, describe_node(node, self.plan)[0]))
+        values = sorted((before.columns[column] for column in node.columns), key=lambda each: each.digest)
+        self.checks.append(Derivation("unique keys", (), [table.rows, *values]))
+        return table
+
+    def _checks(self, node: Sink, assertion: Assertion) -> Iterator[Derivation]:
+        # The rows that fail, before they are spelt out and counted.
+        failures = self.relations[self.plan.by_id[node.inputs[0]].inputs[0]].rows
+        for check in assertion.checks:
+            line = self._values.line(replace(node.origin.span, line=check.line), f"{assertion.word} {check.text}")
+            yield Derivation(assertion.word, (), [failures], line=line)
+
+    def _sink(self, node: Sink, before: Relation) -> Relation:
+        spec = node.spec
+        controls = [*self._values.params_of(spec), *self._sorted_by(node.order, before)]
+        if node.limit:
+            controls.append(self._values.of(node.limit, {}, before.rows))
+            if not is_unique_on(self.plan.by_id, self.plan.by_id[node.inputs[0]], [key.value for key in node.order]):
+                controls.append(Derivation("ties", (), (), [before.columns[column] for column in node.columns]))
+        options = {**vars(spec.format), "bin by": spec.bins, "replace": spec.replace, "append": spec.append or None}
+        options |= {"add_columns": spec.add_columns or None, "merge on": spec.merge and spec.merge.keys}
+        options |= {"delete when": spec.merge and spec.merge.delete_column}
+        line = self._heading(node, _options(options))
+        return before.with_rows((spec.format.name, spec.path, options), controls, line)
+
+
+def _aggregated(
+    step: Aggregate, operands: Sequence[Derivation], frame: Sequence[Derivation], rows: Derivation, line: Line | None
+) -> Derivation:
+    """`operands` are its argument, if it has one, and then its sort keys."""
+    directions, arguments = [key.descending for key in step.order], int(step.argument is not None)
+    operation = (step.function, step.column.type, step.constants, step.frame, directions)
+    return Derivation(operation, operands[:arguments], [*operands[arguments:], *frame], [rows], line=line)
+
+
+def _options(options: dict[str, object]) -> str:
+    def spelled(name: str, value: object) -> str:
+        return f", {name} {', '.join(map(str, value))}" if isinstance(value, tuple) else f", {name} = {value!r}"
+
+    return "".join(spelled(name, value) for name, value in options.items() if value not in (None, ()))
