@@ -38,7 +38,7 @@ def printing_outputs(checked: Checked, limit: int) -> Plan:
     ids, nodes = count(max(checked.everything.by_id, default=0) + 1), []
     for node in (node for node in checked.everything.nodes if node.id in checked.plan.by_id):
         if isinstance(node, Sink) and not node.spec.assertion:
-            nodes += _with_print(node, limit, next(ids), node.spec.name, f"==> {node.spec.path or node.spec.name} <==")
+            nodes += _with_print(node, limit, next(ids), node.spec.name, f"==> {node.spec.label} <==")
         else:
             nodes.append(node)
     return completed(replace(checked.everything, nodes=tuple(nodes)))

@@ -162,6 +162,11 @@ class Output(NamedTuple):
     # A line to show above a `print` that stands in for another output.
     title: str = ""
 
+    @property
+    def label(self) -> str:
+        """What a person knows it by. One file may hold several tables."""
+        return f"{self.path} ({self.name})" if self.format.is_table else self.path or self.name
+
 
 class PythonFunction(NamedTuple):
     # Unique in the pipeline; `attribute` is the name inside the module.

@@ -138,6 +138,12 @@ def test_a_subtle_change(tmp_path, old, new):
     assert compared(tmp_path, files(old), files(new)).has_changes
 
 
+def test_the_tables_of_one_file_are_told_apart(tmp_path):
+    a, b = (f'rows [{{ {name}: 1 }}] -> write sqlite("x.db", table = "{name}")\n' for name in "ab")
+    diff = compared(tmp_path, {"p.fold": a + b}, {"p.fold": b + a})
+    assert "unchanged: x.db (b), x.db (a)" in diff.text()
+
+
 def test_code_that_cannot_be_followed_is_never_unchanged(tmp_path):
     files = FILES | {"rates.py": "import sys\nsys.path.append('../lib')\nfrom elsewhere import RATE\n"}
     assert "which cannot be compared" in compared(tmp_path, files, files).text()

@@ -42,7 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    settings, old_name = parse_settings(arguments.set), arguments.old
+    settings, old_name = parse_settings(arguments.set), arguments.old.removesuffix(":")
     is_bare_revision = ":" not in old_name and not os.path.isfile(old_name)
     if is_bare_revision:
         old_name += f":{_split(arguments.new)[1]}"
@@ -64,7 +64,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _split(name: str) -> tuple[str, str]:
     """The revision, which is empty for a file that is on disk, and the path."""
     revision, colon, path = name.partition(":")
-    return (revision, path) if colon and not os.path.exists(name) else ("", name)
+    return (revision, path) if revision and colon and not os.path.exists(name) else ("", name)
 
 
 def _old_version(name: str, settings: Mapping[str, str], stack: ExitStack, may_be_absent: bool) -> Checked:

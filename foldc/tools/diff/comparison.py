@@ -45,7 +45,8 @@ class ColumnChange:
 @dataclass(frozen=True)
 class OutputChange:
     name: str
-    path: str
+    # Its path as it is written, with a table's name.
+    label: str
     status: Literal["added", "removed", "changed", "unchanged"]
     columns: tuple[ColumnChange, ...]
     # Whether the columns that both versions have stand in another order.
@@ -102,7 +103,7 @@ def _cost(plan: Plan, target: str, folding: Folding) -> Cost:
 def _paired(old: Sequence[Sink], new: Sequence[Sink]) -> Iterator[tuple[Sink | None, Sink | None]]:
     """By their paths or, failing that, by their names."""
     left, matches = list(old), dict[int, Sink]()
-    keys: list[Callable[[Sink], str]] = [lambda sink: sink.spec.path or sink.spec.name, lambda sink: sink.spec.name]
+    keys: list[Callable[[Sink], str]] = [lambda sink: sink.spec.label, lambda sink: sink.spec.name]
     for key in keys:
         for sink in (sink for sink in new if sink.id not in matches):
             if match := next((each for each in left if key(each) == key(sink)), None):
@@ -131,12 +132,12 @@ def _output_change(before: Trace, after: Trace, old: Sink | None, new: Sink | No
     if not (old and new):
         only = old or new
         assert only
-        return OutputChange(only.spec.name, only.spec.path, "added" if new else "removed", columns)
+        return OutputChange(only.spec.name, only.spec.label, "added" if new else "removed", columns)
     reordered = [name for name in old_columns if name in new_columns] != [
         name for name in new_columns if name in old_columns
     ]
     status: Literal["changed", "unchanged"] = "changed" if columns or reordered or rows else "unchanged"
-    return OutputChange(new.spec.name, new.spec.path, status, columns, reordered, rows)
+    return OutputChange(new.spec.name, new.spec.label, status, columns, reordered, rows)
 
 
 def _column_change(name: str, old: _Columns, new: _Columns, has_other_rows: bool) -> ColumnChange | None:

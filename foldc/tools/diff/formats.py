@@ -61,7 +61,7 @@ def _body(diff: Comparison) -> Iterator[str]:
     if diff.checks:
         yield "! checks changed: assertions, what inputs must hold, or calls that are not pure"
         yield from (*_edit_lines(diff.checks), "")
-    if unchanged := [output.path or output.name for output in diff.outputs if output.status == "unchanged"]:
+    if unchanged := [output.label for output in diff.outputs if output.status == "unchanged"]:
         yield f"{'unchanged, if the run succeeds' if diff.checks else 'unchanged'}: {', '.join(unchanged)}"
     old, new = diff.old_cost, diff.new_cost
     yield f"on {diff.target}: jobs {_from_to(old.jobs, new.jobs)}, shuffles {_from_to(old.shuffles, new.shuffles)}"
@@ -75,7 +75,7 @@ def _from_to(old: int, new: int) -> str:
 
 
 def _output_lines(output: OutputChange) -> Iterator[str]:
-    title = f"output {output.path or output.name}"
+    title = f"output {output.label}"
     yield {"added": f"+ NEW {title}", "removed": f"- REMOVED {title}"}.get(output.status, title)
     for column in output.columns:
         name = written_name(column.name)

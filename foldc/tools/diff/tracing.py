@@ -1,5 +1,6 @@
 """Follows a plan as it is written from its inputs to its outputs, and derives each node's rows and columns."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -280,11 +281,12 @@ class Trace:
             controls.append(self._values.of(node.limit, {}, before.rows))
             if not is_unique_on(self.plan.by_id, self.plan.by_id[node.inputs[0]], [key.value for key in node.order]):
                 controls.append(Derivation("ties", (), (), [before.columns[column] for column in node.columns]))
-        options = {**vars(spec.format), "bin by": spec.bins, "replace": spec.replace, "append": spec.append or None}
+        options: dict[str, object] = {"bin by": spec.bins, "replace": spec.replace, "append": spec.append or None}
         options |= {"add_columns": spec.add_columns or None, "merge on": spec.merge and spec.merge.keys}
         options |= {"delete when": spec.merge and spec.merge.delete_column}
-        line = self._heading(node, _options(options))
-        return before.with_rows((spec.format.name, spec.path, options), controls, line)
+        # A table's own options are in its heading.
+        line = self._heading(node, _options(options if spec.format.is_table else vars(spec.format) | options))
+        return before.with_rows((spec.format, spec.path, options), controls, line)
 
 
 def _aggregated(
@@ -298,6 +300,8 @@ def _aggregated(
 
 def _options(options: dict[str, object]) -> str:
     def spelled(name: str, value: object) -> str:
-        return f", {name} {', '.join(map(str, value))}" if isinstance(value, tuple) else f", {name} = {value!r}"
+        if isinstance(value, tuple):
+            return f", {name} {', '.join(map(str, value))}"
+        return f", {name} = {json.dumps(value, ensure_ascii=False, default=str)}"
 
     return "".join(spelled(name, value) for name, value in options.items() if value not in (None, ()))
