@@ -24,7 +24,7 @@ def test_the_hooks(tmp_path, monkeypatch):
     # Compiling the dependencies' bytecode would take most of the time.
     monkeypatch.setenv("PIP_COMPILE", "false")
     clone, project = tmp_path / "foldc", tmp_path / "project"
-    for name in ("foldc", "grammar"):
+    for name in ("foldc", "grammar", "scripts"):
         shutil.copytree(ROOT / name, clone / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", ".pre-commit-hooks.yaml"):
         shutil.copy(ROOT / name, clone)
