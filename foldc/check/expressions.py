@@ -11,6 +11,7 @@ from foldc.check.aggregates import OVER_ROWS, AggregateGroup, add_aggregate, che
 from foldc.check.rows import ERROR_TYPE, Rows, all_valid
 from foldc.check.scope import FnArgument, FnDefinition, Function, Scope, StageArgument, Symbol
 from foldc.check.settings import compiled_value
+from foldc.check.state import WrittenCall
 from foldc.check.type_rules import check_size
 from foldc.check.types import resolve_type, special_kind
 from foldc.functions.site import item_of
@@ -39,12 +40,6 @@ from foldc.syntax.suggestions import did_you_mean, suggest
 
 def reference(column: Column) -> Ref | None:
     return None if column.type == ERROR_TYPE else Ref(column)
-
-
-def _apply(name: str, values: list[Expression]) -> Expression:
-    value = operations.apply(name, values)
-    check_size(value.type)
-    return value
 
 
 def _check_count(call: tree.Call, least: int, most: int, hint_for_more: str | None = None) -> None:
@@ -201,7 +196,17 @@ class Expressions:
                 hint = "for a text or a list column, use `contains`"
                 raise Mismatch("`in` needs a list in square brackets", hint, operands[1].span)
             values = [values[0], *values[1].arguments]
-        return None if values is None else _apply(written.operator, values)
+        return None if values is None else self._apply(written, operands, values)
+
+    def _apply(
+        self, written: tree.Operation | tree.Call, operands: tuple[tree.Expression, ...], values: list[Expression]
+    ) -> Expression:
+        name = written.function.text if isinstance(written, tree.Call) else written.operator
+        value = operations.apply(name, values)
+        check_size(value.type)
+        if isinstance(value, Call) and value.function.name == name and len(value.arguments) == len(operands):
+            self.scope.state.calls.append(WrittenCall(written, operands, value))
+        return value
 
     def _record(self, written: tree.Record) -> Expression | None:
         names: dict[str, str] = {}
@@ -265,7 +270,7 @@ class Expressions:
             scope.missing(call.function, "function", lambda: hint or f'for your own: import {name} from "file.py"')
             return None
         values = all_valid([self.check(argument) for argument in call.arguments])
-        return None if values is None else _apply(name, values)
+        return None if values is None else self._apply(call, call.arguments, values)
 
     def _aggregate(self, call: tree.Call) -> Expression | None:
         group = group_for(call, self.group, self.in_aggregate)

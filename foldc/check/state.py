@@ -8,6 +8,7 @@ from foldc.check.builder import PlanBuilder
 from foldc.check.host import Host
 from foldc.check.rows import Rows
 from foldc.model.errors import UsageError
+from foldc.plan.expressions import Call
 from foldc.plan.nodes import Node
 from foldc.plan.operations import Mismatch
 from foldc.plan.steps import Origin
@@ -41,6 +42,15 @@ class Cost(NamedTuple):
     columns: int
 
 
+class WrittenCall(NamedTuple):
+    """A built-in function or operator as it was written, and what it became in one use."""
+
+    written: tree.Operation | tree.Call
+    # One for each of the call's arguments.
+    operands: tuple[tree.Expression, ...]
+    call: Call
+
+
 class CheckState(PlanBuilder):
     """A plan builder that also collects errors, and stops a pipeline that expands past the limits."""
 
@@ -55,6 +65,8 @@ class CheckState(PlanBuilder):
         self.used: set[Span] = set()
         # Where the declaration of each param is that counts.
         self.parameter_spans: dict[str, Span] = {}
+        # For lint, since the plan's expressions have no spans.
+        self.calls: list[WrittenCall] = []
         # The node that each phase or stage name stands for.
         self.named: dict[str, int] = {}
         # The names that the user gave to phases and stages.

@@ -68,15 +68,22 @@ def test_compile_errors_cannot_be_silenced(found):
     ("comment", "left"),
     [
         ("# noqa", []),
-        ("# why  # NOQA: W001, W002 as agreed", []),
+        ("# why  # NOQA: W001, W002 as agreed", ["U007"]),
         ("# noqa: null-comparison", []),
-        ("# noqa: W001", ["W002"]),
-        ("# noqa: W001 when all is well", ["W002"]),
+        ("# noqa: W001", ["W002", "U007"]),
+        ("# noqa: W001 when all is well", ["W002", "U007"]),
     ],
 )
 def test_noqa(found, comment, left):
     save("p.fold", f'read lines("a") -> map {{ filter line == null }} -> print  {comment}\n')
     assert found() == left
+
+
+def test_json_has_the_edits_of_a_sure_fix(capsys):
+    save("p.fold", UNTIDY)
+    main(["lint", "--format", "json"])
+    edit = {"line": 2, "column": 41, "end_line": 2, "end_column": 49, "text": " is null"}
+    assert [entry["edits"] for entry in json.loads(capsys.readouterr().out)] == [[], [edit]]
 
 
 def test_noqa_in_a_string_is_text(found):

@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from foldc import __version__
+from foldc.source import Span
 from foldc.tools.lint.linter import Finding, Report
 from foldc.tools.lint.rules import RULES
 from foldc.tools.lint.rules.errors import compile_error
@@ -42,6 +43,10 @@ def print_text(report: Report) -> None:
         console.print(render(diagnostic, source, f"{rule.code} {rule.name}", color), end="\n\n")
 
 
+def _position(span: Span) -> dict[str, int]:
+    return {"line": span.line, "column": span.column, "end_line": span.end_line, "end_column": span.end_column}
+
+
 def print_json(report: Report) -> None:
     entries = [
         {
@@ -49,12 +54,10 @@ def print_json(report: Report) -> None:
             "name": finding.rule.name,
             "level": _level(finding),
             "file": finding.diagnostic.span.file,
-            "line": finding.diagnostic.span.line,
-            "column": finding.diagnostic.span.column,
-            "end_line": finding.diagnostic.span.end_line,
-            "end_column": finding.diagnostic.span.end_column,
+            **_position(finding.diagnostic.span),
             "message": finding.diagnostic.message,
             "fix": finding.diagnostic.hint,
+            "edits": [{**_position(edit.span), "text": edit.text} for edit in finding.diagnostic.fix],
         }
         for finding in report.findings
     ]

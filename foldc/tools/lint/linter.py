@@ -1,8 +1,7 @@
 """Running the rules over files."""
 
 import os
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,12 +9,12 @@ from foldc.check import Checked, MissingSetting, check_text
 from foldc.check.host import Host
 from foldc.source import CompileError, Diagnostic, Span
 from foldc.syntax.sources import find_sources, read_source
-from foldc.syntax.tokens import tokenize
-from foldc.tools.lint.config import Config, ConfigFinder, is_named
+from foldc.tools.lint.config import Config, ConfigFinder
+from foldc.tools.lint.noqa import Noqa, noqas_in
 from foldc.tools.lint.rule import Rule, Subject
+from foldc.tools.lint.rules import RULES, budgets
 from foldc.tools.lint.rules.errors import compile_error
-
-_NOQA = re.compile(r"#\s*noqa\b(?:\s*:\s*(?P<codes>[\w-]*(?:[\s,]+[\w-]+)*))?", re.IGNORECASE)
+from foldc.tools.lint.rules.unused import unused_noqa
 
 
 class Finding(NamedTuple):
@@ -49,13 +48,6 @@ def _whole_file_error(path: Path, message: str) -> CompileError:
     return CompileError([Diagnostic(Span(str(path), 1, 1, 1, 1), message)], {})
 
 
-def _silenced(text: str) -> dict[int, list[str]]:
-    """The rules that `# noqa` turns off, by line."""
-    comments = tokenize(text, "")[1] if _NOQA.search(text) else []
-    marks = {comment.span.line: mark["codes"] for comment in comments if (mark := _NOQA.search(comment.text))}
-    return {line: ["ALL"] if codes is None else re.findall(r"[\w-]{4,}", codes) for line, codes in marks.items()}
-
-
 def _lint_file(path: Path, config: Config, texts: dict[str, str]) -> Iterator[Finding]:
     try:
         try:
@@ -71,12 +63,29 @@ def _lint_file(path: Path, config: Config, texts: dict[str, str]) -> Iterator[Fi
 
 
 def findings_in(subject: Subject, config: Config) -> Iterator[Finding]:
-    silenced = {file: _silenced(text) for file, text in subject.checked.texts.items()}
-    for rule in config.rules():
-        for diagnostic in rule.check(subject):
-            span = diagnostic.span
-            if not any(is_named(rule, selector) for selector in silenced[span.file].get(span.line, ())):
+    noqas = {file: noqas_in(text, file) for file, text in subject.checked.texts.items()}
+    chosen = config.rules()
+    judged = noqas[str(subject.plan.file)].values() if unused_noqa in chosen and not subject.offers_stages else ()
+    accepted: dict[Span, list[Rule]] = {noqa.span: [] for noqa in judged}
+    for rule in RULES:
+        for diagnostic in rule.check(subject) if rule in chosen or any(each.accepts(rule) for each in judged) else ():
+            noqa = noqas[diagnostic.span.file].get(diagnostic.span.line)
+            if noqa and noqa.accepts(rule):
+                accepted.setdefault(noqa.span, []).append(rule)
+            elif rule in chosen:
                 yield Finding(rule, diagnostic)
+    for noqa in judged:
+        yield from (Finding(unused_noqa, each) for each in _unused_parts(subject, noqa, accepted[noqa.span]))
+
+
+def _unused_parts(subject: Subject, noqa: Noqa, accepted: list[Rule]) -> Iterable[Diagnostic]:
+    if noqa.selectors and noqa.accepts(unused_noqa):
+        return ()
+    # Another command line may set the limit that it is there for.
+    limits = {budgets.too_many_jobs: subject.max_jobs, budgets.too_many_shuffles: subject.max_shuffles}
+    unjudged = [rule for rule, limit in limits.items() if limit is None and noqa.selectors]
+    line = subject.checked.scope.state.lines_of(noqa.span.file)[noqa.span.line - 1]
+    return noqa.unused_parts([*accepted, *unjudged], line)
 
 
 def lint_paths(paths: Sequence[Path], given: Config) -> Report:

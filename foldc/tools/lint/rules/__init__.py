@@ -1,6 +1,19 @@
 """The list of lint rules. A code never changes its meaning."""
 
-from foldc.tools.lint.rules import blocked, budgets, conditions, errors, outer, outputs, purity, shuffles, unused
+from foldc.tools.lint.rules import (
+    blocked,
+    budgets,
+    calls,
+    comparisons,
+    conditions,
+    errors,
+    outer,
+    outputs,
+    purity,
+    shuffles,
+    time_formats,
+    unused,
+)
 
 RULES = (
     errors.compile_error,
@@ -10,6 +23,7 @@ RULES = (
     unused.unused_import,
     unused.unused_column,
     unused.unused_definition,
+    unused.unused_noqa,
     conditions.constant_filter,
     conditions.null_comparison,
     outer.filter_undoes_else_null,
@@ -17,6 +31,14 @@ RULES = (
     purity.pure_with_effects,
     outputs.outputs_overlap,
     shuffles.missing_by,
+    calls.count_of_condition,
+    calls.always_fails,
+    time_formats.wrong_time_format,
+    calls.regex_as_text,
+    comparisons.impossible_comparison,
+    shuffles.missing_order,
+    outputs.wrong_extension,
+    outputs.output_over_input,
     blocked.impure_blocks_fold,
     blocked.barrier_blocks_fold,
     shuffles.join_could_be_lookup,

@@ -1,26 +1,34 @@
 """Conditions whose outcome does not depend on the data."""
 
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from foldc.source import Diagnostic
+from foldc.plan.dataflow import steps_of
+from foldc.plan.expressions import And, Call, Expression, Literal, Or, columns_in, impure_call
+from foldc.plan.nodes import ConditionalJoin, Join
+from foldc.plan.steps import Filter
+from foldc.source import Diagnostic, Edit, Span
 from foldc.syntax import tree
-from foldc.tools.lint.rule import Subject, rule
+from foldc.tools.lint.rule import Subject, in_every_use, rule, seen_from
 
 _COMPARISONS = {
     "==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
 }  # fmt: skip
-_MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _ARITHMETIC: dict[str, Callable[..., Decimal]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
     "negate": operator.neg,
 }
+_NEVER_TRUE = "is never true, so it drops every row"
 _MOST_CASES = 200
+# How many of the filters before it a filter is compared with, for each value that it tests.
+_MOST_EARLIER = 8
 
 
 class _Other(NamedTuple):
@@ -46,7 +54,8 @@ def _literal(written: tree.Expression) -> Any:
 class _Test(NamedTuple):
     """A name compared with a literal, tested with `is null`, or asked whether it `differs` from itself."""
 
-    name: str
+    # Or, in a filter of the plan, any expression of a row.
+    name: Hashable
     operator: str
     value: Any = None
 
@@ -68,7 +77,7 @@ def _comparison(name: str, left: tree.Expression, right: tree.Expression) -> _Co
         differs = _Test(left.text, "differs")
         return _Logic("not", [differs]) if name in ("==", "<=", ">=") else differs
     if first is not None:
-        return _comparison(_MIRRORED[name], right, left)
+        return _comparison(MIRRORED[name], right, left)
     # A text may stand for a date, whose order is not that of the text.
     is_known = isinstance(second, Decimal) or (second is not None and name in ("==", "!="))
     return _Test(left.text, name, second) if isinstance(left, tree.Name) and is_known else None
@@ -93,6 +102,43 @@ def _condition(written: tree.Expression) -> _Condition:
     return None
 
 
+def _as_number(value: Any) -> Decimal | None:
+    """A number that sorts as the value does."""
+    if isinstance(value, datetime):
+        return Decimal((value - datetime.min) // timedelta.resolution)
+    if isinstance(value, date):
+        return Decimal(value.toordinal())
+    return Decimal(value) if type(value) in (int, float, Decimal) and Decimal(value).is_finite() else None
+
+
+def _typed_comparison(name: str, left: Expression, right: Expression) -> _Condition:
+    if isinstance(left, Literal):
+        name, left, right = MIRRORED[name], right, left
+    if not isinstance(right, Literal) or not columns_in(left):
+        return None
+    if (number := _as_number(right.value)) is not None:
+        return _Test(left, name, number)
+    return _Test(left, name, right.value) if isinstance(right.value, str | bool) and name in ("==", "!=") else None
+
+
+def _typed_condition(condition: Expression) -> _Condition:
+    """As `_condition`, for the plan. A lone literal decides nothing, since it may be a stage's argument."""
+    match condition:
+        case And(operands) | Or(operands):
+            return _Logic("and" if isinstance(condition, And) else "or", list(map(_typed_condition, operands)))
+        case Call(function, (operand,)) if function.name == "not":
+            return _Logic("not", [_typed_condition(operand)])
+        case Call(function, (value,)) if function.name == "is null":
+            return _Test(value, "is null") if columns_in(value) else None
+        case Call(function, (value, low, high)) if function.name == "between":
+            return _Logic("and", [_typed_comparison(">=", value, low), _typed_comparison("<=", value, high)])
+        case Call(function, (value, *items)) if function.name == "in" and items:
+            return _Logic("or", [_typed_comparison("==", value, item) for item in items])
+        case Call(function, (left, right)) if function.name in _COMPARISONS:
+            return _typed_comparison(function.name, left, right)
+    return _Test(condition, "==", True) if columns_in(condition) else None
+
+
 def _tests(condition: _Condition) -> Iterator[_Test]:
     if isinstance(condition, _Test):
         yield condition
@@ -101,7 +147,7 @@ def _tests(condition: _Condition) -> Iterator[_Test]:
             yield from _tests(part)
 
 
-def _outcomes(condition: _Condition, name: str | None, value: Any) -> set[bool | None]:
+def _outcomes(condition: _Condition, name: Hashable, value: Any) -> set[bool | None]:
     """What the condition may come to when `name` has this value."""
     if isinstance(condition, bool):
         return {condition}
@@ -135,37 +181,90 @@ def _telling_values(written: set[Any]) -> list[Any]:
     return [Decimal("-inf"), *numbers, *halfway, Decimal("inf")]
 
 
+def _possible_outcomes(condition: _Condition, name: Hashable) -> set[bool | None]:
+    """What the condition may come to when `name` is not null."""
+    tests = list(_tests(condition))
+    literals = {test.value for test in tests if test.name == name and test.value is not None}
+    if len(tests) > _MOST_CASES or len(set(map(type, literals))) > 1:
+        return {True, False, None}
+    return {outcome for value in _telling_values(literals) for outcome in _outcomes(condition, name, value)}
+
+
+def _is_never_true(condition: _Condition, name: Hashable) -> bool:
+    return True not in _possible_outcomes(condition, name) | _outcomes(condition, name, None)
+
+
 def _constant_outcome(condition: _Condition) -> str | None:
     tests = list(_tests(condition))
     for name in [None, *dict.fromkeys(test.name for test in tests)] if len(tests) <= _MOST_CASES else ():
-        own = [test for test in tests if test.name == name]
-        literals = {test.value for test in own if test.value is not None}
-        if len(set(map(type, literals))) > 1:
-            continue
-        known = {outcome for value in _telling_values(literals) for outcome in _outcomes(condition, name, value)}
+        known = _possible_outcomes(condition, name)
         with_null = known | _outcomes(condition, name, None)
         if True not in with_null:
-            return "is never true, so it drops every row"
+            return _NEVER_TRUE
         if with_null == {True}:
             return "is always true"
-        if known == {True} and all(test.operator != "is null" for test in own):
+        if known == {True} and all(test.operator != "is null" for test in tests if test.name == name):
             return f"is always true, unless `{name}` is null"
     return None
+
+
+# For each value, the latest filters that a node's rows have passed and that test it.
+_Passed = dict[Hashable, tuple[tuple[Span, _Condition], ...]]
+
+
+def _contradiction(step: Filter, passed: _Passed) -> str | None:
+    """Why no row can pass the filter. Unless there is a reason, it joins `passed`."""
+    span, condition = step.origin.span, None if impure_call(step.condition) else _typed_condition(step.condition)
+    tests = list(_tests(condition))
+    names = dict.fromkeys(test.name for test in tests) if len(tests) <= _MOST_CASES else {}
+    for name in names:
+        together = [condition]
+        if _is_never_true(condition, name):
+            return _NEVER_TRUE
+        for place, earlier in reversed(passed.get(name, ())):
+            together.append(earlier)
+            if _is_never_true(_Logic("and", together), name):
+                return f"contradicts the one {seen_from(span, place)}, so together they drop every row"
+    passed.update((name, (*passed.get(name, ()), (span, condition))[-_MOST_EARLIER:]) for name in names)
+    return None
+
+
+def _contradictions(subject: Subject, written: dict[Span, tree.Filter]) -> Iterator[tuple[Span, list[Diagnostic]]]:
+    """Each use of these filters. A column keeps its id for as long as it keeps its values, but for `else both`."""
+    passed: dict[int, _Passed] = {}
+    for node in subject.plan.nodes:
+        has_new_rows = not node.inputs or (isinstance(node, Join | ConditionalJoin) and node.miss == "both")
+        passed[node.id] = {} if has_new_rows else dict(passed[node.inputs[0]])
+        for step in steps_of(node):
+            if not isinstance(step, Filter):
+                continue
+            reason, span = _contradiction(step, passed[node.id]), step.origin.span
+            if span in written:
+                yield span, [_finding(written[span], reason)] if reason else []
+
+
+def _finding(step: tree.Filter, outcome: str) -> Diagnostic:
+    return Diagnostic(step.condition.span, f"this filter {outcome}", "correct the condition, or remove it")
 
 
 @rule("W001")
 def constant_filter(subject: Subject) -> Iterator[Diagnostic]:
     """A filter is always true or never true.
 
-    The usual causes are `and` in place of `or`, `or` in place of `and`, and bounds in the wrong order.
+    The usual causes are `and` in place of `or`, `or` in place of `and`, and bounds in the wrong order. A filter that
+    contradicts those that its rows have passed, in any earlier phase, is never true either.
 
     ```fold
     read csv("ems.csv") { type: text } -> map { filter type == "PTP" and type == "ETH" } -> print
     ```
     """
+    others = {}
     for step in subject.written(tree.Filter):
         if outcome := _constant_outcome(_condition(step.condition)):
-            yield Diagnostic(step.condition.span, f"this filter {outcome}", "correct the condition, or remove it")
+            yield _finding(step, outcome)
+        else:
+            others[step.span] = step
+    yield from in_every_use(_contradictions(subject, others))
 
 
 def _is_null(written: tree.Expression) -> bool:
@@ -186,7 +285,10 @@ def null_comparison(subject: Subject) -> Iterator[Diagnostic]:
     for operation in subject.written(tree.Operation):
         match operation:
             case tree.Operation(span, name, operands) if name in _COMPARISONS and any(map(_is_null, operands)):
-                fix = "write `is null`" if name == "==" else "write `is not null`"
-                yield Diagnostic(span, f"`{name} null` is never true", fix)
+                test, (value, null) = "is null" if name == "==" else "is not null", operands
+                rest = Span(span.file, value.span.end_line, value.span.end_column, span.end_line, span.end_column)
+                is_sure = _is_null(null) and subject.text_of(rest).split() in (["==", "null"], ["!=", "null"])
+                fix = (Edit(rest, f" {test}"),) if is_sure else ()
+                yield Diagnostic(span, f"`{name} null` is never true", f"write `{test}`", fix)
             case tree.Operation(span, "in", (_, tree.Operation(_, "list", items))) if any(map(_is_null, items)):
                 yield Diagnostic(span, "a `null` in this list matches nothing", "test for it apart, with `is null`")

@@ -1,12 +1,56 @@
+"""The paths of inputs and outputs."""
+
 import posixpath
+import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, product
+from typing import NamedTuple
 
 from foldc.model.formats import Format
 from foldc.model.path_templates import TEMPLATE_TOKEN
+from foldc.plan.nodes import Plan, Sink, Source
+from foldc.runtime.io.formats.streams import COMPRESSION_SUFFIXES
+from foldc.runtime.io.storage.names import PathName, would_read
 from foldc.runtime.io.tables.protocol import TableFormat
-from foldc.source import Diagnostic
-from foldc.tools.lint.rule import Subject, rule
+from foldc.source import Diagnostic, Span
+from foldc.tools.lint.rule import Subject, rule, seen_from
+
+_JSON, _ANY_TEXT = ("jsonl", "json"), ("lines", "files")
+# The formats that suit each extension, the usual one first.
+_FORMATS_FOR = {
+    **dict.fromkeys((".csv", ".tsv"), ("csv", *_ANY_TEXT)),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), (*_JSON, *_ANY_TEXT)),
+    **dict.fromkeys((".parquet", ".pq"), ("parquet",)),
+    **dict.fromkeys((".sqlite", ".sqlite3"), ("sqlite",)),
+    ".xlsx": ("xlsx",),
+}
+# A path that does not start from the pipeline's folder, or that may not.
+_ANCHORED = re.compile(r"\{.*|~|.*:|")
+
+
+def _filled(plan: Plan, template: str) -> str:
+    """The template with the params that have defaults."""
+    defaults = {each.name: each.default for each in plan.parameters if each.default is not None}
+    return TEMPLATE_TOKEN.sub(lambda token: defaults.get(token[1], token[0]), template)
+
+
+def _names_in(plan: Plan, template: str) -> list[str]:
+    path = posixpath.normpath(_filled(plan, template))
+    return [] if path == "." else path.split("/")
+
+
+class _Written(NamedTuple):
+    span: Span
+    template: str
+    # None for a `rejects` file.
+    format: Format | None = None
+    bins: tuple[str, ...] = ()
+
+
+def _written(plan: Plan) -> list[_Written]:
+    outputs = [_Written(sink.origin.span, sink.spec.path, sink.spec.format, sink.spec.bins) for sink in plan.sinks]
+    rejects = [_Written(read.origin.span, read.spec.rejects or "") for read in plan.sources]
+    return [each for each in (*outputs, *rejects) if each.template]
 
 
 @rule("W006")
@@ -23,23 +67,80 @@ def outputs_overlap(subject: Subject) -> Iterator[Diagnostic]:
     ```
     """
     plan = subject.plan
-    defaults = {each.name: each.default for each in plan.parameters if each.default is not None}
 
-    def filled(template: str) -> str:
-        return TEMPLATE_TOKEN.sub(lambda token: defaults.get(token[1], token[0]), template)
-
-    def names_in(template: str, format: Format | None = None) -> list[str]:
-        path = posixpath.normpath(filled(template))
+    def identity(template: str, format: Format | None) -> list[str]:
+        names = _names_in(plan, template) or ["."]
         if not isinstance(format, TableFormat):
-            return path.split("/")
+            return names
         # Such as its sheet or its catalog, whose case does not count.
-        table = path, [filled(text).casefold() for text in format.templates.values()]
-        return [*(path.split("/") if format.is_path(path) else [""]), f"{format.name} {table}"]
+        table = names, [_filled(plan, text).casefold() for text in format.templates.values()]
+        return [*(names if format.is_path("/".join(names)) else [""]), f"{format.name} {table}"]
 
-    written = [(names_in(sink.spec.path, sink.spec.format), sink.origin.span) for sink in plan.sinks if sink.spec.path]
-    written += [(names_in(read.spec.rejects), read.origin.span) for read in plan.sources if read.spec.rejects]
+    written = [(identity(each.template, each.format), each.span) for each in _written(plan)]
     for (outer, other), (inner, span) in pairwise(sorted(written)):
         if inner[: len(outer)] == outer:
             relation = "the same path as" if inner == outer else "a path inside that of"
             message = f"this output has {relation} the one on line {other.line}"
             yield Diagnostic(span, message, "give each a path of its own, or write them as one with `union`")
+
+
+def _overwrites(plan: Plan, output: _Written, read: Source) -> bool:
+    """As the run decides it, but from the paths alone."""
+    ends = ((output.template, output.format), (read.spec.path, read.spec.format))
+    if not all(path and (not format or format.is_path(_filled(plan, path))) for path, format in ends):
+        return False
+    ours, theirs = (_names_in(plan, path) for path, _ in ends)
+    if ours[:1] != theirs[:1] and any(names and _ANCHORED.fullmatch(names[0]) for names in (ours, theirs)):
+        return False
+    if read.spec.format.is_table and ours == theirs and type(output.format) is type(read.spec.format):
+        return False
+    part = []
+    if output.format and output.format.has_path and not posixpath.splitext(_filled(plan, output.template))[1]:
+        part = [*(f"{name}=" for name in output.bins), f"part-0{output.format.extension}"]
+    holds_input = theirs[: len(ours)] == ours and ".." not in theirs[len(ours) :]
+    return holds_input or would_read([PathName(name, name) for name in theirs], [*ours, *part])
+
+
+@rule("W015")
+def output_over_input(subject: Subject) -> Iterator[Diagnostic]:
+    """An output would replace an input, or lies where an input's folder or glob would find it.
+
+    The run would be refused. Params are taken at their defaults. A table may be both read and written.
+
+    ```fold
+    read csv("data/*.csv") { amount: int } -> map { filter amount > 100 } -> write csv("data/large.csv")
+    ```
+    """
+    plan = subject.checked.everything
+    for output, read in product(_written(subject.plan), plan.sources):
+        if _overwrites(plan, output, read):
+            noun, where = "output" if output.format else "`rejects` file", seen_from(output.span, read.origin.span)
+            yield Diagnostic(output.span, f"this {noun} overlaps the input {where}", "write it to another place")
+
+
+def _extension(path: str) -> str:
+    stem, extension = posixpath.splitext(path.lower())
+    return posixpath.splitext(stem)[1] if extension in COMPRESSION_SUFFIXES else extension
+
+
+@rule("W014")
+def wrong_extension(subject: Subject) -> Iterator[Diagnostic]:
+    """A file's extension is that of another format.
+
+    The format alone decides what is read or written. `lines` and `files` suit any text, and the two JSON formats suit
+    each other's names. A `.tsv` that is written with commas counts too.
+
+    ```fold
+    read csv("orders.csv") { amount: int } -> write csv("copy.parquet")
+    ```
+    """
+    known = {name for names in _FORMATS_FOR.values() for name in names}
+    for end in (*subject.plan.sources, *subject.plan.sinks):
+        format, extension = end.spec.format, _extension(_filled(subject.plan, end.spec.path))
+        suitable = _FORMATS_FOR.get(extension)
+        if suitable and format.name in known and format.name not in suitable:
+            usual = "json" if extension == ".json" and isinstance(end, Source) else suitable[0]
+            message = f"this is `{format.name}`, but the path ends in `{extension}`"
+            yield Diagnostic(end.origin.span, message, f"write `{usual}(...)`, or change the extension")
+        elif extension == ".tsv" and isinstance(end, Sink) and format.delimiter == ",":
+            yield Diagnostic(end.origin.span, "this writes commas to a `.tsv` file", r'add `separator = "\t"`')

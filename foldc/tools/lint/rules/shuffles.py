@@ -2,15 +2,26 @@
 
 from collections.abc import Iterator
 
+from foldc.functions.catalog import AGGREGATORS
+from foldc.functions.site import holds
 from foldc.plan.dataflow import needed_from_inputs
 from foldc.plan.expressions import Ref
-from foldc.plan.nodes import ConditionalJoin, Join, Reduce, Source, Window
+from foldc.plan.nodes import ConditionalJoin, Join, Plan, Reduce, Source, Window
 from foldc.plan.ranges import ranges_of
 from foldc.plan.steps import Aggregate, Take
-from foldc.plan.uniqueness import is_unique_on, matches_at_most_once
+from foldc.plan.uniqueness import KnownKeys, is_unique_on, matches_at_most_once
 from foldc.source import Diagnostic
 from foldc.syntax.suggestions import quoted
-from foldc.tools.lint.rule import Subject, rule
+from foldc.tools.lint.cardinality import known_keys, most_rows
+from foldc.tools.lint.rule import Subject, in_every_use, rule
+
+# The most rows for which a lookup table is advised.
+_SMALL_TABLE = 10_000
+
+
+def _has_no_ties(plan: Plan, window: Window, keys: KnownKeys) -> bool:
+    sorted_by = (*map(Ref, window.keys), *(key.value for key in window.order))
+    return is_unique_on(plan.by_id, plan.by_id[window.inputs[0]], sorted_by, keys)
 
 
 @rule("W004")
@@ -18,8 +29,8 @@ def take_may_tie(subject: Subject) -> Iterator[Diagnostic]:
     """`take` may cut between rows that tie.
 
     Ties are broken by the columns that were read, so the result repeats from run to run, but it may not be the row
-    that you mean. A second sort key counts as a tie-break, and so does an order that includes the keys of an earlier
-    `reduce`.
+    that you mean. A second sort key counts as a tie-break, and so do keys and an order that are known to be unique:
+    from an `assert { unique ... }`, or an earlier `reduce`, `take 1` or `row_number`.
 
     ```fold
     read csv("scores.csv") { team: text, player: text, score: int }
@@ -27,17 +38,48 @@ def take_may_tie(subject: Subject) -> Iterator[Diagnostic]:
       -> print
     ```
     """
-    plan = subject.plan
+    plan, keys = subject.plan, known_keys(subject.plan)
     for window in plan.nodes:
         if not isinstance(window, Window) or not window.ties or len(window.order) > 1:
             continue
-        sorted_by = (*map(Ref, window.keys), *(key.value for key in window.order))
-        if is_unique_on(plan.by_id, plan.by_id[window.inputs[0]], sorted_by):
+        if _has_no_ties(plan, window, keys):
             continue
         ties = quoted(column.name for column in window.ties)
         for take in [step for step in window.steps if isinstance(step, Take)][:1]:
             message = f"rows may tie in this order, and then `take` chooses by {ties}"
             yield Diagnostic(take.origin.span, message, "add a column that breaks ties to `order by`")
+
+
+def _unordered(subject: Subject, window: Window, keys: KnownKeys) -> Iterator[Diagnostic]:
+    # The window's own span is that of a hidden row number.
+    steps = [step for step in window.steps if isinstance(step, Aggregate) and step.origin.span != window.origin.span]
+    ordered = [step for step in steps if step.frame or AGGREGATORS[step.function].needs_window]
+    for step in [step for step in ordered if step.compares_rows or window.ties][:1]:
+        if step.compares_rows:
+            outcome = "all its rows tie"
+        elif _has_no_ties(subject.plan, window, keys):
+            return
+        else:
+            outcome = f"its rows are sorted by {quoted(column.name for column in window.ties)}, not as they were read"
+        yield Diagnostic(step.origin.span, f"this window has no `order by`, so {outcome}", "add `order by`")
+
+
+@rule("W013")
+def missing_order(subject: Subject) -> Iterator[Diagnostic]:
+    """A window function depends on the order of rows, and its window has no `order by`.
+
+    The rows are then sorted by the columns that were read, and are not in the order of the file. For a rank they all
+    tie. Numbering rows that differ in nothing else is not reported.
+
+    ```fold
+    read csv("prices.csv") { item: text, price: int, day: date }
+      -> window by item { set change = price - previous(price) }
+      -> print
+    ```
+    """
+    windows = [node for node in subject.plan.nodes if isinstance(node, Window) and not node.order]
+    keys = known_keys(subject.plan) if windows else {}
+    return in_every_use((window.origin.span, _unordered(subject, window, keys)) for window in windows)
 
 
 @rule("W007")
@@ -62,24 +104,30 @@ def missing_by(subject: Subject) -> Iterator[Diagnostic]:
 
 @rule("P003")
 def join_could_be_lookup(subject: Subject) -> Iterator[Diagnostic]:
-    """A join's other side has one row for each key.
+    """A join's other side is small, and has one row for each key.
 
-    `lookup` then gives the same rows, and needs no shuffle. It holds that side in memory, so keep the join, with
-    `# noqa: P003`, if the side is too large for that.
+    `lookup` then gives the same rows with no shuffle, at the cost of holding that side in the memory of every task. A
+    side is small if the pipeline shows that it has at most 10,000 rows, none with a list: it is written as `rows`, cut
+    by a `take`, or grouped by keys with few values.
 
     ```fold
-    orders = read csv("orders.csv") { customer: text, amount: int }
-    totals = orders -> reduce by customer { total = sum(amount) }
-    orders -> join totals on customer else drop -> print
+    orders = read csv("orders.csv") { day: date, amount: int } -> map { set month = month(day) }
+    totals = orders -> reduce by month { total = sum(amount) }
+    orders -> join totals on month else drop -> print
     ```
     """
     plan = subject.plan
-    for join in plan.nodes:
-        if not isinstance(join, Join) or join.miss == "both" or subject.in_stage(join.origin.span):
-            continue
-        if matches_at_most_once(plan.by_id, join):
-            hint = f"if it fits in memory, write `map {{ lookup ... else {join.miss} }}`, which needs no shuffle"
-            yield Diagnostic(join.origin.span, "the other side of this join has one row for each key", hint)
+    joins = [node for node in plan.nodes if isinstance(node, Join) and node.miss != "both"]
+    if not joins:
+        return
+    keys, sizes = known_keys(plan), most_rows(plan, subject.definitions)
+    for join in joins:
+        rows = sizes[join.inputs[1]]
+        is_small = rows <= _SMALL_TABLE and not any(holds(column.type, "list") for column, _ in join.added)
+        if is_small and not subject.in_stage(join.origin.span) and matches_at_most_once(plan.by_id, join, keys):
+            message = f"the other side of this join has one row for each key, and at most {rows:,.0f} in all"
+            hint = f"`map {{ lookup ... else {join.miss} }}` needs no shuffle, but holds them in each task's memory"
+            yield Diagnostic(join.origin.span, message, hint)
 
 
 def _takes_first(window: Window) -> bool:

@@ -1,8 +1,7 @@
 """Things that are defined and never used."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from foldc.check.scope import StageParam
 from foldc.plan.dataflow import is_needed, live_columns, steps_of
 from foldc.plan.expressions import columns_in
 from foldc.plan.steps import expressions_of
@@ -13,16 +12,6 @@ from foldc.tools.lint.rule import Subject, parts_of, rule
 
 def _is_unused(subject: Subject, name: tree.Name) -> bool:
     return name.span not in subject.checked.scope.state.used
-
-
-def _is_library(subject: Subject) -> bool:
-    return not subject.plan.sinks
-
-
-def _offers_stages(subject: Subject) -> bool:
-    """Whether another file, or `--set`, may pick any of the file's stages."""
-    stages = subject.checked.scope.stages.values()
-    return _is_library(subject) or any(isinstance(stage.definition, StageParam) for stage in stages)
 
 
 @rule("U001")
@@ -38,7 +27,7 @@ def unused_dataset(subject: Subject) -> Iterator[Diagnostic]:
     orders -> print
     ```
     """
-    for chain in () if _is_library(subject) else subject.written(tree.Chain):
+    for chain in () if subject.is_library else subject.written(tree.Chain):
         if chain.name and _is_unused(subject, chain.name):
             yield Diagnostic(chain.name.span, f"nothing uses dataset `{chain.name.text}`", "write it out, or remove it")
 
@@ -55,7 +44,7 @@ def unused_stage(subject: Subject) -> Iterator[Diagnostic]:
     read csv("orders.csv") { amount: int } -> print
     ```
     """
-    for stage in () if _offers_stages(subject) else subject.written(tree.Stage):
+    for stage in () if subject.offers_stages else subject.written(tree.Stage):
         if _is_unused(subject, stage.name):
             name = stage.name.text
             yield Diagnostic(stage.name.span, f"nothing uses stage `{name}`", f"add `-> {name}`, or remove it")
@@ -92,7 +81,7 @@ def unused_import(subject: Subject) -> Iterator[Diagnostic]:
         name = imported.name
         stage = subject.checked.scope.stages.get(name.text)
         is_stage = stage is not None and stage.span == name.span
-        if _is_unused(subject, name) and not (is_stage and _offers_stages(subject)):
+        if _is_unused(subject, name) and not (is_stage and subject.offers_stages):
             yield Diagnostic(name.span, f"nothing uses `{name.text}`", "remove it from the import")
 
 
@@ -140,6 +129,20 @@ def unused_definition(subject: Subject) -> Iterator[Diagnostic]:
     read csv("orders.csv") { amount: int } -> print
     ```
     """
-    for each in () if _is_library(subject) else subject.statements:
+    for each in () if subject.is_library else subject.statements:
         if isinstance(each, tree.Alias | tree.Fn) and _is_unused(subject, each.name):
             yield Diagnostic(each.name.span, f"nothing uses `{each.name.text}`", "use it, or remove it")
+
+
+@rule("U007")
+def unused_noqa(subject: Subject) -> Iterable[Diagnostic]:
+    """A `# noqa` accepts no finding.
+
+    It would hide the next real one on its line. The rules that it names are tried even if they are ignored. Not
+    reported: a limit that is not set, and a library or a file with a `stage` param, whose findings depend on its use.
+
+    ```fold
+    read csv("orders.csv") { amount: int } -> map { filter amount > 100 } -> print  # noqa: W001
+    ```
+    """
+    return ()  # The linter reports it, once it has the findings of the other rules.
