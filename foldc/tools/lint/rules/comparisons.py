@@ -20,6 +20,7 @@ from foldc.tools.lint.values import Definitions, Producer, bounds_of, function_o
 
 _EQUALITIES = ("==", "!=", "in", "is distinct")
 _SEARCHES = ("contains", "starts_with", "ends_with")
+_RELATIONS = {"==": "equals", "<": "is below", ">": "is above", "<=": "is at most", ">=": "is at least"}
 # The case of all the letters that each function gives.
 _CASES = {"lower": "lower", "upper": "upper", "md5": "lower", "sha256": "lower"}
 # These give pieces of their first argument.
@@ -82,11 +83,10 @@ def _wrong_case(definitions: Definitions, test: _Test) -> str | None:
     """`lower` or `upper`, if all the value's letters have that case and some of the literal's have the other."""
     if not isinstance(test.literal.value, str) or test.operator not in ("==", *_SEARCHES):
         return None
-    producers = definitions.producers(test.value, through=_CUTTING)
-    match list({_CASES.get(function_of(producer) or "") for producer in producers}):
-        case [str(case)] if apply(case, [test.literal]) != test.literal:
-            return case
-    return None
+    cases = (_CASES.get(function_of(each) or "") for each in definitions.producers(test.value, through=_CUTTING))
+    case = next(cases, None)
+    is_wrong = case and apply(case, [test.literal]) != test.literal and all(other == case for other in cases)
+    return case if is_wrong else None
 
 
 def _unmet(subject: Subject, written: WrittenCall) -> Iterator[Diagnostic]:
@@ -101,10 +101,9 @@ def _unmet(subject: Subject, written: WrittenCall) -> Iterator[Diagnostic]:
             fix = (Edit(span, right),) if isinstance(test.written_literal, tree.String) else ()
             yield Diagnostic(span, f"{shown} matches nothing, since the text is in {case} case", f"write {right}", fix)
             continue
-        reasons = [_obstacle(producer, test) for producer in subject.definitions.producers(test.value)]
-        if reasons and all(reasons):
-            relation = {"==": "equals", "<": "is below", ">": "is above", "<=": "is at most", ">=": "is at least"}
-            message = f"no value {relation[test.operator]} {shown}: {reasons[0]}"
+        reasons = (_obstacle(producer, test) for producer in subject.definitions.producers(test.value))
+        if (reason := next(reasons, None)) and all(reasons):
+            message = f"no value {_RELATIONS[test.operator]} {shown}: {reason}"
             yield Diagnostic(span, message, "correct the comparison, or remove it")
 
 

@@ -181,23 +181,24 @@ def _telling_values(written: set[Any]) -> list[Any]:
     return [Decimal("-inf"), *numbers, *halfway, Decimal("inf")]
 
 
-def _possible_outcomes(condition: _Condition, name: Hashable) -> set[bool | None]:
-    """What the condition may come to when `name` is not null."""
+def _possible_outcomes(condition: _Condition, name: Hashable) -> Iterator[bool | None]:
+    """What the condition may come to when `name` is not null, with repeats."""
     tests = list(_tests(condition))
     literals = {test.value for test in tests if test.name == name and test.value is not None}
     if len(tests) > _MOST_CASES or len(set(map(type, literals))) > 1:
-        return {True, False, None}
-    return {outcome for value in _telling_values(literals) for outcome in _outcomes(condition, name, value)}
+        return iter((True, False, None))
+    return (outcome for value in _telling_values(literals) for outcome in _outcomes(condition, name, value))
 
 
-def _is_never_true(condition: _Condition, name: Hashable) -> bool:
-    return True not in _possible_outcomes(condition, name) | _outcomes(condition, name, None)
+def _is_never_true(conditions: Sequence[_Condition], name: Hashable) -> bool:
+    together = _Logic("and", conditions)
+    return True not in _possible_outcomes(together, name) and True not in _outcomes(together, name, None)
 
 
 def _constant_outcome(condition: _Condition) -> str | None:
     tests = list(_tests(condition))
     for name in [None, *dict.fromkeys(test.name for test in tests)] if len(tests) <= _MOST_CASES else ():
-        known = _possible_outcomes(condition, name)
+        known = set(_possible_outcomes(condition, name))
         with_null = known | _outcomes(condition, name, None)
         if True not in with_null:
             return _NEVER_TRUE
@@ -219,11 +220,11 @@ def _contradiction(step: Filter, passed: _Passed) -> str | None:
     names = dict.fromkeys(test.name for test in tests) if len(tests) <= _MOST_CASES else {}
     for name in names:
         together = [condition]
-        if _is_never_true(condition, name):
+        if _is_never_true(together, name):
             return _NEVER_TRUE
         for place, earlier in reversed(passed.get(name, ())):
             together.append(earlier)
-            if _is_never_true(_Logic("and", together), name):
+            if _is_never_true(together, name):
                 return f"contradicts the one {seen_from(span, place)}, so together they drop every row"
     passed.update((name, (*passed.get(name, ()), (span, condition))[-_MOST_EARLIER:]) for name in names)
     return None

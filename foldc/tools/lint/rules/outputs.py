@@ -135,7 +135,8 @@ def wrong_extension(subject: Subject) -> Iterator[Diagnostic]:
     ```
     """
     known = {name for names in _FORMATS_FOR.values() for name in names}
-    for end in (*subject.plan.sources, *subject.plan.sinks):
+    ends: list[Source | Sink] = [*subject.plan.sources, *subject.plan.sinks]
+    for end in ends:
         format, extension = end.spec.format, _extension(_filled(subject.plan, end.spec.path))
         suitable = _FORMATS_FOR.get(extension)
         if suitable and format.name in known and format.name not in suitable:
