@@ -1,6 +1,6 @@
 """Grouping a plan's nodes into jobs of the shape [MAP+ / REDUCE MAP*]."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from graphlib import TopologicalSorter
 from heapq import heappop, heappush
 
@@ -47,17 +47,6 @@ def _dependencies(plan: Plan, node: Node) -> Iterator[tuple[int, bool]]:
             yield rows.id, True
 
 
-def _reachable(start: int, edges: Iterable[tuple[int, int]]) -> set[int]:
-    following: dict[int, list[int]] = {}
-    for before, after in edges:
-        following.setdefault(before, []).append(after)
-    found, pending = set(), [start]
-    while pending:
-        found.add(node := pending.pop())
-        pending += following.pop(node, ())
-    return found
-
-
 class _Grouping:
     """Disjoint sets of nodes, each of which becomes a job."""
 
@@ -95,6 +84,8 @@ class _Grouping:
 
     def share(self, scan: Node) -> None:
         """Put into the scan's job every branch that does not wait for that job to finish."""
+        import networkx  # Slow to import, and most pipelines have no shared scan.
+
         branches = [node for node in self.plan.consumers[scan.id] if not isinstance(node, Table)]
         if isinstance(scan, Source):
             order = self.in_order()
@@ -102,8 +93,11 @@ class _Grouping:
             self.leader[scan.id] = self.find(first.id)
         for branch in branches:
             ours, theirs = self.find(scan.id), self.find(branch.id)
-            waits = ((start, end) for start, end, rows in self.edges() if (start, end, rows) != (ours, theirs, scan.id))
-            if theirs not in _reachable(ours, waits):
+            waits = networkx.DiGraph(
+                [(start, end) for start, end, rows in self.edges() if (start, end, rows) != (ours, theirs, scan.id)]
+            )
+            waits.add_nodes_from((ours, theirs))
+            if not networkx.has_path(waits, ours, theirs):
                 self.unite(ours, theirs)
 
     def in_order(self) -> list[int]:
