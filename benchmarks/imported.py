@@ -11,7 +11,7 @@ import foldc
 from benchmarks.direct_sql import direct_command, same_rows
 from benchmarks.timing import print_heading, print_row, timed
 from foldc.tools.importer.importing import import_sql
-from foldc.tools.importer.sources import Warehouse
+from foldc.tools.importer.tables.sources import Warehouse
 
 
 class Race(NamedTuple):

@@ -3,7 +3,7 @@
 from foldc.syntax.format import format_source
 from foldc.tools.importer.checking import check
 from foldc.tools.importer.importing import import_sql
-from foldc.tools.importer.sources import Warehouse
+from foldc.tools.importer.tables.sources import Warehouse
 
 
 def save(folder, files):

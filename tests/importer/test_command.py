@@ -8,7 +8,6 @@ import pytest
 from foldc.check import check_text
 from foldc.model.errors import JobError
 from foldc.tools.cli.main import main
-from foldc.tools.importer.history import Selected
 from tests.importer.scripts import differences, imported, save
 
 SQL = "-- Größe\nSELECT k, sum(x) AS s\nFROM t GROUP BY k;\n"
@@ -93,9 +92,7 @@ def test_ties_and_last_digits_are_no_difference(folder):
 
 def test_check_lets_the_sql_write_no_file(folder):
     result = imported(folder, SQL, data=folder / "data")
-    history = result.script.catalog.history
-    assert isinstance(history[-1], Selected)
-    history[-1] = history[-1]._replace(text=f"COPY t TO '{folder}/copy.csv'")
+    result = replace(result, outputs=[result.outputs[0]._replace(text=f"COPY t TO '{folder}/copy.csv'")])
     with pytest.raises(JobError, match=r"DuckDB cannot run the SQL.*Permission"):
         differences(result)
     assert not (folder / "copy.csv").exists()

@@ -9,7 +9,7 @@ from foldc.model.errors import JobError
 from foldc.runtime.driver.assertions import AssertionFailed
 from foldc.source import CompileError
 from foldc.tools.importer.dbt import import_project
-from foldc.tools.importer.sources import Warehouse
+from foldc.tools.importer.tables.sources import Warehouse
 from tests.importer.scripts import differences, save
 from tests.support import run_pipeline
 

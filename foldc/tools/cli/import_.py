@@ -16,7 +16,7 @@ from foldc.targets import TARGETS
 from foldc.tools.cli.new_files import check_encoding_name, refuse_existing, write_new
 from foldc.tools.importer.dbt import import_project, is_project
 from foldc.tools.importer.importing import Imported, import_sql
-from foldc.tools.importer.sources import Warehouse
+from foldc.tools.importer.tables.sources import Warehouse
 from foldc.tools.importer.values import DIALECTS
 
 

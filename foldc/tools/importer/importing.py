@@ -16,13 +16,14 @@ from foldc.model.wording import shown_path
 from foldc.runtime.io.storage.names import is_within
 from foldc.source import CompileError
 from foldc.syntax.suggestions import quoted
-from foldc.tools.importer.catalog import Table
-from foldc.tools.importer.history import TableName
-from foldc.tools.importer.parsing import Statement, read_sql, statements_in
 from foldc.tools.importer.refusals import Refusal
 from foldc.tools.importer.relations import Relation, Write
-from foldc.tools.importer.script import Script
-from foldc.tools.importer.sources import Warehouse
+from foldc.tools.importer.statements.outputs import Output, all_outputs
+from foldc.tools.importer.statements.parsing import Statement, read_sql, statements_in
+from foldc.tools.importer.statements.script import Script
+from foldc.tools.importer.tables.catalog import CatalogEntry
+from foldc.tools.importer.tables.history import TableName
+from foldc.tools.importer.tables.sources import Warehouse
 from foldc.tools.importer.values import DIALECTS
 from foldc.tools.importer.writing import OUT_FOLDER, pipeline_text
 from foldc.tools.init.data import Data
@@ -34,7 +35,7 @@ class Imported:
     checked: Checked
     script: Script
     # In the order of the pipeline's own.
-    outputs: Sequence[Write]
+    outputs: Sequence[Output]
 
 
 @contextmanager
@@ -92,14 +93,14 @@ def _run(script: Script, statement: Statement, spoilt: set[str]) -> None:
             spoilt -= made
 
 
-def _is_step(table: Table) -> bool:
+def _is_step(table: CatalogEntry) -> bool:
     """Whether the script makes it only for later statements to read."""
     return table.is_created and table.is_read and not (table.declaration.is_external or table.declaration.partitions)
 
 
 def kept_tables(script: Script, keep: Collection[str]) -> Iterator[TableName]:
     """Those that `--keep` names."""
-    made = [name for name, table in script.catalog.tables.items() if table and table.is_written]
+    made = script.catalog.written_tables()
     for wish in keep:
         if not (names := [name for name in made if wish.lower() in (name.name.lower(), str(name).lower())]):
             raise UsageError(f"--keep {wish}: the SQL leaves no table or view of that name")
@@ -107,7 +108,7 @@ def kept_tables(script: Script, keep: Collection[str]) -> Iterator[TableName]:
 
 
 def _stored_outputs(script: Script, keep: Collection[str]) -> list[TableName]:
-    tables = {name: table for name, table in script.catalog.tables.items() if table and table.is_written}
+    tables = script.catalog.written_tables()
     asked = set(kept_tables(script, keep))
     stored = [name for name, table in tables.items() if not (table.view or table.declaration.is_temporary)]
     if steps := [name for name in stored if _is_step(tables[name]) and name not in asked]:
@@ -119,14 +120,15 @@ def _stored_outputs(script: Script, keep: Collection[str]) -> list[TableName]:
 def written(script: Script, tables: Sequence[TableName], pipeline: Path, checks: Sequence[Relation] = ()) -> Imported:
     """Ends a script that is to write these tables."""
     try:
-        outputs = script.outputs(tables)
+        outputs = all_outputs(script.catalog, script.outputs, tables)
     except Refusal as refusal:
         raise JobError(f"a view that is an output cannot be read when the SQL ends: {refusal.message}") from None
     if not outputs:
         raise JobError("the SQL has no query, and makes no table or view")
-    _refuse_overlaps(script, outputs, pipeline)
+    writes = [output.write for output in outputs]
+    _refuse_overlaps(script, writes, pipeline)
     try:
-        text = pipeline_text([*checks, *outputs], script.catalog.sources, script.named, pipeline.parent)
+        text = pipeline_text([*checks, *writes], script.catalog.sources, script.named, pipeline.parent)
         return Imported(text, check_text(text, pipeline), script, outputs)
     except CompileError as error:
         first = error.diagnostics[0]

@@ -13,6 +13,7 @@ from foldc.plan.expressions import Column
 from foldc.tools.importer.terms import SortTerm, Term
 
 Assignment = tuple[Column, Term]
+Miss = Literal["drop", "null", "both", "semi", "anti"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +79,7 @@ class Join(Relation):
 
     # Left, then right.
     keys: tuple[tuple[Column, Column], ...]
-    miss: Literal["drop", "null", "both", "semi", "anti"]
+    miss: Miss
     condition: Term | None = None
     as_of: bool = False
 
@@ -163,3 +164,8 @@ class Query:
     order: tuple[SortTerm, ...] = ()
     limit: int | None = None
     offset: int = 0
+
+
+def upstream(relation: Relation) -> tuple[Relation, ...]:
+    """Its inputs, and the round of a `repeat`."""
+    return (*relation.inputs, relation.round) if isinstance(relation, Repeat) else relation.inputs

@@ -159,6 +159,6 @@ def can_name(name: str) -> bool:
 
 
 def string_literal(text: str) -> str:
-    escapes = {"\\": "\\\\", '"': '\\"', "\t": "\\t", "\n": "\\n", "\r": "\\r"}
-    escapes = {chr(code): f"\\x{code:02x}" for code in (*range(32), *range(0x7F, 0xA0))} | escapes
-    return '"' + "".join(escapes.get(letter, letter) for letter in text) + '"'
+    """The text in quotes, with an escape for each character that would not show."""
+    shown = (each if each.isprintable() and each != "\\" else each.encode("unicode_escape").decode() for each in text)
+    return '"' + "".join(shown).replace('"', '\\"') + '"'

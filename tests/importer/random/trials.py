@@ -13,7 +13,7 @@ from foldc.model.specs import Input
 from foldc.runtime.io.formats.rows import read_rows
 from foldc.source import CompileError
 from foldc.tools.importer.importing import import_sql
-from foldc.tools.importer.sources import Warehouse
+from foldc.tools.importer.tables.sources import Warehouse
 from tests.importer.random.queries import random_query
 from tests.importer.random.tables import NAMES, declaration, random_tables, save
 from tests.random.runners import as_read_back

@@ -8,16 +8,16 @@ from pathlib import Path
 from sqlglot import exp
 
 from foldc.model.errors import UsageError
-from foldc.tools.importer.catalog import Table
 from foldc.tools.importer.dbt.manifest import Manifest, Node, read_manifest
 from foldc.tools.importer.dbt.tests import Assertions
-from foldc.tools.importer.declarations import Declaration, DeclaredColumn
 from foldc.tools.importer.importing import Imported, kept_tables, refusals_at, written
-from foldc.tools.importer.parsing import Statement, statements_in
 from foldc.tools.importer.refusals import Refusal
 from foldc.tools.importer.relations import Relation
-from foldc.tools.importer.script import Script
-from foldc.tools.importer.sources import Warehouse
+from foldc.tools.importer.statements.parsing import Statement, statements_in
+from foldc.tools.importer.statements.script import Script
+from foldc.tools.importer.tables.catalog import CatalogEntry
+from foldc.tools.importer.tables.declarations import Declaration, DeclaredColumn
+from foldc.tools.importer.tables.sources import Warehouse
 from foldc.tools.importer.values import DIALECTS, column_type
 
 _ADAPTERS = {"databricks": "spark"}
@@ -37,10 +37,8 @@ def import_project(
             _add_seed(script, node)
         elif node.kind == "model" and node.relation:
             _add_model(script, node)
-    tables = script.catalog.tables
-    wanted = {name for name, table in tables.items() if table and not (table.view and table.is_read)}
-    wanted |= {*kept_tables(script, keep)}
-    stored = [name for name, table in tables.items() if table and table.is_written and name in wanted]
+    tables, asked = script.catalog.written_tables(), set(kept_tables(script, keep))
+    stored = [name for name, table in tables.items() if name in asked or not (table.view and table.is_read)]
     tests = [node for node in manifest.nodes.values() if node.kind == "test"]
     assertions = Assertions(script.dialect, lambda id: _rows_of(script, manifest, id))
     script.notes += assertions.add_all(tests)
@@ -86,7 +84,7 @@ def _add_seed(script: Script, seed: Node) -> None:
                     sql_type = exp.DataType.build(given[name.lower()], dialect=script.dialect.sqlglot, udt=True)
                     type = column_type(sql_type, script.dialect)
                 declaration.columns.append(DeclaredColumn(name, type))
-    script.catalog.tables[script.catalog.name_of(target)] = Table(declaration)
+    script.catalog.tables[script.catalog.name_of(target)] = CatalogEntry(declaration)
 
 
 def _add_model(script: Script, model: Node) -> None:

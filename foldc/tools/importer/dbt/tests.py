@@ -8,11 +8,12 @@ from typing import Literal
 
 from sqlglot import ParseError, TokenError, exp
 
-from foldc.plan.expressions import Column
+from foldc.tools.importer import algebra
+from foldc.tools.importer.conditions import is_present
 from foldc.tools.importer.dbt.manifest import Node
 from foldc.tools.importer.refusals import Refusal
-from foldc.tools.importer.relations import Assert, Compute, Filter, Relation
-from foldc.tools.importer.terms import Term, call, new_column, reference
+from foldc.tools.importer.relations import Assert, Relation
+from foldc.tools.importer.terms import Term, call, reference
 from foldc.tools.importer.values import Dialect, comparable, translate_condition, translate_value
 
 _TESTS = ("not_null", "unique", "accepted_values", "relationships")
@@ -52,18 +53,15 @@ class Assertions:
         node = self._parse(test.arguments["column_name"])
         value = translate_value(node, self.dialect, _resolver(rows))
         may_be_null = (test.subject, where, value) not in self._never_null
-        is_present = call("not", call("is null", value))
         # `unique` and `exists` would count a null, and take only columns.
         is_apart = test.test in ("unique", "relationships") and (may_be_null or not value.column)
         key = (test.subject, where, word, value if is_apart else None)
         if (phase := self.phases.get(key)) is None:
             kept = [translate_condition(self._parse(where), self.dialect, _resolver(rows))] if where else []
-            tested = rows
-            for condition in [*kept, is_present] if is_apart else kept:
-                tested = Filter((tested,), rows.columns, condition)
+            tested = algebra.filtered(rows, [*kept, is_present(value)] if is_apart else kept)
             phase = Assert((tested,), (), word=word)
         if test.test == "not_null":
-            phase = replace(phase, conditions=(*phase.conditions, is_present))
+            phase = replace(phase, conditions=(*phase.conditions, is_present(value)))
             self._never_null |= {(test.subject, where, value)} if word == "assert" else set()
         elif test.test == "accepted_values":
             is_quoted = test.arguments.get("quote", True)
@@ -72,7 +70,7 @@ class Assertions:
             condition = call("or", call("is null", value), accepted) if may_be_null else accepted
             phase = replace(phase, conditions=(*phase.conditions, condition))
         elif test.test == "unique":
-            tested, column = _as_column(phase.inputs[0], value)
+            tested, (column,) = algebra.as_columns(phase.inputs[0], [value])
             phase = replace(phase, inputs=(tested, *phase.inputs[1:]), unique=(*phase.unique, column))
         else:
             phase = self._with_reference(phase, test, node, value)
@@ -82,7 +80,8 @@ class Assertions:
         parent = self.rows_of(next((id for id in test.parents if id != test.subject), test.subject))
         field = translate_value(self._parse(test.arguments["field"]), self.dialect, _resolver(parent))
         value, field = comparable([value, field], self.dialect, node)
-        (tested, mine), (parent, theirs) = _as_column(phase.inputs[0], value), _as_column(parent, field)
+        tested, (mine,) = algebra.as_columns(phase.inputs[0], [value])
+        parent, (theirs,) = algebra.as_columns(parent, [field])
         inputs = (tested, *phase.inputs[1:], parent)
         return replace(phase, inputs=inputs, references=(*phase.references, (mine, theirs)))
 
@@ -100,10 +99,3 @@ def _resolver(rows: Relation) -> Callable[[exp.Expr], Term | None]:
         raise Refusal(node, f"there is no column `{node.name}`")
 
     return resolve
-
-
-def _as_column(rows: Relation, value: Term) -> tuple[Relation, Column]:
-    if value.column:
-        return rows, value.column
-    column = new_column("tested", value.type)
-    return Compute((rows,), (*rows.columns, column), ((column, value),)), column

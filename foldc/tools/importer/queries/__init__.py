@@ -2,12 +2,12 @@
 
 from sqlglot import exp
 
-from foldc.tools.importer.catalog import Catalog
-from foldc.tools.importer.queries import algebra
+from foldc.tools.importer import algebra
 from foldc.tools.importer.queries.dispatch import translate
 from foldc.tools.importer.queries.estimates import Estimator
 from foldc.tools.importer.queries.scopes import Context
 from foldc.tools.importer.relations import Query, Relation
+from foldc.tools.importer.tables.catalog import Catalog
 from foldc.tools.importer.values import Dialect
 
 __all__ = ["limited", "translate_query"]

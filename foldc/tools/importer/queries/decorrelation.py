@@ -17,8 +17,8 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from foldc.plan.expressions import Column
-from foldc.tools.importer.queries import algebra
-from foldc.tools.importer.queries.conditions import can_fail, conjuncts, key_pair, negated, null_safe_key
+from foldc.tools.importer import algebra
+from foldc.tools.importer.conditions import can_fail, conjuncts, is_same, key_pair, null_safe_key
 from foldc.tools.importer.queries.properties import free_columns, terms_of
 from foldc.tools.importer.refusals import Refusal
 from foldc.tools.importer.relations import (
@@ -26,6 +26,7 @@ from foldc.tools.importer.relations import (
     Filter,
     Join,
     Lookup,
+    Miss,
     Project,
     Reduce,
     Relation,
@@ -60,7 +61,7 @@ def join_subquery(
     outer: Relation,
     inner: Relation,
     conditions: Sequence[Term],
-    miss: algebra.Miss,
+    miss: Miss,
     node: exp.Expr,
     comments: Sequence[str],
 ) -> Relation:
@@ -129,7 +130,7 @@ class _Decorrelation:
         copies = {column: algebra.copy_of(column) for column in self._columns}
         columns = lifted.relation.columns
         relation = algebra.projected(lifted.relation, columns, [copies.get(column, column) for column in columns])
-        same = [negated(call("is distinct", reference(old), reference(new))) for old, new in copies.items()]
+        same = [is_same(reference(old), reference(new)) for old, new in copies.items()]
         return _Lifted(relation, same)
 
     def with_totals(self, rows: Relation, totals: Reduce, name: str) -> Relation:
@@ -189,7 +190,7 @@ class _Decorrelation:
 
     def _lift_filter(self, filter: Filter) -> _Lifted:
         lifted = self._filtered(self.lift(filter.inputs[0]), conjuncts(filter.condition))
-        return _Lifted(algebra.noted(lifted.relation, filter.comments), lifted.conditions)
+        return _Lifted(algebra.with_next_comments(lifted.relation, filter.comments), lifted.conditions)
 
     def _filtered(self, lifted: _Lifted, conditions: Sequence[Term]) -> _Lifted:
         for condition in conditions:

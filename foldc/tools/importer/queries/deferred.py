@@ -7,18 +7,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, count
 
 from sqlglot import exp
 
 from foldc.model.types import BOOL
 from foldc.plan.expressions import Column
-from foldc.tools.importer.queries import algebra
-from foldc.tools.importer.queries.conditions import TRUE, is_constant, negated, rejects_nulls
+from foldc.tools.importer import algebra
+from foldc.tools.importer.conditions import TRUE, is_constant, negated, rejects_nulls
 from foldc.tools.importer.queries.decorrelation import join_subquery, join_totals
 from foldc.tools.importer.queries.properties import free_columns, main_table
-from foldc.tools.importer.relations import Lookup, Reduce, Relation
+from foldc.tools.importer.relations import Lookup, Miss, Reduce, Relation
 from foldc.tools.importer.terms import SortTerm, Term, aggregate, call, columns_in, constant, new_column, reference
+from foldc.tools.importer.writing.names import free_name
 
 
 @dataclass(frozen=True)
@@ -101,9 +101,7 @@ class Deferred:
 
     def unused_name(self, wish: str) -> str:
         """One that no other deferred column has, so that both can be looked up without a rename."""
-        taken = {column.name for column in self.definitions}
-        numbered = (f"{wish}_{number}" for number in count(2))
-        return next(name for name in chain([wish], numbered) if name not in taken)
+        return free_name((column.name for column in self.definitions), wish)
 
     def as_column(self, term: Term) -> Term:
         return term if term.column else self.define(new_column(algebra.name_for(term), term.type), term)
@@ -144,7 +142,7 @@ class Deferred:
             tested = (negated(condition) if is_negated else condition).column
             if tested and isinstance(exists := self.definitions.get(tested), Exists):
                 relation = self._attach_all(relation, _inputs(exists))
-                miss: algebra.Miss = "anti" if is_negated else "semi"
+                miss: Miss = "anti" if is_negated else "semi"
                 relation = join_subquery(relation, exists.relation, (), miss, exists.node, comments)
             else:
                 relation = _dropping(self.attach(relation, condition), relation, condition)

@@ -8,23 +8,23 @@ from functools import cache, partial
 from sqlglot import exp
 
 from foldc.plan.operations import Mismatch
-from foldc.tools.importer.queries.nodes import allow_only, comments_in, own_comments
+from foldc.tools.importer.queries.nodes import comments_in, own_comments
 from foldc.tools.importer.queries.ordering import ORDER_PARTS, reordered
 from foldc.tools.importer.queries.recursion import translate_recursive, uses_of
-from foldc.tools.importer.queries.scopes import Context, Result
+from foldc.tools.importer.queries.scopes import Context, TranslatedQuery
 from foldc.tools.importer.queries.selects import translate_select
 from foldc.tools.importer.queries.set_operations import translate_set_operation, translate_values
-from foldc.tools.importer.refusals import Refusal
+from foldc.tools.importer.refusals import Refusal, refuse_other_parts
 
 
-def translate(node: exp.Expr, context: Context) -> Result:
+def translate(node: exp.Expr, context: Context) -> TranslatedQuery:
     try:
         return _translate(node, context)
     except Mismatch as mismatch:
         raise Refusal(node, f"cannot import this query: {mismatch.message}", "CAST its values to one type") from None
 
 
-def _translate(node: exp.Expr, context: Context) -> Result:
+def _translate(node: exp.Expr, context: Context) -> TranslatedQuery:
     if clause := node.args.get("with_"):
         context = _with_ctes(clause, context)
     match node:
@@ -35,13 +35,13 @@ def _translate(node: exp.Expr, context: Context) -> Result:
         case exp.Values():
             return translate_values(node, context)
         case exp.Subquery():
-            allow_only(node, "this", "with_", *ORDER_PARTS)
+            refuse_other_parts(node, "this", "with_", *ORDER_PARTS)
             return reordered(translate(node.this, context), node, context).commented(own_comments(node))
     raise Refusal(node, "this is not a query that can be imported", "write it as a SELECT")
 
 
 def _with_ctes(clause: exp.With, context: Context) -> Context:
-    allow_only(clause, "expressions", "recursive")
+    refuse_other_parts(clause, "expressions", "recursive")
     names = set()
     for cte in clause.expressions:
         name = context.key(cte.args["alias"].this)
@@ -52,8 +52,8 @@ def _with_ctes(clause: exp.With, context: Context) -> Context:
     return context
 
 
-def _cte(node: exp.CTE, clause: exp.With, context: Context) -> Result:
-    allow_only(node, "this", "alias", "materialized")
+def _cte(node: exp.CTE, clause: exp.With, context: Context) -> TranslatedQuery:
+    refuse_other_parts(node, "this", "alias", "materialized")
     alias = node.args["alias"]
     is_recursive = clause.recursive and uses_of(context.key(alias.this), node.this, context)
     result = translate_recursive(node, context) if is_recursive else context.translate(node.this)

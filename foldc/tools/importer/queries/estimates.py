@@ -5,8 +5,8 @@ from __future__ import annotations
 from math import prod
 from typing import NamedTuple
 
-from foldc.tools.importer.catalog import Catalog
 from foldc.tools.importer.relations import Filter, Join, Read, Reduce, Relation, SetOperation, Values, Window
+from foldc.tools.importer.tables.catalog import Catalog
 from foldc.tools.importer.terms import Term
 
 _SELECTIVITIES = {"==": 0.1, "!=": 0.9, "is null": 0.1, "between": 0.2}

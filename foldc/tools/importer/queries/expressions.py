@@ -8,14 +8,14 @@ from dataclasses import dataclass, field, replace
 from sqlglot import exp
 
 from foldc.model.types import INT
-from foldc.tools.importer.queries.algebra import name_for
-from foldc.tools.importer.queries.conditions import conjuncts, is_constant
+from foldc.tools.importer.algebra import name_for
+from foldc.tools.importer.conditions import conjuncts, is_constant
 from foldc.tools.importer.queries.deferred import Deferred, Unnesting, WindowCall, own_terms
-from foldc.tools.importer.queries.nodes import allow_only, comments_in, own_comments, without_parentheses
-from foldc.tools.importer.queries.scopes import Context, Field, unknown_column
+from foldc.tools.importer.queries.nodes import comments_in, own_comments, without_parentheses
+from foldc.tools.importer.queries.scopes import Context, ScopeField, unknown_column
 from foldc.tools.importer.queries.series import translate_series
 from foldc.tools.importer.queries.subqueries import Subqueries
-from foldc.tools.importer.refusals import Refusal
+from foldc.tools.importer.refusals import Refusal, refuse_other_parts
 from foldc.tools.importer.terms import SortTerm, Term, constant, is_aggregate, new_column, parts, reference
 from foldc.tools.importer.values import (
     grouping_number,
@@ -33,9 +33,9 @@ class Expressions:
 
     context: Context
     deferred: Deferred
-    fields: Sequence[Field]
+    fields: Sequence[ScopeField]
     # The items of the SELECT list that the clause may name.
-    aliases: Sequence[Field] = ()
+    aliases: Sequence[ScopeField] = ()
     # Whether an alias hides this column, outside of aggregates.
     yields_to_alias: Callable[[Term], bool] = lambda column: False
     windows: Mapping[str, exp.Window] = field(default_factory=dict)
@@ -88,7 +88,7 @@ class Expressions:
 
     def unnesting(self, node: exp.Expr, names: Sequence[str] = (), keeps_empty: bool = False) -> Unnesting:
         """An `explode`, `posexplode` or their outer forms. `names` are for the position, if any, and the item."""
-        allow_only(node, "this")
+        refuse_other_parts(node, "this")
         has_position = isinstance(node, exp.Posexplode)
         defaults = ("pos", "col") if has_position else ("col" if self.context.is_hive_or_spark else "unnest",)
         if names and len(names) != len(defaults):
@@ -103,12 +103,12 @@ class Expressions:
         counter = new_column(position, INT) if position else None
         return Unnesting(items, new_column(item, items.type.item), counter, keeps_empty)
 
-    def defer_unnesting(self, unnesting: Unnesting, node: exp.Expr) -> list[Field]:
+    def defer_unnesting(self, unnesting: Unnesting, node: exp.Expr) -> list[ScopeField]:
         """For one in the SELECT list."""
         if any(isinstance(each, Unnesting) for each in self.deferred.definitions.values()):
             raise Refusal(node, "a SELECT can unnest only one list", "unnest the positions, and index each list")
         self.deferred.definitions |= dict.fromkeys(unnesting.columns, unnesting)
-        return [Field(column.name, reference(column)) for column in unnesting.columns]
+        return [ScopeField(column.name, reference(column)) for column in unnesting.columns]
 
     def _resolve(self, node: exp.Expr) -> Term | None:
         match node:
@@ -131,7 +131,7 @@ class Expressions:
         return None
 
     def _column(self, node: exp.Column) -> Term:
-        allow_only(node, "this", "table", "db", "catalog")
+        refuse_other_parts(node, "this", "table", "db", "catalog")
         if term := self._find(node):
             return term
         term = self.context.outer(node)
@@ -207,7 +207,7 @@ def _enclosing_aggregate(node: exp.Expr) -> exp.Expr | None:
     return None
 
 
-def item_at(node: exp.Expr, items: Sequence[Field]) -> Term | None:
+def item_at(node: exp.Expr, items: Sequence[ScopeField]) -> Term | None:
     """The item of the SELECT list that a number in GROUP BY or ORDER BY stands for."""
     node = without_parentheses(node)
     if not (isinstance(node, exp.Literal) and node.is_int):

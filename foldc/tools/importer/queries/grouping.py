@@ -10,12 +10,13 @@ from typing import Literal
 from sqlglot import exp
 
 from foldc.plan.expressions import Column
-from foldc.tools.importer.queries import algebra
-from foldc.tools.importer.queries.conditions import FALSE, TRUE, can_fail
+from foldc.syntax.limits import MAX_GROUPING_SETS
+from foldc.tools.importer import algebra
+from foldc.tools.importer.conditions import FALSE, TRUE, can_fail
 from foldc.tools.importer.queries.deferred import Deferred, Unnesting, WindowCall
-from foldc.tools.importer.queries.nodes import allow_only, without_parentheses
-from foldc.tools.importer.queries.scopes import Field
-from foldc.tools.importer.refusals import Refusal
+from foldc.tools.importer.queries.nodes import without_parentheses
+from foldc.tools.importer.queries.scopes import ScopeField
+from foldc.tools.importer.refusals import Refusal, refuse_other_parts
 from foldc.tools.importer.relations import Assignment, Relation
 from foldc.tools.importer.terms import (
     SortTerm,
@@ -28,8 +29,6 @@ from foldc.tools.importer.terms import (
     parts,
     reference,
 )
-
-_MOST_SETS = 256
 
 KeySet = tuple[Term, ...]
 
@@ -60,7 +59,7 @@ class GroupKeys:
         if not isinstance(node, exp.Rollup | exp.Cube):
             return [self._keys(node)]
         units = [self._keys(unit) for unit in node.expressions]
-        if isinstance(node, exp.Cube) and 2 ** len(units) > _MOST_SETS:
+        if isinstance(node, exp.Cube) and 2 ** len(units) > MAX_GROUPING_SETS:
             raise _too_many_sets(node)
         flat = tuple(key for unit in units for key in unit)
         if len(set(flat)) == len(flat) and all(len(unit) == 1 for unit in units):
@@ -77,7 +76,7 @@ class GroupKeys:
 
 def _elements(node: exp.Group) -> list[exp.Expr]:
     """With Hive's `WITH ROLLUP`, `WITH CUBE` and trailing `GROUPING SETS` in their standard forms."""
-    allow_only(node, "expressions", "all", "rollup", "cube", "grouping_sets")
+    refuse_other_parts(node, "expressions", "all", "rollup", "cube", "grouping_sets")
     trailing = [each for part in ("rollup", "cube", "grouping_sets") for each in node.args.get(part) or ()]
     if not trailing:
         return node.expressions
@@ -94,13 +93,13 @@ def _limited_product(choices: Sequence[Sequence[KeySet]], node: exp.Group | None
     found = []
     for chosen in product(*choices):
         found.append(chosen)
-        if node and len(found) > _MOST_SETS:
+        if node and len(found) > MAX_GROUPING_SETS:
             raise _too_many_sets(node)
     return found
 
 
 def _too_many_sets(node: exp.Expr) -> Refusal:
-    return Refusal(node, f"this groups by more than {_MOST_SETS} sets of keys", "list those that are needed")
+    return Refusal(node, f"this groups by more than {MAX_GROUPING_SETS} sets of keys", "list those that are needed")
 
 
 class Grouping:
@@ -111,7 +110,7 @@ class Grouping:
         rows: Relation,
         order: Sequence[SortTerm],
         keys: GroupKeys,
-        items: Sequence[Field],
+        items: Sequence[ScopeField],
         deferred: Deferred,
         node: exp.Select,
     ) -> None:
@@ -133,7 +132,7 @@ class Grouping:
     def _is_one_reduce(self) -> bool:
         return self._sets == [set(self._keys)] or bool(self._subtotals)
 
-    def compute_inside(self, items: Sequence[Field], is_filtered: bool) -> None:
+    def compute_inside(self, items: Sequence[ScopeField], is_filtered: bool) -> None:
         """Makes whole items results of the reduce, unless one could fail for a group that a filter will drop."""
         for item in items:
             outside = list(_outside_aggregates(item.term))

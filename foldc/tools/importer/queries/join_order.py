@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from math import prod
 
 from foldc.plan.expressions import Column
-from foldc.tools.importer.queries import algebra
-from foldc.tools.importer.queries.conditions import can_fail, conjuncts, implied, key_pair, reads_only
+from foldc.tools.importer import algebra
+from foldc.tools.importer.conditions import can_fail, conjuncts, implied, key_pair, reads_only
 from foldc.tools.importer.queries.deferred import Deferred, Exists, OneRow
 from foldc.tools.importer.queries.estimates import Estimator
 from foldc.tools.importer.queries.properties import free_columns, has_one_row

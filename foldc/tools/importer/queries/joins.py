@@ -7,17 +7,17 @@ from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
-from foldc.tools.importer.queries import algebra
-from foldc.tools.importer.queries.conditions import can_fail, key_pair, reads_only
+from foldc.tools.importer import algebra
+from foldc.tools.importer.conditions import can_fail, key_pair, reads_only
 from foldc.tools.importer.queries.decorrelation import join_subquery
 from foldc.tools.importer.queries.deferred import Deferred, Unnesting
 from foldc.tools.importer.queries.expressions import Expressions
 from foldc.tools.importer.queries.join_order import DependentJoin, JoinGraph, order_joins
 from foldc.tools.importer.queries.nodes import comments_in, own_comments
 from foldc.tools.importer.queries.properties import free_columns
-from foldc.tools.importer.queries.scopes import Context, Field, unknown_column
+from foldc.tools.importer.queries.scopes import Context, ScopeField, unknown_column
 from foldc.tools.importer.refusals import Refusal
-from foldc.tools.importer.relations import Join, Project, Relation
+from foldc.tools.importer.relations import Join, Miss, Project, Relation
 from foldc.tools.importer.terms import SortTerm, Term, call, reference
 from foldc.tools.importer.values import common, comparable
 
@@ -31,7 +31,7 @@ class Tables:
     """A FROM clause, or a part of one."""
 
     graph: JoinGraph = field(default_factory=JoinGraph)
-    fields: list[Field] = field(default_factory=list)
+    fields: list[ScopeField] = field(default_factory=list)
     # That of a subquery which stands alone. Engines keep it, and queries rely on that.
     order: tuple[SortTerm, ...] = ()
     # Set if this is just one table, which reads those before it.
@@ -52,7 +52,7 @@ class Joins:
         self._context = context
         self._deferred = deferred
 
-    def lateral(self, source: Relation | Unnesting, fields: list[Field], node: exp.Expr) -> Tables:
+    def lateral(self, source: Relation | Unnesting, fields: list[ScopeField], node: exp.Expr) -> Tables:
         """A table that may read those before it."""
         if isinstance(source, Unnesting) and not self._deferred.needs(source.items):
             return Tables(JoinGraph([self._deferred.explode(algebra.one_row(), source)]), fields)
@@ -61,7 +61,7 @@ class Joins:
         )
         return Tables(JoinGraph(dependents=[dependent]), fields, lateral=source)
 
-    def join(self, left: Tables, right: Tables, node: exp.Join, before: list[Field]) -> Tables:
+    def join(self, left: Tables, right: Tables, node: exp.Join, before: list[ScopeField]) -> Tables:
         """`before` has the fields of tables further left, which DuckDB lets the ON read."""
         if node.method not in _METHODS or node.kind not in _KINDS:
             raise Refusal(node, f"a {node.method or node.kind} join is not supported", "join on keys")
@@ -102,7 +102,7 @@ class Joins:
             raise Refusal(node, f"a {node.side} join cannot be lateral", "use an inner or left join")
         return relation
 
-    def _shared_fields(self, left: Tables, right: Tables, node: exp.Join) -> list[tuple[Field, Field]]:
+    def _shared_fields(self, left: Tables, right: Tables, node: exp.Join) -> list[tuple[ScopeField, ScopeField]]:
         """The pairs that USING or NATURAL equates."""
         sides = [self._context.qualified((), side.fields) for side in (left, right)]
         names = node.args.get("using") or []
@@ -120,7 +120,11 @@ class Joins:
         return pairs
 
     def _conditions(
-        self, fields: list[Field], before: list[Field], shared: Sequence[tuple[Field, Field]], node: exp.Join
+        self,
+        fields: list[ScopeField],
+        before: list[ScopeField],
+        shared: Sequence[tuple[ScopeField, ScopeField]],
+        node: exp.Join,
     ) -> list[Term]:
         dialect = self._context.dialect
         conditions = [call("==", *comparable([mine.term, theirs.term], dialect, node)) for mine, theirs in shared]
@@ -136,10 +140,10 @@ class Joins:
         return conditions
 
     def _joined_fields(
-        self, fields: Sequence[Field], shared: Sequence[tuple[Field, Field]], merged: Sequence[Term]
-    ) -> list[Field]:
+        self, fields: Sequence[ScopeField], shared: Sequence[tuple[ScopeField, ScopeField]], merged: Sequence[Term]
+    ) -> list[ScopeField]:
         """In the order of `*`: DuckDB leaves a shared column in its place, and the others put it first."""
-        replacements = {mine: Field(mine.name, term) for (mine, _), term in zip(shared, merged, strict=True)}
+        replacements = {mine: ScopeField(mine.name, term) for (mine, _), term in zip(shared, merged, strict=True)}
         joined = [] if self._context.is_duckdb else list(replacements.values())
         for each in fields:
             if self._context.is_duckdb and each in replacements:
@@ -147,9 +151,7 @@ class Joins:
             joined.append(replace(each, is_hidden=True) if any(each in pair for pair in shared) else each)
         return joined
 
-    def _add_dependent(
-        self, kept: Tables, other: Tables, conditions: list[Term], miss: algebra.Miss, node: exp.Join
-    ) -> None:
+    def _add_dependent(self, kept: Tables, other: Tables, conditions: list[Term], miss: Miss, node: exp.Join) -> None:
         if isinstance(other.lateral, Unnesting):
             if conditions or miss != "null":
                 raise Refusal(node, "this join with UNNEST must be ON true", "filter the list before it is unnested")
@@ -168,9 +170,7 @@ class Joins:
         needs = self._deferred.needs(unnesting.items)
         return DependentJoin(needs, unnesting.columns, lambda rows: self._deferred.explode(rows, unnesting))
 
-    def _joining(
-        self, right: Relation, conditions: Sequence[Term], miss: algebra.Miss, node: exp.Expr
-    ) -> DependentJoin:
+    def _joining(self, right: Relation, conditions: Sequence[Term], miss: Miss, node: exp.Expr) -> DependentJoin:
         outer = list(map(reference, free_columns(right)))
 
         def apply(left: Relation) -> Relation:
@@ -179,7 +179,7 @@ class Joins:
         return DependentJoin(self._deferred.needs(*conditions, *outer) - set(right.columns), right.columns, apply)
 
     def _apply(
-        self, left: Relation, right: Relation, conditions: Sequence[Term], miss: algebra.Miss, node: exp.Expr
+        self, left: Relation, right: Relation, conditions: Sequence[Term], miss: Miss, node: exp.Expr
     ) -> Relation:
         for column in self._deferred.reached(*conditions):
             needs = self._deferred.needs(reference(column))
@@ -191,7 +191,7 @@ class Joins:
                 raise Refusal(node, "a subquery in this ON reads both sides", "join its table to one side first")
         comments = self._deferred.take_comments(conditions)
         if node.args.get("method") == "ASOF":
-            return _as_of(algebra.noted(left, comments), right, conditions, miss, node)
+            return _as_of(algebra.with_next_comments(left, comments), right, conditions, miss, node)
         return join_subquery(left, right, conditions, miss, node, comments)
 
 
@@ -206,7 +206,7 @@ def _merged_keys(join: Relation) -> dict[Term, Term]:
     return {}
 
 
-def _as_of(left: Relation, right: Relation, conditions: Sequence[Term], miss: algebra.Miss, node: exp.Expr) -> Relation:
+def _as_of(left: Relation, right: Relation, conditions: Sequence[Term], miss: Miss, node: exp.Expr) -> Relation:
     keys = [each for each in conditions if key_pair(each, left.columns, right.columns)]
     match [each for each in conditions if each not in keys]:
         case [Term(operator, (mine, theirs))] if operator in _MIRRORED and miss in ("drop", "null"):

@@ -10,9 +10,9 @@ from sqlglot import exp
 from foldc.plan.expressions import Literal
 from foldc.tools.importer.queries.deferred import Deferred
 from foldc.tools.importer.queries.expressions import Expressions, item_at
-from foldc.tools.importer.queries.nodes import allow_only, comments_in, without_parentheses
-from foldc.tools.importer.queries.scopes import Context, Field, Result
-from foldc.tools.importer.refusals import Refusal
+from foldc.tools.importer.queries.nodes import comments_in, without_parentheses
+from foldc.tools.importer.queries.scopes import Context, ScopeField, TranslatedQuery
+from foldc.tools.importer.refusals import Refusal, refuse_other_parts
 from foldc.tools.importer.terms import SortTerm, Term, reference
 
 # SORT BY and CLUSTER BY order each task's rows, so one order of all rows is among their results.
@@ -21,11 +21,11 @@ _SORTS = ("order", "sort", "cluster")
 ORDER_PARTS = (*_SORTS, "limit", "offset", "distribute")
 
 
-def sort_keys(query: exp.Expr, items: Sequence[Field], expressions: Expressions) -> list[SortTerm]:
+def sort_keys(query: exp.Expr, items: Sequence[ScopeField], expressions: Expressions) -> list[SortTerm]:
     order = sort_clause(query)
     if order is None:
         return []
-    allow_only(order, "expressions")
+    refuse_other_parts(order, "expressions")
     keys = [
         key if isinstance(key, exp.Ordered) else exp.Ordered(this=key.copy(), nulls_first=True)
         for key in order.expressions
@@ -39,7 +39,7 @@ def sort_clause(query: exp.Expr) -> exp.Expr | None:
     return next((query.args[part] for part in _SORTS if query.args.get(part)), None)
 
 
-def named_item(node: exp.Expr, items: Sequence[Field], context: Context) -> Term | None:
+def named_item(node: exp.Expr, items: Sequence[ScopeField], context: Context) -> Term | None:
     """The item that a number or a bare name stands for. There, an item hides a column of its name."""
     node = without_parentheses(node)
     if isinstance(node, exp.Column) and not node.table and (found := context.called(node.this, items)):
@@ -49,22 +49,22 @@ def named_item(node: exp.Expr, items: Sequence[Field], context: Context) -> Term
     return item_at(node, items)
 
 
-def with_limit(result: Result, query: exp.Expr, context: Context) -> Result:
+def with_limit(result: TranslatedQuery, query: exp.Expr, context: Context) -> TranslatedQuery:
     limit, offset = query.args.get("limit"), query.args.get("offset")
     for clause in filter(None, (limit, offset)):
-        allow_only(clause, "expression", "count", "direction", "limit_options")
+        refuse_other_parts(clause, "expression", "count", "direction", "limit_options")
         if options := clause.args.get("limit_options"):
-            allow_only(options, "rows")
+            refuse_other_parts(options, "rows")
     count = limit and (limit.args.get("expression") or limit.args.get("count") or exp.Literal.number(1))
     result = replace(result, limit=_count(count, context), offset=_count(offset and offset.expression, context) or 0)
     return result.commented(comments_in(sort_clause(query), limit, offset))
 
 
-def reordered(result: Result, query: exp.Expr, context: Context) -> Result:
+def reordered(result: TranslatedQuery, query: exp.Expr, context: Context) -> TranslatedQuery:
     """With the order and limit of a set operation, or of parentheses around a query."""
     if not any(query.args.get(part) for part in ORDER_PARTS):
         return result
-    fields = [Field(column.name, reference(column)) for column in result.columns]
+    fields = [ScopeField(column.name, reference(column)) for column in result.columns]
     expressions = Expressions(context, Deferred(), fields)
     order = sort_keys(query, fields, expressions)
     terms = [key.value for key in order]

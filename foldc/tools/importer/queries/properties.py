@@ -5,7 +5,7 @@ from __future__ import annotations
 from weakref import WeakKeyDictionary
 
 from foldc.plan.expressions import Column
-from foldc.tools.importer.queries.conditions import can_fail
+from foldc.tools.importer.conditions import can_fail
 from foldc.tools.importer.relations import (
     Assert,
     Compute,
@@ -18,9 +18,9 @@ from foldc.tools.importer.relations import (
     Read,
     Reduce,
     Relation,
-    Repeat,
     Values,
     Window,
+    upstream,
 )
 from foldc.tools.importer.terms import Term, columns_in, reference, substituted
 
@@ -33,7 +33,7 @@ def terms_of(relation: Relation) -> list[Term]:
         case Values():
             return [term for row in relation.rows for term in row]
         case Assert():
-            return [each for each in relation.conditions if isinstance(each, Term)]
+            return list(relation.conditions)
         case Filter() | Join():
             return [relation.condition] if relation.condition else []
         case Compute():
@@ -51,8 +51,7 @@ def free_columns(relation: Relation) -> dict[Column, None]:
     """The columns of enclosing queries that it reads, as an ordered set. With any, it is correlated."""
     if relation not in _free_columns:
         known = {column for each in (relation, *relation.inputs) for column in each.columns}
-        inner = (*relation.inputs, relation.round) if isinstance(relation, Repeat) else relation.inputs
-        free = [column for each in inner for column in free_columns(each)]
+        free = [column for each in upstream(relation) for column in free_columns(each)]
         free += [column for column in columns_in(*terms_of(relation)) if column not in known]
         _free_columns[relation] = dict.fromkeys(free)
     return _free_columns[relation]

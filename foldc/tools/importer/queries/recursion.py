@@ -13,12 +13,11 @@ from sqlglot import exp
 
 from foldc.model.types import BOOL
 from foldc.plan.expressions import Column
-from foldc.tools.importer.queries import algebra
-from foldc.tools.importer.queries.conditions import FALSE, TRUE, can_fail, connected, is_present, negated
-from foldc.tools.importer.queries.nodes import allow_only
+from foldc.tools.importer import algebra
+from foldc.tools.importer.conditions import FALSE, TRUE, can_fail, connected, is_present, negated
 from foldc.tools.importer.queries.properties import leads_to, terms_of
-from foldc.tools.importer.queries.scopes import Context, Result
-from foldc.tools.importer.refusals import Refusal
+from foldc.tools.importer.queries.scopes import Context, TranslatedQuery
+from foldc.tools.importer.refusals import Refusal, refuse_other_parts
 from foldc.tools.importer.relations import Compute, Filter, Join, Lookup, Named, Project, Relation, Repeat
 from foldc.tools.importer.terms import Term, aggregate, call, new_column, null_of, reference
 from foldc.tools.importer.values import converted
@@ -26,18 +25,18 @@ from foldc.tools.importer.values import converted
 _MOST_ROUNDS = 10_000
 
 
-def translate_recursive(node: exp.CTE, context: Context) -> Result:
+def translate_recursive(node: exp.CTE, context: Context) -> TranslatedQuery:
     name = context.key(node.args["alias"].this)
     union = node.this.unnest()
     uses = uses_of(name, union, context)
     if not isinstance(union, exp.Union) or uses != uses_of(name, union.expression, context) or len(uses) > 1:
         raise Refusal(node, "a recursive CTE must use itself once, in the last SELECT of a UNION")
-    allow_only(union, "this", "expression", "distinct")
+    refuse_other_parts(union, "this", "expression", "distinct")
     anchor = context.translate(union.this)
     anchor = anchor.renamed(context.column_names(node, len(anchor.columns)))
     is_new = new_column("is_new", BOOL)
     taken = Relation((), (*map(algebra.copy_of, anchor.columns), is_new))
-    inner = replace(context, ctes={**context.ctes, name: lambda: Result(taken, taken.columns[:-1])})
+    inner = replace(context, ctes={**context.ctes, name: lambda: TranslatedQuery(taken, taken.columns[:-1])})
     step = inner.translate(union.expression)
     if len(step.columns) != len(anchor.columns):
         raise Refusal(union, "the two sides of this UNION differ in their number of columns")
@@ -56,7 +55,7 @@ def translate_recursive(node: exp.CTE, context: Context) -> Result:
         )
     start = algebra.computed(start, [(algebra.copy_of(is_new), TRUE)])
     repeat = Repeat((start,), tuple(map(algebra.copy_of, taken.columns)), taken, round, _MOST_ROUNDS)
-    return Result(repeat, repeat.columns[:-1])
+    return TranslatedQuery(repeat, repeat.columns[:-1])
 
 
 def uses_of(name: str, query: exp.Expr, context: Context) -> list[int]:

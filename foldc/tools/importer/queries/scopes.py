@@ -10,17 +10,17 @@ from sqlglot import exp
 from foldc.model.spelling import nearest_name
 from foldc.model.types import NULL
 from foldc.plan.expressions import Column
-from foldc.tools.importer.catalog import Catalog
-from foldc.tools.importer.queries import algebra
+from foldc.tools.importer import algebra
 from foldc.tools.importer.queries.estimates import Estimator
 from foldc.tools.importer.refusals import Refusal
 from foldc.tools.importer.relations import Query, Relation
-from foldc.tools.importer.terms import Term, call, columns_in, constant, reference
-from foldc.tools.importer.values import Dialect
+from foldc.tools.importer.tables.catalog import Catalog
+from foldc.tools.importer.terms import Term, columns_in, reference
+from foldc.tools.importer.values import Dialect, field_of
 
 
 @dataclass(frozen=True)
-class Result(Query):
+class TranslatedQuery(Query):
     """A query, with what only the query around it needs to know."""
 
     # The columns that are a bare NULL or another constant, whose type can still give way to another.
@@ -35,7 +35,7 @@ class Result(Query):
         """Its rows, for a use other than an output."""
         return algebra.first_rows(self.relation, (), self.order, self.limit, self.offset)
 
-    def renamed(self, names: Sequence[str], alias: str = "") -> Result:
+    def renamed(self, names: Sequence[str], alias: str = "") -> TranslatedQuery:
         """With new ids, and these names for its first columns."""
         wishes = (*names, *(column.name for column in self.columns[len(names) :]))
         copies = {column: algebra.copy_of(column, name) for column, name in zip(self.columns, wishes, strict=True)}
@@ -44,21 +44,21 @@ class Result(Query):
         order = tuple(key._replace(value=algebra.with_columns(key.value, copies)) for key in self.order)
         constants = {copies[column]: term for column, term in self.constants.items()}
         relation = algebra.projected(self.limited(), copies, copies.values(), alias)
-        return Result(relation, columns, order, constants=constants)
+        return TranslatedQuery(relation, columns, order, constants=constants)
 
-    def named(self, name: str, column_names: Sequence[str]) -> Result:
+    def named(self, name: str, column_names: Sequence[str]) -> TranslatedQuery:
         result = self.renamed(column_names)
         return replace(result, relation=algebra.named(result.relation, name))
 
     def sort_columns(self) -> list[Column]:
         return [column for column in columns_in(*(key.value for key in self.order)) if column in self.relation.columns]
 
-    def commented(self, comments: Sequence[str]) -> Result:
+    def commented(self, comments: Sequence[str]) -> TranslatedQuery:
         return replace(self, relation=algebra.commented(self.relation, comments))
 
 
 @dataclass(frozen=True)
-class Field:
+class ScopeField:
     """A column as the SQL sees it."""
 
     name: str
@@ -76,12 +76,12 @@ class Context:
     catalog: Catalog
     dialect: Dialect
     estimator: Estimator
-    translator: Callable[[exp.Expr, Context], Result]
+    translator: Callable[[exp.Expr, Context], TranslatedQuery]
     # By name. Each is translated when it is first used.
-    ctes: Mapping[str, Callable[[], Result]] = field(default_factory=dict)
+    ctes: Mapping[str, Callable[[], TranslatedQuery]] = field(default_factory=dict)
     outer: Callable[[exp.Column], Term | None] = lambda node: None
 
-    def translate(self, node: exp.Expr) -> Result:
+    def translate(self, node: exp.Expr) -> TranslatedQuery:
         return self.translator(node, self)
 
     @property
@@ -112,20 +112,20 @@ class Context:
             raise Refusal(alias or node, f"this must be a list of no more than {most} names")
         return [self.name(column) for column in columns]
 
-    def called(self, identifier: exp.Expr, fields: Iterable[Field]) -> list[Field]:
+    def called(self, identifier: exp.Expr, fields: Iterable[ScopeField]) -> list[ScopeField]:
         """The fields of this name. A file's header has no quotes, so even in PostgreSQL case only breaks ties."""
         found = [each for each in fields if each.name.lower() == identifier.name.lower()]
         exact = [each for each in found if each.name == self.name(identifier)]
         return exact if exact and self.is_postgres else found
 
-    def qualified(self, qualifiers: Sequence[exp.Expr], fields: Iterable[Field]) -> list[Field]:
+    def qualified(self, qualifiers: Sequence[exp.Expr], fields: Iterable[ScopeField]) -> list[ScopeField]:
         """The fields that `schema.table.*`, `table.*` or `*` stands for."""
         if not qualifiers:
             return [each for each in fields if not each.is_hidden]
         *schemas, table = map(self.key, qualifiers)
         return [each for each in fields if each.table == table and (not schemas or each.schema in ("", schemas[-1]))]
 
-    def find(self, node: exp.Column, fields: Sequence[Field]) -> Term | None:
+    def find(self, node: exp.Column, fields: Sequence[ScopeField]) -> Term | None:
         """The value of a name such as `a`, `t.a` or `t.a.field`."""
         names = node.parts
         for index in reversed(range(len(names))):
@@ -133,22 +133,16 @@ class Context:
             if len({each.term for each in found}) > 1:
                 raise Refusal(node, f"`{names[index].name}` could be more than one column", "put its table before it")
             if found:
-                return _field_of(found[0].term, names[index + 1 :], node)
+                term = found[0].term
+                for name in names[index + 1 :]:
+                    if term.type.kind != "record":
+                        return None
+                    term = field_of(node, term, name.name)
+                return term
         return None
 
 
-def _field_of(term: Term, names: Sequence[exp.Expr], node: exp.Column) -> Term | None:
-    for name in names:
-        if term.type.kind != "record":
-            return None
-        own = [own for own, _ in term.type.fields if own.lower() == name.name.lower()]
-        if not own:
-            raise Refusal(node, f"the struct has no field `{name.name}`")
-        term = call("field", term, constant(own[0]))
-    return term
-
-
-def unknown_column(node: exp.Expr, fields: Sequence[Field]) -> Refusal:
+def unknown_column(node: exp.Expr, fields: Sequence[ScopeField]) -> Refusal:
     near = nearest_name(node.name, [each.name for each in fields])
     name = ".".join(part.name for part in node.parts) if isinstance(node, exp.Column) else node.name
     hint = f"did you mean `{near}`?" if near and near != node.name else None

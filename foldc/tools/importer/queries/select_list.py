@@ -8,14 +8,14 @@ from dataclasses import replace
 from sqlglot import exp
 
 from foldc.tools.importer.queries.expressions import Expressions
-from foldc.tools.importer.queries.nodes import allow_only, without_parentheses
-from foldc.tools.importer.queries.scopes import Field, unknown_column
-from foldc.tools.importer.refusals import Refusal
+from foldc.tools.importer.queries.nodes import without_parentheses
+from foldc.tools.importer.queries.scopes import ScopeField, unknown_column
+from foldc.tools.importer.refusals import Refusal, refuse_other_parts
 from foldc.tools.importer.terms import Term
 
 
-def translate_items(nodes: Sequence[exp.Expr], expressions: Expressions) -> list[Field]:
-    items: list[Field] = []
+def translate_items(nodes: Sequence[exp.Expr], expressions: Expressions) -> list[ScopeField]:
+    items: list[ScopeField] = []
     for node in nodes:
         # Except in PostgreSQL, an item can use the names of those before it.
         seen = expressions if expressions.context.is_postgres else replace(expressions, aliases=tuple(items))
@@ -23,7 +23,7 @@ def translate_items(nodes: Sequence[exp.Expr], expressions: Expressions) -> list
     return items
 
 
-def _item(node: exp.Expr, expressions: Expressions) -> list[Field]:
+def _item(node: exp.Expr, expressions: Expressions) -> list[ScopeField]:
     aliases = node.expressions if isinstance(node, exp.Aliases) else []
     aliases = [node.args["alias"]] if isinstance(node, exp.Alias) else aliases
     names = [expressions.context.name(alias) for alias in aliases]
@@ -33,7 +33,7 @@ def _item(node: exp.Expr, expressions: Expressions) -> list[Field]:
     if len(names) > 1:
         raise Refusal(node, "this gives one column, but several are named")
     term = expressions.value(value)
-    return [Field(names[0] if names else _default_name(value, term, expressions), term)]
+    return [ScopeField(names[0] if names else _default_name(value, term, expressions), term)]
 
 
 def _default_name(node: exp.Expr, term: Term, expressions: Expressions) -> str:
@@ -53,10 +53,10 @@ def _default_name(node: exp.Expr, term: Term, expressions: Expressions) -> str:
     return "_".join(filter(None, words))
 
 
-def _star(node: exp.Expr, expressions: Expressions) -> list[Field]:
+def _star(node: exp.Expr, expressions: Expressions) -> list[ScopeField]:
     context = expressions.context
     star, qualifiers = (node.this, node.parts[:-1]) if isinstance(node, exp.Column) else (node, [])
-    allow_only(star, "except_", "replace", "rename")
+    refuse_other_parts(star, "except_", "replace", "rename")
     fields = context.qualified(qualifiers, expressions.fields)
     if not fields:
         raise Refusal(node, f"there is no table named `{qualifiers[-1].name}`" if qualifiers else "`*` needs a FROM")
@@ -68,7 +68,7 @@ def _star(node: exp.Expr, expressions: Expressions) -> list[Field]:
             raise unknown_column(column, fields)
         return [index for index, each in enumerate(fields) if each in found]
 
-    items = {index: Field(each.name, each.term) for index, each in enumerate(fields)}
+    items = {index: ScopeField(each.name, each.term) for index, each in enumerate(fields)}
     for replacement in star.args.get("replace") or ():
         if not isinstance(replacement, exp.Alias):
             raise Refusal(replacement, "REPLACE needs the name of a column", "write `VALUE AS name`")

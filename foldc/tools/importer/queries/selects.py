@@ -8,19 +8,19 @@ from dataclasses import dataclass, replace
 from sqlglot import exp
 
 from foldc.plan.expressions import Column, Literal
-from foldc.tools.importer.queries import algebra
-from foldc.tools.importer.queries.conditions import is_constant
+from foldc.tools.importer import algebra
+from foldc.tools.importer.conditions import is_constant
 from foldc.tools.importer.queries.deferred import Deferred, Unnesting, WindowCall
 from foldc.tools.importer.queries.expressions import Expressions, item_at
 from foldc.tools.importer.queries.grouping import Grouping, GroupKeys
 from foldc.tools.importer.queries.join_order import order_joins
-from foldc.tools.importer.queries.nodes import allow_only, comments_in
+from foldc.tools.importer.queries.nodes import comments_in
 from foldc.tools.importer.queries.ordering import ORDER_PARTS, named_item, sort_clause, sort_keys, with_limit
 from foldc.tools.importer.queries.properties import free_columns
-from foldc.tools.importer.queries.scopes import Context, Field, Result
+from foldc.tools.importer.queries.scopes import Context, ScopeField, TranslatedQuery
 from foldc.tools.importer.queries.select_list import translate_items
 from foldc.tools.importer.queries.tables import FromClause
-from foldc.tools.importer.refusals import Refusal
+from foldc.tools.importer.refusals import Refusal, refuse_other_parts
 from foldc.tools.importer.relations import Relation, Values
 from foldc.tools.importer.terms import (
     SortTerm,
@@ -45,7 +45,7 @@ _BY_POSITION = ("row_number", "ntile", "previous", "next", "collect")
 class _Clauses:
     """The clauses that run after GROUP BY."""
 
-    items: Sequence[Field]
+    items: Sequence[ScopeField]
     having: Sequence[Term]
     qualify: Sequence[Term]
     distinct_on: Sequence[Term]
@@ -70,8 +70,8 @@ class _Clauses:
         )
 
 
-def translate_select(node: exp.Select, context: Context) -> Result:
-    allow_only(node, *_PARTS, *ORDER_PARTS, "qualify", "hint")
+def translate_select(node: exp.Select, context: Context) -> TranslatedQuery:
+    refuse_other_parts(node, *_PARTS, *ORDER_PARTS, "qualify", "hint")
     return with_limit(_Select(node, context).translate(), node, context)
 
 
@@ -90,7 +90,7 @@ class _Select:
         # Those on the SELECT list, until a step that computes it takes them.
         self._comments = comments_in(*node.expressions)
 
-    def translate(self) -> Result:
+    def translate(self) -> TranslatedQuery:
         node = self._node
         rows = self._rows()
         keys = self._group_keys()
@@ -105,7 +105,7 @@ class _Select:
             clauses = self._in_order(clauses, self._tables.order)
         rows = self._deferred.filter(rows, clauses.having)
         if self._windows(clauses.output):
-            rows = algebra.noted(rows, self._take_comments())
+            rows = algebra.with_next_comments(rows, self._take_comments())
         rows = self._qualified(rows, clauses)
         return self._output(self._deferred.attach(rows, *clauses.output), clauses)
 
@@ -215,13 +215,13 @@ class _Select:
                     return window, count
         return None
 
-    def _output(self, rows: Relation, clauses: _Clauses) -> Result:
+    def _output(self, rows: Relation, clauses: _Clauses) -> TranslatedQuery:
         items = {new_column(item.name, settled(item.term).type): item.term for item in clauses.items}
         columns, terms = tuple(items), [settled(term) for term in items.values()]
         constants = {column: term for column, term in items.items() if self._can_change_type(term)}
         if isinstance(rows, Values) and all(map(is_constant, terms)):
             row = algebra.commented(Values((), columns, (tuple(terms),)), [*rows.comments, *self._comments])
-            return Result(row, columns, constants=constants)
+            return TranslatedQuery(row, columns, constants=constants)
         outputs = {term: reference(column) for term, column in zip(terms, columns, strict=True) if columns_in(term)}
         order = [key._replace(value=substituted(key.value, outputs)) for key in clauses.order]
         hidden = [column for column in columns_in(*(key.value for key in order)) if column in rows.columns]
@@ -229,7 +229,7 @@ class _Select:
         if any(column not in rows.columns for column in hidden):
             raise Refusal(sort_clause(self._node) or self._node, "with DISTINCT, ORDER BY can only use the SELECT list")
         relation = algebra.projected(rows, (*sources, *hidden), (*columns, *hidden))
-        return Result(relation, columns, tuple(order), constants=constants)
+        return TranslatedQuery(relation, columns, tuple(order), constants=constants)
 
     def _can_change_type(self, term: Term) -> bool:
         """Only PostgreSQL lets a quoted literal leave its SELECT without a type."""
@@ -242,7 +242,7 @@ class _Select:
             rows, keys = algebra.as_columns(rows, clauses.distinct_on)
             order = [key for key in clauses.order if key.value not in clauses.distinct_on]
             rows = algebra.first_rows(rows, keys, order, 1)
-        rows = algebra.noted(rows, self._deferred.take_comments() + self._comments)
+        rows = algebra.with_next_comments(rows, self._deferred.take_comments() + self._comments)
         if clauses.distinct_on or not self._node.args.get("distinct"):
             return algebra.as_columns(rows, terms, names)
         columns = {term: algebra.column_for(term, name, rows) for term, name in zip(terms, names, strict=True)}

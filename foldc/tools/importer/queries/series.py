@@ -9,8 +9,7 @@ from sqlglot import exp
 
 from foldc.model.types import DATE, INT
 from foldc.plan.expressions import Literal
-from foldc.tools.importer.queries.nodes import allow_only
-from foldc.tools.importer.refusals import Refusal
+from foldc.tools.importer.refusals import Refusal, refuse_other_parts
 from foldc.tools.importer.terms import Term, call, constant
 
 _DAYS_IN_EVERY_MONTH = 28
@@ -27,7 +26,7 @@ def as_series(node: exp.Expr) -> exp.GenerateSeries | None:
 
 
 def translate_series(node: exp.GenerateSeries, value: Callable[[exp.Expr], Term]) -> Term:
-    allow_only(node, "start", "end", "step", "is_end_exclusive")
+    refuse_other_parts(node, "start", "end", "step", "is_end_exclusive")
     start, end, step = value(node.args["start"]), value(node.args["end"]), node.args.get("step")
     is_exclusive = node.args.get("is_end_exclusive")
     if start.type == end.type == INT and (step is None or value(step) == constant(1)):

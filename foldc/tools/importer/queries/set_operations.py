@@ -9,20 +9,20 @@ from typing import Literal
 from sqlglot import exp
 
 from foldc.model.types import NULL
-from foldc.tools.importer.queries import algebra
+from foldc.tools.importer import algebra
 from foldc.tools.importer.queries.deferred import Deferred
 from foldc.tools.importer.queries.expressions import Expressions
-from foldc.tools.importer.queries.nodes import allow_only, comments_in, own_comments
+from foldc.tools.importer.queries.nodes import comments_in, own_comments
 from foldc.tools.importer.queries.ordering import ORDER_PARTS, reordered
-from foldc.tools.importer.queries.scopes import Context, Result
-from foldc.tools.importer.refusals import Refusal
+from foldc.tools.importer.queries.scopes import Context, TranslatedQuery
+from foldc.tools.importer.refusals import Refusal, refuse_other_parts
 from foldc.tools.importer.relations import Relation, Values
 from foldc.tools.importer.terms import Term, new_column, null_of, reference, substituted
 from foldc.tools.importer.values import common, settled
 
 
-def translate_set_operation(node: exp.SetOperation, context: Context) -> Result:
-    allow_only(node, "with_", "this", "expression", "distinct", "by_name", *ORDER_PARTS)
+def translate_set_operation(node: exp.SetOperation, context: Context) -> TranslatedQuery:
+    refuse_other_parts(node, "with_", "this", "expression", "distinct", "by_name", *ORDER_PARTS)
     is_distinct = bool(node.args.get("distinct"))
     sides = _aligned([context.translate(side) for side in _sides(node)], node, context)
     if isinstance(node, exp.Union):
@@ -33,7 +33,7 @@ def translate_set_operation(node: exp.SetOperation, context: Context) -> Result:
         # For ALL, the copies of a row are numbered, so that each is matched once.
         marked = sides if is_distinct else [algebra.numbered(side, side.columns, ())[0] for side in sides]
         relation = algebra.combined(word, *marked)
-    result = Result(relation, relation.columns[: len(sides[0].columns)]).commented(own_comments(node))
+    result = TranslatedQuery(relation, relation.columns[: len(sides[0].columns)]).commented(own_comments(node))
     return reordered(result, node, context)
 
 
@@ -57,7 +57,7 @@ def _continues(node: exp.SetOperation, inner: exp.Expr) -> bool:
     )
 
 
-def _aligned(sides: Sequence[Result], node: exp.Expr, context: Context) -> list[Relation]:
+def _aligned(sides: Sequence[TranslatedQuery], node: exp.Expr, context: Context) -> list[Relation]:
     """Each side's rows, with the same names and types in the same order."""
     values = [[side.constants.get(column, reference(column)) for column in side.columns] for side in sides]
     names = [column.name for column in sides[0].columns]
@@ -65,19 +65,19 @@ def _aligned(sides: Sequence[Result], node: exp.Expr, context: Context) -> list[
         names, values = _by_name(sides, values, node)
     relations: list[Relation] = []
     for side, terms in zip(sides, _in_common_types(values, node, context), strict=True):
-        columns = tuple(new_column(name, term.type) for name, term in zip(names, terms, strict=True))
         rows = side.limited()
         if isinstance(rows, Values):
+            columns = tuple(new_column(name, term.type) for name, term in zip(names, terms, strict=True))
             cells = [dict(zip(map(reference, rows.columns), row, strict=True)) for row in rows.rows]
             written = tuple(tuple(substituted(term, row) for term in terms) for row in cells)
             relations.append(replace(rows, columns=columns, rows=written))
         else:
-            relations.append(algebra.projected(*algebra.as_columns(rows, terms, names), columns))
+            relations.append(algebra.selected(rows, terms, names))
     return relations
 
 
 def _by_name(
-    sides: Sequence[Result], values: Sequence[Sequence[Term]], node: exp.Expr
+    sides: Sequence[TranslatedQuery], values: Sequence[Sequence[Term]], node: exp.Expr
 ) -> tuple[list[str], list[list[Term]]]:
     names: dict[str, str] = {}
     tables = []
@@ -98,8 +98,8 @@ def _in_common_types(rows: Sequence[Sequence[Term]], node: exp.Expr, context: Co
     return [[settled(term) for term in row] for row in zip(*columns, strict=True)]
 
 
-def translate_values(node: exp.Values, context: Context) -> Result:
-    allow_only(node, "expressions", "alias", "joins", *ORDER_PARTS)
+def translate_values(node: exp.Values, context: Context) -> TranslatedQuery:
+    refuse_other_parts(node, "expressions", "alias", "joins", *ORDER_PARTS)
     expressions = Expressions(context, Deferred(), ())
     written = [row.expressions if isinstance(row, exp.Tuple) else [row] for row in node.expressions]
     values = [[expressions.value(value) for value in row] for row in written]
@@ -109,5 +109,5 @@ def translate_values(node: exp.Values, context: Context) -> Result:
     rows = _in_common_types(values, node, context)
     prefix, first = "column" if context.is_postgres else "col", 0 if context.is_duckdb else 1
     columns = tuple(new_column(f"{prefix}{index}", term.type) for index, term in enumerate(rows[0], first))
-    result = Result(Values((), columns, tuple(map(tuple, rows))), columns)
+    result = TranslatedQuery(Values((), columns, tuple(map(tuple, rows))), columns)
     return reordered(result.commented(comments_in(node)), node, context)

@@ -9,12 +9,13 @@ from functools import cache, partial
 from sqlglot import exp
 
 from foldc.model.types import NULL
-from foldc.tools.importer.queries import algebra
-from foldc.tools.importer.queries.conditions import FALSE, TRUE, can_fail, connected, is_present, negated
+from foldc.model.wording import counted
+from foldc.tools.importer import algebra
+from foldc.tools.importer.conditions import FALSE, TRUE, can_fail, connected, is_present, negated
 from foldc.tools.importer.queries.decorrelation import bare_aggregates
 from foldc.tools.importer.queries.deferred import Deferred, Exists, OneRow
 from foldc.tools.importer.queries.guards import guards_of
-from foldc.tools.importer.queries.nodes import allow_only, without_parentheses
+from foldc.tools.importer.queries.nodes import without_parentheses
 from foldc.tools.importer.queries.properties import (
     can_fail_by_row,
     free_columns,
@@ -23,8 +24,8 @@ from foldc.tools.importer.queries.properties import (
     main_table,
     traced,
 )
-from foldc.tools.importer.queries.scopes import Context, Result
-from foldc.tools.importer.refusals import Refusal
+from foldc.tools.importer.queries.scopes import Context, TranslatedQuery
+from foldc.tools.importer.refusals import Refusal, refuse_other_parts
 from foldc.tools.importer.relations import Reduce, Relation, Values
 from foldc.tools.importer.terms import Term, aggregate, call, constant, new_column, null_of, reference, substituted
 from foldc.tools.importer.values import common, comparable, settled
@@ -56,7 +57,7 @@ class Subqueries:
         if query := _query_after(node, "exists"):
             return self._deferred.exists(Exists(self._query(query, node).limited(), node))
         if isinstance(node, exp.In) and node.args.get("query"):
-            allow_only(node, "this", "query")
+            refuse_other_parts(node, "this", "query")
             return self._any(node, "==", node.args["query"], _null_counts_as(node, self._context))
         operator = _OPERATORS.get(type(node))
         if operator and (query := _query_after(node.expression, "any", "some")):
@@ -73,7 +74,7 @@ class Subqueries:
     def _only_if(self, guard: Term | None, value: Term) -> Term:
         return self._deferred.as_column(call("if", guard, value, null_of(value.type)) if guard else value)
 
-    def _query(self, query: exp.Expr, node: exp.Expr) -> Result:
+    def _query(self, query: exp.Expr, node: exp.Expr) -> TranslatedQuery:
         """If it can fail, then the outer columns are null to it in the rows for which a CASE skips it."""
         result = self._context.translate(query)
         if not (can_fail_by_row(result.relation) and (guard := self._guard(node))):
@@ -181,7 +182,7 @@ def _scalar_name(query: exp.Query, name: str) -> str:
 
 def _check_width(query: exp.Expr, found: int, wanted: int) -> None:
     if found != wanted:
-        raise Refusal(query, f"this subquery must give {wanted} column{'s' * (wanted > 1)}, but it gives {found}")
+        raise Refusal(query, f"this subquery must give {counted(wanted, 'column')}, but it gives {found}")
 
 
 def _null_counts_as(node: exp.Expr, context: Context) -> bool | None:

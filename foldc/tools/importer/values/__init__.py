@@ -5,14 +5,13 @@
 A long form is a `fn` in `library/`.
 """
 
-from foldc.tools.importer.terms import definitions, grouping
 from foldc.tools.importer.values.aggregates import is_aggregate_call
 from foldc.tools.importer.values.casts import assigned, converted
 from foldc.tools.importer.values.coercion import common, comparable
 from foldc.tools.importer.values.dialects import DIALECTS, Dialect
+from foldc.tools.importer.values.lists import field_of
 from foldc.tools.importer.values.sql_types import column_type, settled
 from foldc.tools.importer.values.translator import (
-    Resolve,
     grouping_number,
     translate_condition,
     translate_order,
@@ -23,14 +22,12 @@ from foldc.tools.importer.values.translator import (
 __all__ = [
     "DIALECTS",
     "Dialect",
-    "Resolve",
     "assigned",
     "column_type",
     "common",
     "comparable",
     "converted",
-    "definitions",
-    "grouping",
+    "field_of",
     "grouping_number",
     "is_aggregate_call",
     "settled",

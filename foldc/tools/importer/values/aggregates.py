@@ -13,13 +13,14 @@ from foldc.model.types import FLOAT, INT, MAX_PRECISION, TEXT, decimal_type
 from foldc.plan.frames import Frame
 from foldc.plan.operations import Mismatch
 from foldc.syntax.limits import MAX_FRAME_SIZE
+from foldc.tools.importer.conditions import connected, is_present
 from foldc.tools.importer.terms import SortTerm, Term, aggregate, call, constant, record
 from foldc.tools.importer.values.calls import function_name
 from foldc.tools.importer.values.casts import cast
 from foldc.tools.importer.values.conditions import chosen
 from foldc.tools.importer.values.forms import Forms, Meaning, refused
 from foldc.tools.importer.values.numbers import decimal_quotient, numeric_quotient
-from foldc.tools.importer.values.site import Site
+from foldc.tools.importer.values.site import SqlSite
 from foldc.tools.importer.values.sql_types import BIGINT, as_decimal, sql_type, typed
 
 _TAKE_DISTINCT = ("count", "sum", "mean", "collect")
@@ -29,7 +30,7 @@ _OVER_NO_ROWS = {"count": constant(0), "count_if": constant(0), "collect": call(
 _SUM_DIGITS, _MEAN_PLACES = 10, 4
 
 
-class Span(NamedTuple):
+class ShiftedFrame(NamedTuple):
     """The rows of a window that an aggregate covers: `frame`, around the row that is `shift` rows later."""
 
     frame: Frame | None
@@ -44,7 +45,7 @@ class Aggregation:
     order: tuple[SortTerm, ...] = ()
     where: Term | None = None
     # None outside a window.
-    span: Span | None = None
+    covered: ShiftedFrame | None = None
 
     def __call__(self, function: str, *operands: Term) -> Term:
         if function in WINDOW_ONLY:
@@ -55,7 +56,7 @@ class Aggregation:
             raise Mismatch(f"`{function}` does not take DISTINCT")
         if function in ("first", "last") and not self.order:
             raise Mismatch("without ORDER BY, its value depends on the engine")
-        frame, shift = self.span or Span(None)
+        frame, shift = self.covered or ShiftedFrame(None)
         term = aggregate(
             function,
             *operands,
@@ -63,7 +64,7 @@ class Aggregation:
             order=self.order if function in ("collect", "first", "last") else (),
             where=self.where,
             frame=frame,
-            in_window=self.span is not None,
+            in_window=self.covered is not None,
         )
         if not shift:
             return term
@@ -74,14 +75,14 @@ class Aggregation:
         return replace(self, where=call("and", self.where, condition) if self.where else condition)
 
 
-def _count_together(site: Site, *values: Term) -> Term:
+def _count_together(site: SqlSite, *values: Term) -> Term:
     """`count(DISTINCT a, b)` counts the rows that have both."""
-    present = call("and", *(call("not", call("is null", value)) for value in values))
+    present = connected("and", list(map(is_present, values)))
     together = record({f"v{index}": value for index, value in enumerate(values, 1)})
     return site.fill("count(if present then together else null)", present=present, together=together)
 
 
-def _sum(site: Site, x: Term) -> Term:
+def _sum(site: SqlSite, x: Term) -> Term:
     type, total = sql_type(x), site.fill("sum(x)", x=x)
     if type.kind == "decimal":
         digits = whole_digits(type) + _SUM_DIGITS if site.dialect.limits_digits else MAX_PRECISION
@@ -90,28 +91,28 @@ def _sum(site: Site, x: Term) -> Term:
     return typed(total, decimal_type(MAX_PRECISION, 0) if is_numeric else BIGINT)
 
 
-def _numeric_mean(site: Site, x: Term) -> Term:
+def _numeric_mean(site: SqlSite, x: Term) -> Term:
     return numeric_quotient(site, site.fill("sum(x)", x=x), site.fill("count(x)", x=x))
 
 
-def _limited_mean(site: Site, x: Term) -> Term:
+def _limited_mean(site: SqlSite, x: Term) -> Term:
     type = as_decimal(x)
     result = capped_decimal(whole_digits(type), min(type.scale + _MEAN_PLACES, MAX_PRECISION))
     return decimal_quotient(site, site.fill("sum(x)", x=x), site.fill("count(x)", x=x), result)
 
 
-def _quantile(site: Site, x: Term, share: Term) -> Term:
+def _quantile(site: SqlSite, x: Term, share: Term) -> Term:
     if not 0 <= site.written(call("float", share), FLOAT, "the share") <= 1:
         raise site.refusal("the share must be from 0 to 1", None)
     return site.fill("quantile(x, share)", x=x, share=share.arguments[0] if share.function == "decimal" else share)
 
 
-def _joined(site: Site, x: Term, separator: Term) -> Term:
+def _joined(site: SqlSite, x: Term, separator: Term) -> Term:
     between = site.written(separator, TEXT, "the separator")
     return site.fill("if count(x) > 0 then join_text(collect(x), between) else null", x=x, between=between)
 
 
-def _count(site: Site, term: Term, what: str, least: int) -> int:
+def _count(site: SqlSite, term: Term, what: str, least: int) -> int:
     count: int = site.written(term, INT, what)
     if not least <= count <= MAX_FRAME_SIZE:
         raise site.refusal(f"{what} must be from {least:,} to {MAX_FRAME_SIZE:,}", None)
@@ -121,7 +122,7 @@ def _count(site: Site, term: Term, what: str, least: int) -> int:
 def _neighbour(sign: int) -> Meaning:
     """LAG and LEAD. The default is for a row that is not there, and not for a null in one that is."""
 
-    def meaning(site: Site, x: Term, distance: Term | None = None, default: Term | None = None) -> Term:
+    def meaning(site: SqlSite, x: Term, distance: Term | None = None, default: Term | None = None) -> Term:
         shift = sign * (_count(site, distance, "the distance", -MAX_FRAME_SIZE) if distance else 1)
         function = "next" if shift > 0 else "previous"
         value = site.fill(f"{function}(x)" if abs(shift) == 1 else f"{function}(x, n)", x=x, n=abs(shift))
@@ -175,7 +176,7 @@ AGGREGATES = Forms(
             "group_concat string_agg listagg(x: text)": lambda site, x: _joined(site, x, constant(",")),
         },
         "postgres": {"avg(x: exact)": _numeric_mean},
-        "hadoop": {
+        "hiveql": {
             "avg mean(x: decimal)": _limited_mean,
             "max_by(x, key) -> x": "max_by(x, key)",
             "min_by(x, key) -> x": "min_by(x, key)",

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from foldc.tools.importer.values.site import Site
+from foldc.tools.importer.refusals import refuse_other_parts
+from foldc.tools.importer.values.site import SqlSite
 
 _BOTH = ("this", "expression")
 # For each class: its name in the tables, and its arguments.
@@ -61,13 +62,12 @@ def function_name(node: exp.Expr) -> str:
     return _NODES[type(node)][0] if type(node) in _NODES else ""
 
 
-def arguments_of(site: Site) -> list[exp.Expr]:
-    node = site.node
+def arguments_of(node: exp.Expr) -> list[exp.Expr]:
     if isinstance(node, exp.Anonymous):
-        site.allow("this", "expressions")
+        refuse_other_parts(node, "this", "expressions")
         return list(node.expressions)
     _, keys = _NODES[type(node)]
-    site.allow(*keys, *_NOTES, _HANDLED.get(type(node), ""))
+    refuse_other_parts(node, *keys, *_NOTES, _HANDLED.get(type(node), ""))
     values = [node.args[key] for key in keys if node.args.get(key)]
     return [each for value in values for each in (value if isinstance(value, list) else [value])]
 
@@ -84,17 +84,16 @@ class AggregateCall:
     ignores_nulls: bool = False
 
 
-def aggregate_call(site: Site) -> AggregateCall:
+def aggregate_call(site: SqlSite) -> AggregateCall:
     call = AggregateCall()
-    (function,) = _unwrapped(site, call)
+    (function,) = _unwrapped(site.node, call)
     call.name = function_name(function)
     if not call.name:
         raise site.refusal()
-    inner = arguments_of(Site(function, site.dialect))
-    call.arguments = [each for node in inner for each in _unwrapped(Site(node, site.dialect), call)]
+    call.arguments = [each for node in arguments_of(function) for each in _unwrapped(node, call)]
     match call.name, call.arguments, call.order:
         case "count", [exp.Star() as star], _:
-            Site(star, site.dialect).allow()
+            refuse_other_parts(star)
             call.arguments = []
         case "collect_set", _, _:
             call.distinct = True
@@ -107,14 +106,14 @@ def aggregate_call(site: Site) -> AggregateCall:
     return call
 
 
-def _unwrapped(site: Site, call: AggregateCall) -> list[exp.Expr]:
+def _unwrapped(node: exp.Expr, call: AggregateCall) -> list[exp.Expr]:
     """What is inside the clauses, which are added to the call. An aggregate among its arguments keeps its own."""
-    match node := site.node:
+    match node:
         case exp.Distinct():
-            site.allow("expressions")
+            refuse_other_parts(node, "expressions")
             call.distinct, inner = True, node.expressions
         case exp.Order():
-            site.allow("this", "expressions")
+            refuse_other_parts(node, "this", "expressions")
             call.order, inner = node.expressions, [node.this]
         case exp.WithinGroup() if not call.name:
             call.order, inner = node.expression.expressions, [node.this]
@@ -124,4 +123,4 @@ def _unwrapped(site: Site, call: AggregateCall) -> list[exp.Expr]:
             call.ignores_nulls, inner = isinstance(node, exp.IgnoreNulls), [node.this]
         case _:
             return [node]
-    return [each for part in inner for each in _unwrapped(Site(part, site.dialect), call)]
+    return [each for part in inner for each in _unwrapped(part, call)]

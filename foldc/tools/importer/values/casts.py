@@ -9,7 +9,7 @@ from foldc.plan.expressions import Literal
 from foldc.tools.importer.terms import Term, conversion, literal, null_of
 from foldc.tools.importer.values.dialects import Dialect
 from foldc.tools.importer.values.forms import Forms, refused
-from foldc.tools.importer.values.site import BY_HAND, Site
+from foldc.tools.importer.values.site import BY_HAND, SqlSite
 from foldc.tools.importer.values.sql_types import (
     INT_BITS,
     as_decimal,
@@ -28,7 +28,7 @@ _READ_SCALE = 18
 _FLOAT_TEXT = refused("this dialect writes floats in another way", "CAST it to a DECIMAL first")
 
 
-def _duckdb_decimal_text(site: Site, x: Term) -> Term:
+def _duckdb_decimal_text(site: SqlSite, x: Term) -> Term:
     has_no_whole_digit = x.type.kind == "decimal" and not whole_digits(x.type)
     return site.fill(r"replace(text(x), '0.', '.')" if has_no_whole_digit else "text(x)", x=x)
 
@@ -71,7 +71,7 @@ _CASTS = Forms(
             "try_int(x: text)": "try_rounded(x)",
             "try_bool(x: text)": "if x == trim(x) then try_bool(x) else null",
         },
-        "hadoop": {
+        "hiveql": {
             "int(x: number)": "int(x)",
             "timestamp(x: text)": "timestamp(x)",
         },
@@ -102,7 +102,7 @@ def written_number(term: Term) -> Term | None:
     return None
 
 
-def cast(site: Site, term: Term, type: Type, *, or_null: bool = False) -> Term:
+def cast(site: SqlSite, term: Term, type: Type, *, or_null: bool = False) -> Term:
     or_null |= site.dialect.is_lenient
     if term.type == NULL:
         return typed(null_of(type), declared(type))
@@ -131,7 +131,7 @@ def _is_within(term: Term, type: Type) -> bool:
     return own.kind == "bool" or (own.kind == "decimal" and whole_digits(own) < type.precision - 1)
 
 
-def _by_table(site: Site, term: Term, type: Type, or_null: bool) -> Term:
+def _by_table(site: SqlSite, term: Term, type: Type, or_null: bool) -> Term:
     names = [f"try_{type.kind}"] * or_null + [type.kind]
     for form in (form for name in names for form in _CASTS.named(name, site.dialect)):
         if form.takes([term]):
@@ -139,7 +139,7 @@ def _by_table(site: Site, term: Term, type: Type, or_null: bool) -> Term:
     raise site.refusal(f"a pipeline cannot make {type} from {term.type} as {site.dialect.title} does")
 
 
-def _to_decimal(site: Site, term: Term, type: Type, or_null: bool) -> Term:
+def _to_decimal(site: SqlSite, term: Term, type: Type, or_null: bool) -> Term:
     if term.type == type:
         return term
     if term.type == TEXT:
@@ -155,7 +155,7 @@ def _to_decimal(site: Site, term: Term, type: Type, or_null: bool) -> Term:
     return conversion(term, type)
 
 
-def cast_as(site: Site, term: Term, node: exp.DataType, *, or_null: bool = False) -> Term:
+def cast_as(site: SqlSite, term: Term, node: exp.DataType, *, or_null: bool = False) -> Term:
     """A cast to a type as it is written, which may say more than the language's type does."""
     dialect, name = site.dialect, node.this.name
     type = column_type(node, dialect)
@@ -171,7 +171,7 @@ def cast_as(site: Site, term: Term, node: exp.DataType, *, or_null: bool = False
     return result
 
 
-def _to_numeric(site: Site, term: Term, type: Type) -> Term:
+def _to_numeric(site: SqlSite, term: Term, type: Type) -> Term:
     """PostgreSQL's NUMERIC keeps the places that an exact number has."""
     if sql_type(term).kind in ("int", "decimal"):
         return typed(term, as_decimal(term)) if term.type == INT else term
@@ -180,7 +180,7 @@ def _to_numeric(site: Site, term: Term, type: Type) -> Term:
 
 def assigned(term: Term, node: exp.DataType, dialect: Dialect) -> Term:
     """The value that INSERT stores in a column of this type."""
-    site = Site(node, dialect)
+    site = SqlSite(node, dialect)
     with site.refusing():
         if dialect.is_lenient or node.this.name == "FLOAT":
             return cast_as(site, term, node)
@@ -189,6 +189,6 @@ def assigned(term: Term, node: exp.DataType, dialect: Dialect) -> Term:
 
 def converted(term: Term, type: Type, node: exp.Expr, dialect: Dialect) -> Term:
     """The dialect's cast. A refusal points at `node`."""
-    site = Site(node, dialect)
+    site = SqlSite(node, dialect)
     with site.refusing():
         return cast(site, term, type)

@@ -12,7 +12,7 @@ from foldc.tools.importer.terms import Term, conversion, null_of
 from foldc.tools.importer.values.casts import cast, midnight_of, written_number
 from foldc.tools.importer.values.dialects import Dialect
 from foldc.tools.importer.values.forms import KIND_GROUPS, Forms, is_of_kind
-from foldc.tools.importer.values.site import Site
+from foldc.tools.importer.values.site import SqlSite
 from foldc.tools.importer.values.sql_types import definite, is_decimal_literal, sql_type, typed, widest
 
 _PLAIN_TYPES: dict[str, Type] = {type.kind: type for type in (TEXT, INT, FLOAT, BOOL, DATE, TIMESTAMP)}
@@ -20,7 +20,7 @@ _PLAIN_TYPES: dict[str, Type] = {type.kind: type for type in (TEXT, INT, FLOAT, 
 _IMPLICIT = {("int", "float"), ("decimal", "float"), ("date", "timestamp"), ("timestamp", "date")}
 
 
-def _text_beside(site: Site, text: Term, type: Type) -> Term:
+def _text_beside(site: SqlSite, text: Term, type: Type) -> Term:
     """Text that meets a value of another type."""
     if type.kind not in KIND_GROUPS["number"]:
         return cast(site, text, type)
@@ -35,7 +35,7 @@ def _breadth(type: Type) -> tuple[bool, bool, int]:
     return type in (FLOAT, TIMESTAMP), type.kind == "decimal", type.scale
 
 
-def _mixable(site: Site, terms: Sequence[Term]) -> list[Term]:
+def _mixable(site: SqlSite, terms: Sequence[Term]) -> list[Term]:
     """The terms, in types that the language mixes as SQL does."""
     if TEXT in (term.type for term in terms):
         others = [definite(term).type for term in terms if term.type not in (TEXT, NULL)]
@@ -49,14 +49,14 @@ def _mixable(site: Site, terms: Sequence[Term]) -> list[Term]:
     return list(terms)
 
 
-def operands(site: Site, terms: Sequence[Term]) -> list[Term]:
+def operands(site: SqlSite, terms: Sequence[Term]) -> list[Term]:
     """The terms for an operation that gives a value. Beside an int, `0.5` would be a float."""
     terms = _mixable(site, terms)
     has_int = any(term.type == INT and not is_written_out(term.checked) for term in terms)
     return list(map(definite, terms)) if has_int and FLOAT not in map(sql_type, terms) else terms
 
 
-def compared(site: Site, terms: Sequence[Term]) -> list[Term]:
+def compared(site: SqlSite, terms: Sequence[Term]) -> list[Term]:
     """The terms for a comparison. Dates stay dates if they can, and a constant one is written as text."""
     if {term.type for term in terms} == {DATE, TIMESTAMP}:
         terms = [midnight_of(term) or term for term in terms]
@@ -71,11 +71,11 @@ def _as_text(term: Term) -> Term:
     return term.arguments[0] if is_written and len(term.arguments) == 1 and term.arguments[0].type == TEXT else term
 
 
-def _text_if_any(site: Site, terms: Sequence[Term]) -> Sequence[Term]:
+def _text_if_any(site: SqlSite, terms: Sequence[Term]) -> Sequence[Term]:
     return [cast(site, term, TEXT) for term in terms] if TEXT in (term.type for term in terms) else terms
 
 
-def alike(site: Site, terms: Sequence[Term]) -> tuple[list[Term], Type]:
+def alike(site: SqlSite, terms: Sequence[Term]) -> tuple[list[Term], Type]:
     """The terms of which one is chosen, as by CASE, and their SQL type."""
     terms = operands(site, _text_if_any(site, terms) if site.dialect.name == "hive" else terms)
     types = [sql_type(term) for term in terms if term.type != NULL]
@@ -93,7 +93,7 @@ def alike(site: Site, terms: Sequence[Term]) -> tuple[list[Term], Type]:
 
 def common(terms: Sequence[Term], dialect: Dialect, node: exp.Expr) -> list[Term]:
     """The terms in the one type that a set operation gives them. A refusal points at `node`."""
-    site = Site(node, dialect)
+    site = SqlSite(node, dialect)
     with site.refusing():
         terms, in_sql = alike(site, _text_if_any(site, terms) if dialect.name == "duckdb" else terms)
         if in_sql.kind == "decimal":
@@ -112,14 +112,14 @@ def _widened(term: Term, type: Type) -> Term:
 
 def comparable(terms: Sequence[Term], dialect: Dialect, node: exp.Expr) -> list[Term]:
     """The terms, converted as far as `==` needs."""
-    site = Site(node, dialect)
+    site = SqlSite(node, dialect)
     with site.refusing():
         terms = _mixable(site, terms)
         site.fill("a == b", a=terms[0], b=terms[-1])
         return terms
 
 
-def _as_kind(site: Site, term: Term, kind: str) -> Term | None:
+def _as_kind(site: SqlSite, term: Term, kind: str) -> Term | None:
     """An argument, converted to the kind that a function takes if the dialect would."""
     if is_of_kind(term, kind):
         return term
@@ -131,7 +131,7 @@ def _as_kind(site: Site, term: Term, kind: str) -> Term | None:
     return cast(site, term, type) if is_loose and "text" in pair else None
 
 
-def apply_form(site: Site, forms: Forms, name: str, arguments: Sequence[Term]) -> Term:
+def apply_form(site: SqlSite, forms: Forms, name: str, arguments: Sequence[Term]) -> Term:
     """A call, by the first form that takes the arguments as they are, or else once they are converted."""
     candidates = forms.named(name, site.dialect)
     if not candidates:

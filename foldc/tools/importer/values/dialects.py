@@ -23,7 +23,7 @@ class Dialect:
     name: str
     # The release whose rules are followed.
     title: str
-    # Where the meaning of a function is looked up: the first that has one decides.
+    # Where the meaning of a function is looked up: the first that has one decides. Spark and Hive share "hiveql".
     families: tuple[str, ...]
     # Whether text may stand for a value of any type, and the other way round. Otherwise only a literal may.
     converts_text: bool = False
@@ -64,7 +64,7 @@ DIALECTS = {
     for dialect in (
         Dialect("duckdb", "DuckDB 2", ("duckdb", "standard", "all")),
         Dialect("postgres", "PostgreSQL 15", ("postgres", "standard", "all")),
-        Dialect("spark", "Spark 4 in ANSI mode", ("spark", "hadoop", "all"), converts_text=True, limits_digits=True),
-        Dialect("hive", "Hive 3", ("hive", "hadoop", "all"), converts_text=True, is_lenient=True, limits_digits=True),
+        Dialect("spark", "Spark 4 in ANSI mode", ("spark", "hiveql", "all"), converts_text=True, limits_digits=True),
+        Dialect("hive", "Hive 3", ("hive", "hiveql", "all"), converts_text=True, is_lenient=True, limits_digits=True),
     )
 }

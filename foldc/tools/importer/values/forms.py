@@ -17,11 +17,11 @@ from foldc.model.types import NULL
 from foldc.plan.expressions import Literal
 from foldc.tools.importer.terms import Term
 from foldc.tools.importer.values.dialects import Dialect
-from foldc.tools.importer.values.site import Site
+from foldc.tools.importer.values.site import SqlSite
 from foldc.tools.importer.values.sql_types import INTEGER, definite, sql_type, typed
 
 Meaning = str | Callable[..., Term]
-Table = Mapping[str, Mapping[str, Meaning]]
+FormTable = Mapping[str, Mapping[str, Meaning]]
 
 # The kinds of argument that stand for several kinds of SQL type. Anything else is converted to the first.
 KIND_GROUPS = {
@@ -49,7 +49,7 @@ class Form(NamedTuple):
         kinds = self.kinds(len(arguments))
         return kinds is not None and all(map(is_of_kind, arguments, kinds))
 
-    def apply(self, site: Site, arguments: Sequence[Term]) -> Term:
+    def apply(self, site: SqlSite, arguments: Sequence[Term]) -> Term:
         # A choice among literals would become a float.
         values = (each if isinstance(each.checked, Literal) else definite(each) for each in arguments)
         named = dict(zip(self.parameters, values, strict=False))
@@ -64,7 +64,7 @@ def is_of_kind(term: Term, kind: str) -> bool:
 
 
 class Forms:
-    def __init__(self, *tables: Table) -> None:
+    def __init__(self, *tables: FormTable) -> None:
         self._by_name: dict[tuple[str, str], list[Form]] = defaultdict(list)
         for family, part in (each for table in tables for each in table.items()):
             for key, meaning in part.items():
@@ -81,7 +81,7 @@ class Forms:
 
 
 def refused(reason: str, hint: str) -> Meaning:
-    def refuse(site: Site, *_: Term) -> Term:
+    def refuse(site: SqlSite, *_: Term) -> Term:
         raise site.refusal(reason, hint)
 
     return refuse

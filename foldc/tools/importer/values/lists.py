@@ -1,19 +1,22 @@
 """The functions of lists and records."""
 
+from sqlglot import exp
+
 from foldc.model.types import TEXT
+from foldc.tools.importer.refusals import Refusal
 from foldc.tools.importer.terms import Term, call, constant, record
 from foldc.tools.importer.values.coercion import alike
-from foldc.tools.importer.values.forms import Table, refused
-from foldc.tools.importer.values.site import Site
+from foldc.tools.importer.values.forms import FormTable, refused
+from foldc.tools.importer.values.site import SqlSite
 from foldc.tools.importer.values.sql_types import definite, settled
 
 
-def _list(site: Site, *items: Term) -> Term:
+def _list(site: SqlSite, *items: Term) -> Term:
     terms, type = alike(site, items)
     return call("list", *(map(definite, terms) if type.kind == "decimal" else terms))
 
 
-def _record(site: Site, *names_and_values: Term) -> Term:
+def _record(site: SqlSite, *names_and_values: Term) -> Term:
     names = [site.written(name, TEXT, "the name of a field") for name in names_and_values[::2]]
     are_usable = all(name and name.isprintable() for name in names) and len({*map(str.lower, names)}) == len(names)
     if len(names_and_values) % 2 or not are_usable:
@@ -21,15 +24,19 @@ def _record(site: Site, *names_and_values: Term) -> Term:
     return record(dict(zip(names, map(settled, names_and_values[1::2]), strict=True)))
 
 
-def field_of(site: Site, value: Term, name: str) -> Term:
+def field_of(node: exp.Expr, value: Term, name: str) -> Term:
     """SQL's names ignore case."""
     own = next((own for own, _ in value.type.fields if own.lower() == name.lower()), None)
     if own is None:
-        raise site.refusal(f"{value.type} has no field `{name}`", None)
+        raise Refusal(node, f"{value.type} has no field `{name}`")
     return call("field", value, constant(own))
 
 
-TABLE: Table = {
+def _subscript_field(site: SqlSite, value: Term, name: Term) -> Term:
+    return field_of(site.node, value, site.written(name, TEXT, "the name of a field"))
+
+
+TABLE: FormTable = {
     "all": {
         "array list_value(*items)": _list,
         "named_struct(*names_and_values)": _record,
@@ -41,7 +48,7 @@ TABLE: Table = {
         "cardinality(items: list) -> integer": "length(items)",
     },
     "duckdb": {
-        "subscript(value: record, name: text)": lambda site, x, name: field_of(site, x, site.written(name, TEXT, "it")),
+        "subscript(value: record, name: text)": _subscript_field,
         "array_to_string(items: list, separator: text)": "join_present(items, separator)",
         "len length array_length(items: list)": "length(items)",
         "list_contains array_contains list_has contains(items: list, x)": "contains(items, x)",
@@ -49,7 +56,7 @@ TABLE: Table = {
         "list_reverse array_reverse(items: list)": "reverse(items)",
     },
     "postgres": {"array_length(items: list, n: int) -> integer": "if n == 1 then null_if(length(items), 0) else null"},
-    "hadoop": {
+    "hiveql": {
         "subscript(items: list, n: int)": "if n >= 0 then items[n] else null",
     },
     "spark": {

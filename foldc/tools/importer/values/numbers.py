@@ -7,8 +7,8 @@ from foldc.model.types import FLOAT, INT, MAX_PRECISION, Type, decimal_type
 from foldc.plan.expressions import Literal
 from foldc.tools.importer.terms import Term, call, constant, conversion
 from foldc.tools.importer.values.coercion import operands
-from foldc.tools.importer.values.forms import Meaning, Table
-from foldc.tools.importer.values.site import Site
+from foldc.tools.importer.values.forms import FormTable, Meaning
+from foldc.tools.importer.values.site import SqlSite
 from foldc.tools.importer.values.sql_types import (
     BIGINT,
     NUMERIC_SCALE,
@@ -31,7 +31,7 @@ _DIGITS: dict[str, Callable[[Type, Type], tuple[int, int]]] = {
 }
 
 
-def _decimal_result(site: Site, operator: str, a: Term, b: Term) -> Type:
+def _decimal_result(site: SqlSite, operator: str, a: Term, b: Term) -> Type:
     whole, scale = _DIGITS[operator](as_decimal(a), as_decimal(b))
     if site.dialect.limits_digits and whole + scale > MAX_PRECISION:
         scale = max(MAX_PRECISION - whole, min(scale, _LEAST_SCALE))
@@ -39,7 +39,7 @@ def _decimal_result(site: Site, operator: str, a: Term, b: Term) -> Type:
 
 
 def _arithmetic(operator: str, template: str = "") -> Meaning:
-    def meaning(site: Site, a: Term, b: Term) -> Term:
+    def meaning(site: SqlSite, a: Term, b: Term) -> Term:
         types = [sql_type(a), sql_type(b)]
         x, y = operands(site, [a, b])
         if not (isinstance(x.checked, Literal) and isinstance(y.checked, Literal)) or template:
@@ -60,7 +60,7 @@ def _beside(term: Term, other: Term) -> Term:
     return term if sql_type(other) == FLOAT or other.type.kind == "decimal" else definite(term)
 
 
-def _divisor(site: Site, term: Term, *, or_null: bool = False) -> Term:
+def _divisor(site: SqlSite, term: Term, *, or_null: bool = False) -> Term:
     """Null for zero, where that makes the result null."""
     if (site.dialect.is_lenient or or_null) and not _is_never_zero(term):
         return typed(call("null_if", definite(term), constant(0)), as_decimal(term))
@@ -73,7 +73,7 @@ def _is_never_zero(term: Term) -> bool:
     return term.function == "null_if" and term.arguments[1] == constant(0)
 
 
-def _float_quotient(site: Site, a: Term, b: Term) -> Term:
+def _float_quotient(site: SqlSite, a: Term, b: Term) -> Term:
     if FLOAT in (sql_type(a), sql_type(b)):
         a, b = operands(site, [a, b])
     elif "decimal" in (a.type.kind, b.type.kind):
@@ -83,32 +83,32 @@ def _float_quotient(site: Site, a: Term, b: Term) -> Term:
     return conversion(result, FLOAT) if is_decimal_literal(result) else result
 
 
-def decimal_quotient(site: Site, a: Term, b: Term, type: Type) -> Term:
+def decimal_quotient(site: SqlSite, a: Term, b: Term, type: Type) -> Term:
     return typed(site.fill("divide(a, b, scale)", a=a, b=b, scale=type.scale), type)
 
 
-def numeric_quotient(site: Site, a: Term, b: Term) -> Term:
+def numeric_quotient(site: SqlSite, a: Term, b: Term) -> Term:
     """PostgreSQL chooses the places of each quotient by its size. This is what it gives one between 1 and 10,000."""
     scale = max(NUMERIC_SCALE, as_decimal(a).scale, as_decimal(b).scale)
     return decimal_quotient(site, a, b, decimal_type(MAX_PRECISION, scale))
 
 
-def _limited_quotient(site: Site, a: Term, b: Term) -> Term:
+def _limited_quotient(site: SqlSite, a: Term, b: Term) -> Term:
     return decimal_quotient(site, a, _divisor(site, b), _decimal_result(site, "/", a, b))
 
 
-def _try_divide(site: Site, a: Term, b: Term) -> Term:
+def _try_divide(site: SqlSite, a: Term, b: Term) -> Term:
     types = {sql_type(a).kind, sql_type(b).kind}
     if "float" in types or types == {"int"}:
         return _float_quotient(site, a, b if _is_never_zero(b) else call("null_if", b, constant(0)))
     return decimal_quotient(site, a, _divisor(site, b, or_null=True), _decimal_result(site, "/", a, b))
 
 
-def _whole_quotient(site: Site, a: Term, b: Term) -> Term:
+def _whole_quotient(site: SqlSite, a: Term, b: Term) -> Term:
     return typed(site.fill("whole_quotient(a, b)", a=definite(a), b=_divisor(site, definite(b))), BIGINT)
 
 
-def _rounded(site: Site, x: Term, digits: Term | None = None) -> Term:
+def _rounded(site: SqlSite, x: Term, digits: Term | None = None) -> Term:
     """A decimal, which only PostgreSQL gives more places than it had."""
     places, type = site.written(digits, INT, "the number of places") if digits else 0, as_decimal(x)
     if places > type.scale and site.dialect.name == "postgres":
@@ -120,7 +120,7 @@ def _rounded(site: Site, x: Term, digits: Term | None = None) -> Term:
 def _whole(function: str) -> Meaning:
     """The result is a decimal in SQL, which decides how it divides."""
 
-    def meaning(site: Site, x: Term) -> Term:
+    def meaning(site: SqlSite, x: Term) -> Term:
         type = as_decimal(x)
         return typed(
             site.fill(f"{function}(x)", x=definite(x)), capped_decimal(whole_digits(type) + bool(type.scale), 0)
@@ -135,7 +135,7 @@ _OPERATORS = {
 }
 _ANGLES = ("sin", "cos", "tan", "asin", "acos", "atan", "radians", "degrees")
 
-TABLE: Table = {
+TABLE: FormTable = {
     "all": {
         **_OPERATORS,
         "negate negative(x: number) -> x": "-x",
@@ -190,7 +190,7 @@ TABLE: Table = {
         "log log10(x: number)": "log10(x)",
         "log(base: number, x: number)": "ln(x) / ln(base)",
     },
-    "hadoop": {
+    "hiveql": {
         "/(a: int, b: int)": _float_quotient,
         "/(a: exact, b: exact)": _limited_quotient,
         "/(a: number, b: number)": _float_quotient,

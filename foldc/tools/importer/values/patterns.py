@@ -5,8 +5,8 @@ import re
 from foldc.model.types import TEXT
 from foldc.plan.expressions import Literal
 from foldc.tools.importer.terms import Term, call, constant
-from foldc.tools.importer.values.forms import Meaning, Table
-from foldc.tools.importer.values.site import Site
+from foldc.tools.importer.values.forms import FormTable, Meaning
+from foldc.tools.importer.values.site import SqlSite
 from foldc.tools.importer.values.templates import folded
 
 _WILDCARDS = {"%": ".*", "_": "."}
@@ -26,7 +26,7 @@ def escaped(text: str) -> str:
 
 
 def _like(ignores_case: bool) -> Meaning:
-    def meaning(site: Site, s: Term, pattern: Term, escape: Term | None = None) -> Term:
+    def meaning(site: SqlSite, s: Term, pattern: Term, escape: Term | None = None) -> Term:
         if not isinstance(pattern.checked, Literal):
             raise site.refusal("the pattern must be a constant", "to look for a value in a text, use position()")
         text = site.written(pattern, TEXT, "the pattern")
@@ -51,7 +51,7 @@ def _like_test(s: Term, pieces: list[str]) -> Term:
     return call("matches", s, constant("(?s)" + "^" * (not opens) + regex + "$" * (not closes)))
 
 
-def _regex(site: Site, pattern: Term, flags: str = "", *, finds_text: bool = False) -> str:
+def _regex(site: SqlSite, pattern: Term, flags: str = "", *, finds_text: bool = False) -> str:
     """The dialect's regex as the language writes it. `finds_text` says that more matters than whether it matches."""
     regex: str = site.written(pattern, TEXT, "the regex")
     if set(flags) - set("ig"):
@@ -64,18 +64,18 @@ def _regex(site: Site, pattern: Term, flags: str = "", *, finds_text: bool = Fal
     return f"(?i:{regex})" if "i" in flags else regex
 
 
-def _flags(site: Site, flags: Term | None) -> str:
+def _flags(site: SqlSite, flags: Term | None) -> str:
     return site.written(flags, TEXT, "the flags") if flags else ""
 
 
 def _matching(form: str = "{}", always: str = "") -> Meaning:
-    def meaning(site: Site, s: Term, pattern: Term, flags: Term | None = None) -> Term:
+    def meaning(site: SqlSite, s: Term, pattern: Term, flags: Term | None = None) -> Term:
         return call("matches", s, constant(form.format(_regex(site, pattern, always + _flags(site, flags)))))
 
     return meaning
 
 
-def _never_empty(site: Site, regex: str) -> Term:
+def _never_empty(site: SqlSite, regex: str) -> Term:
     """Engines differ on where an empty match is found after another."""
     if folded("matches", constant(""), constant(regex)) == constant(True) and not regex.startswith("^"):
         raise site.refusal("this regex can match no text, which engines treat differently", "use + in place of *")
@@ -83,7 +83,7 @@ def _never_empty(site: Site, regex: str) -> Term:
 
 
 def _extracted(template: str, default_group: int) -> Meaning:
-    def meaning(site: Site, s: Term, pattern: Term, group: Term | None = None) -> Term:
+    def meaning(site: SqlSite, s: Term, pattern: Term, group: Term | None = None) -> Term:
         regex = _regex(site, pattern, finds_text=True)
         checked = _never_empty(site, regex) if template.startswith("extract_all") else regex
         return site.fill(template, s=s, regex=checked, group=group or default_group)
@@ -91,10 +91,10 @@ def _extracted(template: str, default_group: int) -> Meaning:
     return meaning
 
 
-def _replaced(site: Site, s: Term, pattern: Term, replacement: Term, flags: Term | None = None) -> Term:
+def _replaced(site: SqlSite, s: Term, pattern: Term, replacement: Term, flags: Term | None = None) -> Term:
     letters, new = _flags(site, flags), site.written(replacement, TEXT, "the replacement")
     regex = _regex(site, pattern, letters, finds_text=True)
-    if "hadoop" in site.dialect.families:
+    if "hiveql" in site.dialect.families:
         # Java writes a group as `$1`, and a backslash makes any character plain.
         new = re.sub(
             r"\\(.)|\$(\d)", lambda found: f"\\{found[2]}" if found[2] else found[1].replace("\\", "\\\\"), new
@@ -106,7 +106,7 @@ def _replaced(site: Site, s: Term, pattern: Term, replacement: Term, flags: Term
     return call("replace_regex", s, _never_empty(site, regex), constant(new))
 
 
-def _split(site: Site, s: Term, pattern: Term) -> Term:
+def _split(site: SqlSite, s: Term, pattern: Term) -> Term:
     regex = _regex(site, pattern, finds_text=True)
     plain = re.sub(r"\\(\W)", r"\1", regex)
     if plain and regex in (escaped(plain), escaped(plain).replace(r"\-", "-").replace(r"\&", "&")):
@@ -116,7 +116,7 @@ def _split(site: Site, s: Term, pattern: Term) -> Term:
 
 _FIRST, _ALL = "extract_or_empty(s, regex, group)", "extract_all(s, regex, group)"
 
-TABLE: Table = {
+TABLE: FormTable = {
     "all": {
         "like(s: text, pattern: text)": _like(False),
         "like(s: text, pattern: text, escape: text)": _like(False),
@@ -141,7 +141,7 @@ TABLE: Table = {
     "postgres": {
         "substring(s: text, regex: text)": _extracted("extract(s, regex)", 0),
     },
-    "hadoop": {
+    "hiveql": {
         "regexp_like rlike regexp(s: text, regex: text)": _matching(),
         "regexp_replace(s: text, regex: text, new: text)": _replaced,
         "regexp_extract(s: text, regex: text)": _extracted(_FIRST, 1),

@@ -23,7 +23,7 @@ _AS_WRITTEN: dict[str, Any] = {"comments": False, "normalize_functions": False, 
 
 
 @dataclass(frozen=True)
-class Site:
+class SqlSite:
     node: exp.Expr
     dialect: Dialect
     # Gives each aggregate of a template the clauses of the SQL's call.
@@ -45,12 +45,6 @@ class Site:
             yield
         except Mismatch as mismatch:
             raise self.refusal(mismatch.message, "CAST its values to the types meant, or " + BY_HAND) from None
-
-    def allow(self, *known: str) -> None:
-        """Refuses a node that has any other part."""
-        for key, value in self.node.args.items():
-            if value and key not in known:
-                raise self.refusal(f"its {key.replace('_', ' ').strip().upper()} is not understood")
 
     def written(self, term: Term, type: Type, what: str) -> Any:
         """The value of a term that must be a constant."""

@@ -31,7 +31,7 @@ from foldc.plan.expressions import Literal
 from foldc.plan.operations import number_literal
 from foldc.tools.importer.terms import Term, conversion, literal, null_of
 from foldc.tools.importer.values.dialects import Dialect
-from foldc.tools.importer.values.site import Site
+from foldc.tools.importer.values.site import SqlSite
 
 # The precision of a SQL int is that of the decimal which Spark makes of it.
 TINYINT, SMALLINT, INTEGER, BIGINT = (Type("int", digits) for digits in (3, 5, 10, 20))
@@ -50,7 +50,7 @@ _SCALARS = {
     "BOOLEAN": BOOL,
     "DATE": DATE,
 }
-_PLAIN_DECIMALS = {"standard": decimal_type(MAX_PRECISION, NUMERIC_SCALE), "hadoop": decimal_type(10, 0)}
+_PLAIN_DECIMALS = {"standard": decimal_type(MAX_PRECISION, NUMERIC_SCALE), "hiveql": decimal_type(10, 0)}
 _HINTS = {
     **dict.fromkeys(("CHAR", "BPCHAR", "NCHAR"), "text is never padded in a pipeline: use VARCHAR"),
     "MAP": "use an ARRAY of STRUCTs, or JSON in a VARCHAR",
@@ -140,12 +140,12 @@ def settled(term: Term) -> Term:
 def type_sizes(node: exp.DataType, dialect: Dialect) -> list[int]:
     """The numbers in `DECIMAL(10, 2)` or `VARCHAR(20)`."""
     if not all(each.name.isdecimal() for each in node.expressions):
-        raise Site(node, dialect).refusal("its size must be a number", None)
+        raise SqlSite(node, dialect).refusal("its size must be a number", None)
     return [int(each.name) for each in node.expressions]
 
 
 def column_type(node: exp.DataType, dialect: Dialect) -> Type:
-    site, name = Site(node, dialect), node.this.name
+    site, name = SqlSite(node, dialect), node.this.name
     if name == "ARRAY" and node.expressions:
         return list_type(column_type(node.expressions[0], dialect))
     if name == "STRUCT" and node.expressions and all(isinstance(each, exp.ColumnDef) for each in node.expressions):

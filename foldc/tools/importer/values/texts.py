@@ -5,20 +5,20 @@ import re
 from foldc.model.types import INT, TEXT
 from foldc.tools.importer.terms import Term, call, constant
 from foldc.tools.importer.values.casts import cast
-from foldc.tools.importer.values.forms import Meaning, Table
+from foldc.tools.importer.values.forms import FormTable, Meaning
 from foldc.tools.importer.values.patterns import escaped
-from foldc.tools.importer.values.site import Site
+from foldc.tools.importer.values.site import SqlSite
 
 _SIMPLE_PATH = re.compile(r"\$((?:\.\w+|\[\d+\])*)")
 
 
-def _texts(site: Site, values: tuple[Term, ...]) -> list[Term]:
+def _texts(site: SqlSite, values: tuple[Term, ...]) -> list[Term]:
     if site.dialect.name == "postgres" and any(value.type.kind == "bool" for value in values):
         raise site.refusal("PostgreSQL writes a bool in two ways", "CAST it to TEXT first")
     return [cast(site, value, TEXT) for value in values]
 
 
-def _concat(site: Site, *values: Term) -> Term:
+def _concat(site: SqlSite, *values: Term) -> Term:
     """Null if any value is. A run of `||` becomes one call."""
     if not all(value.type.kind == "list" for value in values):
         values = tuple(_texts(site, values))
@@ -31,7 +31,7 @@ def _pieces(term: Term) -> tuple[Term, ...]:
     return term.arguments if term.function == "concat" else (term,)
 
 
-def _joined(site: Site, separator: Term, *values: Term) -> Term:
+def _joined(site: SqlSite, separator: Term, *values: Term) -> Term:
     """The values that are not null. Spark and Hive take lists among them."""
     if not any(value.type.kind == "list" for value in values) or not site.dialect.converts_text:
         return call("join_text", call("list", *_texts(site, values)), separator)
@@ -39,7 +39,7 @@ def _joined(site: Site, separator: Term, *values: Term) -> Term:
     return call("join_text", call("concat", *lists) if lists[1:] else lists[0], separator)
 
 
-def _items(site: Site, value: Term) -> Term:
+def _items(site: SqlSite, value: Term) -> Term:
     if value.type.kind != "list":
         return call("list", cast(site, value, TEXT))
     return value if value.function in ("collect", "list") else call("coalesce", value, call("list"))
@@ -48,7 +48,7 @@ def _items(site: Site, value: Term) -> Term:
 def _trimmed(regex: str) -> Meaning:
     """`{}` in the regex stands for any one of the characters."""
 
-    def meaning(site: Site, s: Term, characters: Term) -> Term:
+    def meaning(site: SqlSite, s: Term, characters: Term) -> Term:
         unwanted = site.written(characters, TEXT, "the characters")
         one = escaped(unwanted) if len(unwanted) == 1 else f"[{escaped(unwanted)}]"
         return site.fill('replace_regex(s, regex, "")', s=s, regex=regex.replace("{}", one)) if unwanted else s
@@ -59,7 +59,7 @@ def _trimmed(regex: str) -> Meaning:
 def _padded(function: str) -> Meaning:
     """SQL also cuts a text that is too long."""
 
-    def meaning(site: Site, s: Term, width: Term, fill: Term | None = None) -> Term:
+    def meaning(site: SqlSite, s: Term, width: Term, fill: Term | None = None) -> Term:
         if site.written(width, INT, "the width") <= 0 or (fill and len(site.written(fill, TEXT, "the fill")) != 1):
             raise site.refusal("it needs a width above 0, and one character to fill with")
         return call(function, site.fill("substring(s, 0, n)", s=s, n=width), width, *([fill] if fill else []))
@@ -67,14 +67,14 @@ def _padded(function: str) -> Meaning:
     return meaning
 
 
-def _sha2(site: Site, s: Term, bits: Term) -> Term:
+def _sha2(site: SqlSite, s: Term, bits: Term) -> Term:
     if site.written(bits, INT, "the number of bits") not in (0, 256):
         raise site.refusal("a pipeline has only SHA-256")
     return call("sha256", s)
 
 
 def _json_value(function: str) -> Meaning:
-    def meaning(site: Site, json: Term, path: Term) -> Term:
+    def meaning(site: SqlSite, json: Term, path: Term) -> Term:
         if not (found := _SIMPLE_PATH.fullmatch(site.written(path, TEXT, "the path"))):
             raise site.refusal("a path may have only names and indexes, as in '$.items[0].name'")
         return call(function, json, constant(found[1].removeprefix(".")))
@@ -82,7 +82,7 @@ def _json_value(function: str) -> Meaning:
     return meaning
 
 
-TABLE: Table = {
+TABLE: FormTable = {
     "all": {
         "||(*values)": _concat,
         "concat_ws(separator: text, *values)": _joined,
@@ -130,7 +130,7 @@ TABLE: Table = {
         "initcap(s: text)": r"capitalized(s, r'[\p{L}\p{N}]+|[^\p{L}\p{N}]+')",
         "string_to_array(s: text, separator: text)": 'if s == "" then [] else split(s, separator)',
     },
-    "hadoop": {
+    "hiveql": {
         "concat(*values)": _concat,
         "locate(part: text, s: text) -> integer": "position(s, part)",
         "replace(s: text, old: text)": 'replace(s, old, "")',

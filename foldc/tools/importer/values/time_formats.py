@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from foldc.model.types import TEXT
 from foldc.tools.importer.terms import Term, constant
-from foldc.tools.importer.values.site import Site
+from foldc.tools.importer.values.site import SqlSite
 
 
 class _Notation(NamedTuple):
@@ -45,7 +45,7 @@ _NOTATIONS = {
 }
 
 
-def time_format(site: Site, term: Term, *, is_read: bool) -> Term:
+def time_format(site: SqlSite, term: Term, *, is_read: bool) -> Term:
     text, notation = site.written(term, TEXT, "the format"), _NOTATIONS[site.dialect.name]
     fields = notation.fields | (notation.read if is_read else notation.written)
 

@@ -6,8 +6,8 @@ from foldc.model.types import DATE, FLOAT, INT, TEXT, TIMESTAMP, decimal_type
 from foldc.tools.importer.terms import Term, call, constant, conversion
 from foldc.tools.importer.values.casts import cast, midnight_of
 from foldc.tools.importer.values.coercion import apply_form
-from foldc.tools.importer.values.forms import Forms, Meaning, Table, refused
-from foldc.tools.importer.values.site import Site
+from foldc.tools.importer.values.forms import Forms, FormTable, Meaning, refused
+from foldc.tools.importer.values.site import SqlSite
 from foldc.tools.importer.values.sql_types import typed
 from foldc.tools.importer.values.templates import folded
 from foldc.tools.importer.values.time_formats import time_format
@@ -29,7 +29,7 @@ UNIT_FIRST = ("timestampadd", "timestampdiff", "dateadd", "date_add", "datediff"
 _MIDNIGHT_UNITS = ("year", "quarter", "month", "week", "day")
 
 
-def unit_named(site: Site, name: str, known: Sequence[str] = tuple(_STEPS)) -> str:
+def unit_named(site: SqlSite, name: str, known: Sequence[str] = tuple(_STEPS)) -> str:
     unit = name.lower().removesuffix("s")
     unit = _OTHER_UNIT_NAMES.get(unit, unit)
     if unit not in known:
@@ -37,11 +37,11 @@ def unit_named(site: Site, name: str, known: Sequence[str] = tuple(_STEPS)) -> s
     return unit
 
 
-def _unit(site: Site, term: Term, known: Sequence[str] = tuple(_STEPS)) -> str:
+def _unit(site: SqlSite, term: Term, known: Sequence[str] = tuple(_STEPS)) -> str:
     return unit_named(site, site.written(term, TEXT, "the unit"), known)
 
 
-def shifted(site: Site, time: Term, interval: Sequence[tuple[Term, str]]) -> Term:
+def shifted(site: SqlSite, time: Term, interval: Sequence[tuple[Term, str]]) -> Term:
     """A time plus so many of each unit. As in SQL, all the months are added first, then the days."""
     if time.type not in (DATE, TIMESTAMP):
         raise site.refusal(f"an interval is added to a date or timestamp, not {time.type}", "CAST it first")
@@ -57,26 +57,26 @@ def shifted(site: Site, time: Term, interval: Sequence[tuple[Term, str]]) -> Ter
     return time if is_date and stays_date else cast(site, time, TIMESTAMP)
 
 
-def _truncated(site: Site, unit: Term, time: Term) -> Term:
+def _truncated(site: SqlSite, unit: Term, time: Term) -> Term:
     name, time = _unit(site, unit), midnight_of(time) or time
     if time.type == TIMESTAMP or name in _MIDNIGHT_UNITS:
         time = call("truncate", time, constant(name))
     return cast(site, time, TIMESTAMP)
 
 
-def _truncated_date(site: Site, time: Term, unit: Term) -> Term:
+def _truncated_date(site: SqlSite, time: Term, unit: Term) -> Term:
     day = call("truncate", time, constant(_unit(site, unit, _MIDNIGHT_UNITS[:-1])))
     return call("text", day) if site.dialect.name == "hive" else day
 
 
-def _part(site: Site, unit: Term, time: Term) -> Term:
+def _part(site: SqlSite, unit: Term, time: Term) -> Term:
     name = _unit(site, unit, (*_STEPS, "dow", "isodow", "doy", "dayofweek", "dayofyear", "epoch"))
     if name == "second" and site.dialect.name in ("postgres", "spark"):
         return site.fill("decimal(format_time(timestamp(t), '%S.%f'), 8, 6)", t=time)
     return apply_form(site, _PARTS, name, [midnight_of(time) or time])
 
 
-def _numeric_part(site: Site, unit: Term, time: Term) -> Term:
+def _numeric_part(site: SqlSite, unit: Term, time: Term) -> Term:
     part = _part(site, unit, time)
     return typed(part, decimal_type(19, 0)) if part.type == INT else part
 
@@ -94,22 +94,22 @@ _BOUNDARIES = {
 }
 
 
-def _difference(site: Site, unit: Term, a: Term, b: Term) -> Term:
+def _difference(site: SqlSite, unit: Term, a: Term, b: Term) -> Term:
     return site.fill(_BOUNDARIES[_unit(site, unit)], a=a, b=b)
 
 
-def _added(site: Site, unit: Term, count: Term, time: Term) -> Term:
+def _added(site: SqlSite, unit: Term, count: Term, time: Term) -> Term:
     return shifted(site, time, [(count, _unit(site, unit))])
 
 
-def _whole_units(site: Site, unit: Term, a: Term, b: Term) -> Term:
+def _whole_units(site: SqlSite, unit: Term, a: Term, b: Term) -> Term:
     seconds = {"week": 7 * 86_400, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
     size = seconds[_unit(site, unit, tuple(seconds))]
     return site.fill("whole_quotient(seconds_between(a, b), n)", a=a, b=b, n=size)
 
 
 def _formatted(template: str, *, is_read: bool = False) -> Meaning:
-    def meaning(site: Site, x: Term, format: Term) -> Term:
+    def meaning(site: SqlSite, x: Term, format: Term) -> Term:
         x = midnight_of(x) or x
         return site.fill(template, x=x, format=time_format(site, format, is_read=is_read))
 
@@ -120,7 +120,7 @@ def _parsed(template: str) -> Meaning:
     return _formatted(template, is_read=True)
 
 
-_TIME_FUNCTIONS: Table = {
+_TIME_FUNCTIONS: FormTable = {
     "all": {
         "year(t: time) -> integer": "year(t)",
         "month(t: time) -> integer": "month(t)",
@@ -136,7 +136,7 @@ _TIME_FUNCTIONS: Table = {
     "standard": {"dow dayofweek weekday(t: time) -> integer": "(weekday(t) + 1) % 7"},
     "duckdb": {"epoch(t: timestamp)": "float(epoch_micros(t)) / 1000000"},
     "postgres": {"epoch(t: timestamp)": "epoch_micros(t) * decimal(0.000001, 7, 6)"},
-    "hadoop": {
+    "hiveql": {
         "dow dayofweek(t: time) -> integer": "(weekday(t) + 1) % 7 + 1",
         "weekday(t: time) -> integer": "weekday(t)",
     },
@@ -144,7 +144,7 @@ _TIME_FUNCTIONS: Table = {
 _PARTS = Forms(_TIME_FUNCTIONS)
 _NO_INTERVALS = refused("a pipeline has no intervals", "subtract dates, or count the seconds from 1970 of each")
 
-_OTHERS: Table = {
+_OTHERS: FormTable = {
     "all": {
         "+(t: date, n: int)": "add_days(t, n)",
         "+(n: int, t: date)": "add_days(t, n)",
@@ -179,7 +179,7 @@ _OTHERS: Table = {
         "to_timestamp(n: int)": "from_epoch_seconds(n)",
         "seconds_from(a: timestamp, b: timestamp)": "(epoch_micros(b) - epoch_micros(a)) * decimal(0.000001, 7, 6)",
     },
-    "hadoop": {
+    "hiveql": {
         "to_date(t: date)": "t",
         "date_add dateadd(t: date, n: int)": "add_days(t, n)",
         "date_sub(t: date, n: int)": "add_days(t, -n)",

@@ -13,17 +13,25 @@ from foldc.model.types import FLOAT, INT
 from foldc.plan.frames import RUNNING, RowFrame, TimeFrame
 from foldc.plan.operations import number_literal
 from foldc.syntax.limits import MAX_NUMBER_LENGTH
+from foldc.tools.importer.conditions import connected, is_present, is_same, negated
+from foldc.tools.importer.refusals import refuse_other_parts
 from foldc.tools.importer.terms import SortTerm, Term, aggregate, call, constant, conversion, grouping, literal
 from foldc.tools.importer.values import conditions, lists, numbers, patterns, texts, times
-from foldc.tools.importer.values.aggregates import AGGREGATES, WINDOW_FUNCTIONS, Aggregation, Span, is_aggregate_call
+from foldc.tools.importer.values.aggregates import (
+    AGGREGATES,
+    WINDOW_FUNCTIONS,
+    Aggregation,
+    ShiftedFrame,
+    is_aggregate_call,
+)
 from foldc.tools.importer.values.calls import AggregateCall, aggregate_call, arguments_of, function_name
 from foldc.tools.importer.values.casts import cast_as
 from foldc.tools.importer.values.coercion import apply_form
 from foldc.tools.importer.values.conditions import as_condition, chosen, comparison
 from foldc.tools.importer.values.dialects import Dialect
 from foldc.tools.importer.values.forms import Forms
-from foldc.tools.importer.values.frames import span_of
-from foldc.tools.importer.values.site import BY_HAND, Site
+from foldc.tools.importer.values.frames import frame_of
+from foldc.tools.importer.values.site import BY_HAND, SqlSite
 from foldc.tools.importer.values.sql_types import decimal_literal, definite, settled
 from foldc.tools.importer.values.templates import folded
 
@@ -41,7 +49,7 @@ _QUANTITY = re.compile(r"\s*([+-]?\d{1,9})\s*([A-Za-z]+)\s*")
 
 def translate_value(node: exp.Expr, dialect: Dialect, resolve: Resolve) -> Term:
     """A bare NULL still waits for a type."""
-    with Site(node, dialect).refusing():
+    with SqlSite(node, dialect).refusing():
         return definite(_Translator(dialect, resolve).value(node))
 
 
@@ -55,7 +63,7 @@ def translate_order(node: exp.Ordered, dialect: Dialect, resolve: Resolve) -> So
 
 def translate_window(node: exp.Window, dialect: Dialect, resolve: Resolve) -> Term:
     """The function and frame, for a window with the node's PARTITION BY and ORDER BY."""
-    site = Site(node, dialect)
+    site = SqlSite(node, dialect)
     with site.refusing():
         return _Translator(dialect, resolve).window(site)
 
@@ -74,22 +82,22 @@ class _Translator:
     resolve: Resolve
 
     def value(self, node: exp.Expr) -> Term:
-        site = Site(node, self.dialect)
+        site = SqlSite(node, self.dialect)
         with site.refusing():
             return self.resolve(node) or self._translated(site)
 
     def condition(self, node: exp.Expr) -> Term:
-        site = Site(node, self.dialect)
+        site = SqlSite(node, self.dialect)
         with site.refusing():
             return as_condition(site, self.value(node))
 
     def sort_key(self, node: exp.Ordered) -> SortTerm:
         """sqlglot has filled in the dialect's order of nulls."""
-        Site(node, self.dialect).allow("this", "desc", "nulls_first")
+        refuse_other_parts(node, "this", "desc", "nulls_first")
         value = settled(self.value(node.this))
         return SortTerm(value, bool(node.args.get("desc")), bool(node.args.get("nulls_first")))
 
-    def _translated(self, site: Site) -> Term:
+    def _translated(self, site: SqlSite) -> Term:
         match node := site.node:
             case exp.Paren() | exp.Pos():
                 return self.value(node.this)
@@ -106,16 +114,16 @@ class _Translator:
             case exp.JSONPath():
                 return _text(site, node.sql()[1:-1])
             case exp.And() | exp.Or():
-                return _connected(node.key, [self.condition(node.left), self.condition(node.right)])
+                return connected(node.key, [self.condition(node.left), self.condition(node.right)])
             case exp.Not():
-                return _negated(self.condition(node.this))
+                return negated(self.condition(node.this))
             case exp.Is():
                 return self._is(site)
             case exp.Between():
-                site.allow("this", "low", "high")
+                refuse_other_parts(site.node, "this", "low", "high")
                 return comparison(site, "between", *(self.value(node.args[key]) for key in ("this", "low", "high")))
             case exp.In():
-                site.allow("this", "expressions")
+                refuse_other_parts(site.node, "this", "expressions")
                 return self._in(site, node.this, node.expressions)
             case exp.EQ(this=exp.Tuple()):
                 return self._equal(site, node.this, node.expression)
@@ -124,7 +132,7 @@ class _Translator:
             case exp.Case():
                 return self._case(site)
             case exp.Cast():
-                site.allow("this", "to", "safe")
+                refuse_other_parts(site.node, "this", "to", "safe")
                 return cast_as(site, self.value(node.this), node.to, or_null=bool(node.args.get("safe")))
             case exp.Anonymous(expressions=[x]) if self.dialect.name == "spark" and node.name.lower() in _SPARK_CASTS:
                 return cast_as(site, self.value(x), exp.DataType.build(node.name, dialect="spark"))
@@ -143,23 +151,23 @@ class _Translator:
                 fields = [part for each in node.expressions for part in self._field(site, each)]
                 return apply_form(site, _FUNCTIONS, "named_struct", fields)
             case exp.Dot(expression=exp.Identifier(name=name)):
-                return lists.field_of(site, self.value(node.this), name)
+                return lists.field_of(site.node, self.value(node.this), name)
             case exp.Escape():
-                return self._call(Site(node.this, self.dialect), self.value(node.expression))
+                return self._call(SqlSite(node.this, self.dialect), self.value(node.expression))
             case exp.CurrentDate() | exp.CurrentTimestamp():
                 raise site.refusal("a pipeline gives the same rows whenever it runs", _CLOCK_HINT)
             case _ if isinstance(node, _CLAUSES) or is_aggregate_call(node):
                 return self._aggregate(site, aggregate_call(site))
         return self._call(site)
 
-    def _call(self, site: Site, *more: Term) -> Term:
+    def _call(self, site: SqlSite, *more: Term) -> Term:
         name = function_name(site.node)
         if name not in _FUNCTIONS.names:
             raise site.refusal(hint=_CLOCK_HINT if name == "now" else BY_HAND)
-        term = apply_form(site, _FUNCTIONS, name, [*map(self.value, arguments_of(site)), *more])
-        return _negated(term) if site.node.args.get("negate") else term
+        term = apply_form(site, _FUNCTIONS, name, [*map(self.value, arguments_of(site.node)), *more])
+        return negated(term) if site.node.args.get("negate") else term
 
-    def _field(self, site: Site, node: exp.Expr) -> tuple[Term, Term]:
+    def _field(self, site: SqlSite, node: exp.Expr) -> tuple[Term, Term]:
         """The name and value of a field of a struct."""
         if isinstance(node, exp.PropertyEQ):
             return constant(node.name), self.value(node.expression)
@@ -167,32 +175,32 @@ class _Translator:
             raise site.refusal("each field needs a name", "give it one with AS")
         return constant(node.alias_or_name), self.value(node.unalias())
 
-    def _is(self, site: Site) -> Term:
-        site.allow("this", "expression", "negate")
+    def _is(self, site: SqlSite) -> Term:
+        refuse_other_parts(site.node, "this", "expression", "negate")
         match site.node.expression:
             case exp.Null():
                 test = call("is null", self.value(site.node.this))
             case exp.Boolean(this=truth):
-                test = call("not", call("is distinct", self.condition(site.node.this), constant(truth)))
+                test = is_same(self.condition(site.node.this), constant(truth))
             case _:
                 raise site.refusal()
-        return _negated(test) if site.node.args.get("negate") else test
+        return negated(test) if site.node.args.get("negate") else test
 
-    def _in(self, site: Site, value: exp.Expr, items: Sequence[exp.Expr]) -> Term:
+    def _in(self, site: SqlSite, value: exp.Expr, items: Sequence[exp.Expr]) -> Term:
         if isinstance(value, exp.Tuple) and items:
-            return _connected("or", [self._equal(site, value, item) for item in items])
+            return connected("or", [self._equal(site, value, item) for item in items])
         return comparison(site, "in", *map(self.value, (value, *items)))
 
-    def _equal(self, site: Site, left: exp.Expr, right: exp.Expr) -> Term:
+    def _equal(self, site: SqlSite, left: exp.Expr, right: exp.Expr) -> Term:
         """Of two rows, such as `(a, b)`."""
         if not isinstance(right, exp.Tuple) or len(left.expressions) != len(right.expressions):
             raise site.refusal("a row can be compared only with one of the same length", None)
         # DuckDB and Spark compare them as structs, in which nulls are equal.
         test = "is_not_distinct" if self.dialect.name in ("duckdb", "spark") else "=="
         pairs = zip(left.expressions, right.expressions, strict=True)
-        return _connected("and", [apply_form(site, _FUNCTIONS, test, list(map(self.value, pair))) for pair in pairs])
+        return connected("and", [apply_form(site, _FUNCTIONS, test, list(map(self.value, pair))) for pair in pairs])
 
-    def _case(self, site: Site) -> Term:
+    def _case(self, site: SqlSite) -> Term:
         node, branches = site.node, site.node.args["ifs"]
         if node.this:
             tests = [comparison(site, "==", self.value(node.this), self.value(each.this)) for each in branches]
@@ -201,11 +209,11 @@ class _Translator:
         results = [*(each.args["true"] for each in branches), node.args.get("default") or exp.Null()]
         return chosen(site, tests, list(map(self.value, results)))
 
-    def _shifted(self, site: Site, time: exp.Expr, interval: exp.Expr, sign: int) -> Term:
+    def _shifted(self, site: SqlSite, time: exp.Expr, interval: exp.Expr, sign: int) -> Term:
         steps = [(folded("negate", count) if sign < 0 else count, unit) for count, unit in self._steps(site, interval)]
         return times.shifted(site, self.value(time), steps)
 
-    def _steps(self, site: Site, node: exp.Expr) -> list[tuple[Term, str]]:
+    def _steps(self, site: SqlSite, node: exp.Expr) -> list[tuple[Term, str]]:
         """The counts and units of an interval."""
         match node := node.unnest():
             case exp.Add():
@@ -222,47 +230,49 @@ class _Translator:
             raise site.refusal("an interval must be whole numbers of units", "write it like INTERVAL '90 minutes'")
         return [(constant(int(count)), times.unit_named(site, unit)) for count, unit in _QUANTITY.findall(text)]
 
-    def _whole(self, site: Site, node: exp.Expr) -> Term:
+    def _whole(self, site: SqlSite, node: exp.Expr) -> Term:
         if (count := self.value(node)).type != INT:
             raise site.refusal("an interval must be whole numbers of units", "CAST the number to INT")
         return count
 
     def _aggregate(
-        self, site: Site, written: AggregateCall, span: Span | None = None, order: Sequence[SortTerm] = ()
+        self, site: SqlSite, written: AggregateCall, covered: ShiftedFrame | None = None, order: Sequence[SortTerm] = ()
     ) -> Term:
-        forms = WINDOW_FUNCTIONS if span and written.name in WINDOW_FUNCTIONS.names else AGGREGATES
+        forms = WINDOW_FUNCTIONS if covered and written.name in WINDOW_FUNCTIONS.names else AGGREGATES
         if written.name not in forms.names:
             raise site.refusal()
         arguments = [definite(self.value(each)) for each in written.arguments]
         where = self.condition(written.where) if written.where else None
-        clauses = Aggregation(written.distinct, tuple(map(self.sort_key, written.order)) or tuple(order), where, span)
+        clauses = Aggregation(
+            written.distinct, tuple(map(self.sort_key, written.order)) or tuple(order), where, covered
+        )
         if written.ignores_nulls and written.name != "any_value":
             if written.name not in _CHOOSERS or len(arguments) != 1:
                 raise site.refusal("IGNORE NULLS is understood only in FIRST_VALUE and LAST_VALUE")
-            if written.name.startswith("last") and span == Span(RUNNING) and not (where or written.order):
+            if written.name.startswith("last") and covered == ShiftedFrame(RUNNING) and not (where or written.order):
                 return aggregate("fill_forward", *arguments, in_window=True)
-            clauses = clauses.restricted(call("not", call("is null", *arguments)))
+            clauses = clauses.restricted(is_present(*arguments))
         return apply_form(replace(site, aggregating=clauses), forms, written.name, arguments)
 
-    def window(self, site: Site) -> Term:
-        site.allow("this", "partition_by", "order", "spec", "over", "alias")
-        node, written = site.node, aggregate_call(Site(site.node.this, self.dialect))
+    def window(self, site: SqlSite) -> Term:
+        refuse_other_parts(site.node, "this", "partition_by", "order", "spec", "over", "alias")
+        node, written = site.node, aggregate_call(SqlSite(site.node.this, self.dialect))
         order = [self.sort_key(key) for key in node.args["order"].expressions] if node.args.get("order") else []
         if written.name in WINDOW_FUNCTIONS.names:
-            return self._aggregate(site, written, Span(None))
-        span = span_of(site, node.args.get("spec"), order)
-        if isinstance(span.frame, RowFrame) and not span.frame.with_ties:
+            return self._aggregate(site, written, ShiftedFrame(None))
+        covered = frame_of(site, node.args.get("spec"), order)
+        if isinstance(covered.frame, RowFrame) and not covered.frame.with_ties:
             # Rows that tie must be taken in the order in which the frame counts them.
             order = [SortTerm(aggregate("row_number", in_window=True))]
-        term = self._aggregate(site, written, span, order)
-        if not isinstance(span.frame, TimeFrame):
+        term = self._aggregate(site, written, covered, order)
+        if not isinstance(covered.frame, TimeFrame):
             return term
         # In SQL, the rows with no date cover each other.
-        undated = self._aggregate(site, written, Span(RowFrame(0, 0, with_ties=True)), order)
+        undated = self._aggregate(site, written, ShiftedFrame(RowFrame(0, 0, with_ties=True)), order)
         return chosen(site, [call("is null", order[0].value)], [undated, term])
 
 
-def _number(site: Site, digits: str) -> Term:
+def _number(site: SqlSite, digits: str) -> Term:
     if len(digits) > MAX_NUMBER_LENGTH or not re.fullmatch(r"-?[\d_.]+([eE][+-]?\d+)?", digits):
         raise site.refusal("it is no number that a pipeline can hold", "write it in fewer decimal digits")
     if "e" in digits.lower() and site.dialect.name != "postgres":
@@ -270,21 +280,10 @@ def _number(site: Site, digits: str) -> Term:
     return decimal_literal(digits) if re.search("[.eE]", digits) else literal(number_literal(digits))
 
 
-def _text(site: Site, text: str) -> Term:
+def _text(site: SqlSite, text: str) -> Term:
     if re.search("[\0\ud800-\udfff]", text):
         raise site.refusal("a pipeline's strings hold no NUL, and no half of a surrogate pair", None)
     return constant(text)
-
-
-def _connected(word: str, tests: Sequence[Term]) -> Term:
-    flat = [part for test in tests for part in (test.arguments if test.function == word else (test,))]
-    return call(word, *flat) if flat[1:] else flat[0]
-
-
-def _negated(test: Term) -> Term:
-    if test.function == "==":
-        return call("!=", *test.arguments)
-    return test.arguments[0] if test.function == "not" else call("not", test)
 
 
 def _is_interval(node: exp.Expr) -> bool:

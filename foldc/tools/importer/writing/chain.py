@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from foldc.plan.expressions import Column
-from foldc.tools.importer.term_text import name_text
 from foldc.tools.importer.writing.names import OUT_PARAM, comment_lines, distinct_names, free_name
+from foldc.tools.importer.writing.term_text import name_text
 
 # What the steps of one map are for. A step without a purpose joins any map.
 Purpose = Literal["filter", "compute"] | None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 
@@ -10,11 +10,19 @@ from foldc.model.path_templates import literal_template
 from foldc.plan.expressions import Column
 from foldc.syntax.format import format_source
 from foldc.tools.importer import relations
+from foldc.tools.importer.conditions import operands
 from foldc.tools.importer.relations import Assert, Assignment, Relation, Write
-from foldc.tools.importer.sources import Source
-from foldc.tools.importer.term_text import name_text, sort_text, string_text, term_text
-from foldc.tools.importer.terms import SortTerm, Term, columns_in, constant, new_column, reference, substituted
-from foldc.tools.importer.values import definitions
+from foldc.tools.importer.tables.sources import TableSource
+from foldc.tools.importer.terms import (
+    SortTerm,
+    Term,
+    columns_in,
+    constant,
+    definitions,
+    new_column,
+    reference,
+    substituted,
+)
 from foldc.tools.importer.writing.chain import Chain, listed
 from foldc.tools.importer.writing.joins import added_names, separate_sides
 from foldc.tools.importer.writing.names import (
@@ -25,11 +33,12 @@ from foldc.tools.importer.writing.names import (
     free_name,
     plain_word,
 )
-from foldc.tools.importer.writing.usage import Live, Usage, in_order, live_assignments, with_terms
+from foldc.tools.importer.writing.term_text import name_text, sort_text, string_text, term_text
+from foldc.tools.importer.writing.usage import Live, Usage, live_assignments, with_terms
 
 
 def pipeline_text(
-    sinks: Sequence[Relation], sources: Mapping[relations.Read, Source], tables: Collection[Relation], folder: Path
+    sinks: Sequence[Relation], sources: Mapping[relations.Read, TableSource], tables: Collection[Relation], folder: Path
 ) -> str:
     """A pipeline to be kept in `folder`. The `tables` and views have the first choice of names."""
     writer = _Writer(sinks, sources, tables, folder)
@@ -45,13 +54,6 @@ def pipeline_text(
     return format_source("\n\n".join(paragraphs) + "\n", "the new pipeline")
 
 
-def _conjuncts(condition: Term) -> Iterator[Term]:
-    if condition.function != "and":
-        yield condition
-    for part in condition.arguments if condition.function == "and" else ():
-        yield from _conjuncts(part)
-
-
 def _pair(left: str, right: str) -> str:
     return name_text(left) if left == right else f"{name_text(left)} = {name_text(right)}"
 
@@ -60,7 +62,7 @@ class _Writer:
     def __init__(
         self,
         sinks: Sequence[Relation],
-        sources: Mapping[relations.Read, Source],
+        sources: Mapping[relations.Read, TableSource],
         tables: Collection[Relation],
         folder: Path,
     ) -> None:
@@ -75,7 +77,7 @@ class _Writer:
         self.unnamed: dict[str, str] = {}
         self.taken = [OUT_PARAM]
         self.titles: dict[Relation, str] = {}
-        for relation in in_order(sinks):
+        for relation in self.usage.relations:
             if isinstance(relation, relations.Read):
                 self.titles[relation] = self.claim(relation.table)
             elif isinstance(relation, relations.Named) and relation in tables:
@@ -217,7 +219,7 @@ class _Writer:
     def filter(self, chain: Chain, relation: relations.Filter) -> None:
         if chain.is_dataset:
             chain.label = f"filtered_{chain.label.removeprefix('filtered_')}"
-        for condition in _conjuncts(relation.condition):
+        for condition in operands("and", relation.condition):
             chain.add_step(f"filter {self.text(condition, chain.names)}", "filter")
 
     def set_step(self, chain: Chain, values: Sequence[Assignment], live: Live, kept: Collection[Column] = ()) -> str:

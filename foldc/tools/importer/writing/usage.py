@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from graphlib import TopologicalSorter
 
 from foldc.plan.expressions import Column
 from foldc.tools.importer import relations
-from foldc.tools.importer.relations import Assert, Assignment, Relation, Write
+from foldc.tools.importer.relations import Assert, Assignment, Relation, Write, upstream
 from foldc.tools.importer.terms import Term, columns_in
 
 # Live columns, each with its preferred name.
@@ -33,32 +34,24 @@ def live_assignments(values: Sequence[Assignment], live: Live) -> tuple[list[tup
     return needed[::-1], live
 
 
-def _sources(relation: Relation) -> tuple[Relation, ...]:
-    return (*relation.inputs, relation.round) if isinstance(relation, relations.Repeat) else relation.inputs
-
-
-def in_order(sinks: Sequence[Relation]) -> list[Relation]:
+def _in_order(sinks: Sequence[Relation]) -> list[Relation]:
     """All that lead to the sinks, each after its inputs."""
-    ordered: dict[Relation, None] = {}
-
-    def visit(relation: Relation) -> None:
-        if relation not in ordered:
-            for each in _sources(relation):
-                visit(each)
-            ordered[relation] = None
-
-    for sink in sinks:
-        visit(sink)
-    return list(ordered)
+    graph, pending = {}, list(sinks)
+    for relation in pending:
+        if relation not in graph:
+            graph[relation] = upstream(relation)
+            pending += graph[relation]
+    return list(TopologicalSorter(graph).static_order())
 
 
 class Usage:
     def __init__(self, sinks: Sequence[Relation]) -> None:
         self.live: dict[Relation, Live] = defaultdict(dict)
         self.consumers: dict[Relation, list[Relation]] = defaultdict(list)
-        for relation in reversed(in_order(sinks)):
+        self.relations = _in_order(sinks)
+        for relation in reversed(self.relations):
             live = self.live[relation] = _handed_on(relation, self.live[relation])
-            for source, read in zip(_sources(relation), _read_by(relation, live), strict=True):
+            for source, read in zip(upstream(relation), _read_by(relation, live), strict=True):
                 self.consumers[source].append(relation)
                 self.live[source] = read | self.live[source]
 
@@ -100,7 +93,7 @@ def _read_by(relation: Relation, live: Live) -> list[Live]:
             before = live_assignments(relation.values, live)[1]
             return [with_terms(with_columns(before, relation.keys), *(key.value for key in relation.order))]
         case relations.SetOperation() | relations.Repeat():
-            sides = (zip(relation.columns, side.columns, strict=True) for side in _sources(relation))
+            sides = (zip(relation.columns, side.columns, strict=True) for side in upstream(relation))
             return [{source: live[column] for column, source in side if column in live} for side in sides]
         case Write():
             return [with_terms(live, *(key.value for key in relation.order))]

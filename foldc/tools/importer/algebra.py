@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Literal
 
 from foldc.plan.expressions import Column
-from foldc.tools.importer.queries.conditions import connected, is_constant, key_pair
+from foldc.tools.importer.conditions import connected, is_constant, key_pair
 from foldc.tools.importer.relations import (
     Assert,
     Assignment,
@@ -16,6 +16,7 @@ from foldc.tools.importer.relations import (
     Filter,
     Join,
     Lookup,
+    Miss,
     Named,
     Project,
     Reduce,
@@ -36,8 +37,6 @@ from foldc.tools.importer.terms import (
     reference,
     substituted,
 )
-
-Miss = Literal["drop", "null", "both", "semi", "anti"]
 
 ROW_NUMBER = aggregate("row_number", in_window=True)
 
@@ -62,8 +61,8 @@ def commented(relation: Relation, comments: Sequence[str]) -> Relation:
     return replace(relation, comments=(*relation.comments, *comments)) if comments else relation
 
 
-def noted(relation: Relation, comments: Sequence[str]) -> Relation:
-    """With comments for the step that comes next."""
+def with_next_comments(relation: Relation, comments: Sequence[str]) -> Relation:
+    """With comments for the step that comes next. Others may take the relation too."""
     return commented(projected(relation, relation.columns, relation.columns), comments) if comments else relation
 
 
@@ -122,6 +121,12 @@ def as_columns(relation: Relation, terms: Sequence[Term], names: Sequence[str] =
             values += [] if made[term] == term.column else [(made[term], term)]
         columns.append(made[term])
     return computed(relation, values), columns
+
+
+def selected(relation: Relation, terms: Sequence[Term], names: Sequence[str]) -> Relation:
+    """With just a new column for each term."""
+    columns = [new_column(name, term.type) for name, term in zip(names, terms, strict=True)]
+    return projected(*as_columns(relation, terms, names), columns)
 
 
 def exploded(relation: Relation, items: Term, item: Column, position: Column | None, keeps_empty: bool) -> Relation:

@@ -9,10 +9,10 @@ from foldc.model.types import FLOAT
 from foldc.plan.expressions import Column, Literal
 from foldc.plan.precedence import AND, ATOM, COMPARISON, IF, OPERATOR_FORMS, OR, SIGN, SUM
 from foldc.tools.importer.terms import Clauses, SortTerm, Term
+from foldc.tools.init.guesses import string_literal
 
 # Words that would be read as the start of an expression.
 _AMBIGUOUS_NAMES = ("true", "false", "null", "if", "not", "exists", "distinct")
-_ESCAPES = {"\n": r"\n", "\t": r"\t", "\r": r"\r", "\\": r"\\", '"': r"\""}
 # The tests that have a form of their own under `not`.
 _NEGATED_FORMS = {
     "is null": "{} is not null",
@@ -31,13 +31,7 @@ def string_text(text: str) -> str:
     """A text with backslashes, which is mostly a regex, is a raw string if it can be."""
     if "\\" in text and text.isprintable() and "'" not in text and not text.endswith("\\"):
         return f"r'{text}'"
-    return '"' + "".join(map(_escaped, text)) + '"'
-
-
-def _escaped(character: str) -> str:
-    if character in _ESCAPES or character.isprintable():
-        return _ESCAPES.get(character, character)
-    return f"\\u{ord(character):04X}" if ord(character) <= 0xFFFF else f"\\U{ord(character):08X}"
+    return string_literal(text)
 
 
 def term_text(term: Term, names: Mapping[Column, str]) -> str:

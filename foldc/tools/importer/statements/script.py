@@ -1,26 +1,26 @@
-"""Runs a script's statements against the catalog, and decides what its outputs are."""
+"""Runs a script's statements against the catalog."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from pathlib import PurePosixPath
 
 from sqlglot import exp
 
-from foldc.tools.importer import history, inserts
-from foldc.tools.importer.catalog import Catalog, Table, file_read
-from foldc.tools.importer.declarations import Declaration, DeclaredColumn, declaration_of, refuse_others
-from foldc.tools.importer.history import TableName
-from foldc.tools.importer.outputs import copy_output, query_output, table_output
+from foldc.tools.importer import algebra
 from foldc.tools.importer.queries import limited, translate_query
-from foldc.tools.importer.refusals import Refusal
-from foldc.tools.importer.relations import Named, Project, Query, Relation, Write
-from foldc.tools.importer.settings import Settings
-from foldc.tools.importer.sources import Warehouse
-from foldc.tools.importer.terms import columns_in, new_column, reference, substituted
+from foldc.tools.importer.refusals import Refusal, refuse_other_parts
+from foldc.tools.importer.relations import Named, Query, Relation
+from foldc.tools.importer.statements import inserts
+from foldc.tools.importer.statements.outputs import Output, copy_output, query_output
+from foldc.tools.importer.statements.settings import Settings
+from foldc.tools.importer.tables import history
+from foldc.tools.importer.tables.catalog import Catalog, CatalogEntry, file_read
+from foldc.tools.importer.tables.declarations import Declaration, DeclaredColumn, declaration_of
+from foldc.tools.importer.tables.history import TableName
+from foldc.tools.importer.tables.sources import Warehouse
+from foldc.tools.importer.terms import columns_in, reference, substituted
 from foldc.tools.importer.values import Dialect
-from foldc.tools.importer.writing.names import free_name, plain_word
 
 _WAYS_ROUND: dict[type, str] = {
     exp.Update: "make a new table with CREATE TABLE AS, and CASE for the values that change",
@@ -40,6 +40,8 @@ class Script:
         # All that stand for a table or view.
         self.named: list[Relation] = []
         self.notes: list[str] = []
+        # Those of its queries and COPY statements.
+        self.outputs: list[Output] = []
         self._copied: set[str] = set()
 
     def run(self, node: exp.Expr, text: str, comments: tuple[str, ...]) -> None:
@@ -50,7 +52,7 @@ class Script:
                 self.create(into.this, Declaration(is_temporary=bool(into.args.get("temporary"))), query, comments)
             case exp.Query() | exp.Values():
                 write = query_output(self.query(node), comments)
-                self.catalog.history.append(history.Selected(write, node, text))
+                self.outputs.append(Output(write, node, len(self.catalog.history), text))
             case exp.Create(kind="TABLE" | "VIEW"):
                 self._create(node, comments)
             case exp.Cache():
@@ -63,7 +65,7 @@ class Script:
             case exp.Copy():
                 self._copy(node, comments)
             case exp.Drop(kind="TABLE" | "VIEW"):
-                refuse_others(node, "tables", "kind", "exists", "purge", "materialized", "restrict", "cascade")
+                refuse_other_parts(node, "tables", "kind", "exists", "purge", "materialized", "restrict", "cascade")
                 for table in node.args["tables"]:
                     self._drop(self.catalog.name_of(table))
             case exp.Use():
@@ -96,7 +98,7 @@ class Script:
     # CREATE
 
     def _create(self, node: exp.Create, comments: tuple[str, ...]) -> None:
-        refuse_others(node, "this", "kind", "replace", "exists", "expression", "properties", "with_")
+        refuse_other_parts(node, "this", "kind", "replace", "exists", "expression", "properties", "with_")
         target, declaration = _target_of(node), declaration_of(node, self.dialect)
         name = self.catalog.name_of(target, is_temporary=declaration.is_temporary)
         old = self.catalog.tables.get(name)
@@ -111,7 +113,7 @@ class Script:
         if not all(column.type for column in declaration.columns) or not (declaration.columns or declaration.format):
             raise Refusal(target, f"`{name}` needs columns with types, or a query")
         is_fresh = not declaration.is_external and bool(name in self.catalog.tables or node.args.get("replace"))
-        self.catalog.tables[name] = Table(declaration, is_created=True, is_fresh=is_fresh)
+        self.catalog.tables[name] = CatalogEntry(declaration, is_created=True, is_fresh=is_fresh)
         self.catalog.history.append(history.Declared(name, declaration.columns))
 
     def create(
@@ -122,10 +124,10 @@ class Script:
         comments: tuple[str, ...],
         *,
         is_view: bool = False,
-    ) -> Table:
+    ) -> CatalogEntry:
         """Makes a table or view from a query."""
         name, schema = self.catalog.name_of(target, is_temporary=declaration.is_temporary), self.catalog.schema
-        table = Table(declaration, is_created=True, is_fresh=True, is_written=True)
+        table = CatalogEntry(declaration, is_created=True, is_fresh=True, is_written=True)
 
         def translate() -> Relation:
             current, self.catalog.schema = self.catalog.schema, schema
@@ -158,14 +160,13 @@ class Script:
         partitions = [name.lower() for name in declaration.partitions]
         if partitions and partitions != [name.lower() for name in names[-len(partitions) :]]:
             raise Refusal(node, "the partition columns must be the query's last", "select them last, in their order")
-        columns = tuple(new_column(name, column.type) for name, column in zip(names, rows.columns, strict=True))
-        return inserts.partitioned(Project((rows,), columns, rows.columns), partitions)
+        return inserts.partitioned(algebra.selected(rows, list(map(reference, rows.columns)), names), partitions)
 
     # INSERT
 
     def _insert_several(self, node: exp.MultitableInserts, comments: tuple[str, ...]) -> None:
         """Hive's `FROM t INSERT ... INSERT ...`, in which all see `t` as it was."""
-        refuse_others(node, "expressions", "source", "with_")
+        refuse_other_parts(node, "expressions", "source", "with_")
         parts = [part.copy() for part in node.expressions]
         for part in parts:
             if not isinstance(part, exp.Insert) or not isinstance(part.expression, exp.Select):
@@ -179,10 +180,10 @@ class Script:
             self._insert(part, rows, comments if part is parts[0] else ())
 
     def _insert(self, node: exp.Insert, rows: Relation, comments: tuple[str, ...]) -> None:
-        refuse_others(node, "this", "expression", "overwrite", "by_name", "with_")
+        refuse_other_parts(node, "this", "expression", "overwrite", "by_name", "with_")
         target = _target_of(node)
         name, spec = self.catalog.name_of(target), inserts.partition_spec(target)
-        table = self.catalog.tables.setdefault(name, Table())
+        table = self.catalog.tables.setdefault(name, CatalogEntry())
         if table is None or table.view:
             raise Refusal(target, f"`{name}` is a view, or has been dropped", "create a table of that name first")
         old = table.rows if table.is_fresh else self.catalog.rows_so_far(target, name, table)
@@ -203,12 +204,12 @@ class Script:
                 old = inserts.without_partitions(old, static, columns, self.dialect)
             elif replaced_by:
                 old = inserts.without_partitions_of(old, new, replaced_by)
-            new = inserts.appended(old, new)
+            new = algebra.combined("union", old, new)
         table.rows, table.is_written, table.is_read = self._name(target.name, new, comments), True, False
         table.is_fresh |= replaced_by == []
         self.catalog.history.append(history.Inserted(name, _query_of(node), filled, constants, replaced_by))
 
-    def _replaced_by(self, table: Table, partitions: Sequence[str], static: Collection[str]) -> list[str]:
+    def _replaced_by(self, table: CatalogEntry, partitions: Sequence[str], static: Collection[str]) -> list[str]:
         """Hive replaces the partitions that get rows. Spark by default replaces all that the static values allow."""
         is_dynamic = (
             self.dialect.name == "hive" or table.declaration.is_hive or self.settings.overwrite_mode == "dynamic"
@@ -229,7 +230,7 @@ class Script:
             raise Refusal(node.this, f"two columns of `{name}` would have one name", "add its CREATE TABLE")
         return columns
 
-    # Outputs
+    # COPY
 
     def _copy(self, node: exp.Copy, comments: tuple[str, ...]) -> None:
         if node.args.get("kind"):
@@ -240,39 +241,8 @@ class Script:
         else:
             query = node.this.this if isinstance(node.this, exp.Subquery) else exp.select("*").from_(node.this.copy())
         write = copy_output(node, query_output(self.query(query), comments), self.dialect.name)
-        self.catalog.history.append(history.Selected(write, query))
+        self.outputs.append(Output(write, query, len(self.catalog.history)))
         self._copied.add(PurePosixPath(node.args["files"][0].name).name)
-
-    def outputs(self, tables: Sequence[TableName]) -> list[Write]:
-        """Ends the script, and gives the outputs of its queries, its COPY statements and these tables.
-
-        With none of those, the result is the last table or view.
-        """
-        events = self.catalog.history
-        if not tables and not any(isinstance(event, history.Selected) for event in events):
-            for name in [name for name, table in self.catalog.tables.items() if table and table.is_written][-1:]:
-                query = exp.select("*").from_(name.node())
-                rows = self.catalog.rows_of(query, name)
-                result = Query(rows, rows.columns, self.catalog.orders.get(rows, ()))
-                events.append(history.Selected(query_output(result, ()), query))
-        selected = {index: event for index, event in enumerate(events) if isinstance(event, history.Selected)}
-        taken = [event.write.path.partition(".")[0] for event in selected.values()]
-
-        def claim(*stems: str) -> str:
-            taken.append(free_name(taken, *map(plain_word, stems)))
-            return taken[-1]
-
-        queries = [index for index, event in selected.items() if not event.write.path]
-        for number, index in enumerate(queries, 1):
-            stem = claim("result" if index == queries[-1] else f"query_{number}")
-            events[index] = selected[index]._replace(write=replace(selected[index].write, path=f"{stem}.csv"))
-        for name in tables:
-            query, table = exp.select("*").from_(name.node()), self.catalog.tables[name]
-            assert table
-            write = table_output(claim(name.name, str(name)), table, self.catalog.rows_of(query, name))
-            events.append(history.Selected(write, query))
-        # A file that is copied to twice holds the later rows.
-        return list({event.write.path: event.write for event in events if isinstance(event, history.Selected)}.values())
 
 
 def _target_of(node: exp.Create | exp.Insert) -> exp.Table:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from foldc.tools.importer.parsing import Statement
+from foldc.tools.importer.statements.parsing import Statement
 
 _UPKEEP = re.compile(
     r"""(begin|start\s+transaction|commit|end|analyze|vacuum|checkpoint|refresh\s+table|msck|uncache|clear\s+cache

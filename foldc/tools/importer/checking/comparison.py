@@ -1,4 +1,4 @@
-"""`import --check`: runs the SQL in DuckDB and the pipeline on the same data, and compares their rows."""
+"""Compares the rows of each output with those that DuckDB gives for its SQL."""
 
 from __future__ import annotations
 
@@ -22,9 +22,9 @@ from foldc.plan.nodes import Sink
 from foldc.reference.interpreter import Record
 from foldc.runtime.driver.options import RunOptions
 from foldc.tools.datatest.difference import difference_lines
-from foldc.tools.importer.history import Selected
+from foldc.tools.importer.checking.replay import Replay
 from foldc.tools.importer.importing import Imported
-from foldc.tools.importer.replay import Replay
+from foldc.tools.importer.statements.outputs import Output
 from foldc.tools.verify.comparison import Difference, compare_rows
 
 
@@ -37,14 +37,13 @@ def check(imported: Imported) -> Iterator[Finding]:
     """One for each output. Nothing is published, and assertions fail as in a run."""
     plan, catalog = imported.checked.plan, imported.script.catalog
     rows = collect_rows(plan, RunOptions())
-    sinks = dict(zip(imported.outputs, sorted(plan.sinks, key=lambda sink: sink.origin.span), strict=True))
+    sinks = sorted(plan.sinks, key=lambda sink: sink.origin.span)
     with TemporaryDirectory(prefix="foldc-check-") as folder:
         replay = Replay(catalog, Path(folder).resolve())
         try:
-            for event in catalog.history:
-                replay.apply(event)
-                if isinstance(event, Selected) and event.write in sinks:
-                    yield _compared(replay, event, sinks[event.write], rows[sinks[event.write].spec.name])
+            for output, sink in zip(imported.outputs, sinks, strict=True):
+                replay.advance_to(output.position)
+                yield _compared(replay, output, sink, rows[sink.spec.name])
         except (duckdb.Error, SqlglotError) as error:
             reason = str(error).partition("\n")[0]
             raise JobError(f"DuckDB cannot run the SQL, so the pipeline is not checked: {reason}") from None
@@ -52,15 +51,15 @@ def check(imported: Imported) -> Iterator[Finding]:
             replay.db.close()
 
 
-def _compared(replay: Replay, event: Selected, sink: Sink, actual: Sequence[Record]) -> Finding:
-    difference = _difference(replay, replay.sql(event.query, event.text), sink, actual)
-    if difference and sink.order and isinstance(event.query, exp.Query):
+def _compared(replay: Replay, output: Output, sink: Sink, actual: Sequence[Record]) -> Finding:
+    difference = _difference(replay, replay.sql(output.query, output.text), sink, actual)
+    if difference and sink.order and isinstance(output.query, exp.Query):
         # Where SQL leaves the order or the choice of rows open, the pipeline goes by its columns.
         ties = (exp.Ordered(this=exp.Literal.number(n + 1), nulls_first=False) for n in range(len(sink.columns)))
-        difference = _difference(replay, replay.sql(event.query.order_by(*ties)), sink, actual) and difference
+        difference = _difference(replay, replay.sql(output.query.order_by(*ties)), sink, actual) and difference
     if not difference:
-        return Finding(True, [f"{event.write.path}: the same {counted(len(actual), 'row')} as in DuckDB"])
-    lines = list(difference_lines(event.write.path, difference, len(actual) - len(difference.extra)))
+        return Finding(True, [f"{output.write.path}: the same {counted(len(actual), 'row')} as in DuckDB"])
+    lines = list(difference_lines(output.write.path, difference, len(actual) - len(difference.extra)))
     return Finding(False, lines)
 
 

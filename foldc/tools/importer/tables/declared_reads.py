@@ -12,8 +12,8 @@ from foldc.model.types import TEXT
 from foldc.model.wording import counted, shown_path
 from foldc.runtime.io.formats.csv import Csv
 from foldc.runtime.io.storage.files import InputFile
-from foldc.tools.importer.declarations import Declaration
 from foldc.tools.importer.refusals import Refusal
+from foldc.tools.importer.tables.declarations import Declaration
 
 HIVE_SEPARATOR = "\x01"
 _CSV_OPTIONS = {

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import reduce
 
 from sqlglot import exp
 
 from foldc.model.types import TEXT
 from foldc.model.wording import counted
-from foldc.tools.importer.declarations import DeclaredColumn
+from foldc.tools.importer import algebra
+from foldc.tools.importer.conditions import connected, is_same
 from foldc.tools.importer.refusals import Refusal
-from foldc.tools.importer.relations import Assignment, Compute, Filter, Join, Project, Reduce, Relation, SetOperation
-from foldc.tools.importer.terms import Term, call, constant, new_column, reference
+from foldc.tools.importer.relations import Join, Relation
+from foldc.tools.importer.tables.declarations import DeclaredColumn
+from foldc.tools.importer.terms import Term, call, constant, reference
 from foldc.tools.importer.values import Dialect, assigned, converted, settled, translate_value
 
 
@@ -69,30 +70,17 @@ def new_rows(
     given |= {name.lower(): reference(column) for name, column in zip(filled, rows.columns, strict=True)}
     if unknown := given.keys() - {column.name.lower() for column in columns}:
         raise Refusal(node, f"the table has no column `{min(unknown)}`")
-    values = []
-    for column in columns:
-        term = _stored_value(given.get(column.name.lower(), exp.null()), column, node, dialect)
-        values.append((new_column(column.name, term.type), term))
-    return _computed(rows, values)
-
-
-def _computed(rows: Relation, values: Sequence[Assignment]) -> Relation:
-    columns = tuple(column for column, _ in values)
-    return Project((Compute((rows,), (*rows.columns, *columns), tuple(values)),), columns, columns)
+    terms = [_stored_value(given.get(column.name.lower(), exp.null()), column, node, dialect) for column in columns]
+    return algebra.selected(rows, terms, [column.name for column in columns])
 
 
 def partitioned(rows: Relation, partitions: Sequence[str]) -> Relation:
     """An empty text names the partition of null, and is read back as that."""
-    values = []
+    terms = []
     for column in rows.columns:
         is_folder = column.type == TEXT and column.name.lower() in map(str.lower, partitions)
-        term = call("null_if", reference(column), constant("")) if is_folder else reference(column)
-        values.append((new_column(column.name, column.type), term))
-    return _computed(rows, values) if partitions else rows
-
-
-def appended(old: Relation, new: Relation) -> Relation:
-    return SetOperation((old, new), tuple(new_column(column.name, column.type) for column in old.columns), "union")
+        terms.append(call("null_if", reference(column), constant("")) if is_folder else reference(column))
+    return algebra.selected(rows, terms, [column.name for column in rows.columns]) if partitions else rows
 
 
 def without_partitions(
@@ -104,16 +92,12 @@ def without_partitions(
         for column, declared in zip(old.columns, columns, strict=True)
         if (value := static.get(declared.name.lower()))
     ]
-    return Filter((old,), old.columns, reduce(lambda one, other: call("or", one, other), tests))
+    return algebra.filtered(old, [connected("or", tests)])
 
 
 def without_partitions_of(old: Relation, new: Relation, names: Sequence[str]) -> Relation:
     """The rows of the partitions in which `new` has none. Null names a partition too."""
     pairs = [pair for pair in zip(old.columns, new.columns, strict=True) if pair[0].name.lower() in names]
-    keys = tuple((new_column(f"new_{theirs.name}", theirs.type), reference(theirs)) for _, theirs in pairs)
-    partitions = Reduce((new,), tuple(key for key, _ in keys), keys)
-    tests = [
-        call("not", call("is distinct", reference(mine), reference(key)))
-        for (mine, _), (key, _) in zip(pairs, keys, strict=True)
-    ]
-    return Join((old, partitions), old.columns, (), "anti", reduce(lambda one, other: call("and", one, other), tests))
+    keys = [(algebra.copy_of(theirs, f"new_{theirs.name}"), reference(theirs)) for _, theirs in pairs]
+    tests = [is_same(reference(mine), reference(key)) for (mine, _), (key, _) in zip(pairs, keys, strict=True)]
+    return Join((old, algebra.reduced(new, keys)), old.columns, (), "anti", connected("and", tests))

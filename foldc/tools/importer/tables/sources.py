@@ -17,9 +17,14 @@ from foldc.runtime.io.formats.csv import Csv
 from foldc.runtime.io.formats.csv_layout import SEPARATORS
 from foldc.runtime.io.formats.parquet import Parquet, open_parquet
 from foldc.runtime.io.formats.rejects import shown_value
-from foldc.tools.importer.declarations import Declaration
-from foldc.tools.importer.declared_reads import HIVE_SEPARATOR, declared_options, hive_text, with_declared_columns
 from foldc.tools.importer.refusals import Refusal
+from foldc.tools.importer.tables.declarations import Declaration
+from foldc.tools.importer.tables.declared_reads import (
+    HIVE_SEPARATOR,
+    declared_options,
+    hive_text,
+    with_declared_columns,
+)
 from foldc.tools.init.data import Data, find_data, path_from
 from foldc.tools.init.guesses import Starter
 from foldc.tools.init.pipeline import data_name, describe_files, read_text
@@ -31,7 +36,7 @@ _GUESSED_ROW_BYTES = 100
 _GUESSED_ROWS = 1_000_000
 
 
-class Source(NamedTuple):
+class TableSource(NamedTuple):
     data: Data | FoundTable
     spec: Input
     # An estimate.
@@ -43,7 +48,7 @@ class Source(NamedTuple):
         data = self.data
         return read_text(self.spec, path_from(folder, data) if isinstance(data, Data) else data.location_from(folder))
 
-    def narrowed(self, names: Collection[str]) -> Source:
+    def narrowed(self, names: Collection[str]) -> TableSource:
         """With these columns, and those that the reader needs to tell a row."""
         spec, kept = self.spec, set(names)
         if isinstance(spec.format, Csv):
@@ -96,17 +101,17 @@ class Warehouse:
         is_here = os.path.exists(start if start == path else os.path.dirname(start) or ".")
         return path if is_here or "://" in path or not self.folder else str(self.folder / path)
 
-    def source(self, node: exp.Expr, name: str, path: str, declaration: Declaration) -> Source:
+    def source(self, node: exp.Expr, name: str, path: str, declaration: Declaration) -> TableSource:
         """`path` is anything that `init` takes."""
         try:
             data = find_table(path, default_table=name) or find_data(path)
             if isinstance(data, Data) and declaration.format == "textfile" and declaration.columns:
-                return Source(data, hive_text(node, data.files, declaration, self.encoding), _guessed_rows(data))
+                return TableSource(data, hive_text(node, data.files, declaration, self.encoding), _guessed_rows(data))
             return self._source(node, path, data, declaration)
         except JobError as error:
             raise Refusal(node, str(error)) from None
 
-    def _source(self, node: exp.Expr, path: str, data: Data | FoundTable, declaration: Declaration) -> Source:
+    def _source(self, node: exp.Expr, path: str, data: Data | FoundTable, declaration: Declaration) -> TableSource:
         given = declaration.options.get("header")
         header = None if given is None else given.lower() in ("true", "1")
         if isinstance(data, FoundTable):
@@ -124,13 +129,13 @@ class Warehouse:
         rows = starter.good_rows or _guessed_rows(data, spec.format)
         if isinstance(data, Data) and isinstance(spec.format, Csv):
             if declaration.columns and spec.format.separator == HIVE_SEPARATOR:
-                return Source(data, hive_text(node, data.files, declaration, self.encoding), rows)
+                return TableSource(data, hive_text(node, data.files, declaration, self.encoding), rows)
             if _has_null_rows(data, spec.format, len(spec.file_columns)):
                 spec = spec._replace(format=spec.format.replace(blank_rows="null"))
         spec = spec._replace(format=spec.format.replace(**declared_options(node, declaration, spec)))
         if declaration.columns:
             spec, notes = with_declared_columns(node, spec, declaration), []
-        return Source(data, spec, rows, tuple(notes))
+        return TableSource(data, spec, rows, tuple(notes))
 
 
 def _has_null_rows(data: Data, format: Csv, width: int) -> bool:

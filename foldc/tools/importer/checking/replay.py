@@ -14,10 +14,10 @@ from foldc.api.execution import execute
 from foldc.check import check_text
 from foldc.runtime.driver.options import RunOptions
 from foldc.runtime.engines.duckdb.sql_text import parquet_scan, sql_name, sql_string, sql_type
-from foldc.tools.importer import history
-from foldc.tools.importer.catalog import Catalog, file_read
-from foldc.tools.importer.history import TEMPORARY, TableName
-from foldc.tools.importer.sources import Source
+from foldc.tools.importer.tables import history
+from foldc.tools.importer.tables.catalog import Catalog, file_read
+from foldc.tools.importer.tables.history import TEMPORARY, TableName
+from foldc.tools.importer.tables.sources import TableSource
 
 _NEW_ROWS = 'temp."new rows"'
 
@@ -35,8 +35,15 @@ class Replay:
         # In a script that changes no table, views of the files serve.
         self._has_changes = any(isinstance(event, history.Inserted | history.Declared) for event in catalog.history)
         self._kinds: dict[TableName, str] = {}
+        self._position = 0
 
-    def apply(self, event: history.Event) -> None:
+    def advance_to(self, position: int) -> None:
+        """Applies the events of the history up to that one."""
+        for event in self.catalog.history[self._position : position]:
+            self._apply(event)
+        self._position = position
+
+    def _apply(self, event: history.Event) -> None:
         match event:
             case history.Used():
                 self.db.execute(f"CREATE SCHEMA IF NOT EXISTS {_schema(event.schema)}; USE {_schema(event.schema)}")
@@ -74,7 +81,7 @@ class Replay:
                 node.set(part, own.args.get(part))
         return node
 
-    def _as_parquet(self, source: Source) -> str:
+    def _as_parquet(self, source: TableSource) -> str:
         """The rows as the pipeline reads them, so that both sides start from the same values and types."""
         name = f"input_{len(list(self.folder.glob('input_*')))}.parquet"
         text = f'{source.text(self.folder)} -> write parquet("{name}")'

@@ -1,4 +1,4 @@
-"""Conditions taken apart: their conjuncts, what the sides of an `or` share, and the keys that they equate."""
+"""Builds conditions, and takes them apart into their conjuncts and the keys that they equate."""
 
 from __future__ import annotations
 
@@ -28,11 +28,18 @@ def operands(word: str, condition: Term) -> list[Term]:
 
 
 def negated(condition: Term) -> Term:
+    if condition.function == "==":
+        return call("!=", *condition.arguments)
     return condition.arguments[0] if condition.function == "not" else call("not", condition)
 
 
 def is_present(value: Term) -> Term:
     return negated(call("is null", value))
+
+
+def is_same(one: Term, other: Term) -> Term:
+    """Null is the same as null."""
+    return negated(call("is distinct", one, other))
 
 
 def conjuncts(condition: Term) -> list[Term]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from foldc.model.types import Type
-from foldc.tools.importer.refusals import Refusal
+from foldc.tools.importer.refusals import Refusal, refuse_other_parts
 from foldc.tools.importer.values import Dialect, column_type
 from foldc.tools.init.guesses import can_name
 
@@ -65,13 +65,6 @@ def option_text(node: exp.Expr | None) -> str:
     return "true" if node is None else str(node.this).lower() if isinstance(node, exp.Boolean) else node.name
 
 
-def refuse_others(node: exp.Expr, *understood: str) -> None:
-    for name, value in node.args.items():
-        if value and name not in understood:
-            shown = name.strip("_").replace("_", " ").upper()
-            raise Refusal(node, f"{shown} is not supported in this statement", "write the statement without it")
-
-
 def declaration_of(create: exp.Create, dialect: Dialect) -> Declaration:
     declaration = Declaration()
     if isinstance(create.this, exp.Schema):
@@ -123,7 +116,7 @@ def _add_property(declaration: Declaration, node: exp.Expr, dialect: Dialect) ->
             declaration.format = node.name.lower()
             declaration.is_hive |= bool(node.args.get("hive_format"))
         case exp.RowFormatDelimitedProperty():
-            refuse_others(node, "fields", "lines", "null", "escaped", "collection_items", "map_keys")
+            refuse_other_parts(node, "fields", "lines", "null", "escaped", "collection_items", "map_keys")
             declaration.format, declaration.is_hive = declaration.format or "textfile", True
             for part, option in {"fields": "sep", "null": "nullvalue", "escaped": "escape"}.items():
                 if value := node.args.get(part):

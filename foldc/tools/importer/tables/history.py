@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from foldc.tools.importer.declarations import DeclaredColumn
-from foldc.tools.importer.relations import Write
-from foldc.tools.importer.sources import Source
+from foldc.tools.importer.tables.declarations import DeclaredColumn
+from foldc.tools.importer.tables.sources import TableSource
 
 # The schema of temporary tables and views. No SQL can name it.
 TEMPORARY = "\0"
@@ -35,7 +34,7 @@ class Used(NamedTuple):
 
 class Loaded(NamedTuple):
     table: TableName
-    source: Source
+    source: TableSource
 
 
 class Declared(NamedTuple):
@@ -66,12 +65,4 @@ class Dropped(NamedTuple):
     table: TableName
 
 
-class Selected(NamedTuple):
-    """A query's rows are an output. `text` is the query as it was written, if it stands alone."""
-
-    write: Write
-    query: exp.Expr
-    text: str = ""
-
-
-Event = Used | Loaded | Declared | Defined | Inserted | Dropped | Selected
+Event = Used | Loaded | Declared | Defined | Inserted | Dropped

@@ -10,11 +10,12 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from foldc.syntax.suggestions import suggest
-from foldc.tools.importer.declarations import Declaration, option_text
-from foldc.tools.importer.history import TEMPORARY, Event, Loaded, TableName
+from foldc.tools.importer import algebra
 from foldc.tools.importer.refusals import Refusal
-from foldc.tools.importer.relations import Read, Relation, Values, Window
-from foldc.tools.importer.sources import Source, Warehouse
+from foldc.tools.importer.relations import Read, Relation, Values
+from foldc.tools.importer.tables.declarations import Declaration, option_text
+from foldc.tools.importer.tables.history import TEMPORARY, Event, Loaded, TableName
+from foldc.tools.importer.tables.sources import TableSource, Warehouse
 from foldc.tools.importer.terms import SortTerm, new_column, null_of
 from foldc.tools.importer.values import Dialect
 from foldc.tools.init.pipeline import data_name
@@ -26,7 +27,7 @@ _FILE_NAME = re.compile(r".+\.(csv|tsv|parquet|json|jsonl|ndjson)(\.gz|\.zst)?",
 
 
 @dataclass(eq=False)
-class Table:
+class CatalogEntry:
     """A table or view."""
 
     declaration: Declaration = field(default_factory=Declaration)
@@ -79,14 +80,14 @@ class Catalog:
         self.dialect = dialect
         self.schema = ""
         # None is one that was dropped.
-        self.tables: dict[TableName, Table | None] = {}
-        self.sources: dict[Read, Source] = {}
+        self.tables: dict[TableName, CatalogEntry | None] = {}
+        self.sources: dict[Read, TableSource] = {}
         # Of the tables and views whose query has one. Engines keep it, and a LIMIT may rely on that.
         self.orders: dict[Relation, tuple[SortTerm, ...]] = {}
         self.history: list[Event] = []
         self._owners: dict[str, TableName] = {}
         # The views that are being translated, innermost last.
-        self._views: list[Table] = []
+        self._views: list[CatalogEntry] = []
 
     def schema_named(self, name: str) -> str:
         special = {_DEFAULT_SCHEMAS[self.dialect.name]: "", _TEMPORARY_SCHEMAS.get(self.dialect.name): TEMPORARY}
@@ -109,18 +110,22 @@ class Catalog:
         """The rows of a table, view or file. Each use gets the same columns, and the alias is left to the caller."""
         name = self.name_of(table)
         if name not in self.tables and (file := file_read(table, self.dialect)):
-            found = self.tables[name] = Table(Declaration(options=file.options))
+            found = self.tables[name] = CatalogEntry(Declaration(options=file.options))
             found.rows = self._read(table, name, found, self.warehouse.resolved(file.path), file.stem)
         rows = self.rows_of(table, name)
         if self._views:
             self._views[-1].inputs[name] = rows
         return rows
 
+    def written_tables(self) -> dict[TableName, CatalogEntry]:
+        """The tables and views that statements have given rows, and not dropped."""
+        return {name: table for name, table in self.tables.items() if table and table.is_written}
+
     def rows(self, read: Read) -> int:
         """An estimate."""
         return self.sources[read].rows
 
-    def view_rows(self, node: exp.Expr, view: Table) -> Relation:
+    def view_rows(self, node: exp.Expr, view: CatalogEntry) -> Relation:
         """A view is translated again if a table that it reads has changed."""
         assert view.view
         if view in self._views:
@@ -134,7 +139,7 @@ class Catalog:
             self._views.pop()
         return view.rows
 
-    def rows_so_far(self, node: exp.Expr, name: TableName, table: Table) -> Relation | None:
+    def rows_so_far(self, node: exp.Expr, name: TableName, table: CatalogEntry) -> Relation | None:
         """What it was given, or else its files, if it has any."""
         if table.rows is None and not (table.declaration.is_temporary and not table.declaration.location):
             location = table.declaration.location.removeprefix("file://")
@@ -149,7 +154,7 @@ class Catalog:
         return table.rows
 
     def rows_of(self, node: exp.Expr, name: TableName) -> Relation:
-        if (table := self.tables.setdefault(name, Table())) is None:
+        if (table := self.tables.setdefault(name, CatalogEntry())) is None:
             raise Refusal(node, f"`{name}` has been dropped")
         table.is_read = True
         if rows := self.view_rows(node, table) if table.view else self.rows_so_far(node, name, table):
@@ -160,7 +165,7 @@ class Catalog:
         hint = suggest(name.name, [*self.warehouse.table_names(), *made], "tables") or "name its folder with --data"
         raise Refusal(node, f"there is no data for the table `{name}`", f"{hint}; --table {name}=PATH names any file")
 
-    def _read(self, node: exp.Expr, name: TableName, table: Table, path: str, title: str) -> Read:
+    def _read(self, node: exp.Expr, name: TableName, table: CatalogEntry, path: str, title: str) -> Read:
         source = self.warehouse.source(node, name.name, path, table.declaration)
         read = Read((), tuple(new_column(*column) for column in source.spec.declared), title)
         self.sources[read], table.has_files = source, True
@@ -171,4 +176,4 @@ class Catalog:
 def no_rows(declaration: Declaration) -> Relation:
     columns = tuple(new_column(column.name, column.type) for column in declaration.columns if column.type)
     nulls = Values((), columns, (tuple(null_of(column.type) for column in columns),))
-    return Window((nulls,), columns, (), (), take=0)
+    return algebra.first_rows(nulls, (), (), 0)

@@ -3,21 +3,67 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from sqlglot import exp
 
-from foldc.tools.importer.catalog import Table
-from foldc.tools.importer.declarations import option_text, refuse_others
-from foldc.tools.importer.refusals import Refusal
+from foldc.tools.importer.refusals import Refusal, refuse_other_parts
 from foldc.tools.importer.relations import Query, Relation, Write
+from foldc.tools.importer.tables.catalog import Catalog, CatalogEntry
+from foldc.tools.importer.tables.declarations import option_text
+from foldc.tools.importer.tables.history import TableName
 from foldc.tools.importer.terms import SortTerm, columns_in, reference
+from foldc.tools.importer.writing.names import free_name, plain_word
 
 _FORMATS = {"csv": "csv", "tsv": "csv", "json": "jsonl", "jsonl": "jsonl", "ndjson": "jsonl", "parquet": "parquet"}
 _ALL_ROWS = 2**62
 # They decide how a file is packed or replaced, and none of its rows.
 _IGNORED_COPY_OPTIONS = ("compression", "codec", "row_group_size", "overwrite", "overwrite_or_ignore")
+
+
+class Output(NamedTuple):
+    """A write, and the SQL that gives its rows."""
+
+    write: Write
+    query: exp.Expr
+    # How many events of the catalog's history come before it.
+    position: int
+    # The query as it was written, if it stands alone.
+    text: str = ""
+
+
+def all_outputs(catalog: Catalog, stated: Sequence[Output], tables: Sequence[TableName]) -> list[Output]:
+    """Those that a script's statements gave and those of these tables, each with a path of its own.
+
+    With none of either, the result is the last table or view.
+    """
+    if not stated and not tables:
+        stated = [_final_rows(catalog, name) for name in list(catalog.written_tables())[-1:]]
+    taken = [output.write.path.partition(".")[0] for output in stated]
+
+    def claim(*stems: str) -> str:
+        taken.append(free_name(taken, *map(plain_word, stems)))
+        return taken[-1]
+
+    queries = [output.write for output in stated if not output.write.path]
+    stems = {write: "result" if write is queries[-1] else f"query_{number}" for number, write in enumerate(queries, 1)}
+    named = {write: replace(write, path=f"{claim(stem)}.csv") for write, stem in stems.items()}
+    outputs = [output._replace(write=named.get(output.write, output.write)) for output in stated]
+    for name in tables:
+        output, table = _final_rows(catalog, name), catalog.written_tables()[name]
+        outputs.append(output._replace(write=_table_output(claim(name.name, str(name)), table, *output.write.inputs)))
+    # A file that is copied to twice holds the later rows.
+    return sorted({output.write.path: output for output in outputs}.values(), key=lambda output: output.position)
+
+
+def _final_rows(catalog: Catalog, name: TableName) -> Output:
+    query = exp.select("*").from_(name.node())
+    rows = catalog.rows_of(query, name)
+    write = query_output(Query(rows, rows.columns, catalog.orders.get(rows, ())), ())
+    return Output(write, query, len(catalog.history))
 
 
 def query_output(query: Query, comments: tuple[str, ...]) -> Write:
@@ -30,7 +76,7 @@ def query_output(query: Query, comments: tuple[str, ...]) -> Write:
     return Write((query.relation,), query.columns, "", order=order, limit=limit, offset=query.offset, comments=comments)
 
 
-def table_output(stem: str, table: Table, rows: Relation) -> Write:
+def _table_output(stem: str, table: CatalogEntry, rows: Relation) -> Write:
     declaration = table.declaration
     format = _FORMATS.get(declaration.format, "csv" if declaration.format == "textfile" else "parquet")
     columns = {column.name.lower(): column for column in rows.columns}
@@ -43,7 +89,7 @@ def table_output(stem: str, table: Table, rows: Relation) -> Write:
 
 def copy_output(copy: exp.Copy, write: Write, dialect: str) -> Write:
     """The file keeps its name, and goes into the folder of outputs."""
-    refuse_others(copy, "this", "files", "params", "credentials")
+    refuse_other_parts(copy, "this", "files", "params", "credentials")
     file = [*copy.args.get("files", ()), copy][0]
     name = re.sub(r"[^\w.-]+", "_", PurePosixPath(file.name).name).strip(".")
     if not name or not file.is_string:
