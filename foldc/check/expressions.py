@@ -32,6 +32,7 @@ from foldc.plan.expressions import (
 )
 from foldc.plan.operations import FUNCTION_NAMES, Mismatch
 from foldc.plan.steps import expressions_of
+from foldc.source import Replacement
 from foldc.syntax import tree
 from foldc.syntax.foreign import function_hint, value_hint
 from foldc.syntax.limits import MAX_NESTING
@@ -134,7 +135,8 @@ class Expressions:
 
     def _name(self, name: tree.Name) -> Expression | None:
         scope, text = self.scope, name.text
-        if scope.items.columns:
+        may_be_column = text not in scope.values or scope.items.get(text)
+        if scope.items.columns and may_be_column:
             scope.state.host.on_reference(name, scope.items)
             if item := scope.items.get(text):
                 return reference(item)
@@ -142,7 +144,8 @@ class Expressions:
             hint = did_you_mean(text, scope.values) or "a `fn` sees no columns; pass this one as an argument"
             scope.missing(name, "parameter", lambda: hint)
             return None
-        scope.state.host.on_reference(name, self.rows or Rows(), *([self.group.rows] if self.group else []))
+        if may_be_column:
+            scope.state.host.on_reference(name, self.rows or Rows(), *([self.group.rows] if self.group else []))
         column = self.rows.get(text) if self.rows else None
         ungrouped = self.group.rows.get(text) if self.group else None
         if declared := scope.values.get(text):
@@ -176,7 +179,7 @@ class Expressions:
         if hint := value_hint(text):
             return hint
         if text in ("count", "row_number", "rank", "dense_rank") and self.group:
-            return f"write `{text}()`"
+            return Replacement.of(text, f"{text}()")
         return did_you_mean(text, [*self.scope.items.names, *columns, *self.scope.values]) or self.scope.other_kind(
             text
         )

@@ -53,7 +53,7 @@ class Files:
         state.texts[str(path)] = normalized(text)
         syntax = state.host.parse(text, str(path))
         for error in syntax.errors:
-            state.error(error.span, error.message, error.hint)
+            state.error(error.span, error.message, error.hint, error.fix)
         scope = self.scopes[real] = Scope(state, syntax, folder)
         self.importing[real] = path
         for statement in syntax.statements:

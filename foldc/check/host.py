@@ -26,3 +26,9 @@ class Host:
 
     def on_definition(self, column: Column, where: Span | Column) -> None:
         """Called when a column is defined at a span, or takes its values from another column."""
+
+    def on_namesakes(self, column: Column, other: Column) -> None:
+        """Called when a column replaces or is matched with another because they have the same name."""
+
+    def on_template(self, written: tree.Expression, param: Span) -> None:
+        """Called when a template uses the param that is declared at a span."""

@@ -26,6 +26,8 @@ def check_repeat(scope: Scope, rows: Rows, phase: tree.Repeat, check_body: Calla
     if not _fits(state, phase, before, after):
         return unknown_rows() if column_difference(before, after) else rows
     taken = tuple(column for name in before.names if (column := after.get(name)))
+    for pair in zip(before.columns, taken, strict=True):
+        state.host.on_namesakes(*pair)
     result = state.add(LoopEnd, origin, (after.node,), _renewed(state, before), taken=taken, start=before.node)
     if state.asserted == after.node:
         state.asserted = result.node

@@ -9,8 +9,9 @@ from foldc.check.scope import Scope
 from foldc.plan.expressions import Column, Expression
 from foldc.plan.operations import Mismatch, apply, unify
 from foldc.plan.steps import Origin
-from foldc.source import Span
+from foldc.source import Replacement, Span
 from foldc.syntax import tree
+from foldc.syntax.spellings import as_written
 from foldc.syntax.suggestions import quoted
 
 Word = TypeVar("Word", bound=str)
@@ -35,7 +36,8 @@ def match_keys(scope: Scope, rows: Rows, dataset: tree.Name, pairs: Sequence[tre
         left, right = pair.left.text, pair.right.text
         if not (rows.get(left) and other.get(right)) and rows.get(right) and other.get(left):
             message = f"these keys are in the wrong order: `{left}` is a column of `{dataset.text}`"
-            scope.state.error(pair.span, message, f"the key of these rows goes first: `{right} = {left}`")
+            hint = f"the key of these rows goes first: `{right} = {left}`"
+            scope.state.error(pair.span, message, hint, scope.state.swapped(pair.left.span, pair.right.span))
             continue
         mine, theirs = scope.column(rows, pair.left), scope.column(other, pair.right, dataset)
         if both := all_valid([reference(mine), reference(theirs)]):
@@ -56,7 +58,8 @@ def match_keys(scope: Scope, rows: Rows, dataset: tree.Name, pairs: Sequence[tre
 
 def _dropped_key_error(match: Match, pair: tree.Pair) -> tuple[str, str]:
     reason = f"it is a key of `{match.dataset.text}` on line {pair.span.line}, and keys are not added"
-    return f"no column `{pair.right.text}`: {reason}", f"use `{pair.left.text}`, which it was matched with"
+    hint = f"use `{pair.left.text}`, which it was matched with"
+    return f"no column `{pair.right.text}`: {reason}", Replacement.of(pair.right.text, as_written(pair.left.text), hint)
 
 
 def add_values(scope: Scope, rows: Rows, match: Match) -> tuple[tuple[Column, Column], ...]:

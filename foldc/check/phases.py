@@ -152,6 +152,8 @@ def _matched_columns(
             values = None
         column = state.column(ours.name, values[0].type if values else ERROR_TYPE)
         state.host.on_definition(column, ours)
+        if theirs:
+            state.host.on_namesakes(ours, theirs)
         result.put(column)
         merged.append((column, tuple(values or ())))
     return other, result, merged

@@ -12,9 +12,10 @@ from foldc.plan.expressions import Call
 from foldc.plan.nodes import Node
 from foldc.plan.operations import Mismatch
 from foldc.plan.steps import Origin
-from foldc.source import Diagnostic, Span
+from foldc.source import Diagnostic, Edit, Replacement, Span
 from foldc.syntax import tree
 from foldc.syntax.limits import MAX_COLUMN_USES, MAX_ERRORS, MAX_EXPANDED_PARTS, MAX_PHASES
+from foldc.syntax.spellings import spellings
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -89,12 +90,14 @@ class CheckState(PlanBuilder):
         self.spent = Cost(0, 0, 0)
         self._lines: dict[str, list[str]] = {}
 
-    def error(self, span: Span, message: str, hint: str | None = None) -> None:
+    def error(self, span: Span, message: str, hint: str | None = None, fix: tuple[Edit, ...] = ()) -> None:
         if (span, message) in self.errors:
             return
+        if isinstance(hint, Replacement):
+            fix = tuple(each.replaced_by(hint.new) for each in spellings(hint.old, span, self.text_of(span))[:1])
         use = next((use for use, stage in self.expanding if stage), None)
         where = f" (in the stage used at {use.span})" if use else ""
-        self.errors[span, message] = Diagnostic(span, message + where, hint)
+        self.errors[span, message] = Diagnostic(span, message + where, hint and str(hint), fix)
         if len(self.errors) >= MAX_ERRORS:
             raise CheckAborted
 
@@ -139,6 +142,10 @@ class CheckState(PlanBuilder):
         lines = self.lines_of(span.file)[span.line - 1 : span.end_line]
         lines[-1] = lines[-1][: span.end_column - 1]
         return "\n".join(lines)[span.column - 1 :]
+
+    def swapped(self, one: Span, other: Span) -> tuple[Edit, ...]:
+        """The edits that make two parts change places."""
+        return Edit(one, self.text_of(other)), Edit(other, self.text_of(one))
 
     def origin(self, name: tree.Name | None, kind: str, span: Span) -> Origin:
         wanted = name.text if name else f"{kind}@{span.line}"

@@ -115,8 +115,9 @@ class Steps:
     def _set(self, assignment: tree.Assignment) -> None:
         column, steps = define(self.expressions, assignment, self.phase)
         self._emit(*steps)
-        if self.rows.get(column.name):
+        if replaced := self.rows.get(column.name):
             self.scope.state.host.on_definition(column, assignment.name.span)
+            self.scope.state.host.on_namesakes(column, replaced)
             self.rows.put(column)
         else:
             self.scope.add(self.rows, column, assignment.name.span)
@@ -130,7 +131,8 @@ class Steps:
         scope.state.charge(pair.span, parts=1)
         if rows.get(new) and not rows.get(pair.right.text) and rows.complete:
             hint = f"the new name goes first: `rename {pair.right.text} = {new}`"
-            scope.state.error(pair.right.span, f"no column `{pair.right.text}`", hint)
+            fix = scope.state.swapped(pair.left.span, pair.right.span)
+            scope.state.error(pair.right.span, f"no column `{pair.right.text}`", hint, fix)
             rows.complete = False
             return
         old = scope.column(rows, pair.right)

@@ -35,6 +35,7 @@ def check_template(scope: Scope, written: tree.Expression, noun: str) -> str:
         name = token[1]
         if name and (declared := scope.values.get(name)):
             scope.use(declared)
+            state.host.on_template(written, declared.span)
         elif name and name not in scope.syntax.unparsed_words:
             declaration = f"param {name}: {'path' if noun == 'path' else 'text'}"
             hint = suggest(name, scope.values, "params") or f"declare it with `{declaration}`, or {_BRACES}"

@@ -8,6 +8,7 @@ from foldc.functions.catalog import AGGREGATORS, BUILTINS, OPERATORS
 from foldc.functions.conversions import same_value
 from foldc.functions.definition import Builtin, ParameterSlot
 from foldc.functions.site import holds
+from foldc.model.declarations import written_name
 from foldc.model.spelling import nearest_name
 from foldc.model.types import BOOL, DATE, FLOAT, INT, MAX_PRECISION, NULL, TEXT, TIMESTAMP, Type, list_type, record_type
 from foldc.plan.calls import build_call
@@ -26,6 +27,7 @@ from foldc.plan.coercion import (
 )
 from foldc.plan.expressions import And, Call, Coalesce, Column, Expression, If, Literal, Or, Ref
 from foldc.plan.literals import Mismatch, exact_arithmetic, is_long_int, number_literal
+from foldc.source import Replacement
 
 __all__ = ["Mismatch", "convert", "number_literal", "settle", "unify"]
 
@@ -126,7 +128,8 @@ def aggregate_type(name: str, argument_type: Type | None) -> Type:
 
 
 def _suggestion(name: str, names: Sequence[str]) -> str | None:
-    return f"did you mean `{near}`?" if (near := nearest_name(name, names)) else None
+    near = nearest_name(name, names)
+    return Replacement.of(name, written_name(near), f"did you mean `{near}`?") if near else None
 
 
 def _listed(arguments: Sequence[Expression]) -> str:

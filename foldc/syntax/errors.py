@@ -1,13 +1,13 @@
 """Errors that end the parsing of a statement."""
 
-from foldc.source import Diagnostic, Span
+from foldc.source import Diagnostic, Edit, Span
 from foldc.syntax.limits import MAX_NESTING
 
 
 class ParseError(Exception):
-    def __init__(self, span: Span, message: str, hint: str | None = None) -> None:
+    def __init__(self, span: Span, message: str, hint: str | None = None, fix: tuple[Edit, ...] = ()) -> None:
         super().__init__(message)
-        self.diagnostic = Diagnostic(span, message, hint)
+        self.diagnostic = Diagnostic(span, message, hint, fix)
 
 
 def too_deep(span: Span) -> ParseError:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from foldc.model.spelling import bare_name
+from foldc.source import Replacement
 
 CONVERSION = "a type's name converts: `int(x)`, `float(x)`, `text(x)`"
 _TIME_PARTS = "write `year(time)`, `month(time)`, `hour(time)` and so on"
@@ -17,7 +18,17 @@ def _by_name(hints: Mapping[str, str]) -> dict[str, str]:
 
 
 def _respelled(spellings: Mapping[str, str]) -> dict[str, str]:
-    return _by_name({names: f"write `{ours}`" for names, ours in spellings.items()})
+    """A single word can stand just where the name does. Anything longer is a form to follow."""
+    hints = {
+        names: Replacement.of("", ours) if ours.isidentifier() else f"write `{ours}`"
+        for names, ours in spellings.items()
+    }
+    return _by_name(hints)
+
+
+def _hint(hints: Mapping[str, str], name: str) -> str | None:
+    hint = hints.get(bare_name(name))
+    return Replacement.of(name, hint.new) if isinstance(hint, Replacement) else hint
 
 
 _FUNCTIONS = _respelled(
@@ -222,7 +233,7 @@ _WRITE_OPTIONS = _by_name(
 
 
 def function_hint(name: str) -> str | None:
-    return _FUNCTIONS.get(bare_name(name))
+    return _hint(_FUNCTIONS, name)
 
 
 def special_call_hint(name: str) -> str | None:
@@ -230,24 +241,24 @@ def special_call_hint(name: str) -> str | None:
 
 
 def phase_hint(name: str) -> str | None:
-    return _PHASES.get(bare_name(name))
+    return _hint(_PHASES, name)
 
 
 def keyword_hint(word: str) -> str | None:
-    return _KEYWORDS.get(bare_name(word))
+    return _hint(_KEYWORDS, word)
 
 
 def value_hint(name: str) -> str | None:
-    return _VALUES.get(bare_name(name))
+    return _hint(_VALUES, name)
 
 
 def type_hint(name: str) -> str | None:
-    return _TYPES.get(bare_name(name))
+    return _hint(_TYPES, name)
 
 
 def option_hint(name: str, allowed: Collection[str]) -> str | None:
     """`allowed` are the options of the `read`, `write` or import."""
     key = bare_name(name)
     if _OPTIONS.get(key) in allowed:
-        return f"write `{_OPTIONS[key]}`"
+        return Replacement.of(name, _OPTIONS[key])
     return _READ_OPTIONS.get(key) if "source" in allowed else _WRITE_OPTIONS.get(key) if "replace" in allowed else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from foldc.source import Edit, Replacement
 from foldc.syntax.context import ASSERTION_WORDS, OPERATORS, PHASE_WORDS, SET_WORDS, STATEMENT_WORDS, STEP_WORDS
 from foldc.syntax.errors import ParseError
 from foldc.syntax.foreign import CONVERSION, function_hint, keyword_hint, phase_hint, special_call_hint
@@ -10,9 +11,9 @@ from foldc.syntax.suggestions import did_you_mean, listed, quoted
 from foldc.syntax.tokens import CLOSERS, END, OPENERS, STRAY
 from foldc.syntax.tree import Token
 
-_FOREIGN = {
-    "&&": "and", "&": "and", "!": "not", "<>": "!=", "===": "==", "|>": "->", "=>": "->", "|": "->",
-    "^": "pow(a, b)", "?": "if c then a else b", "~": "matches(text, regex)",
+_RESPELLED = {"&&": "and", "&": "and", "!": "not", "<>": "!=", "===": "==", "|>": "->", "=>": "->"}
+_FOREIGN = _RESPELLED | {
+    "|": "->", "^": "pow(a, b)", "?": "if c then a else b", "~": "matches(text, regex)",
     "“": '"', "”": '"', "‘": "'", "’": "'",
 }  # fmt: skip
 _MISPLACED = {
@@ -104,7 +105,12 @@ def _stray(token: Token) -> ParseError:
     hint = f"write `{_FOREIGN[text]}`" if text in _FOREIGN else "a name in backticks may hold any character"
     if text == "||":
         hint = "join texts with `concat(a, b)`, and conditions with `or`"
-    return ParseError(token.span, f"unexpected {shown}", hint)
+    fix = (Edit(token.span, _RESPELLED[text]),) if text in _RESPELLED else ()
+    return ParseError(token.span, f"unexpected {shown}", hint, fix)
+
+
+def _needs_arrow(word: str) -> str:
+    return Replacement.of(word, f"-> {word}", "put `->` before each phase")
 
 
 def _misread_word(taken: Sequence[Token]) -> str | None:
@@ -114,7 +120,7 @@ def _misread_word(taken: Sequence[Token]) -> str | None:
         return None
     if len(taken) == 1:
         if last.text in PHASE_WORDS:
-            return "put `->` before each phase"
+            return _needs_arrow(last.text)
         if last.text.lower() in STEP_WORDS:
             return f"a step goes inside a phase: `-> map {{ {last.text.lower()} ... }}`"
         return _FORMS.get(last.text) or keyword_hint(last.text) or did_you_mean(last.text, STATEMENT_WORDS)
@@ -140,19 +146,23 @@ def _foreign_syntax(token: Token, taken: Sequence[Token], words: set[str], opene
     text, last = token.text, taken[-1].text if taken else ""
     if text == "=" and "==" in words:
         is_named = opener and opener.text == "(" and len(taken) > 2 and taken[-2].text == ","
-        return "write `==` to compare" + "; a function's arguments have no names" * bool(is_named)
+        hint = "write `==` to compare"
+        return f"{hint}; a function's arguments have no names" if is_named else Replacement.of(text, "==", hint)
     if text in OPERATORS and "=" in words and _in_keys(taken):
-        return (
-            "a key is written `MINE = THEIRS`" if text == "==" else "keys are equal; other conditions go after `where`"
-        )
+        if text == "==":
+            return Replacement.of(text, "=", "a key is written `MINE = THEIRS`")
+        return "keys are equal; other conditions go after `where`"
     if text == "==" and "=" in words:
-        return "write `=` to give a name"
+        return Replacement.of(text, "=", "write `=` to give a name")
     if text == "{" and "null" in words and last not in ("repeat", "by", ","):
         return "a record is written `{ NAME: VALUE, ... }`"
     if text == "for" and "]" in words and any(each.type == "FOR" for each in taken):
         return "a comprehension has one `for`; put one inside another, or `explode` twice"
     if text == "*" and last in ("(", "*"):
-        return "write `count()` to count rows" if last == "(" else "write `pow(a, b)` for a power"
+        if last == "*":
+            return "write `pow(a, b)` for a power"
+        hint = "write `count()` to count rows"
+        return Replacement.of(text, "", hint) if taken[-2].text == "count" else hint
     if text in ("//", "/", "-") and not taken:
         return "comments start with `#`"
     if text in OPERATORS and token.starts_line:
@@ -168,13 +178,14 @@ def _foreign_syntax(token: Token, taken: Sequence[Token], words: set[str], opene
     if text in STEP_WORDS and opener and opener.text == "{" and not token.starts_line:
         return "steps end at a new line or `;`"
     if text in PHASE_WORDS and "->" in words:
-        return "put `->` before each phase"
+        return _needs_arrow(text)
     if text == "if" and "+" in words:
         return "write `if c then a else b`"
     if text == "(" and last == "over":
         return "keys and their order go in the phase: `window by KEY order by COLUMN { ... }`"
     if text == "(" and len(taken) > 1 and taken[-2].text == ".":
-        return function_hint(last) or f"values have no methods; write `{last}(x)`"
+        # Another name alone would not make a call of it.
+        return str(function_hint(last) or "") or f"values have no methods; write `{last}(x)`"
     if text == ":" and "+" in words:
         return "use `substring` or `slice`" if opener and opener.text == "[" else CONVERSION
     if token.type == "STRING" and last.lower() in ("date", "timestamp"):
@@ -221,4 +232,8 @@ def unexpected(token: Token, taken: Sequence[Token], accepted: set[str], opener:
         return _stray(token)
     words = {text for text, terminal in terminal_names().items() if terminal in accepted}
     message = f"expected {_describe_expected(accepted, words)}, found {_describe(token)}"
-    return ParseError(token.span, message, _hint(token, taken, words, opener))
+    hint = _hint(token, taken, words, opener)
+    if not isinstance(hint, Replacement):
+        return ParseError(token.span, message, hint)
+    meant = [each for each in (*taken[-1:], token) if each.text == hint.old]
+    return ParseError(token.span, message, str(hint), tuple(Edit(each.span, hint.new) for each in meant[:1]))

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
+from foldc.model.declarations import written_name
 from foldc.model.spelling import nearest_name
+from foldc.source import Replacement
 
 _MOST_LISTED = 12
 
@@ -18,7 +20,8 @@ def quoted(names: Iterable[str], conjunction: str = "and") -> str:
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str | None:
-    return f"did you mean `{near}`?" if (near := nearest_name(word, choices)) else None
+    near = nearest_name(word, choices)
+    return Replacement.of(word, written_name(near), f"did you mean `{near}`?") if near else None
 
 
 def suggest(word: str, choices: Iterable[str], plural: str) -> str | None:

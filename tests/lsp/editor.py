@@ -2,9 +2,12 @@
 
 import asyncio
 import sys
+from pathlib import Path
 
+from attrs import astuple
 from lsprotocol import types
 from pygls.lsp.client import LanguageClient
+from pygls.uris import to_fs_path
 
 
 def position_of(text, index):
@@ -88,3 +91,48 @@ class Editor:
     def formatting(self, file, text):
         params = types.DocumentFormattingParams(self.write(file, text)[0], types.FormattingOptions(2, True))
         return self.wait(self.client.text_document_formatting_async(params))
+
+    def references(self, file, text, declarations=True):
+        params = types.ReferenceParams(types.ReferenceContext(declarations), *self.write(file, text))
+        return self.wait(self.client.text_document_references_async(params))
+
+    def edited(self, edit):
+        """The new text of each file that a workspace edit changes."""
+        texts = {}
+        for uri, edits in edit.changes.items():
+            file = Path(to_fs_path(uri))
+            text = self.texts[file] if file in self.texts else file.read_text()
+            indexes = {astuple(position_of(text, index)): index for index in range(len(text) + 1)}
+            for each in sorted(edits, key=lambda each: each.range.start, reverse=True):
+                start, end = indexes[astuple(each.range.start)], indexes[astuple(each.range.end)]
+                text = text[:start] + each.new_text + text[end:]
+            texts[file] = text
+        return texts
+
+    def renamed(self, file, text, name):
+        document, position = self.write(file, text)
+        self.wait(self.client.text_document_prepare_rename_async(types.PrepareRenameParams(document, position)))
+        params = types.RenameParams(text_document=document, position=position, new_name=name)
+        return self.edited(self.wait(self.client.text_document_rename_async(params)))
+
+    def fixed(self, file, text):
+        """The text after each quick fix that is offered for its first diagnostic."""
+        document = self.write(file, text)[0]
+        first = self.diagnostics(file, until=bool)[0]
+        params = types.CodeActionParams(document, first.range, types.CodeActionContext([first]))
+        return [self.edited(each.edit)[file] for each in self.wait(self.client.text_document_code_action_async(params))]
+
+    def symbols(self, file, text):
+        params = types.DocumentSymbolParams(self.write(file, text)[0])
+        return self.wait(self.client.text_document_document_symbol_async(params))
+
+    def signature(self, file, text):
+        """The signature that fits, with its current parameter between angle quotes."""
+        params = types.SignatureHelpParams(*self.write(file, text))
+        if (found := self.wait(self.client.text_document_signature_help_async(params))) is None:
+            return None
+        signature = found.signatures[found.active_signature]
+        if found.active_parameter >= len(signature.parameters):
+            return signature.label
+        label, (start, end) = signature.label, signature.parameters[found.active_parameter].label
+        return f"{label[:start]}«{label[start:end]}»{label[end:]}"

@@ -260,4 +260,10 @@ def test_every_request_is_answered_anywhere_in_a_damaged_file(editor, file):
             assert "_foldc_" not in (editor.hover(file, text) or "")
             editor.definitions(file, text)
             editor.colours(file, text)
+            editor.signature(file, text)
+            editor.references(file, text)
+            for symbol in editor.symbols(file, text):
+                assert (
+                    symbol.range.start <= symbol.selection_range.start <= symbol.selection_range.end <= symbol.range.end
+                )
             editor.diagnostics(file)

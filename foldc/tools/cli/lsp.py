@@ -2,9 +2,31 @@
 
 import argparse
 import gc
+import io
+import json
+import logging
+import os
+import sys
+from typing import Any
+
+from pygls.exceptions import JsonRpcException
 
 from foldc.syntax.grammar import grammar
 from foldc.tools.lsp.server import server
+
+
+class _EditorPipe(io.FileIO):
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            # The server has nothing to save, and an orderly exit would wait for the thread that reads its input.
+            os._exit(0)
+
+
+def _is_fault(record: logging.LogRecord) -> bool:
+    """A refusal has gone to the editor as an answer, and a message that is cut short means that the editor is gone."""
+    return not (record.exc_info and isinstance(record.exc_info[1], JsonRpcException | json.JSONDecodeError))
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,5 +39,9 @@ def run(arguments: argparse.Namespace) -> int:
     grammar()
     # A full collection over all that was imported would hold up an answer.
     gc.freeze()
-    server.start_io()
+    log = logging.StreamHandler()
+    log.addFilter(_is_fault)
+    logging.getLogger("pygls").addHandler(log)
+    # pygls closes its stream at `exit`, so it gets one of its own.
+    server.start_io(stdout=io.BufferedWriter(_EditorPipe(sys.stdout.fileno(), "w", closefd=False)))
     return 0

@@ -25,6 +25,7 @@ COMMANDS = {
     "init": "write a starting pipeline for a data file, folder or glob",
     "import": "turn SQL, or a dbt project, into a pipeline",
     "lsp": "serve errors, completion and hovers to an editor",
+    "completion": "print the script that makes a shell complete this command",
 }
 
 
@@ -48,6 +49,11 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if "_ARGCOMPLETE" in os.environ:
+        from argcomplete import autocomplete
+
+        # A shell is asking what may come next. This answers it, and exits.
+        autocomplete(_parser(os.environ.get("COMP_LINE", "").split()[1:]), always_complete_options=False)
     argv = sys.argv[1:] if argv is None else argv
     sys.setrecursionlimit(max(RECURSION_LIMIT, sys.getrecursionlimit()))
     tune_collector(for_user_code=False)

@@ -15,10 +15,11 @@ from foldc.plan.nodes import Join
 from foldc.plan.steps import Miss
 from foldc.runtime.io.registry import READ_FORMATS, WRITE_FORMATS
 from foldc.syntax import tree
+from foldc.syntax.spellings import as_written, column_as_written
 from foldc.syntax.tokens import STRAY, WORD, tokenize
 from foldc.tools.lint.rule import encloses
 from foldc.tools.lsp.builtins import builtin_functions
-from foldc.tools.lsp.declarations import declared, library_of, stage_parameters, types_of
+from foldc.tools.lsp.declarations import declared, kind_of, library_of, stage_parameters, types_of
 from foldc.tools.lsp.fragments import is_large
 from foldc.tools.lsp.occurrences import Occurrence
 from foldc.tools.lsp.recovery import CURSOR, MADE_UP
@@ -31,8 +32,6 @@ _KINDS = {
     "type": Kind.Struct,
 }
 _PLACEHOLDER = re.compile(f"{CURSOR}|{MADE_UP}")
-# These read as something else at the start of an expression.
-_RESERVED = ("true", "false", "null", "if", "not", "exists")
 
 
 class Offer(NamedTuple):
@@ -44,8 +43,7 @@ class Offer(NamedTuple):
 
     @property
     def text(self) -> str:
-        is_plain = re.fullmatch(r"[^\W\d]\w*", self.label) and not (self.kind == Kind.Field and self.label in _RESERVED)
-        return (self.label if is_plain else "`" + self.label.replace("`", "``") + "`") + self.suffix
+        return (column_as_written if self.kind == Kind.Field else as_written)(self.label) + self.suffix
 
 
 class Marked(NamedTuple):
@@ -167,8 +165,7 @@ def _functions(here: Occurrence) -> Iterator[Offer]:
 
 def _declared(here: Occurrence, kind: str) -> Iterator[Offer]:
     for parameter in here.parameters:
-        special = special_kind(parameter.type)
-        if kind == (special if special in ("dataset", "stage") else "param"):
+        if kind == kind_of(parameter):
             yield Offer(parameter.name.text, _KINDS[kind], "parameter")
     for name in here.scope.tables[kind]:
         declaration = declared(here.symbols, here.scope, kind, name)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from foldc.check.scope import Function, Scope
+from foldc.check.types import special_kind
 from foldc.model.types import Type
 from foldc.plan.expressions import Column
 from foldc.source import Span
@@ -82,16 +83,29 @@ def _kinds(here: Occurrence) -> Iterator[str]:
                     yield kind
 
 
+def _parameters_in_reach(here: Occurrence) -> tuple[tree.Parameter, ...]:
+    """Those of a stage or a `fn` that this name could stand for."""
+    if here.role == "argument":
+        use = here.path[-3]
+        return stage_parameters(here, use) if isinstance(use, tree.Use) else ()
+    # A default is worked out where the stage is declared.
+    if here.nearest(tree.Parameter):
+        return ()
+    kinds = set(_kinds(here))
+    return tuple(each for each in here.parameters if kind_of(each) in kinds)
+
+
+def kind_of(parameter: tree.Parameter) -> str:
+    """The table that holds it."""
+    special = special_kind(parameter.type)
+    return special if special in ("dataset", "stage") else "param"
+
+
 def declaration_at(here: Occurrence) -> Declaration | None:
     if here.name is None:
         return None
-    name, parameters = here.name.text, here.parameters
-    if here.role == "argument":
-        use = here.path[-3]
-        parameters = stage_parameters(here, use) if isinstance(use, tree.Use) else ()
-    elif here.role not in ("value", "dataset", "stage"):
-        parameters = ()
-    for parameter in parameters:
+    name = here.name.text
+    for parameter in _parameters_in_reach(here):
         if parameter.name.text == name:
             return Declaration(parameter.name.span, here.scope.state.text_of(parameter.span).partition("\n")[0])
     found = (declared(here.symbols, here.scope, kind, name) for kind in _kinds(here))

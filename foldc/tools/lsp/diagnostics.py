@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -9,7 +10,7 @@ from typing import TypeVar
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from foldc.source import Span
+from foldc.source import Diagnostic, Edit, Span
 from foldc.syntax import tree
 from foldc.tools.lint.linter import Finding
 from foldc.tools.lint.rules import unused
@@ -33,6 +34,8 @@ class Publisher:
         self._worker = ThreadPoolExecutor(1)
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._with_errors: set[str] = set()
+        # By URI, for the latest text only.
+        self._fixable: dict[str, list[tuple[Diagnostic, types.Diagnostic]]] = {}
 
     def in_background(self, work: Callable[[], T]) -> "asyncio.Future[T]":
         return asyncio.get_running_loop().run_in_executor(self._worker, work)
@@ -55,6 +58,7 @@ class Publisher:
         self._server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, []))
 
     def _cancel(self, uri: str) -> None:
+        self._fixable.pop(uri, None)
         if task := self._tasks.pop(uri, None):
             task.cancel()
 
@@ -80,8 +84,34 @@ class Publisher:
         (self._with_errors.add if analysis.errors else self._with_errors.discard)(uri)
         lines = self._documents.lines(analysis.path)
         diagnostics = [self._diagnostic(analysis, finding, lines) for finding in findings]
+        pairs = zip((finding.diagnostic for finding in findings), diagnostics, strict=True)
+        self._fixable[uri] = [(ours, sent) for ours, sent in pairs if ours.fix]
         version = self._server.workspace.get_text_document(uri).version
         self._server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, diagnostics, version))
+
+    def quick_fixes(self, uri: str, selected: types.Range) -> list[types.CodeAction]:
+        """For the diagnostics on the selected lines."""
+        return [
+            types.CodeAction(
+                ours.hint or ours.message,
+                types.CodeActionKind.QuickFix,
+                diagnostics=[sent],
+                is_preferred=True,
+                edit=self._documents.workspace_edit(map(self._spaced, ours.fix)),
+            )
+            for ours, sent in self._fixable.get(uri, ())
+            if sent.range.start.line <= selected.end.line and selected.start.line <= sent.range.end.line
+        ]
+
+    def _spaced(self, edit: Edit) -> Edit:
+        """A word that replaces a symbol, as in `a&&b`, must not run into its neighbours."""
+        (span, text), lines = edit, self._documents.lines(edit.span.file)
+        before, after = lines[span.line - 1][: span.column - 1], "".join(lines[span.end_line - 1 :][:1])
+        if re.fullmatch(r"\w\w", before[-1:] + text[:1]):
+            text = f" {text}"
+        if re.fullmatch(r"\w\w", text[-1:] + after[span.end_column - 1 : span.end_column]):
+            text = f"{text} "
+        return Edit(span, text)
 
     def _diagnostic(self, analysis: Analysis, finding: Finding, lines: list[str]) -> types.Diagnostic:
         rule, span, hint = finding.rule, finding.diagnostic.span, finding.diagnostic.hint

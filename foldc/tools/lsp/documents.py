@@ -1,12 +1,14 @@
 """The files that are open in the editor, and positions in them as the editor counts."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
+from pygls.uris import to_fs_path
 
-from foldc.source import Span
+from foldc.source import Edit, Span
 from foldc.syntax.tokens import normalized
 from foldc.tools.lsp.analysis import Analysis
 from foldc.tools.lsp.symbols import Point
@@ -78,3 +80,17 @@ class Documents:
         real = os.path.realpath(span.file)
         uris = (uri for uri, path in self.paths.items() if os.path.realpath(path) == real)
         return types.Location(next(uris, Path(real).as_uri()), self.range(span))
+
+    def workspace_edit(self, edits: Iterable[Edit]) -> types.WorkspaceEdit:
+        changes: dict[str, list[types.TextEdit]] = {}
+        for span, text in edits:
+            location = self.location(span)
+            changes.setdefault(location.uri, []).append(types.TextEdit(location.range, text))
+        return types.WorkspaceEdit(changes)
+
+    def folders(self, uri: str) -> list[Path]:
+        """Where to look for the files that import one: the workspace's folders, or its own if it is outside."""
+        workspace, path = self._server.workspace, Path(os.path.realpath(self.paths[uri]))
+        given = [workspace.root_path, *map(to_fs_path, workspace.folders)]
+        roots = [Path(os.path.realpath(each)) for each in given if each]
+        return roots if any(map(path.is_relative_to, roots)) else [path.parent]

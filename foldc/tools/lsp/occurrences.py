@@ -45,8 +45,9 @@ class Occurrence(NamedTuple):
     path: list[Any]
 
     @classmethod
-    def at(cls, symbols: SymbolIndex, point: Point) -> "Occurrence":
-        scope = symbols.scopes[symbols.file]
+    def at(cls, symbols: SymbolIndex, point: Point, file: str = "") -> "Occurrence":
+        """`file` is a real path, by default that of the index's own file."""
+        scope = symbols.scopes[file or symbols.file]
         path: list[Any] = []
         parts: tuple[Any, ...] = scope.syntax.statements
         while around := [part for part in _children(parts) if holds(part.span, point)]:

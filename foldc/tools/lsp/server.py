@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from lsprotocol import types
+from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
 from foldc import __version__
@@ -17,7 +19,12 @@ from foldc.tools.lsp.diagnostics import Publisher
 from foldc.tools.lsp.documents import Documents
 from foldc.tools.lsp.formatting import formatted
 from foldc.tools.lsp.hover import about_jobs, about_name, phase_at
-from foldc.tools.lsp.occurrences import Occurrence
+from foldc.tools.lsp.occurrences import Occurrence, holds
+from foldc.tools.lsp.outline import Heading, outline
+from foldc.tools.lsp.project import connected_files
+from foldc.tools.lsp.references import NameIndex, References, name_at
+from foldc.tools.lsp.renaming import Refusal, check_renamable, rename_edits
+from foldc.tools.lsp.signatures import signatures_at
 from foldc.tools.lsp.symbols import SymbolIndex
 
 
@@ -43,6 +50,17 @@ class Server(LanguageServer):
         occurrences = list(self.occurrences(uri, position))
         known = (each for each in occurrences if columns_at(each[1]) or (phase_at(each[1]) and _has_outputs(each[0])))
         return next(known, occurrences[0] if occurrences else None)
+
+    def references(self, uri: str, position: types.Position) -> tuple[NameIndex, References] | None:
+        if (path := self.documents.paths.get(uri)) is None:
+            return None
+        line, column = point = self.documents.point(uri, position)
+        if (name := name_at(self.documents.lines(path)[line - 1], column)) is None:
+            return None
+        texts = self.documents.texts
+        index = NameIndex(name, connected_files(path, self.documents.folders(uri), texts), texts)
+        found = index.at(str(path), point)
+        return found and (index, found)
 
 
 def _has_outputs(analysis: Analysis) -> bool:
@@ -131,6 +149,77 @@ async def hover(ls: Server, params: types.HoverParams) -> types.Hover | None:
 def definition(ls: Server, params: types.DefinitionParams) -> list[types.Location]:
     found = ls.occurrence(params.text_document.uri, params.position)
     return list(map(ls.documents.location, definitions_at(found[1]))) if found else []
+
+
+@server.feature(types.TEXT_DOCUMENT_REFERENCES)
+def references(ls: Server, params: types.ReferenceParams) -> list[types.Location]:
+    if (meant := ls.references(params.text_document.uri, params.position)) is None:
+        return []
+    found, wants_all = meant[1], params.context.include_declaration
+    return [ls.documents.location(each.span) for each in found.spellings if wants_all or each not in found.definitions]
+
+
+@contextmanager
+def _renaming(ls: Server, uri: str, position: types.Position) -> Iterator[tuple[NameIndex, References]]:
+    """Makes a refusal the request's error, which the editor shows."""
+    try:
+        if (meant := ls.references(uri, position)) is None:
+            raise Refusal("there is no name here that a pipeline declares")
+        yield meant
+    except Refusal as refusal:
+        raise JsonRpcException(f"Cannot rename: {refusal}", types.LSPErrorCodes.RequestFailed.value) from None
+
+
+@server.feature(types.TEXT_DOCUMENT_PREPARE_RENAME)
+def prepare_rename(ls: Server, params: types.PrepareRenameParams) -> types.Range:
+    uri = params.text_document.uri
+    with _renaming(ls, uri, params.position) as (index, found):
+        check_renamable(index, found)
+    file, point = os.path.realpath(ls.documents.paths[uri]), ls.documents.point(uri, params.position)
+    return ls.documents.range(next(span for span, _ in found.spellings if span.file == file and holds(span, point)))
+
+
+@server.feature(types.TEXT_DOCUMENT_RENAME)
+def rename(ls: Server, params: types.RenameParams) -> types.WorkspaceEdit:
+    with _renaming(ls, params.text_document.uri, params.position) as (index, found):
+        return ls.documents.workspace_edit(rename_edits(index, found, params.new_name))
+
+
+@server.feature(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL)
+def document_symbols(ls: Server, params: types.DocumentSymbolParams) -> list[types.DocumentSymbol]:
+    if (path := ls.documents.paths.get(params.text_document.uri)) is None:
+        return []
+    symbols, lines = ls.documents.analysis(params.text_document.uri).symbols(path), ls.documents.lines(path)
+
+    def symbol(heading: Heading) -> types.DocumentSymbol:
+        whole, selection = (ls.documents.range(span, lines) for span in (heading.span, heading.selection))
+        children = list(map(symbol, heading.children))
+        return types.DocumentSymbol(heading.title, heading.kind, whole, selection, children=children)
+
+    return list(map(symbol, outline(symbols.scopes[symbols.file])))
+
+
+@server.feature(types.TEXT_DOCUMENT_SIGNATURE_HELP, types.SignatureHelpOptions(["(", ","], ["="]))
+def signature_help(ls: Server, params: types.SignatureHelpParams) -> types.SignatureHelp | None:
+    uri, units = params.text_document.uri, ls.workspace.position_codec.client_num_units
+    if (path := ls.documents.paths.get(uri)) is None:
+        return None
+    symbols, point = ls.documents.analysis(uri).symbols(path), ls.documents.point(uri, params.position)
+    if not (found := signatures_at(symbols, ls.documents.lines(path), point)):
+        return None
+    signatures = []
+    for label, documentation, spans, active in found:
+        parameters = [types.ParameterInformation((units(label[:start]), units(label[:end]))) for start, end in spans]
+        # An index past the last marks none, where a missing one would mark the first.
+        current = len(spans) if active is None else active
+        signatures.append(types.SignatureInformation(label, documentation or None, parameters, current))
+    fitting = next((index for index, each in enumerate(found) if each.active is not None), 0)
+    return types.SignatureHelp(signatures, fitting, signatures[fitting].active_parameter)
+
+
+@server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions([types.CodeActionKind.QuickFix]))
+def quick_fixes(ls: Server, params: types.CodeActionParams) -> list[types.CodeAction]:
+    return ls.publisher.quick_fixes(params.text_document.uri, params.range)
 
 
 @server.feature(types.TEXT_DOCUMENT_FORMATTING)

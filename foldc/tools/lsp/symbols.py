@@ -42,8 +42,15 @@ class OpenFiles(Host):
 class SymbolIndex(OpenFiles):
     """Checks a pipeline after error recovery, and notes what the names in one of its files mean."""
 
-    def __init__(self, texts: Mapping[str, str], pipeline: Path, file: Path, only_line: int = 0) -> None:
-        """With `only_line`, chains that cannot bear on that line are left out."""
+    def __init__(
+        self,
+        texts: Mapping[str, str],
+        pipeline: Path,
+        file: Path,
+        only_line: int = 0,
+        choices: Mapping[str, str] | None = None,
+    ) -> None:
+        """With `only_line`, chains that cannot bear on that line are left out. `choices` set `stage` params."""
         super().__init__(texts)
         self._only_line = only_line
         self.file = os.path.realpath(file)
@@ -56,17 +63,20 @@ class SymbolIndex(OpenFiles):
         self.at_cursor: list[list[Column]] = []
         self._own_name = ""
         self._definitions: dict[tuple[int, str], Span | Column] = {}
-        settings: dict[str, str] = {}
+        settings = dict(choices or {})
         while True:
-            state = CheckState(settings, self)
-            self.scopes = check_scopes(self.read(pipeline), pipeline, state)
-            missing = state.usage_error
+            self.state = CheckState(settings, self)
+            self.scopes = check_scopes(self.read(pipeline), pipeline, self.state)
+            missing = self.state.usage_error
             if not isinstance(missing, MissingSetting) or missing.name in settings:
                 break
             # A required param shapes the plan, so check again with a placeholder for it.
             settings[missing.name] = next(iter(missing.stages or ()), "1")
-            for found in (self.columns, self.at_cursor, self._definitions):
-                found.clear()
+            self._forget()
+
+    def _forget(self) -> None:
+        for found in (self.columns, self.at_cursor, self._definitions):
+            found.clear()
 
     def parse(self, text: str, file: str) -> tree.File:
         syntax, keywords = recovered_syntax(text, file)

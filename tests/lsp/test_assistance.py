@@ -1,0 +1,88 @@
+"""Quick fixes, signature help and document symbols."""
+
+import re
+
+import pytest
+
+START = """\
+param folder: path
+fn double(n: int, by: list<{ a: int, b: int }> = []) = n * 2
+map large(floor: int = 0,
+  ceiling: int = 9) { filter amount > floor }
+shops = read csv("s") { code: text, city: text }
+orders = read jsonl("o") { shop: text, amount: int, `Unit Price`: float, buyer: { name: text } }
+"""
+CHOICE = re.compile("«(.*?)→(.*?)»")
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "«ordres→orders» -> print",
+        "orders -> map { filter '😀' != shop and not(«amont→amount» > 0) } -> print",
+        "orders -> map { filter -(«amont→amount») > 0 } -> print",
+        "orders -> map { select «unit_price→`Unit Price`» } -> print",
+        "orders -> map { set n = buyer.«nmae→name» } -> print",
+        "orders -> reduce { n = «avg→mean»(amount) } -> print",
+        "orders -> reduce { n = «count→count()» } -> print",
+        "orders -> reduce { n = count(«*→») } -> print",
+        "orders -> large(«flor→floor» = flor) -> print",
+        "orders -> «redcue→reduce» by shop {} -> print",
+        "orders -> map { «fliter→filter» amount > 0 } -> print",
+        "orders -> map { filter amount>0«&&→ and »amount<9 } -> print",
+        "orders -> map { filter amount «=→==» 1 } -> print",
+        "orders -> map { rename «shop = store→store = shop» } -> print",
+        "orders -> map { lookup shops on «code = shop→shop = code» } -> print",
+        "orders -> map { lookup shops on shop = code; select «code→shop» } -> print",
+        "orders «→-> »print",
+        'shops -> write csv("fodler/{«fodler→folder»}")',
+        'shops -> write csv("a", «sep→separator» = ";")',
+        'read csv("a") { n: «string→text» } -> print',
+    ],
+)
+def test_quick_fix(editor, file, case):
+    assert editor.fixed(file, START + CHOICE.sub(r"\1", case)) == [START + CHOICE.sub(r"\2", case)]
+
+
+@pytest.mark.parametrize("value", ["nothing_like_it", "ltrim(shop)", "shop.strip()", "amount ^ 2", "sum(*)"])
+def test_no_fix_without_one_sure_replacement(editor, file, value):
+    assert editor.fixed(file, f"{START}orders -> map {{ set x = {value} }} -> print") == []
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("orders -> map { set x = double(|", "double(«n: int», by: list<{ a: int, b: int }> = [])"),
+        ("orders -> map { set x = double(abs(1), [(1), |]) }", "double(n: int, «by: list<{ a: int, b: int }> = []»)"),
+        ("orders -> map { set x = coalesce(1, 2, 3, |", "coalesce(a: T, «b: T...») -> T"),
+        ("orders -> reduce { x = min_by(shop, (amount|", "min_by(x: T, «key») -> T"),
+        ("orders -> reduce { x = median(|", "median(«x: "),
+        ("orders -> map { set x = substring(shop, 1, |", "«"),
+        ("orders -> large(ceiling = |", "large(floor: int = 0, «ceiling: int = 9»)"),
+        ('read csv("a,|', "read csv(«PATH», "),
+        ('read csv("a", header = |', "«header =»"),
+        ('orders -> write csv("a",\n  replace = |', "«replace =»"),
+        ('import f from "f.py"\norders -> map { set x = f(1, |', "def f(a: int, /, «b: dict[str, int]») -> int"),
+    ],
+)
+def test_signature_help(editor, file, text, shown):
+    file.with_name("f.py").write_text("def f(a: int, /, b: dict[str, int]) -> int: ...")
+    assert shown in editor.signature(file, START + text)
+
+
+@pytest.mark.parametrize("text", ["orders -> map { set x = abs(1)| }", "orders -> map { set x = abs(1\nshops -> |"])
+def test_no_signature_outside_a_call(editor, file, text):
+    assert editor.signature(file, START + text) is None
+
+
+def test_document_symbols(editor, file):
+    text = 'orders -> map keep {} -> large(1)\n  -> repeat 2 { reduce by shop { } } -> write csv("{folder}/a")'
+
+    def titles(symbols):
+        return [(each.name, titles(each.children)) if each.children else each.name for each in symbols]
+
+    phases = ["keep", "large", ("repeat 2", ["reduce by shop"]), 'write csv("{folder}/a")']
+    assert titles(editor.symbols(file, START + text)) == [
+        *("folder", "double", "large", "shops", "orders"),
+        ('write csv("{folder}/a")', phases),
+    ]
