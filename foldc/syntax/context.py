@@ -74,7 +74,7 @@ def is_keyword(ahead: Sequence[Token], accepted: Container[str]) -> bool:
         case "pure":
             return _is_name(following) and ahead[2].type != "STRING"
         case "assert" | "warn":
-            return following.text == "{" or (_is_name(following) and ahead[2].text == "{")
+            return following.text == "{" or (_is_name(following) and not following.starts_line and ahead[2].text == "{")
         case "unique":
             return _is_name(following) and not following.starts_line and following.text not in {*_INFIX_WORDS, "not"}
         case "where" | "asof":

@@ -37,8 +37,6 @@ def test_fragments_agree_with_the_whole():
             ours, theirs = fragments.errors[0], whole.errors[0]
             # In the whole, a bracket that is left open may swallow the first words of the next fragment.
             is_cut_short = "needs its" in (ours.hint or "") and ours.span < theirs.span
-            # And a `warn` or `assert` that ends a fragment may take a name and a body from the next.
-            is_cut_short |= bool(re.match("the form is `(warn|assert) ", theirs.hint or "")) and theirs.span < ours.span
             assert is_cut_short or (ours.span, ours.message) == (theirs.span, theirs.message)
             assert recovered_syntax(text, "f")[0].errors == ()
     assert valid > 2 * len(TEXTS)
