@@ -146,8 +146,8 @@ def _foreign_syntax(token: Token, taken: Sequence[Token], words: set[str], opene
     text, last = token.text, taken[-1].text if taken else ""
     if text == "=" and "==" in words:
         is_named = opener and opener.text == "(" and len(taken) > 2 and taken[-2].text == ","
-        hint = "write `==` to compare"
-        return f"{hint}; a function's arguments have no names" if is_named else Replacement.of(text, "==", hint)
+        advice = "write `==` to compare"
+        return f"{advice}; a function's arguments have no names" if is_named else Replacement.of(text, "==", advice)
     if text in OPERATORS and "=" in words and _in_keys(taken):
         if text == "==":
             return Replacement.of(text, "=", "a key is written `MINE = THEIRS`")
@@ -161,8 +161,8 @@ def _foreign_syntax(token: Token, taken: Sequence[Token], words: set[str], opene
     if text == "*" and last in ("(", "*"):
         if last == "*":
             return "write `pow(a, b)` for a power"
-        hint = "write `count()` to count rows"
-        return Replacement.of(text, "", hint) if taken[-2].text == "count" else hint
+        advice = "write `count()` to count rows"
+        return Replacement.of(text, "", advice) if taken[-2].text == "count" else advice
     if text in ("//", "/", "-") and not taken:
         return "comments start with `#`"
     if text in OPERATORS and token.starts_line:

@@ -18,7 +18,8 @@ def renamed(marked, name="fresh"):
     [
         f"@a = {READ}\nmap m(a: int = 1, d: dataset = @a) {{ filter exists d on k; filter n > a; lookup @a on k, n }}\n"
         "@a -> m(d = @a) -> union @a -> print",
-        f"map @m {{ filter n > 0 }}\nparam s: stage = @m\nchain c(t: stage) {{ t }}\n{READ} -> @m -> c(@m) -> s -> print",
+        f"map @m {{ filter n > 0 }}\nparam s: stage = @m\nchain c(t: stage) {{ t }}\n"
+        f"{READ} -> @m -> c(@m) -> s -> print",
         f"map m {{ filter n > 0 }}\nparam @s: stage = m\n{READ} -> @s -> print",
         'type @t = { n: int }\nread csv("a") @t -> print\nread jsonl("b") { t: list<@t> } -> print',
         f"fn @f(f: int) = f + 1\n{READ} -> map {{ set f = @f(@f(n)) }} -> print",
@@ -28,7 +29,8 @@ def renamed(marked, name="fresh"):
         f"param n2: int = 1\nmap m(@n2: int = n2) {{ filter n > @n2 }}\n{READ} -> m(@n2 = n2) -> print",
         f"map m(@c: column) {{ set @c = @c + 1 }}\n{READ} -> m(@c = n) -> print",
         f"{READ} -> map @k {{ filter k != '' }} -> print",
-        f"{READ} -> map {{ set @x = n; set @x = @x + 1 }} -> reduce by @x {{ y = sum(@x) }} -> map {{ drop @x; rename x = y }} -> print",
+        f"{READ} -> map {{ set @x = n; set @x = @x + 1 }} -> reduce by @x {{ y = sum(@x) }}"
+        " -> map { drop @x; rename x = y } -> print",
         f"a = {READ} -> map {{ set @x = 1 }}\nb = {READ} -> map {{ rename @x = n; set n = 1 }}\n"
         f"a -> union b -> repeat 2 {{ map {{ set y = @x; drop @x; rename @x = y }} }} -> {TOTAL}",
         f"a = {READ} -> reduce by @j = k {{ m = max(n) }}\n"
@@ -91,11 +93,11 @@ def test_refusals(editor, file, text, name, reason):
 
 @pytest.mark.parametrize("name", ["keep", "least", "size"])
 def test_a_rename_reaches_libraries_and_their_other_pipelines(editor, file, name):
+    chain = f"{READ} -> map {{ set size = n }} -> keep -> {TOTAL}"
     texts = {
-        file: f'import keep from "sub/library.fold"\nparam least: int = 2\n{READ} -> map {{ set size = n }} -> keep -> {TOTAL}',
+        file: f'import keep from "sub/library.fold"\nparam least: int = 2\n{chain}',
         file.parent / "sub/library.fold": "param least: int = 1\nmap keep { filter size > least }",
-        file.parent
-        / "sub/other.fold": f'import keep from "../sub/library.fold"\n{READ} -> map {{ set size = 1 }} -> keep -> {TOTAL}',
+        file.parent / "sub/other.fold": f'import keep from "../sub/library.fold"\n{chain}',
     }
     (file.parent / "sub").mkdir()
     (file.parent / "apart.fold").write_text("param least: int = 1\nmap keep { filter size > least }")

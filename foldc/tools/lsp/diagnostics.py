@@ -105,11 +105,12 @@ class Publisher:
 
     def _spaced(self, edit: Edit) -> Edit:
         """A word that replaces a symbol, as in `a&&b`, must not run into its neighbours."""
-        (span, text), lines = edit, self._documents.lines(edit.span.file)
-        before, after = lines[span.line - 1][: span.column - 1], "".join(lines[span.end_line - 1 :][:1])
+        # An edit that removes the last line ends on the one after it.
+        (span, text), lines = edit, [*self._documents.lines(edit.span.file), ""]
+        before, after = lines[span.line - 1][: span.column - 1], lines[span.end_line - 1][span.end_column - 1 :]
         if re.fullmatch(r"\w\w", before[-1:] + text[:1]):
             text = f" {text}"
-        if re.fullmatch(r"\w\w", text[-1:] + after[span.end_column - 1 : span.end_column]):
+        if re.fullmatch(r"\w\w", text[-1:] + after[:1]):
             text = f"{text} "
         return Edit(span, text)
 

@@ -9,7 +9,7 @@ import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from foldc.check.rows import Rows
 from foldc.check.scope import StageDefinition, StageParam
@@ -59,10 +59,8 @@ class Uses(SymbolIndex):
     def _spellings(self, span: Span) -> list[Spelling]:
         """Less the word that starts a longer span, which is an option's name or a keyword."""
         text, span = self.state.text_of(span), replace(span, file=os.path.realpath(span.file))
-        found = spellings(self.name, span, text)
-        return [
-            each for each in found if each.span == span or each.span.column != span.column or span.line < each.span.line
-        ]
+        found, start = spellings(self.name, span, text), (span.line, span.column)
+        return [each for each in found if each.span == span or (each.span.line, each.span.column) != start]
 
     def _link_column(self, span: Span, column: Column | None) -> list[Spelling]:
         found = self._spellings(span)
@@ -166,7 +164,7 @@ class NameIndex:
             # A stage that does not fit a param is no choice for it.
             fitting = [each for each in (usual, *others) if not each.errors()]
             self.uses += fitting or [usual]
-        self._groups = UnionFind()
+        self._groups: UnionFind[Any] = UnionFind()
         for link in (link for each in self.uses for link in each.links if link):
             self._groups.union(*link)
 

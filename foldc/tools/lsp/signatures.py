@@ -1,6 +1,7 @@
 """Signature help: what the call around the cursor takes, and which of that is being written."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from foldc.check.options import read_options, write_options
@@ -33,7 +34,7 @@ class _Bracket(NamedTuple):
 def _open_calls(tokens: Sequence[tree.Token]) -> Iterator[_Bracket]:
     """The round brackets after a name that are open after these tokens, from the innermost."""
     opened: list[_Bracket] = []
-    for before, token in zip(tokens, tokens[1:], strict=False):
+    for before, token in pairwise(tokens):
         if token.text in OPENERS:
             opened.append(_Bracket(before, token, [[]]))
         elif token.text in CLOSERS:
