@@ -77,6 +77,12 @@ def test_a_new_name_gets_the_backticks_that_it_needs(editor, file, typed, writte
         (f"{READ} -> map |a {{}} -> map b {{}} -> print", "b", "already names something"),
         (f"|a = {READ}\na -> print\na -> map {{", "b", "fix this first"),
         (f"|a = {READ}\na -> print", " ", "cannot be empty"),
+        (
+            f"{READ} -> map {{ set y = n; select y; set |x = y % 2 }} -> repeat 2 {{ reduce by y, x {{}} }}"
+            f" -> window order by 1 + y {{ take 1 }} -> reduce {{ m = max(x) }} -> print",
+            "k",
+            "would change what",
+        ),
         ("map m { set |x = x + 1 }", "y", "no pipeline runs this"),
         (f"{READ} -> map {{ set k = |upper(k) }} -> print", "y", "no name here"),
         (

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from foldc.model.errors import FoldcError
-from foldc.plan.nodes import Sink, Source
+from foldc.plan.nodes import Sink, Source, Window
 from foldc.source import Edit, Span
 from foldc.syntax import tree
 from foldc.syntax.spellings import as_written, column_as_written, without_backticks
@@ -34,7 +34,8 @@ def _is_read_by_name(source: Source, name: str) -> bool:
     spec = source.spec
     if name in dict(spec.format.own_columns):
         return True
-    return name not in (spec.source, spec.source_path) and (name in spec.from_folder or not spec.format.by_position)
+    may_be_folder = name in spec.from_folder or name in dict(spec.defaults)
+    return name not in (spec.source, spec.source_path) and (may_be_folder or not spec.format.by_position)
 
 
 def _refuse_stored_names(uses: Uses, found: References) -> None:
@@ -96,6 +97,10 @@ def _shape(uses: Uses) -> Iterator[object]:
     """The plan without its names. A record's type has those of its fields, which data may depend on."""
     for node in uses.state.nodes.values():
         yield type(node), node.inputs, [(column.id, column.type) for column in node.columns]
+    # After a loop, ties go by the columns that have certain names.
+    sinks = [node.id for node in uses.state.nodes.values() if isinstance(node, Sink)]
+    nodes = () if uses.state.usage_error else uses.state.build(uses.variant.file, sinks).nodes
+    yield [node.ties for node in nodes if isinstance(node, Window)]
 
 
 def rename_edits(index: NameIndex, found: References, typed: str) -> list[Edit]:
@@ -117,7 +122,7 @@ def rename_edits(index: NameIndex, found: References, typed: str) -> list[Edit]:
     now = after.at(spans[0].file, (spans[0].line, spans[0].column))
     if differing := sorted({*spans} ^ {each.span for each in (now.spellings if now else ())}):
         raise Refusal(f"`{new}` already means something else, and the two would be confused at {_line(differing[0])}")
-    shapes = {uses.variant: [*_shape(uses)] for uses in after.uses}
+    shapes = {uses.variant: [*_shape(uses)] for uses in _affected(after, found)}
     for uses in _affected(index, found):
         if shapes.get(uses.variant) != [*_shape(uses)]:
             choices = "".join(f" with `--set {param}={value}`" for param, value in uses.state.settings.items())
