@@ -44,6 +44,11 @@ def test_quick_fix(editor, file, case):
     assert editor.fixed(file, START + CHOICE.sub(r"\1", case)) == [START + CHOICE.sub(r"\2", case)]
 
 
+def test_a_lint_finding_has_its_fix(editor, file):
+    text = 'read csv("a") { n: int } -> print  # noqa: W004\n'
+    assert editor.fixed(file, text) == ['read csv("a") { n: int } -> print\n']
+
+
 @pytest.mark.parametrize("value", ["nothing_like_it", "ltrim(shop)", "shop.strip()", "amount ^ 2", "sum(*)"])
 def test_no_fix_without_one_sure_replacement(editor, file, value):
     assert editor.fixed(file, f"{START}orders -> map {{ set x = {value} }} -> print") == []

@@ -78,8 +78,8 @@ def test_a_new_name_gets_the_backticks_that_it_needs(editor, file, typed, writte
         (f"|a = {READ}\na -> print\na -> map {{", "b", "fix this first"),
         (f"|a = {READ}\na -> print", " ", "cannot be empty"),
         (
-            f"{READ} -> map {{ set y = n; select y; set |x = y % 2 }} -> repeat 2 {{ reduce by y, x {{}} }}"
-            f" -> window order by 1 + y {{ take 1 }} -> reduce {{ m = max(x) }} -> print",
+            f"{READ} -> map {{ set y = n; select y; set |x = y % 2 }}"
+            " -> repeat 2 { window order by y // 9 { take 1 } -> reduce by y, x {} } -> reduce { m = max(x) } -> print",
             "k",
             "would change what",
         ),

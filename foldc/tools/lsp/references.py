@@ -6,10 +6,10 @@ must share their name, as do the two sides of a `union`, or a column and the one
 
 import os
 import re
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from foldc.check.rows import Rows
 from foldc.check.scope import StageDefinition, StageParam
@@ -23,6 +23,7 @@ from foldc.tools.lsp.declarations import declaration_at
 from foldc.tools.lsp.fragments import is_large
 from foldc.tools.lsp.occurrences import Occurrence, holds
 from foldc.tools.lsp.parsing import exact_syntax
+from foldc.tools.lsp.project import component
 from foldc.tools.lsp.symbols import Point, SymbolIndex
 
 
@@ -44,7 +45,7 @@ class Uses(SymbolIndex):
 
     def __init__(self, texts: Mapping[str, str], name: str, variant: Variant, choices: Mapping[str, str]) -> None:
         self.name, self.variant = name, variant
-        self.links: list[Sequence[Hashable]] = []
+        self.links: list[Sequence[Spelling | VariantColumn]] = []
         self.definitions: set[Spelling] = set()
         # Those of the stages and fns that the variant runs, unlike the ones that it only checks.
         self.live_columns: set[VariantColumn] = set()
@@ -153,8 +154,6 @@ class NameIndex:
     """The meanings of one name in some files."""
 
     def __init__(self, name: str, files: Sequence[Path], texts: Mapping[str, str]) -> None:
-        from networkx.utils import UnionFind  # It is too slow to import at start-up.
-
         self.name, self.files, self.texts = name, files, texts
         self.uses: list[Uses] = []
         for file in files:
@@ -164,15 +163,16 @@ class NameIndex:
             # A stage that does not fit a param is no choice for it.
             fitting = [each for each in (usual, *others) if not each.errors()]
             self.uses += fitting or [usual]
-        self._groups: UnionFind[Any] = UnionFind()
-        for link in (link for each in self.uses for link in each.links if link):
-            self._groups.union(*link)
 
     def at(self, file: str, point: Point) -> References | None:
-        real = os.path.realpath(file)
-        for group in self._groups.to_sets():
-            found = sorted(each for each in group if isinstance(each, Spelling))
-            if any(each.span.file == real and holds(each.span, point) for each in found):
-                definitions = {each for uses in self.uses for each in uses.definitions & group}
-                return References(found, definitions, group - {*found})
-        return None
+        real, links = os.path.realpath(file), [link for each in self.uses for link in each.links]
+        known = (each for link in links for each in link if isinstance(each, Spelling))
+        start = next((each for each in known if each.span.file == real and holds(each.span, point)), None)
+        if start is None:
+            return None
+        group = component(start, links)
+        return References(
+            sorted(each for each in group if isinstance(each, Spelling)),
+            {each for uses in self.uses for each in uses.definitions if each in group},
+            {each for each in group if isinstance(each, VariantColumn)},
+        )
