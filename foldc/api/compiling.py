@@ -57,7 +57,8 @@ class Compilation:
         if analyze:
             from foldc.api.profiling.analysis import analyze as measure
 
-            analysis = measure((folded if target == TARGETS[0] else self.fold()).plan, self.options, self.folding)
+            on_duckdb = folded if target == TARGETS[0] else self.fold()
+            analysis = measure(self.checked.plan, on_duckdb.plan, self.options, self.folding)
         return explain(self.checked, folded, target, self.folding, steps=steps, analysis=analysis)
 
 

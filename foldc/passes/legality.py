@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar, assert_never
 
+from foldc.model.types import TEXT
 from foldc.passes.notes import Obstacle
 from foldc.plan.dataflow import expressions_in
 from foldc.plan.describe import describe_expression
-from foldc.plan.expressions import Column, PythonCall, Ref, can_fail, columns_in, impure_call
+from foldc.plan.expressions import Call, Column, PythonCall, Ref, can_fail, columns_in, impure_call, walk
 from foldc.plan.loops import nesting_after, nesting_of
 from foldc.plan.nodes import (
     Barrier,
@@ -26,7 +27,18 @@ from foldc.plan.nodes import (
     Window,
 )
 from foldc.plan.partial import MAX_SUMMED_PRECISION, can_split
-from foldc.plan.steps import Aggregate, Exists, Explode, Filter, Lookup, Parse, Step, Take, defined_by, expressions_of
+from foldc.plan.steps import (
+    Aggregate,
+    Exists,
+    Filter,
+    Lookup,
+    Parse,
+    Step,
+    Take,
+    changes_rows,
+    defined_by,
+    expressions_of,
+)
 
 _LOOP = Obstacle("nothing is folded or moved into or out of a loop")
 _BARRIER = Obstacle("nothing is folded or moved across a barrier", "remove the barrier", "barrier")
@@ -57,7 +69,7 @@ def effects_of(step: T) -> Effects[T]:
         step,
         frozenset(columns_in(*expressions)),
         frozenset(defined_by(step)),
-        changes_rows=miss == "drop" or isinstance(step, Filter | Exists | Explode | Take),
+        changes_rows=changes_rows(step),
         can_fail=miss == "fail" or can_fail(*expressions),
         fails_on_miss=miss == "fail",
         impure=impure_call(*expressions),
@@ -73,7 +85,7 @@ def why_not_cross(mover: Effects[Step], other: Effects[Step]) -> Obstacle | None
     if mover.impure and other.changes_rows:
         return impure_obstacle(mover.impure)
     if mover.can_fail and other.changes_rows:
-        return _unguarded(f"line {_line(other)}")
+        return _unguarded(mover, f"line {_line(other)}")
     if other.fails_on_miss and mover.changes_rows and not isinstance(mover.step, Filter | Exists):
         return Obstacle(f"it would hide misses from the `else fail` on line {_line(other)}")
     return None
@@ -104,18 +116,14 @@ def why_not_cross_phase(test: Effects[Step], node: Node) -> Obstacle | None:
             if others := test.reads - keys:
                 return Obstacle(f"it tests {_names(others)}, which is not a key of {name}")
             drops = isinstance(node, Window) and any(isinstance(step, Filter | Take) for step in node.steps)
-            return _unguarded(name) if drops and test.can_fail else None
+            return _unguarded(test, name) if drops and test.can_fail else None
         case Join():
-            if test.can_fail and node.miss == "drop":
-                return _unguarded(name)
             if not join_sides(test, node):
                 return Obstacle(f"it tests columns that exist, or may become null, only after {name}")
-            return None
+            return _unguarded(test, name) if test.can_fail and node.miss == "drop" else None
         case ConditionalJoin():
-            if test.can_fail and node.miss not in ("null", "both"):
-                return _unguarded(name)
             if join_sides(test, node):
-                return None
+                return _unguarded(test, name) if test.can_fail and node.miss not in ("null", "both") else None
             if node.as_of:
                 return Obstacle(f"in the table of {name}, it would change which row is the nearest")
             return Obstacle(f"it tests columns that exist, or may become null, only after {name}")
@@ -192,10 +200,14 @@ def impure_obstacle(call: PythonCall) -> Obstacle:
     )
 
 
-def _unguarded(guard: str) -> Obstacle:
+def _unguarded(mover: Effects[Step], guard: str) -> Obstacle:
+    failing = (part for part in walk(*expressions_of(mover.step)) if isinstance(part, Call) and part.function.can_fail)
+    parsed = (
+        call.type.kind for call in failing if call.function.name == call.type.kind and call.arguments[0].type == TEXT
+    )
+    instead = next((f", or use `try_{kind}`" for kind in parsed), "")
     return Obstacle(
-        f"it could fail on rows that {guard} removes first",
-        "if it is safe on every row, write it earlier, or use a `try_` conversion",
+        f"it could fail on rows that {guard} removes first", f"if it is safe on every row, write it earlier{instead}"
     )
 
 

@@ -224,7 +224,7 @@ def describe_node(node: Node, plan: Plan) -> tuple[str, list[str]]:
         case Sink():
             target = "print" if node.spec.format.is_printed else f"write {_described_end(node.spec)}"
             limit = describe_expression(node.limit) if node.limit else ""
-            return target + _order(node.order) + _clause("limit", limit), _old_rows(node.spec)
+            return target + _order(node.order) + _clause("limit", limit), _old_rows(node, plan)
         case _:
             assert_never(node)
 
@@ -235,11 +235,21 @@ def _described_end(spec: Input | Output) -> str:
     return ", ".join([f"{spec.format.name} {spec.path}", *options])
 
 
-def _old_rows(spec: Output) -> list[str]:
+def _old_rows(node: Sink, plan: Plan) -> list[str]:
     """What a write does with those of a table."""
-    if spec.merge:
-        return [f"merge on {', '.join(spec.merge.keys)}{_clause('delete when', spec.merge.delete_column or '')}"]
+    if (spec := node.spec).merge:
+        deletion = _deletion(node.columns[-1], plan) if spec.merge.delete_column else ""
+        return [f"merge on {', '.join(spec.merge.keys)}{_clause('delete when', deletion)}"]
     return ["append"] if spec.append else [f"replace {spec.replace or 'all'}"] * spec.format.is_table
+
+
+def _deletion(flag: Column, plan: Plan) -> str:
+    """The condition of a `delete when`, which a map computes for the write."""
+    for step in (step for node in plan.nodes if isinstance(node, Map) for step in node.steps):
+        match step:
+            case Compute(_, column, Coalesce((condition, Literal(False))) | condition) if column == flag:
+                return describe_expression(condition)
+    return _name(flag)
 
 
 def describe_pruning(spec: Input) -> list[str]:

@@ -155,6 +155,13 @@ def expressions_of(step: Step) -> tuple[Expression, ...]:
             assert_never(step)
 
 
+def changes_rows(step: Step) -> bool:
+    """Whether it may drop or repeat rows."""
+    if isinstance(step, Lookup | Parse):
+        return step.miss == "drop"
+    return isinstance(step, Filter | Exists | Explode | Take)
+
+
 def defined_by(step: Step) -> tuple[Column, ...]:
     match step:
         case Filter() | Exists() | Take():

@@ -47,7 +47,7 @@ def test_the_summary_says_which_jobs_became_which():
         "materializations 1 0 1",
         "",
         "folded job written jobs phases",
-        "1 1-2 spend, big_spenders",
+        "1 1 spend, big_spenders",
         "2 2 big_spenders, regions",
     ]
 

@@ -5,13 +5,15 @@ from dataclasses import replace
 from tempfile import TemporaryDirectory
 
 from foldc.api.overrides import writing_in
-from foldc.api.profiling.charging import charge, is_join
-from foldc.api.profiling.lines import Line
-from foldc.api.profiling.rows import Rows, changes_rows
+from foldc.api.profiling.charging import charge
+from foldc.api.profiling.lines import PlanLine
+from foldc.api.profiling.rows import RowCounts
 from foldc.model.wording import counted
+from foldc.plan.dataflow import steps_of
 from foldc.plan.describe import describe_step
+from foldc.plan.expressions import python_calls
 from foldc.plan.nodes import ConditionalJoin, Join, LoopStart, Map, Node, Plan, Sink, Source, Window, phases_of
-from foldc.plan.steps import Explode
+from foldc.plan.steps import Explode, expressions_of
 from foldc.plan.usage import with_only_what_it_uses
 from foldc.planner import Folding, plan_jobs
 from foldc.planner.physical import Materialize, PhysicalPlan
@@ -19,6 +21,7 @@ from foldc.runtime.driver.options import RunOptions
 from foldc.runtime.driver.report import RunReport
 from foldc.runtime.driver.run import execute
 from foldc.runtime.engines.duckdb.profiling import Profile, profiled
+from foldc.source import Span
 from foldc.targets import duckdb
 from foldc.targets.capabilities import CAPABILITIES
 from foldc.targets.duckdb.dialect import dialect_for
@@ -43,7 +46,7 @@ _WASTE_FACTOR = 10
 _FEW_ROWS = 10_000
 
 
-def analyze(folded: Plan, options: RunOptions, folding: Folding) -> Analysis:
+def analyze(written: Plan, folded: Plan, options: RunOptions, folding: Folding) -> Analysis:
     markers, profile = Markers(), Profile()
     with TemporaryDirectory(prefix="foldc-trial-") as folder:
         plan = with_only_what_it_uses(writing_in(folded, folder), options.settings)
@@ -52,7 +55,7 @@ def analyze(folded: Plan, options: RunOptions, folding: Folding) -> Analysis:
         code = {"jobs": sql_job_code(physical, dialect, "job")}
         workflow = duckdb.program(pipeline_of(plan, ".", folding.through_files), code).load()
         report = execute(profiled(workflow, profile), options._replace(base=str(plan.file.parent)))
-    return _Findings(physical, markers, profile, report).analysis()
+    return _Analyzer(written, physical, markers, profile, report).analysis()
 
 
 def _stored_rows(physical: PhysicalPlan, markers: Markers, profile: Profile) -> dict[int, int]:
@@ -68,11 +71,14 @@ def _stored_rows(physical: PhysicalPlan, markers: Markers, profile: Profile) -> 
     }
 
 
-class _Findings:
-    def __init__(self, physical: PhysicalPlan, markers: Markers, profile: Profile, report: RunReport) -> None:
+class _Analyzer:
+    def __init__(
+        self, written: Plan, physical: PhysicalPlan, markers: Markers, profile: Profile, report: RunReport
+    ) -> None:
+        self._inlined = _inlined_steps(written, physical.plan)
         self._plan, self._usage, self._report = physical.plan, profile.usage, report
         self._lines = charge(physical, markers, profile)
-        self._rows = Rows(self._lines, profile.input_rows, _stored_rows(physical, markers, profile))
+        self._rows = RowCounts(self._lines, profile, _stored_rows(physical, markers, profile))
         self._stored = {each.node.id for job in physical.jobs for each in job.each(Materialize)}
         self._views = view_of(physical).nodes()
 
@@ -88,7 +94,7 @@ class _Findings:
 
     def _phase(self, node: Node) -> MeasuredPhase:
         heading, *others = lines = self._lines.of[node.id]
-        (rows_in, rows_out, _), report, dropped = self._rows.of_nodes[node.id], self._report, None
+        (rows_in, rows_out), report, dropped = self._rows.of_nodes[node.id], self._report, None
         steps = tuple(map(self._step, others))
         if isinstance(node, Source):
             dropped = next((rejects.rows for rejects in report.rejects if rejects.name == node.spec.name), None)
@@ -99,45 +105,39 @@ class _Findings:
             rows_out = next(output.rows for output in report.outputs if output.name == node.spec.name)
             dropped = rows_in - rows_out if node.limit and rows_in is not None else None
         elif any(line.has(Explode) for line in others):
-            dropped = sum(step.dropped or 0 for step in steps) or None
-        elif any(changes_rows(step) for line in others for step in line.steps):
+            counts = [step.dropped for line, step in zip(others, steps, strict=True) if _may_drop(line)]
+            dropped = None if None in counts else sum(filter(None, counts)) or None
+        elif any(line.changes_rows for line in others):
             dropped = None if rows_in is None or rows_out is None else rows_in - rows_out
         span, seconds = node.origin.span, sum(line.seconds for line in lines)
         place = node.id, _name(node), kind_of(node), span.file, span.line
         return MeasuredPhase(*place, rows_in, rows_out, dropped, *self._time(seconds), self._remark(heading), steps)
 
-    def _step(self, line: Line) -> MeasuredStep:
-        (rows_in, rows_out, _), span, dropped = self._rows.of_lines[line], line.origin.span, None
-        # Of the lines that share an operator, the first has its rows. A read's are those before any filter.
-        earlier = (each for each in line.partners if each.index < line.index and not isinstance(each.node, Source))
-        is_first = all(each.operators[-1:] != line.operators[-1:] for each in earlier)
-        may_drop = any(map(changes_rows, line.steps)) and not line.has(Explode)
-        if may_drop and is_first and rows_in is not None and rows_out is not None:
-            dropped = rows_in - rows_out
-        place = self._text(line), line.origin.phase, span.file, span.line
+    def _step(self, line: PlanLine) -> MeasuredStep:
+        (rows_in, rows_out), span = self._rows.of_lines[line], line.origin.span
+        dropped = rows_in - rows_out if _may_drop(line) and rows_in is not None and rows_out is not None else None
+        place = self._text(line), line.origin.phase, span.file, span.line, span.column
         return MeasuredStep(*place, rows_in, rows_out, dropped, *self._time(line.seconds), self._remark(line))
 
-    def _text(self, line: Line) -> str:
-        steps = [step for step in line.steps if not step.origin.is_inside_call] or line.steps
-        return "; ".join(describe_step(step, self._plan) for step in steps)
+    def _text(self, line: PlanLine) -> str:
+        text = self._inlined.get(line.origin.span)
+        return text or "; ".join(describe_step(step, self._plan) for step in line.steps)
 
     def _time(self, seconds: float) -> tuple[float, float]:
         return seconds, seconds / self._report.seconds
 
-    def _remark(self, line: Line) -> str | None:
+    def _remark(self, line: PlanLine) -> str | None:
         """What keeps its numbers from being those of the line alone."""
         remarks = [step.text for step in self._views[line.node.id].steps] if isinstance(line.node, Source) else []
         if line.is_heading and line.node.id in self._stored:
             remarks.append("includes storing its rows")
-        if any(each.text("Dynamic Filters") for operators in line.operators for each in operators):
-            remarks.append("a later join drops rows in the scan")
+        if any(each.has_dynamic_filter for each in line.operators):
+            remarks.append("DuckDB skips rows that a later line would drop")
         if partners := sorted({each.origin.span.line for each in line.partners} - {line.origin.span.line}):
             remarks.append(f"shares an operator with line{'s' * (len(partners) > 1)} {', '.join(map(str, partners))}")
         elif line.partners:
             remarks.append("shares an operator with others of its line")
-        if self._rows.of_lines[line].is_moved:
-            remarks.append("DuckDB ran it earlier")
-        elif not line.operators and any(map(changes_rows, line.steps)):
+        if line.changes_rows and not line.operators:
             remarks.append("DuckDB merged it with other work")
         return "; ".join(remarks) or None
 
@@ -146,7 +146,7 @@ class _Findings:
         sides = " and ".join(name_of(self._plan.by_id[each]) for each in node.inputs)
         return f"{title}, of {sides}" if isinstance(node, Join | ConditionalJoin) else title
 
-    def _hotspot(self, line: Line) -> Hotspot:
+    def _hotspot(self, line: PlanLine) -> Hotspot:
         node, span = line.node, line.origin.span
         text = self._title(node) if line.is_heading else f"{line.origin.phase}: {self._text(line)}"
         names = {site.function for site, _ in self._usage if line.calls(site)}
@@ -170,8 +170,7 @@ class _Findings:
 
     def _wasteful_joins(self) -> Iterator[WastefulJoin]:
         for node in (each for each in self._plan.nodes if isinstance(each, Join | ConditionalJoin)):
-            statements = self._lines.heading(node.id).operators
-            made = max((each.rows for operators in statements for each in operators if is_join(each)), default=0)
+            made = max((each.rows for each in self._lines.heading(node.id).operators if each.is_join), default=0)
             rows_in, used, span = self._rows.of_nodes[node.id].rows_in, self._rows_used(node), node.origin.span
             if made >= _FEW_ROWS and any(rows is not None and made >= _WASTE_FACTOR * rows for rows in (rows_in, used)):
                 yield WastefulJoin(node.id, self._title(node), span.file, span.line, rows_in, made, used)
@@ -183,6 +182,21 @@ class _Findings:
             node = later[0]
             rows = rows if (left := self._rows.of_nodes[node.id].rows_out) is None else left
         return rows
+
+
+def _may_drop(line: PlanLine) -> bool:
+    return line.changes_rows and not line.has(Explode)
+
+
+def _inlined_steps(written: Plan, folded: Plan) -> dict[Span, str]:
+    """The text of those that call an inlined function, which says more than their translation does."""
+    inlined = {function.name for function in folded.functions if function.inlined_from}
+    return {
+        step.origin.span: describe_step(step, written)
+        for node in written.nodes
+        for step in steps_of(node)
+        if any(call.function.name in inlined for call in python_calls(*expressions_of(step)))
+    }
 
 
 def _name(node: Node) -> str:

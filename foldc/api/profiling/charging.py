@@ -10,12 +10,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from foldc.api.profiling.lines import Line, Lines
+from foldc.api.profiling.lines import PlanLine, PlanLines
 from foldc.model.calls import CallSite, sites_of
 from foldc.plan.nodes import ConditionalJoin, Join, Reduce, Source, Window
 from foldc.plan.steps import Exists, Explode, Filter, Lookup, Parse, Take
 from foldc.planner.physical import Fuse, PhysicalPlan
-from foldc.runtime.engines.duckdb.profiling import Operator, Profile, Statement
+from foldc.runtime.engines.duckdb.profiling import Operator, Profile, ProfiledStatement
 from foldc.targets.duckdb.markers import Clause, Markers
 
 _GROUPING = ("HASH_GROUP_BY", "PERFECT_HASH_GROUP_BY", "UNGROUPED_AGGREGATE", "PARTITIONED_AGGREGATE")
@@ -23,11 +23,7 @@ _GROUPING = ("HASH_GROUP_BY", "PERFECT_HASH_GROUP_BY", "UNGROUPED_AGGREGATE", "P
 _COMPUTING = ("PROJECTION", "WINDOW", "STREAMING_WINDOW", "ORDER_BY")
 
 
-def is_join(operator: Operator) -> bool:
-    return operator.type.endswith("JOIN") or operator.type == "CROSS_PRODUCT"
-
-
-def charge(physical: PhysicalPlan, markers: Markers, profile: Profile) -> Lines:
+def charge(physical: PhysicalPlan, markers: Markers, profile: Profile) -> PlanLines:
     charging = _Charging(physical, markers, profile)
     for statement in profile.statements:
         charging.add(statement)
@@ -36,17 +32,17 @@ def charge(physical: PhysicalPlan, markers: Markers, profile: Profile) -> Lines:
 
 class _Owners(NamedTuple):
     # In the order of the plan. The first is charged with the operator's time.
-    lines: list[Line]
+    lines: list[PlanLine]
     # Otherwise the operator only helps them.
     is_theirs: bool
 
 
 class _Charging:
     def __init__(self, physical: PhysicalPlan, markers: Markers, profile: Profile) -> None:
-        self.lines = Lines(physical.plan)
+        self.lines = PlanLines(physical.plan)
         self._markers, self._profile = markers, profile
         # By the first line of each fused run, all of them.
-        self._fused: dict[Line, list[Line]] = {}
+        self._fused: dict[PlanLine, list[PlanLine]] = {}
         for run in (run for job in physical.jobs for run in job.each(Fuse)):
             lines = [line for step in run.steps for line in self.lines.at(run.node.id, step.origin.span)]
             self._fused[lines[0]] = lines
@@ -62,19 +58,19 @@ class _Charging:
             if use.clause == "where" and line.has(Filter) and line not in self._seen
         }
 
-    def _shown(self, text: str, *clauses: Clause) -> set[Line]:
+    def _shown(self, text: str, *clauses: Clause) -> set[PlanLine]:
         uses = (use for use in self._markers.uses_in(text) if use.clause in clauses)
         lines = (line for use in uses for line in self.lines.at(use.node, use.span))
         return {each for line in lines for each in self._fused.get(line, [line])}
 
-    def add(self, statement: Statement) -> None:
+    def add(self, statement: ProfiledStatement) -> None:
         """Threads work side by side, so the statement's time is shared out in proportion to theirs."""
         owners: dict[Operator, _Owners] = {}
         if statement.root and (node := self._markers.node_of(statement.sql)) is not None:
             result = self.lines.heading(node)
             owners = dict(self._owners(statement.root, [result], result))
         _note_operators(owners, continues=statement.sql.startswith("INSERT"))
-        work: dict[Line, float] = defaultdict(float)
+        work: dict[PlanLine, float] = defaultdict(float)
         for task, seconds in statement.trips.items():
             self._move_trip(sites_of(task), seconds, owners, work)
         for operator, (lines, _) in owners.items():
@@ -89,7 +85,7 @@ class _Charging:
             line.seconds += seconds * scale
 
     def _move_trip(
-        self, sites: Sequence[CallSite], seconds: float, owners: Mapping[Operator, _Owners], work: dict[Line, float]
+        self, sites: Sequence[CallSite], seconds: float, owners: Mapping[Operator, _Owners], work: dict[PlanLine, float]
     ) -> None:
         """Moves a trip's time from its operator to the lines of its calls, in proportion to the time in each."""
         callers = {site: [line for line in self.lines.all if line.calls(site)] for site in sites}
@@ -104,7 +100,9 @@ class _Charging:
             line = next((each for each in lines if each in owners[holder].lines), lines[0])
             work[line] += seconds * spent[site] / sum(spent.values())
 
-    def _owners(self, operator: Operator, consumer: list[Line], result: Line) -> Iterator[tuple[Operator, _Owners]]:
+    def _owners(
+        self, operator: Operator, consumer: list[PlanLine], result: PlanLine
+    ) -> Iterator[tuple[Operator, _Owners]]:
         """For an operator and all beneath it. The statement gives the rows of `result`."""
         found = self._marked(operator) or self._unmarked(operator, consumer[-1])
         found |= self._hidden_filters(operator, consumer[-1]) & self.lines.leading_to(result)
@@ -113,7 +111,7 @@ class _Charging:
         for child in operator.children:
             yield from self._owners(child, lines, result)
 
-    def _marked(self, operator: Operator) -> set[Line]:
+    def _marked(self, operator: Operator) -> set[PlanLine]:
         text = operator.text()
         if operator.type == "PROJECTION":
             # A bare name is a result, or is only handed on.
@@ -126,13 +124,13 @@ class _Charging:
             return self._marked_grouping(operator)
         if operator.type == "FILTER":
             return self._shown(_condition(operator), "where") or self._shown(text, "joins")
-        if is_join(operator):
+        if operator.is_join:
             # A filter may become a condition of it. A key may only have kept the name that a filter gave it.
             tests = "\n".join(each for each in text.splitlines() if " = " not in each)
             return self._shown(text, "joins") | self._shown(tests, "where") or self._shown(text, "where")
         return self._shown(text, "value" if "WINDOW" in operator.type else "order")
 
-    def _marked_grouping(self, operator: Operator) -> set[Line]:
+    def _marked_grouping(self, operator: Operator) -> set[PlanLine]:
         """Its keys and arguments are named in the projection before it."""
         lines = self._shown(operator.children[0].text("Projections"), "group", "value")
         # For a small input, the engine finds the nearest match of a join by grouping its pairs.
@@ -143,7 +141,7 @@ class _Charging:
             lines = {line for line in lines if not (isinstance(line.node, Reduce) and line.node.aggregates)}
         return {self.lines.heading(line.node.id) for line in lines}
 
-    def _unmarked(self, operator: Operator, consumer: Line) -> set[Line]:
+    def _unmarked(self, operator: Operator, consumer: PlanLine) -> set[PlanLine]:
         earlier = self.lines.leading_to(consumer)
         found = {line for line in earlier if self._has_file(operator, line)}
         if not found and not self._stored_by(operator) and (fits := _test_for(operator)):
@@ -155,17 +153,17 @@ class _Charging:
         # Of those on two branches, either may be the one.
         return found - {each for line in found for each in self.lines.leading_to(line) if each is not line}
 
-    def _has_file(self, scan: Operator, line: Line) -> bool:
+    def _has_file(self, scan: Operator, line: PlanLine) -> bool:
         file = self._profile.first_files.get(line.node.spec.name) if isinstance(line.node, Source) else None
         return file is not None and file in scan.text("Filename(s)")
 
-    def _stored_by(self, scan: Operator) -> set[Line]:
+    def _stored_by(self, scan: Operator) -> set[PlanLine]:
         """The heading of the node whose stored rows it reads, if it does."""
         stored = self._profile.stored.get(scan.text("Filename(s)") or scan.text("Table").rpartition(".")[2].strip('"'))
         node = self._markers.node_of(stored.sql) if stored else None
         return set() if node is None else {self.lines.heading(node)}
 
-    def _hidden_filters(self, operator: Operator, consumer: Line) -> set[Line]:
+    def _hidden_filters(self, operator: Operator, consumer: PlanLine) -> set[PlanLine]:
         """Those that a scan or a filter applies, by the names that it tests or the columns that it computes."""
         if not (condition := _condition(operator)):
             return set()
@@ -200,7 +198,7 @@ def _is_partial(operator: Operator) -> bool:
     return "EXPORT_STATE" in _beneath_projections(operator).text("Aggregates")
 
 
-def _test_for(operator: Operator) -> Callable[[Line], bool] | None:
+def _test_for(operator: Operator) -> Callable[[PlanLine], bool] | None:
     """Tells which lines could have made an operator."""
     if operator.type == "UNNEST":
         return lambda line: line.has(Explode)
@@ -217,7 +215,7 @@ def _test_for(operator: Operator) -> Callable[[Line], bool] | None:
 
 def _note_operators(owners: Mapping[Operator, _Owners], *, continues: bool) -> None:
     """A statement `continues` the one before if it takes another hash partition of the same rows."""
-    found: dict[Line, list[Operator]] = defaultdict(list)
+    found: dict[PlanLine, list[Operator]] = defaultdict(list)
     for operator, (lines, is_theirs) in owners.items():
         for line in lines if is_theirs else ():
             line.partners.update(
@@ -228,23 +226,23 @@ def _note_operators(owners: Mapping[Operator, _Owners], *, continues: bool) -> N
             found[line] += [operator] if _tells_rows(operator, line, lines) and not is_repeated else []
     for line, operators in found.items():
         if operators:
-            line.operators.append([*(line.operators.pop() if continues and line.operators else ()), *operators])
+            line.operators = line.operators * continues + operators
 
 
-def _has_columns(names: set[str], line: Line) -> bool:
+def _has_columns(names: set[str], line: PlanLine) -> bool:
     return isinstance(line.node, Source) and names <= {name.lower() for name in line.node.names.values()}
 
 
-def _tells_rows(operator: Operator, line: Line, owners: Sequence[Line]) -> bool:
+def _tells_rows(operator: Operator, line: PlanLine, owners: Sequence[PlanLine]) -> bool:
     """Whether the operator's rows are the line's, and not perhaps those of another that has it too."""
     if operator.type in _COMPUTING or _marks(operator):
         return False
-    if is_join(operator) and any(map(_is_partial, operator.children)):
+    if operator.is_join and any(map(_is_partial, operator.children)):
         return False
     if operator.type in _GROUPING and isinstance(line.node, Reduce):
         # Coarser groups are made from those of a shared pass.
         is_one_pass = all(each.node.inputs == line.node.inputs for each in owners)
         return len(owners) == 1 or (is_one_pass and len(line.node.keys) >= len(operator.details.get("Groups", ())))
-    if _condition(operator) or is_join(operator):
+    if _condition(operator) or operator.is_join:
         return line.is_heading or line.has(Filter, Lookup, Exists, Parse, Take)
     return len({each.node.id for each in owners}) == 1

@@ -7,14 +7,14 @@ from foldc.model.calls import CallSite
 from foldc.plan.dataflow import steps_of
 from foldc.plan.describe import describe_origin
 from foldc.plan.expressions import Column, Expression, columns_in, python_calls
-from foldc.plan.nodes import Node, Plan, Reduce
-from foldc.plan.steps import Origin, Step, defined_by, expressions_of
+from foldc.plan.nodes import ConditionalJoin, Join, Node, Plan, Reduce
+from foldc.plan.steps import Origin, Step, changes_rows, defined_by, expressions_of
 from foldc.runtime.engines.duckdb.profiling import Operator
 from foldc.source import Span
 
 
 @dataclass(eq=False)
-class Line:
+class PlanLine:
     """A node's heading, or the steps in it that were written as one. It gathers what is measured of it."""
 
     node: Node
@@ -25,13 +25,18 @@ class Line:
     # A heading has the keys of a reduce.
     steps: list[Step] = field(default_factory=list)
     seconds: float = 0.0
-    # Those that filtered, grouped, joined or multiplied its rows, for each statement that had any.
-    operators: list[list[Operator]] = field(default_factory=list)
+    # Those that filtered, grouped, joined or multiplied its rows, the last time that it ran.
+    operators: list[Operator] = field(default_factory=list)
     # The other lines for which one of its operators works too.
-    partners: set["Line"] = field(default_factory=set)
+    partners: set["PlanLine"] = field(default_factory=set)
 
     def has(self, *kinds: type) -> bool:
         return any(isinstance(step, kinds) for step in self.steps)
+
+    @property
+    def changes_rows(self) -> bool:
+        """Whether it is a join, or has a step that may drop or repeat rows."""
+        return isinstance(self.node, Join | ConditionalJoin) or any(map(changes_rows, self.steps))
 
     @cached_property
     def _values(self) -> list[Expression]:
@@ -51,14 +56,14 @@ class Line:
         return any(call.function.name == site.function for call in python_calls(*self._values))
 
 
-class Lines:
+class PlanLines:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        self.all: list[Line] = []
+        self.all: list[PlanLine] = []
         # By node. The first is the heading.
-        self.of: dict[int, list[Line]] = {node.id: [] for node in plan.nodes}
-        self._by_span: dict[tuple[int, Span], Line] = {}
-        self._earlier: dict[Line, set[Line]] = {}
+        self.of: dict[int, list[PlanLine]] = {node.id: [] for node in plan.nodes}
+        self._by_span: dict[tuple[int, Span], PlanLine] = {}
+        self._earlier: dict[PlanLine, set[PlanLine]] = {}
         for node in plan.nodes:
             heading, keys = self._add(node, node.origin), node.keys if isinstance(node, Reduce) else ()
             heading.steps += keys
@@ -69,15 +74,15 @@ class Lines:
             for origin in (node.origin, *(key.origin for key in keys)):
                 self._by_span.setdefault((node.id, origin.span), heading)
 
-    def _add(self, node: Node, origin: Origin) -> Line:
-        self.all.append(line := Line(node, origin, len(self.all), is_heading=not self.of[node.id]))
+    def _add(self, node: Node, origin: Origin) -> PlanLine:
+        self.all.append(line := PlanLine(node, origin, len(self.all), is_heading=not self.of[node.id]))
         self.of[node.id].append(line)
         return line
 
-    def heading(self, node: int) -> Line:
+    def heading(self, node: int) -> PlanLine:
         return self.of[node][0]
 
-    def at(self, node: int, span: Span) -> list[Line]:
+    def at(self, node: int, span: Span) -> list[PlanLine]:
         """An operator that was lowered for one node may have the lines of the nearest ones after it."""
         nodes = [node]
         while nodes:
@@ -86,7 +91,7 @@ class Lines:
             nodes = list({later.id: None for each in nodes for later in self.plan.consumers[each]})
         return [self.heading(node)]
 
-    def leading_to(self, line: Line) -> set[Line]:
+    def leading_to(self, line: PlanLine) -> set[PlanLine]:
         """With the line itself, and with the whole of a node whose heading it is."""
         if line not in self._earlier:
             nodes, last = self.plan.upstream(line.node.id), self.of[line.node.id][-1] if line.is_heading else line

@@ -1,56 +1,83 @@
-"""The rows into and out of each line, from the operators that were charged to it."""
+"""The rows into and out of each line, from the operators that were charged to it.
 
-from collections.abc import Iterable, Mapping
+DuckDB merges and reorders operators, and lets some skip rows. So a line has a count only if the operators up to some
+point did all the work up to that line, and no other.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from foldc.api.profiling.lines import Line, Lines
-from foldc.plan.nodes import ConditionalJoin, Join, Node, Reduce, Source, Table
-from foldc.plan.steps import Aggregate, Exists, Explode, Filter, Lookup, Parse, Step, Take
+from foldc.api.profiling.lines import PlanLine, PlanLines
+from foldc.plan.nodes import ConditionalJoin, Join, Node, Reduce, Source
+from foldc.plan.steps import Aggregate
 from foldc.planner.physical import PushdownSource
-from foldc.runtime.engines.duckdb.profiling import Operator
+from foldc.runtime.engines.duckdb.profiling import Operator, Profile
+
+# These keep every row of their first side, so they give its scan no filter.
+_OUTER_JOINS = ("LEFT", "FULL", "MARK", "ANTI", "SINGLE")
 
 
-class Flow(NamedTuple):
-    """The rows at some point of the plan."""
-
+class InAndOut(NamedTuple):
     # None if no operator tells.
-    rows: int | None
-    # Those that last changed them.
-    operators: tuple[Operator, ...] = ()
-
-
-class LineRows(NamedTuple):
     rows_in: int | None
     rows_out: int | None
-    # Whether the engine ran it ahead of a line that the plan has before it.
-    is_moved: bool = False
 
 
-def changes_rows(step: Step) -> bool:
-    if isinstance(step, Lookup | Parse):
-        return step.miss == "drop"
-    return isinstance(step, Filter | Exists | Explode | Take)
+class _Point(NamedTuple):
+    """The rows at some point of the plan, and the operators that last changed them."""
+
+    rows: int | None
+    operators: frozenset[Operator]
 
 
-class Rows:
-    def __init__(self, lines: Lines, input_rows: Mapping[str, int], stored_rows: Mapping[int, int]) -> None:
-        """Some rows are known without an operator: those of inputs by name, and those that nodes have stored."""
-        self.of_lines: dict[Line, LineRows] = {}
-        self.of_nodes: dict[int, LineRows] = {}
-        flows: dict[int, Flow] = {}
+class RowCounts:
+    def __init__(self, lines: PlanLines, profile: Profile, stored_rows: Mapping[int, int]) -> None:
+        """Some rows are known without an operator: those of inputs, and by node those that were stored."""
+        self.of_lines: dict[PlanLine, InAndOut] = {}
+        self.of_nodes: dict[int, InAndOut] = {}
+        self._lines = lines
+        self._cut_short = {each for operator in profile.operators() for each in _cut_short_by(operator)}
+        self._owners: dict[Operator, set[PlanLine]] = {}
+        for line in lines.all:
+            for operator in line.operators:
+                self._owners.setdefault(operator, set()).add(line)
+        points: dict[int, _Point] = {}
         for node in lines.plan.nodes:
-            taken = [flows[each] for each in node.inputs]
-            rows = input_rows.get(node.spec.name) if isinstance(node, Source) else _sum(each.rows for each in taken)
-            flow = Flow(rows, tuple(operator for each in taken for operator in each.operators))
+            taken = [points[each] for each in node.inputs]
+            rows = profile.input_rows.get(node.spec.name) if isinstance(node, Source) else _sum(taken)
+            point = _Point(rows, frozenset(operator for each in taken for operator in each.operators))
             for line in lines.of[node.id]:
-                is_grouped = isinstance(node, Reduce) and line.has(Aggregate)
-                self.of_lines[line], flow = (LineRows(rows, flow.rows), flow) if is_grouped else _through(line, flow)
-            flows[node.id] = flow = flow._replace(rows=stored_rows.get(node.id, flow.rows))
-            self.of_nodes[node.id] = LineRows(rows, flow.rows)
+                rows_in = rows if isinstance(node, Reduce) and line.has(Aggregate) else point.rows
+                point = self._after(line, point)
+                self.of_lines[line] = InAndOut(rows_in, point.rows)
+            if node.id in stored_rows:
+                point = _Point(stored_rows[node.id], frozenset())
+                self.of_lines[line] = self.of_lines[line]._replace(rows_out=point.rows)
+            points[node.id], self.of_nodes[node.id] = point, InAndOut(rows, point.rows)
+
+    def _after(self, line: PlanLine, before: _Point) -> _Point:
+        if not (_regroups(line.node, before) if line.is_heading else line.changes_rows):
+            return before
+        if not line.operators:
+            # A reduce without keys gives a row even for none.
+            return before._replace(rows=0 if before.rows == 0 and not line.is_heading else None)
+        # The line may have run ahead of earlier ones. There are several if it was copied into each side of a union.
+        done = {
+            *line.operators,
+            *(each for each in before.operators if not _beneath([each]).isdisjoint(line.operators)),
+        }
+        last = frozenset(done - _beneath(done))
+        return _Point(sum(each.rows for each in last) if self._end_with(last, line) else None, last)
+
+    def _end_with(self, operators: frozenset[Operator], line: PlanLine) -> bool:
+        """Whether their rows are just those that the plan has after the line."""
+        owners = {owner for each in operators | _beneath(operators) for owner in self._owners.get(each, ())}
+        later = (each for each in owners - self._lines.leading_to(line) if each.changes_rows)
+        return operators.isdisjoint(self._cut_short) and not any(later)
 
 
-def _sum(counts: Iterable[int | None]) -> int | None:
-    counts = list(counts)
+def _sum(points: Iterable[_Point]) -> int | None:
+    counts = [each.rows for each in points]
     return None if None in counts else sum(filter(None, counts))
 
 
@@ -58,43 +85,25 @@ def _beneath(operators: Iterable[Operator]) -> set[Operator]:
     return {each for operator in operators for child in operator.children for each in child.walk()}
 
 
-def _through(line: Line, before: Flow) -> tuple[LineRows, Flow]:
-    keeps_rows = not (_regroups(line.node) if line.is_heading else any(map(changes_rows, line.steps)))
-    if keeps_rows and (before.rows is not None or isinstance(line.node, Table) or not line.operators):
-        return LineRows(before.rows, before.rows), before
-    if not line.operators:
-        # A reduce without keys gives a row even for none.
-        left = 0 if before.rows == 0 and not line.is_heading else None
-        return LineRows(before.rows, left), before._replace(rows=left)
-    # The engine copies a filter into each side of a union.
-    inner = _beneath(line.operators[-1])
-    last = tuple(each for each in line.operators[-1] if each not in inner)
-    is_moved = not _beneath(before.operators).isdisjoint(last)
-    rows_in = None if line.is_heading else _sum(_rows_into(each, line, before) for each in last)
-    rows = LineRows(
-        before.rows if rows_in is None and not is_moved else rows_in, sum(each.rows for each in last), is_moved
-    )
-    if is_moved and line.is_heading:
-        # Of joins that the engine has reordered, the one that ran last gives the rows of them all.
-        later = tuple(each for each in before.operators if not _beneath([each]).isdisjoint(last))
-        return rows, Flow(later[0].rows, later)
-    return rows, before if is_moved else Flow(rows.rows_out, last)
-
-
-def _rows_into(operator: Operator, line: Line, before: Flow) -> int | None:
-    """Of a join, those of the side that is not the table."""
-    if operator.type == "FILTER":
-        # A condition may be split over several, and a scan may apply a part of it.
-        first = next(each for each in operator.walk() if each in line.operators[-1])
-        return first.children[0].rows if first.type == "FILTER" else None
-    if not line.has(Lookup, Exists):
-        return None
-    sides = (child for child in operator.children if not set(before.operators).isdisjoint(child.walk()))
-    return next((side.rows for side in sides), None)
-
-
-def _regroups(node: Node) -> bool:
-    """Whether it gives other rows than it takes, apart from what its steps do."""
+def _regroups(node: Node, before: _Point) -> bool:
+    """Whether only an operator can tell its rows, apart from what its steps do."""
     if isinstance(node, PushdownSource):
-        return bool(node.pushdown.predicates or node.pushdown.groupings or node.pushdown.top or node.pushdown.derived)
-    return isinstance(node, Reduce | Join | ConditionalJoin)
+        pushdown = node.pushdown
+        if pushdown.predicates or pushdown.groupings or pushdown.top or pushdown.derived:
+            return True
+    return before.rows is None if isinstance(node, Source) else isinstance(node, Reduce | Join | ConditionalJoin)
+
+
+def _cut_short_by(operator: Operator) -> Iterator[Operator]:
+    """The operators beneath it that skipped the rows for which it had no use."""
+    if operator.type.endswith("LIMIT") or (operator.is_join and not operator.children[-1].rows):
+        yield from operator.children[0].walk()
+    elif operator.type == "TOP_N" or (operator.is_join and operator.text("Join Type") not in _OUTER_JOINS):
+        yield from _above_dynamic_filters(operator.children[0])
+
+
+def _above_dynamic_filters(operator: Operator) -> list[Operator]:
+    """No such filter gets through a join to its second side."""
+    children = operator.children[:1] if operator.is_join else operator.children
+    found = [each for child in children for each in _above_dynamic_filters(child)]
+    return [*found, operator] if found or operator.has_dynamic_filter else []

@@ -31,7 +31,7 @@ Clause = Literal["where", "joins", "group", "order", "value", "result", "stateme
 _MARK = "mark"
 
 
-class Use(NamedTuple):
+class ColumnUse(NamedTuple):
     # The node that was being lowered. An operator that computes several has the lines of later ones too.
     node: int
     span: Span
@@ -45,16 +45,16 @@ class Markers:
         # Random, so that no text of the user's is taken for one.
         self._prefix = f"m{os.urandom(4).hex()}_"
         self._lines: list[tuple[int, Span]] = []
-        self._uses: dict[str, set[Use]] = {}
+        self._uses: dict[str, set[ColumnUse]] = {}
         # The old names of what each use reads, which are all that a scan shows.
-        self.columns: dict[Use, set[str]] = defaultdict(set)
+        self.columns: dict[ColumnUse, set[str]] = defaultdict(set)
 
     def mark(self, tree: exp.Expression, node: Node, origin: Origin) -> None:
         # A number, since sqlglot makes deep copies of what a tree notes.
         tree.meta[_MARK] = len(self._lines)
         self._lines.append((node.id, origin.span))
 
-    def uses_in(self, text: str) -> set[Use]:
+    def uses_in(self, text: str) -> set[ColumnUse]:
         return {use for name in re.findall(f"{self._prefix}[0-9]+", text) for use in self._uses[name]}
 
     def node_of(self, sql: str) -> int | None:
@@ -73,16 +73,16 @@ class Markers:
             self._rename_results(select)
         return f"{comment!r} + {query_literal(root.this.pop(), 'duckdb')}"
 
-    def _new(self, uses: set[Use]) -> str:
+    def _new(self, uses: set[ColumnUse]) -> str:
         self._uses[name := f"{self._prefix}{len(self._uses)}"] = uses
         return name
 
-    def _uses_of(self, trees: Iterable[exp.Expr], clause: Clause) -> set[Use]:
+    def _uses_of(self, trees: Iterable[exp.Expr], clause: Clause) -> set[ColumnUse]:
         lines = (self._lines[tree.meta[_MARK]] for tree in trees if _MARK in tree.meta)
-        return {Use(node, span, clause) for node, span in lines}
+        return {ColumnUse(node, span, clause) for node, span in lines}
 
     def _rename_reads(self, select: exp.Select) -> None:
-        uses: dict[str, set[Use]] = defaultdict(set)
+        uses: dict[str, set[ColumnUse]] = defaultdict(set)
         reads = [(read, clause) for read, clause in _reads(select) if _MARK in read.meta]
         for read, clause in reads:
             (use,) = self._uses_of([read], clause)

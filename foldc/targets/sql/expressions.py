@@ -54,7 +54,7 @@ class Context:
     tables: dict[int, tuple[Relation, list[Column]]]
 
     def query(self, relation: Relation) -> Query:
-        return Query(relation, self.relations, self.job)
+        return Query(relation, self.relations, self.job, self.dialect)
 
     def new_column(self, name: str, type: Type) -> Column:
         return Column(next(self.column_ids), name, type)

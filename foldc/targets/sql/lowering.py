@@ -86,7 +86,7 @@ class _Lowering:
         self.optional: dict[int, str] = {}
 
     def job(self, planned: physical.Job) -> SqlJob:
-        job = self.context.job = SqlJob(planned, self.context.dialect.mark)
+        job = self.context.job = SqlJob(planned)
         for table in planned.tables:
             if table.id in self.context.tables:
                 self._needed(self.context.tables[table.id][0])

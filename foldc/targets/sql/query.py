@@ -18,7 +18,7 @@ from foldc.plan.steps import Origin
 from foldc.planner.names import Names
 from foldc.planner.physical import Materialize
 from foldc.targets.sql.names import aliased, column, identifier, table
-from foldc.targets.sql.statements import Choice, CreateScan, CreateTable, FitsInMemory, HashPartitions, SqlJob
+from foldc.targets.sql.statements import Choice, CreateScan, CreateTable, Dialect, FitsInMemory, HashPartitions, SqlJob
 
 # Engines plan a long chain in more than linear time, so its rows are materialized now and then.
 _LONGEST_CHAIN = 60
@@ -85,7 +85,7 @@ class Select:
 
 
 class Query:
-    def __init__(self, relation: Relation, relations: Names, job: SqlJob) -> None:
+    def __init__(self, relation: Relation, relations: Names, job: SqlJob, dialect: Dialect) -> None:
         self.job = job
         self.names = dict(relation.names)
         # For a text column, another that groups the same way, and turns back into it by a cast.
@@ -108,6 +108,7 @@ class Query:
         self.computed_from_texts: set[str] = set()
         self._joined_nesting: Mapping[str, int] = {}
         self._relations = relations
+        self._mark = dialect.mark
         self._column_names = Names(relation.names.values())
         self._closed: list[Select] = []
         # The SELECT that was last stored only to make every call happen, and the name of the call's result.
@@ -129,8 +130,8 @@ class Query:
     def read(self, each: Column, *, qualified: bool = False) -> exp.Column:
         self.select.reads[self.names[each]] = None
         read = column(self.names[each], self.select.source if qualified else None)
-        if self.job.mark and self.origin:
-            self.job.mark(read, self.job.node, self.origin)
+        if self._mark and self.origin:
+            self._mark(read, self.job.node, self.origin)
         return read
 
     def work_for(self, origin: Origin) -> None:
@@ -223,8 +224,8 @@ class Query:
 
     def _marked(self, select: exp.Select, node: Node) -> exp.Select:
         """Notes whose rows a statement gives."""
-        if self.job.mark:
-            self.job.mark(select, node, node.origin)
+        if self._mark:
+            self._mark(select, node, node.origin)
         return select
 
     def finish_as(self, name: str, columns: Sequence[Column]) -> tuple[exp.Select, Relation]:

@@ -231,8 +231,6 @@ def _temporary_tables(statements: Sequence[Statement]) -> dict[str, Materialize]
 @dataclass
 class SqlJob:
     job: Job
-    # The dialect's.
-    mark: Callable[[exp.Expression, Node, Origin], None] | None = None
     statements: list[Statement] = field(default_factory=list)
     # Ordered sets of names. Inputs are views named as their specs, with the declared columns.
     inputs: dict[str, None] = field(default_factory=dict)

@@ -13,9 +13,9 @@ from foldc.tools.explain.costs import Cost, line_costs, source_shares
 from foldc.tools.explain.drawing import Tile, draw
 from foldc.tools.explain.explanation import Findings, NoteView, by_rule
 from foldc.tools.explain.lanes import Rung
-from foldc.tools.explain.measurements import Cells, Finding, findings, percent, summary_title, tables
+from foldc.tools.explain.measurements import Cells, Headline, headlines, percent, summary_title, tables
 from foldc.tools.explain.outline import Box, OutlineLine, feeders, numbered, plan_title
-from foldc.tools.explain.plan_view import NodeView, PlanView, StepView
+from foldc.tools.explain.plan_view import NodeView, PlanView, StepView, place_of
 from foldc.tools.explain.summary import best_hint, dropped_jobs, savings, tally, written_jobs
 
 _MAP_LEGEND = "An arrow is rows that one job hands to another, and a dashed one a lookup table."
@@ -67,7 +67,7 @@ class _Page:
         self.rewrites: dict[tuple[str, int, int], list[NoteView]] = {}
         for note in explanation.rewrites:
             if explanation.full or note not in explanation.internal:
-                self.rewrites.setdefault(_place(note), []).append(note)
+                self.rewrites.setdefault(place_of(note), []).append(note)
         self.rewrite_ids = {note: f"{self.prefix}-rewrite{number}" for number, note in enumerate(explanation.rewrites)}
         self.phases = {name: node for node in explanation.before.nodes().values() for name in node.phases}
 
@@ -79,7 +79,7 @@ class _Page:
         written = written_jobs(explanation.before, folded)
         yield f"<main>\n<h1>{_text(explanation.title)}</h1>"
         if analysis:
-            yield f"<h2>{summary_title(analysis)}</h2>\n{_table(map(self._finding, findings(analysis)))}"
+            yield f"<h2>{summary_title(analysis)}</h2>\n{_table(map(self._headline, headlines(analysis)))}"
         yield from self._summary(folded, written, costs)
         yield f"<h2>{plan_title('Folded', explanation.after)}</h2>\n<p>{_PLAN_LEGEND}</p>"
         for index, box in enumerate(folded):
@@ -87,7 +87,7 @@ class _Page:
             yield from self._box(box, origin, costs[index] if costs else None, f"{self.prefix}-job{index}")
         yield f"<h2>{plan_title('As written', explanation.before)}</h2>"
         yield from self._plan(explanation.before)
-        for table in tables(analysis) if analysis else ():
+        for table in tables(analysis, explanation.measured_parts) if analysis else ():
             yield _closed(table.title, _numbers(table.headings, table.rows))
         yield from self._lists()
         yield "</main>\n<aside>"
@@ -134,7 +134,7 @@ class _Page:
         """A heading has those of all the phases that were merged into it."""
         merged = [self.phases[name] for node in line.nodes for name in node.phases if name in self.phases]
         places = [line.step] if line.step else [*line.nodes, *merged]
-        return [note for place in dict.fromkeys(map(_place, places)) for note in self.rewrites.get(place, ())]
+        return [note for place in dict.fromkeys(map(place_of, places)) for note in self.rewrites.get(place, ())]
 
     def _tags(self, rewrites: Sequence[NoteView]) -> str:
         """A link to the first rewrite of each rule."""
@@ -143,7 +143,7 @@ class _Page:
             for rule, (first, *_) in (by_rule(rewrites) if rewrites else {}).items()
         )
 
-    def _link(self, written: NoteView | NodeView | StepView | Finding, text: str) -> str:
+    def _link(self, written: NoteView | NodeView | StepView | Headline, text: str) -> str:
         return f'<a href="#{self._line_id(written.file, written.line)}">{_text(text)}</a>'
 
     def _line_id(self, file: str, line: int) -> str:
@@ -174,10 +174,10 @@ class _Page:
 
         return _table(cells(note) for found in by_rule(dict.fromkeys(notes)).values() for note in found)
 
-    def _finding(self, finding: Finding) -> str:
-        details = "".join(f"<small>{_text(each)}</small>" for each in finding.details)
-        place = self._link(finding, self.explanation.location(finding))
-        return f'<td class="brief">{_text(finding.label)}</td><td>{place}: {_text(finding.text)}{details}</td>'
+    def _headline(self, headline: Headline) -> str:
+        details = "".join(f"<small>{_text(each)}</small>" for each in headline.details)
+        place = self._link(headline, self.explanation.location(headline))
+        return f'<td class="brief">{_text(headline.label)}</td><td>{place}: {_text(headline.text)}{details}</td>'
 
     def _sources(self) -> Iterator[str]:
         analysis = self.explanation.analysis
@@ -190,10 +190,6 @@ class _Page:
                     f'<span class="what">{_text(line.rstrip().expandtabs(2))}</span>'
                     f"{_cost(Cost(shares.get((file, number), 0)))}</div>"
                 )
-
-
-def _place(written: NoteView | NodeView | StepView) -> tuple[str, int, int]:
-    return written.file, written.line, written.column
 
 
 def _heat(share: float) -> str:

@@ -1,7 +1,7 @@
 """An explanation for a terminal. Long lines wrap, except in the summary, which fits one screen."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice, zip_longest
 
 from rich.box import ROUNDED
@@ -14,7 +14,7 @@ from rich.text import Text
 from foldc.model.wording import counted, visible
 from foldc.tools.explain.explanation import Findings, NoteView, by_rule
 from foldc.tools.explain.lanes import Rung, rungs
-from foldc.tools.explain.measurements import Analysis, Cells, findings, summary_title, tables
+from foldc.tools.explain.measurements import Analysis, Cells, headlines, summary_title, tables
 from foldc.tools.explain.outline import Box, OutlineLine, Tone, feeders, plan_title, ranges
 from foldc.tools.explain.plan_view import PlanView
 from foldc.tools.explain.summary import best_hint, dropped_jobs, savings, tally, written_jobs
@@ -46,7 +46,7 @@ _TONES: dict[Tone, tuple[Style, Style]] = {
 }
 
 # Lines are laid out here, since rich's tables and panels take seconds for a thousand jobs.
-Line = list[Segment]
+StyledLine = list[Segment]
 
 
 def render(explanation: Findings, console: Console | None = None) -> str:
@@ -65,7 +65,7 @@ class _Page:
         self.width = console.width
         self.box = ROUNDED.substitute(console.options)
 
-    def lines(self) -> Iterator[Line]:
+    def lines(self) -> Iterator[StyledLine]:
         explanation = self.explanation
         # The end of a long path says most.
         yield [Segment(_clipped(visible(explanation.title)[::-1], self.width)[::-1], _BOLD)]
@@ -88,7 +88,7 @@ class _Page:
             for each in explanation.idle:
                 yield from self.hanging([Segment(f"  {each.rule:{widest}}  ")], each.reason, self.width, _DIM)
 
-    def summary(self, boxes: list[Box]) -> Iterator[Line]:
+    def summary(self, boxes: list[Box]) -> Iterator[StyledLine]:
         explanation, saved = self.explanation, savings(self.explanation)
         yield from self.table(saved.headings, saved.rows)
         yield []
@@ -101,7 +101,7 @@ class _Page:
             start = [Segment("  hint: ", _CYAN)]
             yield from islice(self.hanging(start, f"{explanation.location(hint)}: {hint.advice}", self.width), 2)
 
-    def job_table(self, boxes: list[Box]) -> Iterator[Line]:
+    def job_table(self, boxes: list[Box]) -> Iterator[StyledLine]:
         """If not all the boxes fit, it has those that took in the most written jobs."""
         written = written_jobs(self.explanation.before, boxes)
         dropped = dropped_jobs(self.explanation.before, written)
@@ -110,47 +110,50 @@ class _Page:
             shown = sorted(sorted(shown, key=lambda index: -len(written[index]))[: room - 1])
         drawn = (len(shown) == len(boxes) and rungs(feeders(boxes))) or [Rung()] * len(boxes)
         blank = drawn[0].above if drawn else ""
-        rows = [(blank, "folded job", "written jobs", "phases")]
+        rows: list[tuple[str, str, str, Sequence[str]]] = [(blank, "folded job", "written jobs", ["phases"])]
         for index in shown:
             box = boxes[index]
-            rows.append((drawn[index].beside, ranges(box.numbers), ranges(written[index]) or "-", ", ".join(box.names)))
-        rows += [(blank, "none", ranges(dropped), "not needed, or done by another")] if dropped else []
-        widths = [min(max(len(row[column]) for row in rows), _WIDEST_RANGES) for column in (1, 2)]
-        for index, (lanes, *numbers, names) in enumerate(rows):
-            cells = "".join(f"{_clipped(text, width):{width}}  " for text, width in zip(numbers, widths, strict=True))
+            rows.append((drawn[index].beside, ranges(box.numbers), _brief_ranges(written[index]), box.names))
+        rows += [(blank, "none", _brief_ranges(dropped), ["not needed, or done by another"])] if dropped else []
+        widths = [max(len(row[column]) for row in rows) for column in (1, 2)]
+        for index, (lanes, folded, merged, names) in enumerate(rows):
             style = _PLAIN if index else _DIM
-            yield self.clipped([Segment("  "), self.lanes(lanes), Segment(cells, style)], names, style)
+            cells = Segment(f"{folded:{widths[0]}}  {merged:{widths[1]}}  ", style)
+            start = [Segment("  "), self.lanes(lanes), cells]
+            yield self.clipped(start, _brief_names(names, self.width - Segment.get_line_length(start)), style)
         if left_out := len(self.explanation.after.jobs) - sum(len(boxes[index].jobs) for index in shown):
             yield self.clipped([Segment("  ")], f"and {counted(left_out, 'more folded job')}", _DIM)
 
     def lanes(self, drawing: str) -> Segment:
         return Segment(drawing if self.box is ROUNDED else drawing.translate(_ASCII_LANES), _CYAN)
 
-    def clipped(self, start: Line, text: str, style: Style = _PLAIN) -> Line:
+    def clipped(self, start: StyledLine, text: str, style: Style = _PLAIN) -> StyledLine:
         line = [*start, Segment(_clipped(text, self.width - Segment.get_line_length(start)), style)]
         return Segment.adjust_line_length(line, self.width, pad=False)
 
-    def measurements(self, analysis: Analysis) -> Iterator[Line]:
+    def measurements(self, analysis: Analysis) -> Iterator[StyledLine]:
         yield from self.section(summary_title(analysis))
-        found = [(each, visible(self.explanation.location(each))) for each in findings(analysis)]
+        found = [(each, visible(self.explanation.location(each))) for each in headlines(analysis)]
         widest_label = max((len(each.label) for each, _ in found), default=0)
-        for finding, location in found:
-            start = [Segment(f"  {finding.label:>{widest_label}}  ", _YELLOW)]
+        for headline, location in found:
+            start = [Segment(f"  {headline.label:>{widest_label}}  ", _YELLOW)]
             # The whole of a long step is in the table below.
-            text = Text(f"{location}: {visible(finding.text)}")
+            text = Text(f"{location}: {visible(headline.text)}")
             text.truncate(2 * (self.width - widest_label) - _NARROWEST_TEXT, overflow="ellipsis")
             yield from self.hanging(start, text.plain, self.width, _BOLD, indent=2)
-            for detail in finding.details:
+            for detail in headline.details:
                 yield from self.hanging([Segment(" " * (widest_label + 6))], detail, self.width)
-        for table in tables(analysis):
+        for table in tables(analysis, self.explanation.measured_parts):
             yield from self.section(table.title)
             yield from self.table(table.headings, table.rows)
 
-    def section(self, title: str) -> Iterator[Line]:
+    def section(self, title: str) -> Iterator[StyledLine]:
         yield []
         yield from self.hanging([], title, self.width, _BOLD)
 
-    def hanging(self, start: Line, text: str, width: int, style: Style = _PLAIN, indent: int = 0) -> Iterator[Line]:
+    def hanging(
+        self, start: StyledLine, text: str, width: int, style: Style = _PLAIN, indent: int = 0
+    ) -> Iterator[StyledLine]:
         """`start`, then the text, wrapped so that later lines begin `indent` cells further right than it did."""
         text, used = visible(text), Segment.get_line_length(start)
         room = max(width - used, _NARROWEST_TEXT)
@@ -161,7 +164,7 @@ class _Page:
             yield [*start, Segment(part.plain.rstrip(), style)]
             start = [Segment(" " * (used + indent))]
 
-    def side_by_side(self, first: "_Boxes", second: "_Boxes") -> Iterator[Line]:
+    def side_by_side(self, first: "_Boxes", second: "_Boxes") -> Iterator[StyledLine]:
         room = self.width - _GAP
         if self.width < _SIDE_BY_SIDE_FROM and first.width + second.width > room:
             yield from (*first.lines(self.width), [], *second.lines(self.width))
@@ -170,7 +173,7 @@ class _Page:
         for ours, theirs in zip_longest(first.lines(left), second.lines(room - left)):
             yield [*_padded(ours or [], left + _GAP), *theirs] if theirs else ours
 
-    def note_list(self, notes: Sequence[NoteView], style: Style) -> Iterator[Line]:
+    def note_list(self, notes: Sequence[NoteView], style: Style) -> Iterator[StyledLine]:
         """Unless all are asked for, it has the first few notes of each rule, and the first with each hint."""
         if self.explanation.full:
             yield from self.notes(notes, style)
@@ -182,7 +185,7 @@ class _Page:
         if left_out := len(notes) - len(shown) - len(first):
             yield from self.hanging([Segment("  ")], f"{left_out:,} more with --full", self.width, _DIM)
 
-    def notes(self, notes: Sequence[NoteView], style: Style) -> Iterator[Line]:
+    def notes(self, notes: Sequence[NoteView], style: Style) -> Iterator[StyledLine]:
         locations = {note: visible(self.explanation.location(note)) for note in notes}
         widest_rule = max((len(note.rule) for note in notes), default=0)
         widest_location = max(map(cell_len, locations.values()), default=0)
@@ -203,7 +206,7 @@ class _Page:
                     start = [Segment(" " * Segment.get_line_length(start)), Segment("hint: ", _CYAN)]
                     yield from self.hanging(start, note.advice, self.width)
 
-    def table(self, headings: Cells, rows: Sequence[Cells]) -> Iterator[Line]:
+    def table(self, headings: Cells, rows: Sequence[Cells]) -> Iterator[StyledLine]:
         everything = [headings, *rows]
         widths = [max(map(len, column)) + 2 for column in zip(*(row.numbers for row in everything), strict=True)]
         wanted = max(cell_len(visible(row.name)) + 2 + 2 * row.is_step for row in everything)
@@ -211,9 +214,14 @@ class _Page:
         for row in everything:
             style = _DIM if row is headings else _PLAIN
             start = [Segment("    " if row.is_step else "  ")]
-            first, *rest = self.hanging(start, row.name, room, style if row.is_step else style + _BOLD, indent=2)
+            # A long name has the whole width, and its numbers go below it unless its last line leaves them room.
+            *earlier, last = self.hanging(
+                start, row.name, self.width, style if row.is_step else style + _BOLD, indent=2
+            )
+            if Segment.get_line_length(last) > room:
+                earlier, last = [*earlier, last], []
             numbers = "".join(number.rjust(width) for number, width in zip(row.numbers, widths, strict=True))
-            yield from ([*_padded(first, room), Segment(numbers.rstrip(), style)], *rest)
+            yield from (*earlier, [*_padded(last, room), Segment(numbers.rstrip(), style)])
             if row.remark:
                 yield from self.hanging([Segment(" " * 6)], f"({row.remark})", self.width, _DIM)
 
@@ -232,7 +240,7 @@ class _Boxes:
         # What it takes to wrap nothing.
         self.width = min(max(len(self.heading), max(inside, default=0) + 4), _WIDEST_BOX)
 
-    def lines(self, room: int) -> Iterator[Line]:
+    def lines(self, room: int) -> Iterator[StyledLine]:
         frame = self.page.box
         yield from self.page.hanging([], self.heading, room, _BOLD)
         for box in self.boxes:
@@ -256,26 +264,26 @@ class _Boxes:
         written = entry.written
         return str(written.line) if written and written.file == self.page.explanation.pipeline else ""
 
-    def _start(self, entry: OutlineLine) -> Line:
+    def _start(self, entry: OutlineLine) -> StyledLine:
         label = f"{entry.label} ".ljust(_LABEL_WIDTH + 2 * (entry.tone == "step"))
         if entry.tone == "shuffle":
             label = f"{self.page.box.top * (_LABEL_WIDTH - 1)} "
         number = Segment(f"{self._number(entry):>{self.digits}} ", _DIM)
         return [number, self.page.lanes(entry.rung.beside), Segment(label, _TONES[entry.tone][0])]
 
-    def _entry(self, entry: OutlineLine, inside: int) -> Iterator[Line]:
+    def _entry(self, entry: OutlineLine, inside: int) -> Iterator[StyledLine]:
         first, *rest = self.page.hanging(self._start(entry), entry.text, inside, _TONES[entry.tone][1], indent=2)
         yield first
         lanes = [Segment(" " * (self.digits + 1)), self.page.lanes(entry.rung.below)]
         for blank, words in rest:
             yield [*_padded(lanes, len(blank.text)), words]
 
-    def _framed(self, lines: Iterable[Line], inside: int) -> Iterator[Line]:
+    def _framed(self, lines: Iterable[StyledLine], inside: int) -> Iterator[StyledLine]:
         box = self.page.box
         for line in lines:
             yield [Segment(f"{box.mid_left} ", _DIM), *_padded(line, inside + 1), Segment(box.mid_right, _DIM)]
 
-    def _rule(self, left: str, words: Segment, right: str, inside: int) -> Line:
+    def _rule(self, left: str, words: Segment, right: str, inside: int) -> StyledLine:
         dash = self.page.box.top
         return [
             Segment(f"{left}{dash} ", _DIM),
@@ -284,9 +292,19 @@ class _Boxes:
         ]
 
 
+def _brief_ranges(numbers: Collection[int]) -> str:
+    text = ranges(numbers) or "-"
+    return text if len(text) <= _WIDEST_RANGES else f"{len(numbers):,} among {min(numbers)}-{max(numbers)}"
+
+
+def _brief_names(names: Sequence[str], width: int) -> str:
+    text = ", ".join(names)
+    return text if cell_len(text) <= width or len(names) < 3 else f"{len(names):,}, from {names[0]} to {names[-1]}"
+
+
 def _clipped(text: str, width: int) -> str:
     return text if cell_len(text) <= width else set_cell_size(text, max(width - 3, 0)).rstrip() + "..."
 
 
-def _padded(line: Line, width: int) -> Line:
+def _padded(line: StyledLine, width: int) -> StyledLine:
     return [*line, Segment(" " * (width - Segment.get_line_length(line)))]

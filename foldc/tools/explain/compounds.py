@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from foldc.plan.nodes import Changes, Plan
 from foldc.source import Span
-from foldc.tools.explain.plan_view import NodeView, PlanView, name_of
+from foldc.tools.explain.plan_view import NodeView, PlanView, Written, name_of, place_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,8 +17,8 @@ class Compound:
     # The text that was written for it, by line.
     lines: Mapping[int, str]
 
-    def holds(self, file: str, line: int, column: int) -> bool:
-        span = self.span
+    def holds(self, written: Written) -> bool:
+        span, (file, line, column) = self.span, place_of(written)
         return file == span.file and (span.line, span.column) <= (line, column) < (span.end_line, span.end_column)
 
 
@@ -56,7 +56,9 @@ def parts_in(plan: PlanView, compounds: Iterable[Compound]) -> dict[int, Compoun
     def compound_of(node: NodeView) -> Compound | None:
         names = {*node.phases, *(step.phase for step in node.steps)}
         compound = by_name.get(node.name)
-        return compound if compound and names <= compound.names else None
+        # An input or an output may have the name of a phase.
+        is_namesake = compound and node.kind in ("read", "write") and not compound.holds(node)
+        return compound if compound and names <= compound.names and not is_namesake else None
 
     nodes = plan.nodes().values()
     parts = {node.id: compound for node in nodes if (compound := compound_of(node))}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from foldc.tools.explain.measurements import Analysis
 from foldc.tools.explain.outline import Box
+from foldc.tools.explain.plan_view import place_of
 
 
 class Cost(NamedTuple):
@@ -31,21 +32,18 @@ def line_costs(analysis: Analysis, boxes: list[Box]) -> Iterator[list[Cost]]:
     tables = {(phase.file, phase.line): phase.share for phase in analysis.phases if phase.kind == "table"}
     for box in boxes:
         own = {node.id: phases.pop(node.id) for line in box.lines for node in line.nodes if node.id in phases}
-        steps = {id: list(phase.steps) for id, phase in own.items()}
+        steps = {(id, place_of(step)): step for id, phase in own.items() for step in phase.steps}
+        left = {id: phase.share for id, phase in own.items()}
         costs = [Cost()] * len(box.lines)
         # From the bottom, so that a heading gets what its steps have left.
         for index, line in reversed(list(enumerate(box.lines))):
-            measured = [own[node.id] for node in line.nodes if node.id in own]
-            if measured and line.step:
-                left, place = steps[measured[0].node], (line.step.file, line.step.line)
-                # What was written as one step is measured as one, under the texts of all its lines.
-                found = (each for each in reversed(left) if (each.file, each.line) == place)
-                if step := next((each for each in found if each.text.endswith(line.step.text)), None):
-                    left.remove(step)
-                    costs[index] = Cost(step.share + tables.pop(place, 0), step.rows_out if step.dropped else None)
-            elif measured:
-                shown = (step for phase in measured for step in phase.steps if step not in steps[phase.node])
-                share = sum(phase.share for phase in measured) - sum(step.share for step in shown)
-                costs[index] = Cost(share, None if line.nodes[-1].kind == "assert" else measured[-1].rows_out)
-                own = {id: phase for id, phase in own.items() if phase not in measured}
+            ids = [node.id for node in line.nodes if node.id in left]
+            if ids and not line.step:
+                rows = None if line.nodes[-1].kind == "assert" else own[ids[-1]].rows_out
+                costs[index] = Cost(sum(map(left.pop, ids)), rows)
+            # What was written as one step is measured as one, however many lines it has become.
+            elif ids and line.step and (step := steps.pop((ids[0], place_of(line.step)), None)):
+                left[ids[0]] -= step.share
+                share = step.share + tables.pop((step.file, step.line), 0)
+                costs[index] = Cost(share, step.rows_out if step.dropped else None)
         yield costs

@@ -11,8 +11,8 @@ from foldc.planner.incremental import rerun_notes
 from foldc.planner.planning import Target
 from foldc.targets import physical_plan
 from foldc.targets.capabilities import CAPABILITIES
-from foldc.tools.explain.compounds import Compound, compounds_of
-from foldc.tools.explain.measurements import Analysis, Finding
+from foldc.tools.explain.compounds import Compound, compounds_of, parts_in
+from foldc.tools.explain.measurements import Analysis, Headline
 from foldc.tools.explain.outline import Box, outline
 from foldc.tools.explain.plan_view import PlanView, view_of
 
@@ -80,6 +80,11 @@ class Findings:
         return {phase.node: phase.rows_out for phase in phases if phase.rows_out is not None}
 
     @property
+    def measured_parts(self) -> dict[int, Compound]:
+        """By id, the measured nodes that are shown as the one phase that they were lowered from."""
+        return parts_in(self.after, self.compounds) if self.target == "duckdb" and not self.full else {}
+
+    @property
     def title(self) -> str:
         return f"{self.pipeline} on {self.target}"
 
@@ -93,7 +98,7 @@ class Findings:
         ]
         return [("Rewrites", self.rewrites, True), *(each for each in others if each[1])]
 
-    def location(self, note: NoteView | Finding) -> str:
+    def location(self, note: NoteView | Headline) -> str:
         return f"line {note.line}" if note.file == self.pipeline else f"{note.file}:{note.line}"
 
 
@@ -140,7 +145,7 @@ def _internal(notes: Iterable[NoteView], compounds: Iterable[Compound]) -> Itera
             by_line.setdefault(line, []).append(compound)
     for note in notes:
         near = by_line.get(note.line, ())
-        if not note.advice and any(each.holds(note.file, note.line, note.column) for each in near):
+        if not note.advice and any(each.holds(note) for each in near):
             yield note
 
 

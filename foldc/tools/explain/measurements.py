@@ -1,10 +1,11 @@
 """What `explain --analyze` measured in one run of the folded plan, as plain data, and its wording."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from foldc.model.wording import counted
+from foldc.tools.explain.compounds import Compound
 from foldc.tools.explain.plan_view import Kind
 
 
@@ -15,6 +16,7 @@ class MeasuredStep:
     phase: str
     file: str
     line: int
+    column: int
     # None where no operator of the engine tells.
     rows_in: int | None
     rows_out: int | None
@@ -110,7 +112,7 @@ class Cells(NamedTuple):
     remark: str | None = None
 
 
-class Finding(NamedTuple):
+class Headline(NamedTuple):
     """One of the few things that the output opens with."""
 
     label: str
@@ -120,7 +122,7 @@ class Finding(NamedTuple):
     details: tuple[str, ...]
 
 
-class Table(NamedTuple):
+class NumberTable(NamedTuple):
     title: str
     headings: Cells
     rows: list[Cells]
@@ -136,37 +138,48 @@ def summary_title(analysis: Analysis) -> str:
     return f"Where the time goes: one run on DuckDB took {analysis.after.seconds:.2f} s{between}"
 
 
-def findings(analysis: Analysis) -> Iterator[Finding]:
+def headlines(analysis: Analysis) -> Iterator[Headline]:
     for spot in analysis.costliest:
         called = (each for each in analysis.functions if each.name in spot.functions)
         details = [f"Python's {each.name}: {counted(each.calls, 'call')}, {each.seconds:.2f} s" for each in called]
         label = f"{percent(spot.share):>4} {spot.seconds:.2f} s"
-        yield Finding(label, spot.file, spot.line, spot.text, (*details, *filter(None, [spot.remark])))
+        yield Headline(label, spot.file, spot.line, spot.text, (*details, *filter(None, [spot.remark])))
     for join in analysis.wasteful_joins:
         detail = f"makes {join.rows_made:,} rows" + (f" from {join.rows_in:,}" if join.rows_in is not None else "")
         if join.rows_used is not None and join.rows_used < join.rows_made:
             detail += f"; {join.rows_used:,} are used"
-        yield Finding("wasteful", join.file, join.line, join.text, (detail,))
+        yield Headline("wasteful", join.file, join.line, join.text, (detail,))
 
 
-def tables(analysis: Analysis) -> Iterator[Table]:
+def tables(analysis: Analysis, parts: Mapping[int, Compound]) -> Iterator[NumberTable]:
     headings = Cells("line, phase", ("rows in", "rows out", "dropped", "time"))
-    yield Table("Rows and time, as the folded plan ran", headings, list(_phase_cells(analysis)))
+    yield NumberTable("Rows and time, as the folded plan ran", headings, list(_phase_cells(analysis, parts)))
     if analysis.functions:
         rows = [
             Cells(each.name, (f"{each.rows:,}", f"{each.calls:,}", f"{each.seconds:.2f}"), remark=each.remark)
             for each in sorted(analysis.functions, key=lambda each: -each.seconds)
         ]
-        yield Table("Python functions", Cells("function", ("rows", "calls", "seconds")), rows)
+        yield NumberTable("Python functions", Cells("function", ("rows", "calls", "seconds")), rows)
 
 
-def _phase_cells(analysis: Analysis) -> Iterator[Cells]:
+def _phase_cells(analysis: Analysis, parts: Mapping[int, Compound]) -> Iterator[Cells]:
+    groups: dict[int | Compound, list[MeasuredPhase]] = {}
     for phase in analysis.phases:
-        yield Cells(f"{phase.line} {title_of_phase(phase.kind, phase.name)}", _numbers(phase), remark=phase.remark)
+        groups.setdefault(parts.get(phase.node, phase.node), []).append(phase)
+    for key, members in groups.items():
+        phase = _as_one(key, members) if isinstance(key, Compound) else members[0]
+        title = key.name if isinstance(key, Compound) else title_of_phase(phase.kind, phase.name)
+        yield Cells(f"{phase.line} {title}", _numbers(phase), remark=phase.remark)
         for step in phase.steps:
             yield Cells(f"{step.line} {step.text}", _numbers(step), is_step=True, remark=step.remark)
     rest = 1 - sum(phase.share for phase in analysis.phases)
     yield Cells("starting, planning and publishing", ("", "", "", percent(rest)))
+
+
+def _as_one(compound: Compound, parts: Sequence[MeasuredPhase]) -> MeasuredPhase:
+    """It takes the rows of its first part, and gives those of its last."""
+    whole = replace(parts[-1], line=compound.span.line, rows_in=parts[0].rows_in, dropped=None, remark=None, steps=())
+    return replace(whole, share=sum(part.share for part in parts))
 
 
 def _numbers(measured: MeasuredPhase | MeasuredStep) -> tuple[str, ...]:

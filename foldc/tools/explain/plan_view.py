@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Literal, assert_never
+from typing import Literal, Protocol, assert_never
 
 from foldc.plan.dataflow import steps_of
 from foldc.plan.describe import describe_expression, describe_node
@@ -128,6 +128,21 @@ class PlanView:
 
     def nodes(self) -> dict[int, NodeView]:
         return {node.id: node for node in (*self.inputs, *(node for job in self.jobs for node in job.nodes))}
+
+
+class Written(Protocol):
+    """Something with a place in the source."""
+
+    @property
+    def file(self) -> str: ...
+    @property
+    def line(self) -> int: ...
+    @property
+    def column(self) -> int: ...
+
+
+def place_of(written: Written) -> tuple[str, int, int]:
+    return written.file, written.line, written.column
 
 
 def view_of(physical: PhysicalPlan) -> PlanView:

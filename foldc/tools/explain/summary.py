@@ -1,30 +1,37 @@
 """What folding came to: which written jobs became which, and what that saves."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from foldc.model.wording import counted
 from foldc.tools.explain.explanation import Findings, NoteView
-from foldc.tools.explain.measurements import Cells, Table
+from foldc.tools.explain.measurements import Cells, NumberTable
 from foldc.tools.explain.outline import Box, counts_of
-from foldc.tools.explain.plan_view import JobView, PlanView
+from foldc.tools.explain.plan_view import NodeView, PlanView
 
 
-def savings(explanation: Findings) -> Table:
+def savings(explanation: Findings) -> NumberTable:
     before, after = counts_of(explanation.before), counts_of(explanation.after)
     counts = {noun: (before[noun], after[noun], before[noun] - after[noun]) for noun in before}
     rows = [Cells(f"{noun}s", tuple(f"{count:,}" for count in row)) for noun, row in counts.items()]
-    return Table("", Cells("", ("as written", "folded", "saved")), rows)
+    return NumberTable("", Cells("", ("as written", "folded", "saved")), rows)
 
 
 def written_jobs(written: PlanView, folded: Sequence[Box]) -> list[set[int]]:
-    """For each folded box, the numbers of the written jobs whose work it does."""
-    numbers: dict[str | int, set[int]] = {}
+    """For each folded box, the numbers of the written jobs that it stands for.
+
+    A job whose work was split goes to the box that has its reduce, or else its last phase.
+    """
+    nodes = [(index, node) for index, box in enumerate(folded) for job in box.jobs for node in job.nodes]
+    # A phase whose steps have all moved is where they are.
+    box_of: dict[str | int, int] = {step.phase: index for index, node in nodes for step in node.steps}
+    box_of |= {work: index for index, node in nodes for work in _work(node)}
+    numbers: list[set[int]] = [set() for _ in folded]
     for job in written.jobs:
-        for work in _work(job):
-            numbers.setdefault(work, set()).add(job.number)
-    works = ({work for job in box.jobs for work in _work(job)} for box in folded)
-    return [{number for work in own for number in numbers.get(work, ())} for own in works]
+        by_weight = sorted(job.nodes, key=lambda node: (node.role == "REDUCE", bool(node.phases)))
+        if found := [box_of[work] for node in by_weight for work in _work(node) if work in box_of]:
+            numbers[found[-1]].add(job.number)
+    return numbers
 
 
 def dropped_jobs(written: PlanView, kept: Sequence[set[int]]) -> set[int]:
@@ -32,13 +39,9 @@ def dropped_jobs(written: PlanView, kept: Sequence[set[int]]) -> set[int]:
     return {job.number for job in written.jobs}.difference(*kept)
 
 
-def _work(job: JobView) -> Iterator[str | int]:
+def _work(node: NodeView) -> Sequence[str | int]:
     """The names of its phases. Outputs and the ends of loops have none, but keep their ids."""
-    for node in job.nodes:
-        if node.phases:
-            yield from (*node.phases, *(step.phase for step in node.steps))
-        elif node.kind != "read":
-            yield node.id
+    return node.phases or [node.id] * (node.kind != "read")
 
 
 def tally(explanation: Findings) -> str:

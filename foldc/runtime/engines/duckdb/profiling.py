@@ -33,6 +33,15 @@ class Operator:
     seconds: float
     children: list[Operator]
 
+    @property
+    def is_join(self) -> bool:
+        return self.type.endswith("JOIN") or self.type == "CROSS_PRODUCT"
+
+    @property
+    def has_dynamic_filter(self) -> bool:
+        """Whether it is a scan that a later join or top-N told, as they ran, which rows to skip."""
+        return bool(self.text("Dynamic Filters")) or "Dynamic Filter" in self.text("Filters")
+
     def text(self, *headings: str) -> str:
         """By default, of all its details."""
         return "\n".join(line for heading in headings or self.details for line in self.details.get(heading, ()))
@@ -45,7 +54,7 @@ class Operator:
 
 
 @dataclass
-class Statement:
+class ProfiledStatement:
     sql: str
     seconds: float = 0.0
     root: Operator | None = None
@@ -56,7 +65,7 @@ class Statement:
 
 
 @dataclass
-class Stored:
+class StoredRows:
     """Rows that were kept in a table or a file."""
 
     sql: str
@@ -67,9 +76,9 @@ class Stored:
 
 @dataclass
 class Profile:
-    statements: list[Statement] = field(default_factory=list)
+    statements: list[ProfiledStatement] = field(default_factory=list)
     # By the table's name, or the file's path.
-    stored: dict[str, Stored] = field(default_factory=dict)
+    stored: dict[str, StoredRows] = field(default_factory=dict)
     usage: Amounts = field(default_factory=dict)
     # By input: the good rows of text and Parquet, and the first file of any.
     input_rows: dict[str, int] = field(default_factory=dict)
@@ -119,10 +128,10 @@ class _ProfiledEngine(DuckEngine):
 
     def materialize(self, name: str, sql: str) -> None:
         super().materialize(name, sql)
-        self._profile.stored[name] = Stored(sql, self._datasets[name].rows)
+        self._profile.stored[name] = StoredRows(sql, self._datasets[name].rows)
 
     def _copy(self, sql: str, file: str) -> int:
-        self._profile.stored[file] = Stored(sql, rows := super()._copy(sql, file))
+        self._profile.stored[file] = StoredRows(sql, rows := super()._copy(sql, file))
         return rows
 
     def run_job(self, job: Job) -> Handover:
@@ -144,13 +153,13 @@ class _ProfiledEngine(DuckEngine):
         self._profile.usage = self._calls.pool.functions.usage.take() if self._calls else {}
 
     @contextmanager
-    def _measured(self, sql: str) -> Iterator[Statement]:
+    def _measured(self, sql: str) -> Iterator[ProfiledStatement]:
         trips: list[tuple[PythonTask, float]] = []
         if self._calls:
             self._calls.trips = trips
         before = {name: text.seconds for name, text in self.reader.texts.items()}
         started = time.perf_counter()
-        yield (statement := Statement(sql))
+        yield (statement := ProfiledStatement(sql))
         statement.seconds = time.perf_counter() - started
         statement.scans = {name: self.reader.texts[name].seconds - seconds for name, seconds in before.items()}
         for task, seconds in trips:
