@@ -41,6 +41,8 @@ class _Charging:
     def __init__(self, physical: PhysicalPlan, markers: Markers, profile: Profile) -> None:
         self.lines = PlanLines(physical.plan)
         self._markers, self._profile = markers, profile
+        # By statement, the lines that it has had operators for.
+        self._lines_of: dict[str, set[PlanLine]] = defaultdict(set)
         # By the first line of each fused run, all of them.
         self._fused: dict[PlanLine, list[PlanLine]] = {}
         for run in (run for job in physical.jobs for run in job.each(Fuse)):
@@ -69,7 +71,10 @@ class _Charging:
         if statement.root and (node := self._markers.node_of(statement.sql)) is not None:
             result = self.lines.heading(node)
             owners = dict(self._owners(statement.root, [result], result))
-        _note_operators(owners, continues=statement.sql.startswith("INSERT"))
+        # An INSERT takes another hash partition of the same rows.
+        if not statement.sql.startswith("INSERT"):
+            self._forget(statement, owners)
+        _note_operators(owners)
         work: dict[PlanLine, float] = defaultdict(float)
         for task, seconds in statement.trips.items():
             self._move_trip(sites_of(task), seconds, owners, work)
@@ -83,6 +88,13 @@ class _Charging:
         scale = min(1.0, statement.seconds / (sum(work.values()) or 1.0))
         for line, seconds in work.items():
             line.seconds += seconds * scale
+
+    def _forget(self, statement: ProfiledStatement, owners: Mapping[Operator, _Owners]) -> None:
+        """Only a line's last run counts, even if it had an operator only in an earlier round of its loop."""
+        lines = self._lines_of[statement.sql]
+        lines |= {line for owner in owners.values() if owner.is_theirs for line in owner.lines}
+        for line in lines:
+            line.operators = []
 
     def _move_trip(
         self, sites: Sequence[CallSite], seconds: float, owners: Mapping[Operator, _Owners], work: dict[PlanLine, float]
@@ -213,8 +225,7 @@ def _test_for(operator: Operator) -> Callable[[PlanLine], bool] | None:
     return None
 
 
-def _note_operators(owners: Mapping[Operator, _Owners], *, continues: bool) -> None:
-    """A statement `continues` the one before if it takes another hash partition of the same rows."""
+def _note_operators(owners: Mapping[Operator, _Owners]) -> None:
     found: dict[PlanLine, list[Operator]] = defaultdict(list)
     for operator, (lines, is_theirs) in owners.items():
         for line in lines if is_theirs else ():
@@ -225,8 +236,7 @@ def _note_operators(owners: Mapping[Operator, _Owners], *, continues: bool) -> N
             is_repeated = operator.type in _GROUPING and any(each.type in _GROUPING for each in found[line])
             found[line] += [operator] if _tells_rows(operator, line, lines) and not is_repeated else []
     for line, operators in found.items():
-        if operators:
-            line.operators = line.operators * continues + operators
+        line.operators += operators
 
 
 def _has_columns(names: set[str], line: PlanLine) -> bool:

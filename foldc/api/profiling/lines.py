@@ -67,10 +67,13 @@ class PlanLines:
         for node in plan.nodes:
             heading, keys = self._add(node, node.origin), node.keys if isinstance(node, Reduce) else ()
             heading.steps += keys
+            # Steps that were written as one may have moved apart. Their line stands where the last of them does.
+            written: dict[Span, list[Step]] = {}
             for step in steps_of(node)[len(keys) :]:
-                if (place := (node.id, step.origin.span)) not in self._by_span:
-                    self._by_span[place] = self._add(node, step.origin)
-                self._by_span[place].steps.append(step)
+                written[step.origin.span] = [*written.pop(step.origin.span, ()), step]
+            for span, steps in written.items():
+                self._by_span[node.id, span] = line = self._add(node, steps[-1].origin)
+                line.steps += steps
             for origin in (node.origin, *(key.origin for key in keys)):
                 self._by_span.setdefault((node.id, origin.span), heading)
 

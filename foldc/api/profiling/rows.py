@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from foldc.api.profiling.lines import PlanLine, PlanLines
-from foldc.plan.nodes import ConditionalJoin, Join, Node, Reduce, Source
+from foldc.plan.nodes import ConditionalJoin, Join, Node, Reduce, Source, Table
 from foldc.plan.steps import Aggregate
 from foldc.planner.physical import PushdownSource
 from foldc.runtime.engines.duckdb.profiling import Operator, Profile
@@ -41,6 +41,10 @@ class RowCounts:
         for line in lines.all:
             for operator in line.operators:
                 self._owners.setdefault(operator, set()).add(line)
+        # The lines that may drop rows, and have no operator. A table drops those with null keys.
+        self._unplaced = [
+            each for each in lines.all if (each.changes_rows or isinstance(each.node, Table)) and not each.operators
+        ]
         points: dict[int, _Point] = {}
         for node in lines.plan.nodes:
             taken = [points[each] for each in node.inputs]
@@ -71,9 +75,14 @@ class RowCounts:
 
     def _end_with(self, operators: frozenset[Operator], line: PlanLine) -> bool:
         """Whether their rows are just those that the plan has after the line."""
-        owners = {owner for each in operators | _beneath(operators) for owner in self._owners.get(each, ())}
-        later = (each for each in owners - self._lines.leading_to(line) if each.changes_rows)
-        return operators.isdisjoint(self._cut_short) and not any(later)
+        done, earlier = operators | _beneath(operators), self._lines.leading_to(line)
+        if not operators.isdisjoint(self._cut_short):
+            return False
+        if any(owner.changes_rows and owner not in earlier for each in done for owner in self._owners.get(each, ())):
+            return False
+        # A filter that no line owns may be that of a later line.
+        has_stray_filter = any(each.is_filter and each not in self._owners for each in done)
+        return not (has_stray_filter and any(line in self._lines.leading_to(each) for each in self._unplaced))
 
 
 def _sum(points: Iterable[_Point]) -> int | None:

@@ -151,7 +151,7 @@ class _UnrolledBody(Query):
     """Stands in for a query of the pairs, and records the columns that are defined in it."""
 
     def __init__(self, context: Context, names: dict[Column, str], nested: NestedReduce) -> None:
-        super().__init__(Relation("pairs", names), context.relations, context.job)
+        super().__init__(Relation("pairs", names), context.relations, context.job, context.dialect)
         self.steps: list[UnrolledStep] = []
         self.aggregated: dict[Column, str] = {}
         self._context, self._scalars = context, Scalars(context, self, nested.reduce.origin)

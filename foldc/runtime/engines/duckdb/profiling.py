@@ -38,6 +38,12 @@ class Operator:
         return self.type.endswith("JOIN") or self.type == "CROSS_PRODUCT"
 
     @property
+    def is_filter(self) -> bool:
+        """A scan's optional filters only skip blocks, and are tested again above it."""
+        conditions = self.details.get("Filters", ())
+        return self.type == "FILTER" or any(not each.lstrip("(").startswith("optional:") for each in conditions)
+
+    @property
     def has_dynamic_filter(self) -> bool:
         """Whether it is a scan that a later join or top-N told, as they ran, which rows to skip."""
         return bool(self.text("Dynamic Filters")) or "Dynamic Filter" in self.text("Filters")
