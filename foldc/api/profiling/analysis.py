@@ -99,9 +99,7 @@ class _Analyzer:
         if isinstance(node, Source):
             dropped = next((rejects.rows for rejects in report.rejects if rejects.name == node.spec.name), None)
             rows_in = rows_out if rows_in is None else rows_in + (dropped or 0)
-        elif isinstance(node, Sink) and node.spec.assertion:
-            rows_out = sum(check.failed for check in report.checks if check.phase == node.spec.assertion.phase)
-        elif isinstance(node, Sink):
+        elif isinstance(node, Sink) and not node.spec.assertion:
             rows_out = next(output.rows for output in report.outputs if output.name == node.spec.name)
             dropped = rows_in - rows_out if node.limit and rows_in is not None else None
         elif any(line.has(Explode) for line in others):
@@ -129,6 +127,9 @@ class _Analyzer:
     def _remark(self, line: PlanLine) -> str | None:
         """What keeps its numbers from being those of the line alone."""
         remarks = [step.text for step in self._views[line.node.id].steps] if isinstance(line.node, Source) else []
+        if isinstance(line.node, Sink) and (assertion := line.node.spec.assertion):
+            failed = sum(check.failed for check in self._report.checks if check.phase == assertion.phase)
+            remarks += [counted(failed, "failure")] * bool(failed)
         if line.is_heading and line.node.id in self._stored:
             remarks.append("includes storing its rows")
         if any(each.has_dynamic_filter for each in line.operators):

@@ -42,7 +42,7 @@ class _Charging:
         self.lines = PlanLines(physical.plan)
         self._markers, self._profile = markers, profile
         # By statement, the lines that it has had operators for.
-        self._lines_of: dict[str, set[PlanLine]] = defaultdict(set)
+        self._lines_of: dict[str | None, set[PlanLine]] = defaultdict(set)
         # By the first line of each fused run, all of them.
         self._fused: dict[PlanLine, list[PlanLine]] = {}
         for run in (run for job in physical.jobs for run in job.each(Fuse)):
@@ -91,7 +91,7 @@ class _Charging:
 
     def _forget(self, statement: ProfiledStatement, owners: Mapping[Operator, _Owners]) -> None:
         """Only a line's last run counts, even if it had an operator only in an earlier round of its loop."""
-        lines = self._lines_of[statement.sql]
+        lines = self._lines_of[self._markers.comment_of(statement.sql)]
         lines |= {line for owner in owners.values() if owner.is_theirs for line in owner.lines}
         for line in lines:
             line.operators = []

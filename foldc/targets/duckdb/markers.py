@@ -57,9 +57,14 @@ class Markers:
     def uses_in(self, text: str) -> set[ColumnUse]:
         return {use for name in re.findall(f"{self._prefix}[0-9]+", text) for use in self._uses[name]}
 
+    def comment_of(self, sql: str) -> str | None:
+        """The marker that a statement has to itself, whatever table or file it writes."""
+        found = re.search(rf"/\* ({self._prefix}[0-9]+) \*/", sql)
+        return found[1] if found else None
+
     def node_of(self, sql: str) -> int | None:
         """The one that a statement was lowered for."""
-        return next((use.node for use in self.uses_in(sql) if use.clause == "statement"), None)
+        return next((use.node for use in self.uses_in(self.comment_of(sql) or "")), None)
 
     def is_marker(self, text: str) -> bool:
         return text in self._uses

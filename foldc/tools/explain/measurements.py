@@ -177,8 +177,10 @@ def _phase_cells(analysis: Analysis, parts: Mapping[int, Compound]) -> Iterator[
 
 
 def _as_one(compound: Compound, parts: Sequence[MeasuredPhase]) -> MeasuredPhase:
-    """It takes the rows of its first part, and gives those of its last."""
-    whole = replace(parts[-1], line=compound.span.line, rows_in=parts[0].rows_in, dropped=None, remark=None, steps=())
+    """It takes the rows of its first part and gives those of its last, except that an assertion changes none."""
+    first, last = parts[0], parts[-1]
+    rows_out, remark = (first.rows_in, last.remark) if last.kind == "assert" else (last.rows_out, None)
+    whole = replace(first, line=compound.span.line, rows_out=rows_out, dropped=None, remark=remark, steps=())
     return replace(whole, share=sum(part.share for part in parts))
 
 
