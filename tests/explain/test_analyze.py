@@ -1,17 +1,10 @@
-from pathlib import Path
-
 import pytest
 
 import foldc
-from foldc.check import check_file
-from foldc.reference.interpreter import Interpreter
-from foldc.reference.phases import Phases
-from foldc.runtime.io.formats.rows import read_rows
 from foldc.tools.cli.main import main
+from tests.explain.counts import compared_counts, counts_of_case, wrong
 from tests.explain.pipelines import SAMPLES
-from tests.random.case import PIPELINE
 from tests.random.generator import seeded_cases
-from tests.support import interpret
 
 LOSSY = r"""
 param out: path
@@ -82,6 +75,26 @@ def test_real_outputs_and_rejects_are_left_alone(lossy, format, capsys):
     assert sorted(lossy.parent.iterdir()) == files and (lossy.parent / "best.csv").read_text() == "old"
 
 
+@pytest.mark.parametrize(
+    "sink",
+    [
+        'parquet("out/") bin by k',
+        'csv("out.csv.gz")',
+        'xlsx("out.xlsx")',
+        'sqlite("out.db", table = "t") merge on k',
+        'delta("out", append = true)',
+        'iceberg("sales.out", catalog = "missing")',
+        'postgres("sales.out", connection = "NO_SUCH_VARIABLE") merge on k delete when n > 1',
+    ],
+    ids=lambda sink: sink.partition("(")[0],
+)
+def test_no_kind_of_output_is_written(tmp_path, monkeypatch, sink):
+    monkeypatch.chdir(tmp_path)
+    pipeline = foldc.loads(f"rows [{{ k: 1, n: 1 }}, {{ k: 2, n: 2 }}] -> write {sink}", path=tmp_path / "p.fold")
+    written = [each for each in pipeline.explain(analyze=True).analysis.phases if each.kind == "write"]
+    assert [each.rows_out for each in written] == [2] and list(tmp_path.iterdir()) == []
+
+
 def test_a_missing_input_is_a_plain_error(lossy, capsys):
     (lossy.parent / "sales.csv").unlink()
     assert main(["explain", str(lossy), "--analyze"]) == 1
@@ -98,55 +111,37 @@ def test_equal_rows_keep_their_places_between_the_steps_of_a_window():
 def test_filters_that_share_an_operator_say_so():
     text = 't = read csv("t.csv") { a: int }\nt -> map {\nfilter a % 5 > 0\nfilter a % 2 == 0\n} -> print'
     first, second = foldc.loads(text).explain(analyze=True, inputs={"t": {"a": range(100)}}).analysis.phases[1].steps
-    assert (first.rows_in, first.rows_out, first.dropped, first.remark) == (
-        100,
-        40,
-        60,
-        "shares an operator with line 4",
+    assert (first.rows_in, first.rows_out, first.remark) == (100, None, "shares an operator with line 4")
+    assert (second.rows_in, second.rows_out, second.seconds) == (None, 40, 0)
+
+
+def test_the_table_shows_phases_as_they_were_written(tmp_path):
+    (tmp_path / "f.py").write_text('def band(n: int) -> str:\n    return "big" if n > 5 else "small"\n')
+    pipeline = foldc.loads(
+        'import band from "f.py"\n'
+        "rows [{ a: 1, n: 2 }, { a: 1, n: 7 }, { a: 2, n: 9 }]\n"
+        "-> barrier -> map sized { set size = band(n) }\n"
+        "-> warn sane { n > 5 }\n"
+        "-> barrier -> reduce levels by rollup(a, size) { n = count() }\n"
+        '-> barrier -> write csv("levels.csv")',
+        path=tmp_path / "p.fold",
     )
-    assert (second.dropped, second.seconds, second.remark) == (None, 0, "shares an operator with line 3")
-
-
-def reference_counts(plan, settings):
-    """The rows into and out of each node. A source takes in its rejected rows too."""
-    interpreter, counts = Interpreter(plan, settings), {}
-
-    class Counting(Phases):
-        def run(self, node, inputs):
-            rows, rejected = super().run(node, inputs), []
-            if node in plan.sources:
-                paths = [Path(file.path) for file in interpreter.paths.inputs[node.spec.name]]
-                list(read_rows(node.spec, paths, rejected.append))
-            counts[node.id] = sum(map(len, inputs)) + len(rejected), len(rows)
-            return rows
-
-    interpreter.run(Counting(interpreter.evaluator()))
-    return counts
-
-
-def assert_counts_match_the_reference(file, settings):
-    expected = reference_counts(check_file(file, settings).plan, settings)
-    phases = foldc.load(file, settings, fold=False).explain(analyze=True).analysis.phases
-    known = [each for each in phases if each.kind != "table" and each.node in expected and each.rows_out is not None]
-    assert [(each.name, each.rows_out) for each in known] == [(each.name, expected[each.node][1]) for each in known]
-    assert len(known) >= len(phases) / 2
+    table = pipeline.explain(analyze=True).render().partition("Rows and time")[2].partition("What folding does")[0]
+    words = " ".join(table.split())
+    assert all(each in words for each in ["2 rows@2 0 3", "set size = band(n) 3 3", "(1 failure)", "5 levels 3 6"])
+    assert "_empty" not in words and "level 2" not in words
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.parent.name)
 def test_counts_of_the_samples(sample):
-    assert_counts_match_the_reference(sample, {})
+    counts = compared_counts(sample, {}, fold=False)
+    assert wrong(counts) == []
+    assert sum(each.measured[1] is not None for each in counts) >= len(counts) / 2
 
 
-def test_counts_of_random_pipelines(tmp_path, monkeypatch):
+@pytest.mark.parametrize("fold", [True, False])
+def test_counts_of_random_pipelines(tmp_path, monkeypatch, fold):
     monkeypatch.setenv("FOLDC_CALL_LOG", str(tmp_path / "calls.log"))
-    compared = 0
-    for number, case in enumerate(seeded_cases(8, 1)):
-        file, settings = tmp_path / str(number) / PIPELINE, case.options.settings
-        case.save(file.parent)
-        try:
-            interpret(check_file(file, settings).plan, settings)
-        except foldc.JobError:
-            continue
-        assert_counts_match_the_reference(file, settings)
-        compared += 1
-    assert compared
+    counts = [each for case in seeded_cases(24, 1) for each in counts_of_case(case, tmp_path, fold=fold)]
+    assert wrong(counts) == []
+    assert sum(each.measured[1] is not None for each in counts) >= 0.75 * len(counts) > 100

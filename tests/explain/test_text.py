@@ -52,6 +52,27 @@ def test_the_summary_says_which_jobs_became_which():
     ]
 
 
+def test_the_summary_lists_each_written_job_once():
+    maps = "".join(f" -> map step{n} {{ set a = a + {n} }}" for n in range(9))
+    text = f'read csv("a.csv") {{ a: int, b: int }}{maps} -> reduce levels by rollup(a, b) {{ n = count() }}'
+    lines = list(map(flowed, summary(explained(f'{text} -> write csv("levels.csv")'))))
+    assert lines[7:9] == ["1-4 1-13 10 phases, from step0 to levels", ""]
+
+
+@pytest.mark.parametrize(
+    ("condition", "hint"),
+    [
+        ("int(s) > 0", "if it is safe on every row, write it earlier, or use `try_int`"),
+        ("10 // a > 0", "if it is safe on every row, write it earlier"),
+        ("b // a > 0", None),
+    ],
+)
+def test_a_filter_that_can_fail_gets_a_hint_that_fits(condition, hint):
+    text = 'u = read csv("u.csv") { k: int, b: int }\nread csv("t.csv") { k: int, a: int, s: text }\n'
+    declined = explained(f"{text}-> join u on k else drop -> map {{ filter {condition} }} -> print").declined
+    assert [note.advice for note in declined if note.rule == "push-filters"] == [hint]
+
+
 def test_the_summary_names_the_jobs_that_are_gone():
     text = 'read csv("a.csv") { a: int } -> window w by a { set n = count() } -> map m { select a } -> print'
     assert "none 1 not needed, or done by another" in map(flowed, summary(explained(text)))

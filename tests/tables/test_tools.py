@@ -49,7 +49,7 @@ def test_looking_at_a_pipeline_writes_no_table(command, tmp_path):
     command("lint", "p.fold")
     command("fmt", "--check", "p.fold")
     explained = command("explain", "p.fold", "--analyze", "--format", "json")
-    assert "write xlsx report.xlsx, sheet All" in explained and "merge on id delete when _delete" in explained
+    assert "write xlsx report.xlsx, sheet All" in explained and r"merge on id delete when name == \"Bo\"" in explained
     assert set(tmp_path.rglob("*")) == before
 
 

@@ -132,7 +132,7 @@ class _Analyzer:
             remarks += [counted(failed, "failure")] * bool(failed)
         if line.is_heading and line.node.id in self._stored:
             remarks.append("includes storing its rows")
-        if any(each.has_dynamic_filter for each in line.operators):
+        if any(map(self._rows.skips_rows, line.operators)):
             remarks.append("DuckDB skips rows that a later line would drop")
         if partners := sorted({each.origin.span.line for each in line.partners} - {line.origin.span.line}):
             remarks.append(f"shares an operator with line{'s' * (len(partners) > 1)} {', '.join(map(str, partners))}")
@@ -191,12 +191,12 @@ def _may_drop(line: PlanLine) -> bool:
 
 def _inlined_steps(written: Plan, folded: Plan) -> dict[Span, str]:
     """The text of those that call an inlined function, which says more than their translation does."""
-    inlined = {function.name for function in folded.functions if function.inlined_from}
+    called = {function.name for function in folded.functions if not function.inlined_from}
     return {
         step.origin.span: describe_step(step, written)
         for node in written.nodes
         for step in steps_of(node)
-        if any(call.function.name in inlined for call in python_calls(*expressions_of(step)))
+        if any(call.function.name not in called for call in python_calls(*expressions_of(step)))
     }
 
 

@@ -171,7 +171,7 @@ class _Charging:
 
     def _stored_by(self, scan: Operator) -> set[PlanLine]:
         """The heading of the node whose stored rows it reads, if it does."""
-        stored = self._profile.stored.get(scan.text("Filename(s)") or scan.text("Table").rpartition(".")[2].strip('"'))
+        stored = self._profile.read_by(scan)
         node = self._markers.node_of(stored.sql) if stored else None
         return set() if node is None else {self.lines.heading(node)}
 

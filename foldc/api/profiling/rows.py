@@ -4,7 +4,7 @@ DuckDB merges and reorders operators, and lets some skip rows. So a line has a c
 point did all the work up to that line, and no other.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from foldc.api.profiling.lines import PlanLine, PlanLines
@@ -35,12 +35,12 @@ class RowCounts:
         """Some rows are known without an operator: those of inputs, and by node those that were stored."""
         self.of_lines: dict[PlanLine, InAndOut] = {}
         self.of_nodes: dict[int, InAndOut] = {}
-        self._lines = lines
-        self._cut_short = {each for operator in profile.operators() for each in _cut_short_by(operator)}
+        self._lines, self._profile = lines, profile
         self._owners: dict[Operator, set[PlanLine]] = {}
         for line in lines.all:
             for operator in line.operators:
                 self._owners.setdefault(operator, set()).add(line)
+        self._cut_short = {each for operator in profile.operators() for each in self._cut_short_by(operator)}
         # The lines that may drop rows, and have no operator. A table drops those with null keys.
         self._unplaced = [
             each for each in lines.all if (each.changes_rows or isinstance(each.node, Table)) and not each.operators
@@ -80,9 +80,40 @@ class RowCounts:
             return False
         if any(owner.changes_rows and owner not in earlier for each in done for owner in self._owners.get(each, ())):
             return False
-        # A filter that no line owns may be that of a later line.
-        has_stray_filter = any(each.is_filter and each not in self._owners for each in done)
-        return not (has_stray_filter and any(line in self._lines.leading_to(each) for each in self._unplaced))
+        # A stray filter may be that of a later line.
+        return not (
+            any(map(self._is_stray, done)) and any(line in self._lines.leading_to(each) for each in self._unplaced)
+        )
+
+    def _is_stray(self, operator: Operator) -> bool:
+        """Whether it filters rows for no line that is known."""
+        return operator.is_filter and not any(each.changes_rows for each in self._owners.get(operator, ()))
+
+    def skips_rows(self, scan: Operator) -> bool:
+        """Whether a later join or top-N told it, as they ran, which rows to leave out, and there may have been some."""
+        if not (scan.text("Dynamic Filters") or _serves_top_n(scan)):
+            return False
+        if stored := self._profile.read_by(scan):
+            return scan.rows != stored.rows
+        sources = (each.node for each in self._owners.get(scan, ()) if isinstance(each.node, Source))
+        return all(scan.rows != self._profile.input_rows.get(source.spec.name) for source in sources)
+
+    def _cut_short_by(self, operator: Operator) -> Iterator[Operator]:
+        """The operators beneath it that left out rows for which it had no use."""
+        if operator.type.endswith("LIMIT") or (operator.is_join and not operator.children[-1].rows):
+            yield from operator.children[0].walk()
+        elif operator.type == "TOP_N":
+            yield from _above(operator.children[0], _serves_top_n, through_builds=False)
+        elif operator.is_join:
+            if operator.text("Join Type") not in _OUTER_JOINS:
+                yield from _above(operator.children[0], self.skips_rows, through_builds=False)
+            # The range of one side's keys may become a filter in the other's scan.
+            for side in operator.children:
+                yield from _above(side, lambda each: not each.children and self._is_stray(each), through_builds=True)
+
+
+def _serves_top_n(scan: Operator) -> bool:
+    return "Dynamic Filter" in scan.text("Filters", "Dynamic Filters")
 
 
 def _sum(points: Iterable[_Point]) -> int | None:
@@ -103,16 +134,8 @@ def _regroups(node: Node, before: _Point) -> bool:
     return before.rows is None if isinstance(node, Source) else isinstance(node, Reduce | Join | ConditionalJoin)
 
 
-def _cut_short_by(operator: Operator) -> Iterator[Operator]:
-    """The operators beneath it that skipped the rows for which it had no use."""
-    if operator.type.endswith("LIMIT") or (operator.is_join and not operator.children[-1].rows):
-        yield from operator.children[0].walk()
-    elif operator.type == "TOP_N" or (operator.is_join and operator.text("Join Type") not in _OUTER_JOINS):
-        yield from _above_dynamic_filters(operator.children[0])
-
-
-def _above_dynamic_filters(operator: Operator) -> list[Operator]:
-    """No such filter gets through a join to its second side."""
-    children = operator.children[:1] if operator.is_join else operator.children
-    found = [each for child in children for each in _above_dynamic_filters(child)]
-    return [*found, operator] if found or operator.has_dynamic_filter else []
+def _above(operator: Operator, is_wanted: Callable[[Operator], bool], *, through_builds: bool) -> list[Operator]:
+    """The wanted operators at or beneath one, and those on the way to them. A join's second side is its build side."""
+    children = operator.children[:1] if operator.is_join and not through_builds else operator.children
+    found = [each for child in children for each in _above(child, is_wanted, through_builds=through_builds)]
+    return [*found, operator] if found or is_wanted(operator) else []

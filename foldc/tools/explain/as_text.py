@@ -299,7 +299,9 @@ def _brief_ranges(numbers: Collection[int]) -> str:
 
 def _brief_names(names: Sequence[str], width: int) -> str:
     text = ", ".join(names)
-    return text if cell_len(text) <= width or len(names) < 3 else f"{len(names):,}, from {names[0]} to {names[-1]}"
+    return (
+        text if cell_len(text) <= width or len(names) < 3 else f"{len(names):,} phases, from {names[0]} to {names[-1]}"
+    )
 
 
 def _clipped(text: str, width: int) -> str:

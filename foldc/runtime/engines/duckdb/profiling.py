@@ -43,11 +43,6 @@ class Operator:
         conditions = self.details.get("Filters", ())
         return self.type == "FILTER" or any(not each.lstrip("(").startswith("optional:") for each in conditions)
 
-    @property
-    def has_dynamic_filter(self) -> bool:
-        """Whether it is a scan that a later join or top-N told, as they ran, which rows to skip."""
-        return bool(self.text("Dynamic Filters")) or "Dynamic Filter" in self.text("Filters")
-
     def text(self, *headings: str) -> str:
         """By default, of all its details."""
         return "\n".join(line for heading in headings or self.details for line in self.details.get(heading, ()))
@@ -89,6 +84,9 @@ class Profile:
     # By input: the good rows of text and Parquet, and the first file of any.
     input_rows: dict[str, int] = field(default_factory=dict)
     first_files: dict[str, str] = field(default_factory=dict)
+
+    def read_by(self, scan: Operator) -> StoredRows | None:
+        return self.stored.get(scan.text("Filename(s)") or scan.text("Table").rpartition(".")[2].strip('"'))
 
     def operators(self) -> Iterator[Operator]:
         return (each for statement in self.statements if statement.root for each in statement.root.walk())
