@@ -6,7 +6,7 @@
 import os
 import sys
 from dataclasses import replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import NamedTuple
@@ -36,12 +36,13 @@ class Counting(Phases):
         self.counts = {}
 
     def run(self, node, inputs):
-        rows, after = super().run(node, inputs), {}
-        for count, step in enumerate(node.steps if isinstance(node, Map | Window) else (), 1):
-            after.pop(step.origin.span, None)
-            after[step.origin.span] = len(list(self._rows(replace(node, steps=node.steps[:count]), inputs)))
-        rows_in = sum(map(len, inputs))
-        self.counts[node.id] = [(rows_in, len(rows)), *pairwise([rows_in, *after.values()])]
+        rows, rows_in = super().run(node, inputs), sum(map(len, inputs))
+        spans = [step.origin.span for step in node.steps] if isinstance(node, Map | Window) else []
+        ends = {span: count for count, span in enumerate(spans, 1)}
+        # A line whose steps have moved apart has no one place to count at.
+        counts = ends.values() if len(list(groupby(spans))) == len(ends) else ()
+        after = [len(list(self._rows(replace(node, steps=node.steps[:count]), inputs))) for count in counts]
+        self.counts[node.id] = [(rows_in, len(rows)), *pairwise([rows_in, *after])]
         return rows
 
 

@@ -76,7 +76,7 @@ class RowCounts:
     def _end_with(self, operators: frozenset[Operator], line: PlanLine) -> bool:
         """Whether their rows are just those that the plan has after the line."""
         done, earlier = operators | _beneath(operators), self._lines.leading_to(line)
-        if not operators.isdisjoint(self._cut_short):
+        if not operators.isdisjoint(self._cut_short) or self._are_copies(operators) or _is_narrowed(line):
             return False
         if any(owner.changes_rows and owner not in earlier for each in done for owner in self._owners.get(each, ())):
             return False
@@ -84,6 +84,11 @@ class RowCounts:
         return not (
             any(map(self._is_stray, done)) and any(line in self._lines.leading_to(each) for each in self._unplaced)
         )
+
+    def _are_copies(self, operators: frozenset[Operator]) -> bool:
+        """The engine may compute a window by joining its rows to their own aggregates."""
+        joins = (each for each in self._profile.operators() if each.is_join)
+        return len(operators) > 1 and any(all(operators & set(side.walk()) for side in each.children) for each in joins)
 
     def _is_stray(self, operator: Operator) -> bool:
         """Whether it filters rows for no line that is known."""
@@ -110,6 +115,13 @@ class RowCounts:
             # The range of one side's keys may become a filter in the other's scan.
             for side in operator.children:
                 yield from _above(side, lambda each: not each.children and self._is_stray(each), through_builds=True)
+
+
+def _is_narrowed(line: PlanLine) -> bool:
+    """Whether it is an outer join that leaves out rows without a match, since a later line would drop them."""
+    miss = line.node.miss if isinstance(line.node, Join | ConditionalJoin) else ""
+    narrower = {"null": ("INNER",), "both": ("INNER", "LEFT", "RIGHT")}.get(miss, ())
+    return any(each.text("Join Type") in narrower for each in line.operators)
 
 
 def _serves_top_n(scan: Operator) -> bool:

@@ -41,7 +41,9 @@ class Operator:
     def is_filter(self) -> bool:
         """A scan's optional filters only skip blocks, and are tested again above it."""
         conditions = self.details.get("Filters", ())
-        return self.type == "FILTER" or any(not each.lstrip("(").startswith("optional:") for each in conditions)
+        return self.type in ("FILTER", "EMPTY_RESULT") or any(
+            not each.lstrip("(").startswith("optional:") for each in conditions
+        )
 
     def text(self, *headings: str) -> str:
         """By default, of all its details."""
