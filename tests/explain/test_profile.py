@@ -149,6 +149,19 @@ def test_reduces_on_two_branches_keep_their_own_rows(saved, tmp_path):
     assert sorted(each.rows_out for each in phases if each.kind == "reduce") == [3, 7, 7]
 
 
+@pytest.mark.parametrize(("keys", "filtered"), [(range(100), 50), (range(10), None)], ids=["none skipped", "skipped"])
+def test_a_filter_has_no_count_if_a_later_join_made_the_scan_skip_rows(saved, tmp_path, keys, filtered):
+    duckdb.execute(f"COPY (SELECT range AS k, 99 - range AS n FROM range(100)) TO '{tmp_path}/t.parquet'")
+    file = saved(
+        'u = read csv("u.csv") { k: int }\n'
+        'read parquet("t.parquet") { k: int, n: int } -> map { filter (k < n) == (k < 100) }\n'
+        "-> map { lookup u on k else drop } -> print"
+    )
+    phases = foldc.load(file).explain(analyze=True, inputs={"u": {"k": keys}}).analysis.phases
+    (steps,) = (each.steps for each in phases if each.steps)
+    assert [step.rows_out for step in steps] == [filtered, min(50, len(keys))]
+
+
 def test_functions_are_in_the_json(saved, capsys):
     file = saved(f'import slow from "f.py"\n{READ}t -> map {{ filter n < 20; set a = slow(n) }} -> print')
     assert main(["explain", str(file), "--analyze", "--format=json"]) == 0

@@ -8,6 +8,7 @@ from foldc.api.overrides import writing_in
 from foldc.api.profiling.charging import charge
 from foldc.api.profiling.lines import PlanLine
 from foldc.api.profiling.rows import RowCounts
+from foldc.api.profiling.shortcuts import Shortcuts
 from foldc.model.wording import counted
 from foldc.plan.dataflow import steps_of
 from foldc.plan.describe import describe_step
@@ -78,7 +79,10 @@ class _Analyzer:
         self._inlined = _inlined_steps(written, physical.plan)
         self._plan, self._usage, self._report = physical.plan, profile.usage, report
         self._lines = charge(physical, markers, profile)
-        self._rows = RowCounts(self._lines, profile, _stored_rows(physical, markers, profile))
+        self._shortcuts = Shortcuts(self._lines, profile)
+        self._rows = RowCounts(
+            self._lines, self._shortcuts, profile.input_rows, _stored_rows(physical, markers, profile)
+        )
         self._stored = {each.node.id for job in physical.jobs for each in job.each(Materialize)}
         self._views = view_of(physical).nodes()
 
@@ -132,7 +136,7 @@ class _Analyzer:
             remarks += [counted(failed, "failure")] * bool(failed)
         if line.is_heading and line.node.id in self._stored:
             remarks.append("includes storing its rows")
-        if any(map(self._rows.skips_rows, line.operators)):
+        if any(map(self._shortcuts.skips_rows, line.operators)):
             remarks.append("DuckDB skips rows that a later line would drop")
         if partners := sorted({each.origin.span.line for each in line.partners} - {line.origin.span.line}):
             remarks.append(f"shares an operator with line{'s' * (len(partners) > 1)} {', '.join(map(str, partners))}")
@@ -171,8 +175,10 @@ class _Analyzer:
 
     def _wasteful_joins(self) -> Iterator[WastefulJoin]:
         for node in (each for each in self._plan.nodes if isinstance(each, Join | ConditionalJoin)):
-            made = max((each.rows for each in self._lines.heading(node.id).operators if each.is_join), default=0)
-            rows_in, used, span = self._rows.of_nodes[node.id].rows_in, self._rows_used(node), node.origin.span
+            joins = [each for each in self._lines.heading(node.id).operators if each.is_join]
+            # What DuckDB did counts here, whether or not it is what the plan has.
+            made, rows_in = sum(each.rows for each in joins), sum(side.rows for each in joins for side in each.children)
+            used, span = self._rows_used(node), node.origin.span
             if made >= _FEW_ROWS and any(rows is not None and made >= _WASTE_FACTOR * rows for rows in (rows_in, used)):
                 yield WastefulJoin(node.id, self._title(node), span.file, span.line, rows_in, made, used)
 

@@ -82,7 +82,7 @@ class WastefulJoin:
     text: str
     file: str
     line: int
-    rows_in: int | None
+    rows_in: int
     rows_made: int
     # Those that are left after its condition, and the filters that follow it.
     rows_used: int | None
@@ -145,7 +145,7 @@ def headlines(analysis: Analysis) -> Iterator[Headline]:
         label = f"{percent(spot.share):>4} {spot.seconds:.2f} s"
         yield Headline(label, spot.file, spot.line, spot.text, (*details, *filter(None, [spot.remark])))
     for join in analysis.wasteful_joins:
-        detail = f"makes {join.rows_made:,} rows" + (f" from {join.rows_in:,}" if join.rows_in is not None else "")
+        detail = f"makes {join.rows_made:,} rows from {join.rows_in:,}"
         if join.rows_used is not None and join.rows_used < join.rows_made:
             detail += f"; {join.rows_used:,} are used"
         yield Headline("wasteful", join.file, join.line, join.text, (detail,))
