@@ -27,8 +27,8 @@ from foldc.tools.explain.formats import Explanation
 if TYPE_CHECKING:
     import pyarrow
 
-    from foldc.tools.diff.formats import Diff
     from foldc.tools.diff.lineage import Lineage
+    from foldc.tools.diff.report import Diff
 
 Settings: TypeAlias = Mapping[str, Setting] | None
 # By input: an Arrow table, or anything that `pyarrow.table` makes one from.
@@ -115,11 +115,10 @@ class Pipeline:
     def diff(self, new: Pipeline, *, target: str = TARGETS[0]) -> Diff:
         """What would change if `new` took the place of this pipeline, as `foldc diff` shows it."""
         from foldc.tools.diff.comparison import compare
-        from foldc.tools.diff.formats import Diff
 
         _refuse_unknown([target], TARGETS, "target", "targets")
         versions = self._prepare(None).checked, new._prepare(None).checked
-        return Diff(**vars(compare(*versions, (str(self.path), str(new.path)), target, new._folding)))
+        return compare(*versions, (str(self.path), str(new.path)), target, new._folding)
 
     def lineage(self, column: str, settings: Settings = None) -> list[Lineage]:
         """The input columns and lines behind `OUTPUT.COLUMN`, or behind a column of each output that has it."""

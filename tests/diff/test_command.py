@@ -1,6 +1,7 @@
 """`foldc diff` on files and git revisions."""
 
 import json
+import shutil
 import subprocess
 
 import pytest
@@ -75,8 +76,55 @@ def test_an_error_names_the_revision(repository, capsys):
     edit(repository / "jobs/p.fold", "loud(name)", "loud(nam)")
     git("add .", COMMIT)
     edit(repository / "jobs/p.fold", "loud(nam)", "loud(name)")
-    assert main(["diff", "main", "p.fold", "--fail-on=never"]) == 1
+    assert main(["diff", "main", "p.fold", "--fail-on=never"]) == 2
     assert capsys.readouterr().err.startswith("main:jobs/p.fold:3:")
+
+
+def test_a_file_that_has_moved_reads_other_data(repository, capsys):
+    git("mv p.fold renamed.fold")
+    assert main(["diff", "main:p.fold", "renamed.fold"]) == 0
+    (repository / "jobs/more").mkdir()
+    git("mv renamed.fold udf.py more/")
+    (repository / "jobs/lib").symlink_to("../lib")
+    assert main(["diff", "main:p.fold", "more/renamed.fold"]) == 1
+    assert "now renamed.fold:1  relative paths start from more/\n" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new"), [("jobs/udf.py", "upper", "lower"), ("lib/people.fold", "int", "text")]
+)
+def test_an_absolute_link_leads_to_the_revision(repository, file, old, new):
+    linked = repository / file
+    linked.symlink_to(linked.rename(linked.with_stem("real")))
+    git("add ..", COMMIT)
+    assert main(["diff", "main", "p.fold"]) == 0
+    edit(linked, old, new)
+    assert main(["diff", "main", "p.fold"]) == 1
+
+
+def test_a_link_to_a_folder_is_the_revision_s(repository):
+    shutil.copytree(repository / "jobs", repository / "next")
+    edit(repository / "next/udf.py", "upper", "lower")
+    (repository / "live").symlink_to("jobs")
+    git("add ..", COMMIT)
+    (repository / "live").unlink()
+    (repository / "live").symlink_to("next")
+    assert main(["diff", "main", "../live/p.fold"]) == 1
+
+
+@pytest.mark.parametrize("path", ["udf.py", "../lib/people.fold"])
+def test_an_absolute_import_from_the_work_tree_is_refused(repository, capsys, path):
+    edit(repository / "jobs/p.fold", path, str((repository / "jobs" / path).resolve()))
+    git("add ..", COMMIT)
+    assert main(["diff", "main", "p.fold"]) == 2
+    assert "from the work tree; import it by a relative path" in capsys.readouterr().err
+
+
+def test_a_module_outside_the_repository_is_the_same_in_both(repository, tmp_path_factory):
+    outside = shutil.move(repository / "jobs/udf.py", tmp_path_factory.mktemp("outside"))
+    edit(repository / "jobs/p.fold", "udf.py", outside)
+    git("add ..", COMMIT)
+    assert main(["diff", "main", "p.fold"]) == 0
 
 
 def test_lineage(repository, capsys):

@@ -138,6 +138,54 @@ def test_a_subtle_change(tmp_path, old, new):
     assert compared(tmp_path, files(old), files(new)).has_changes
 
 
+@pytest.mark.parametrize(
+    ("text", "old", "new"),
+    [
+        ('read csv("a", header = false) { a: int, _, b: int } -> print', "_, b: int", "b: int, _"),
+        ('read csv("a") { a: int = 1 } -> print', "1", "2"),
+        ('read csv("a", null = "NA") { a: text } -> print', "NA", "-"),
+        ('read csv("a", rejects = "b", max_rejects = 1) { a: int } -> print', "1", "2"),
+        ('read jsonl("a") { a: json } -> print', "a: json", "a: text"),
+        ('read jsonl("a") { r: { a: int, b: int } } -> map { set x = r.a } -> print', "r.a", "r.b"),
+        ('read xlsx("a.xlsx", sheet = "one") { a: int } -> print', "one", "two"),
+        ('read delta("a", version = 1) { a: int } -> print', "1", "2"),
+        ('rows [{ a: 1 }] -> write csv("o", header = true)', "true", "false"),
+        ('rows [{ a: 1, b: 2 }] -> write sqlite("o.db", table = "t") merge on a', "on a", "on b"),
+        ("rows [{ a: 1 }, { a: 2 }] -> print", "2", "3"),
+        ("rows [{ a: 1 }] -> reduce { q = quantile(a, 0.5) } -> print", "5", "6"),
+        ('param p: path = "a"\nread lines(p) -> print', '"a"', '"b"'),
+        ("fn f(x: int) = x + 1\nrows [{ a: 1 }] -> map { set b = f(a) } -> print", "+", "-"),
+        ("chain s() { map { filter a > 0 } }\nrows [{ a: 1 }] -> s -> print", "> 0", "< 0"),
+    ],
+)
+def test_a_change_of_a_declaration(tmp_path, text, old, new):
+    assert compared(tmp_path, {"p.fold": text}, {"p.fold": text.replace(old, new)}).has_changes
+
+
+@pytest.mark.parametrize(
+    ("rates", "old", "new"),
+    [
+        ("def __getattr__(name):\n    return 2\n", "2", "3"),
+        (
+            "A = 1\ndef f(a=A):\n    return a\nA = 2\nRATE = f()\n",
+            "def f(a=A):\n    return a\nA = 2",
+            "A = 2\ndef f(a=A):\n    return a",
+        ),
+        ("import operator, rates\ndef f():\n    return 2\nRATE = operator.methodcaller('f')(rates)\n", "2", "3"),
+        ("from sys import path\npath.append('../lib')\nfrom elsewhere import RATE\n", "", ""),
+        ("from runpy import run_path\nRATE = run_path('other.py')['RATE']\n", "", ""),
+        ("from importlib.machinery import SourceFileLoader as L\nRATE = L('a', 'a.py').load_module().RATE\n", "", ""),
+    ],
+)
+def test_a_subtle_change_in_python(tmp_path, rates, old, new):
+    assert compared(tmp_path, FILES | {"rates.py": rates}, FILES | {"rates.py": rates.replace(old, new)}).has_changes
+
+
+def test_the_settings_of_two_pipelines_are_compared():
+    old, new = (foldc.loads("param n: int\nrows [{ a: n }] -> print", {"n": n}) for n in (1, 2))
+    assert old.diff(new).has_changes and not old.diff(old).has_changes
+
+
 def test_the_tables_of_one_file_are_told_apart(tmp_path):
     a, b = (f'rows [{{ {name}: 1 }}] -> write sqlite("x.db", table = "{name}")\n' for name in "ab")
     diff = compared(tmp_path, {"p.fold": a + b}, {"p.fold": b + a})

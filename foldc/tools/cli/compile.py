@@ -25,13 +25,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="keep the runtime in DIR, once for all programs",
     )
     parser.add_argument(
-        "--check", action="store_true", help="write nothing; exit 1 unless the program and its runtime are up to date"
+        "--check",
+        action="store_true",
+        dest="compares",
+        help="write nothing; exit 1 unless the program and its runtime are up to date",
     )
     parser.epilog = "A value given with --set becomes that param's default in the program."
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if arguments.output == "-" and (arguments.runtime or arguments.check):
+    if arguments.output == "-" and (arguments.runtime or arguments.compares):
         raise UsageError("--runtime and --check need a program in a file, so they cannot go with -o -")
     if arguments.runtime and arguments.runtime.exists() and not arguments.runtime.is_dir():
         raise UsageError(f"--runtime {arguments.runtime} is not a folder")
@@ -46,7 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         files = {output: program.standalone()}
 
-    if arguments.check:
+    if arguments.compares:
         return _check(files)
     if arguments.output == "-":
         sys.stdout.buffer.write(files[output].encode())

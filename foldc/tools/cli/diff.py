@@ -5,7 +5,6 @@ import os
 import sys
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,11 +15,10 @@ from foldc.check.pipeline import UnknownSetting
 from foldc.model.errors import UsageError
 from foldc.planner import FOLDED
 from foldc.runtime.driver.parameters import parse_settings
-from foldc.source import CompileError, Diagnostic
 from foldc.tools.cli.options import add_target_option
 from foldc.tools.diff.comparison import compare
-from foldc.tools.diff.formats import FORMATS, Diff
-from foldc.tools.diff.revisions import export
+from foldc.tools.diff.report import FORMATS
+from foldc.tools.diff.revisions import check_revision
 
 # By a line's first sign.
 _STYLES = {"+": "bold green", "-": "bold red", "!": "yellow"}
@@ -38,7 +36,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="give a param its value")
     add_target_option(parser)
-    parser.epilog = "It reads no data, and runs none of your Python."
+    parser.set_defaults(compares=True)
+    parser.epilog = "It reads no data, and runs none of your Python. It exits 2 if a version does not compile."
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -46,10 +45,11 @@ def run(arguments: argparse.Namespace) -> int:
     is_bare_revision = ":" not in old_name and not os.path.isfile(old_name)
     if is_bare_revision:
         old_name += f":{_split(arguments.new)[1]}"
+    names = old_name, arguments.new
     with ExitStack() as stack:
         new = _version(arguments.new, settings, stack)
         old = _old_version(old_name, settings, stack, may_be_absent=is_bare_revision)
-        diff = Diff(**vars(compare(old, new, (old_name, arguments.new), arguments.target, FOLDED)))
+        diff = compare(old, new, names, arguments.target, FOLDED, _moved_folders(*names))
     if arguments.format == "text":
         console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
         for line in diff.text().splitlines():
@@ -67,6 +67,13 @@ def _split(name: str) -> tuple[str, str]:
     return (revision, path) if revision and colon and not os.path.exists(name) else ("", name)
 
 
+def _moved_folders(*names: str) -> list[str]:
+    """The folder of each, if a file has moved in its repository. Two files on disk may be in two checkouts."""
+    revisions, paths = zip(*map(_split, names), strict=True)
+    folders = [os.path.relpath(Path(path).parent) for path in paths]
+    return folders if any(revisions) and len(set(folders)) > 1 else [""] * len(names)
+
+
 def _old_version(name: str, settings: Mapping[str, str], stack: ExitStack, may_be_absent: bool) -> Checked:
     """It need not have all the params that are set."""
     try:
@@ -81,27 +88,8 @@ def _version(name: str, settings: Mapping[str, str], stack: ExitStack, may_be_ab
     revision, path = _split(name)
     if not revision:
         return check_file(Path(path), settings)
-    folder = stack.enter_context(TemporaryDirectory(prefix="foldc-diff-"))
-    try:
-        file = export(revision, Path(path), Path(folder))
-    except UsageError as error:
-        raise UsageError(f"`{revision}` is no file, nor a git revision that can be read: {error}") from None
-    if not file.is_file():
-        if not may_be_absent:
-            raise UsageError(f"revision {revision} has no file {path}")
-        return check_text("", file)
-    try:
-        return check_file(file, settings)
-    except CompileError as error:
-        raise _in_revision(error, f"{folder}/", f"{revision}:") from None
-
-
-def _in_revision(error: CompileError, folder: str, prefix: str) -> CompileError:
-    """The same errors, with files named as git names them."""
-
-    def moved(each: Diagnostic) -> Diagnostic:
-        span = replace(each.span, file=each.span.file.replace(folder, prefix))
-        return Diagnostic(span, each.message.replace(folder, prefix), each.hint)
-
-    texts = {file.replace(folder, prefix): text for file, text in error.texts.items()}
-    return CompileError(list(map(moved, error.diagnostics)), texts)
+    copy = Path(stack.enter_context(TemporaryDirectory(prefix="foldc-diff-")))
+    checked = check_revision(revision, Path(path), settings, copy)
+    if not checked and not may_be_absent:
+        raise UsageError(f"revision {revision} has no file {path}")
+    return checked or check_text("", copy / "absent.fold")

@@ -58,6 +58,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     sys.setrecursionlimit(max(RECURSION_LIMIT, sys.getrecursionlimit()))
     tune_collector(for_user_code=False)
     arguments = _parser(argv).parse_args(argv)
+    # As for diff(1), the status 1 of a comparison means only that there is a difference.
+    failure = 2 if getattr(arguments, "compares", False) else 1
     try:
         status: int = arguments.command(arguments)
         sys.stdout.flush()
@@ -67,14 +69,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         from foldc.tools.diagnostics import print_diagnostics
 
         print_diagnostics(error, Console(stderr=True))
-        return 1
+        return failure
     except BrokenPipeError:
         # The reader has seen enough. Python would otherwise complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+        return 0 if failure == 1 else failure
     except (JobError, UsageError, OSError) as error:
         print(f"error: {without_passwords(message_of(error))}", file=sys.stderr)
-        return 2 if isinstance(error, UsageError) else 1
+        return 2 if isinstance(error, UsageError) else failure
     except KeyboardInterrupt:
         return 130
     return status

@@ -9,7 +9,7 @@ from hashlib import sha256
 
 
 @dataclass(frozen=True, order=True)
-class Line:
+class SourceLine:
     """A step or declaration. Its file is relative to the pipeline's folder."""
 
     file: str
@@ -35,7 +35,7 @@ class Derivation:
         controls: Iterable[Derivation] = (),
         context: Iterable[Derivation] = (),
         *,
-        line: Line | None = None,
+        line: SourceLine | None = None,
         input_column: str | None = None,
     ) -> None:
         self.operation = repr(operation)
@@ -93,5 +93,5 @@ def input_columns(derivations: Iterable[Derivation]) -> tuple[str, ...]:
     return tuple(sorted({each.input_column for each in derivations if each.input_column}))
 
 
-def lines_of(derivations: Iterable[Derivation]) -> tuple[Line, ...]:
+def lines_of(derivations: Iterable[Derivation]) -> tuple[SourceLine, ...]:
     return tuple(sorted({each.line for each in derivations if each.line}))

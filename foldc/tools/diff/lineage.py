@@ -8,8 +8,8 @@ from foldc.check import Checked
 from foldc.model.errors import UsageError
 from foldc.model.wording import visible
 from foldc.syntax.suggestions import suggest
-from foldc.tools.diff.derivations import Line, by_operands, input_columns, lines_of, reached
-from foldc.tools.diff.tracing import Trace
+from foldc.tools.diff.derivations import SourceLine, by_operands, input_columns, lines_of, reached
+from foldc.tools.diff.nodes import DerivedPlan
 
 
 @dataclass(frozen=True)
@@ -19,19 +19,19 @@ class Lineage:
     type: str
     # What its values are made of.
     input_columns: tuple[str, ...]
-    lines: tuple[Line, ...]
+    lines: tuple[SourceLine, ...]
     # What else decides them, or the output's rows: filters, keys, orders and the like.
     indirect_input_columns: tuple[str, ...]
-    indirect_lines: tuple[Line, ...]
+    indirect_lines: tuple[SourceLine, ...]
 
 
 def lineage_of(checked: Checked, name: str) -> list[Lineage]:
     """`name` is `OUTPUT.COLUMN`, or just the column, for each output that has it."""
-    trace, found = Trace(checked), []
+    derived, found = DerivedPlan(checked), []
     columns = [(sink, column) for sink in checked.plan.sinks for column in sink.columns]
     for sink, column in columns:
         if name in (column.name, f"{sink.spec.name}.{column.name}"):
-            relation = trace.relations[sink.id]
+            relation = derived.relations[sink.id]
             value = relation.columns[column]
             lines, everything = lines_of(reached([value], by_operands)), list(reached([value, relation.rows]))
             other_columns = tuple(each for each in input_columns(everything) if each not in value.input_columns)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from foldc.check import Checked
 from foldc.model.declarations import written_name
 from foldc.model.path_templates import params_in
-from foldc.model.specs import Input, Output, PythonFunction
+from foldc.model.specs import Input, PythonFunction
 from foldc.plan.expressions import (
     Call,
     Column,
@@ -20,32 +20,29 @@ from foldc.plan.expressions import (
     ShortCircuit,
     is_item,
 )
-from foldc.plan.nodes import Source
+from foldc.plan.nodes import Sink, Source
 from foldc.source import Span
-from foldc.tools.diff.derivations import Derivation, Line
+from foldc.tools.diff.derivations import Derivation, SourceLine
 from foldc.tools.diff.python_code import code_behind
 
 Columns = Mapping[Column, Derivation]
 
 
-def is_positional(spec: Input) -> bool:
-    """Whether a file's fields go to the columns by their position, and not by their names."""
-    return vars(spec.format).get("header") is False
-
-
-class Values:
-    def __init__(self, checked: Checked) -> None:
-        self._checked = checked
+class ValueDeriver:
+    def __init__(self, checked: Checked, moved_folder: str) -> None:
+        self._checked, self._moved_folder = checked, moved_folder
         self._folder = str(checked.plan.file.parent)
         self._code: dict[PythonFunction, tuple[list[Derivation], list[Derivation]]] = {}
         self._times_called: Counter[bytes] = Counter()
         # These are made for their effects too, even if nothing uses their values.
         self.impure_calls: list[Derivation] = []
 
-    def line(self, span: Span, text: str) -> Line:
-        return Line(os.path.relpath(span.file, self._folder), span.line, text)
+    def line(self, span: Span, text: str) -> SourceLine:
+        return SourceLine(os.path.relpath(span.file, self._folder), span.line, text)
 
-    def of(self, expression: Expression, columns: Columns, rows: Derivation, line: Line | None = None) -> Derivation:
+    def of(
+        self, expression: Expression, columns: Columns, rows: Derivation, line: SourceLine | None = None
+    ) -> Derivation:
         """What can fail has its `rows` as context, since other rows might make it fail."""
         match expression:
             case Ref():
@@ -67,7 +64,7 @@ class Values:
         return [self.of(expression, columns, rows) for expression in expressions]
 
     def _guarded(
-        self, expression: Comprehension | ShortCircuit, columns: Columns, rows: Derivation, line: Line | None
+        self, expression: Comprehension | ShortCircuit, columns: Columns, rows: Derivation, line: SourceLine | None
     ) -> Derivation:
         """Each argument is computed only where those before it call for it."""
         operation, operands = (type(expression).__name__, expression.type), list[Derivation]()
@@ -80,7 +77,7 @@ class Values:
         return Derivation(operation, operands, line=line)
 
     def _python_call(
-        self, call: PythonCall, operands: list[Derivation], rows: Derivation, line: Line | None
+        self, call: PythonCall, operands: list[Derivation], rows: Derivation, line: SourceLine | None
     ) -> Derivation:
         function = call.function
         if function not in self._code:
@@ -98,27 +95,32 @@ class Values:
         """The functions that it may run, and the code around them."""
         definitions, rest = list[Derivation](), list[Derivation]()
         for code in code_behind(function, self._folder):
-            line = Line(os.path.relpath(code.path, os.path.realpath(self._folder)), code.line, code.text)
-            (definitions if code.is_function else rest).append(Derivation((line.file, code.digest), line=line))
+            line = SourceLine(os.path.relpath(code.path, os.path.realpath(self._folder)), code.line, code.text)
+            (definitions if code.is_function else rest).append(Derivation(code.digest, line=line))
         return definitions, rest
 
     def _param(self, name: str) -> Derivation:
-        param = self._checked.scope.state.parameters[name]
+        state = self._checked.scope.state
+        param = state.parameters[name]
         default = "" if param.default is None else f" = {param.default}"
         text = f"param {name}: {'path' if param.is_path else param.type}{default}"
-        return Derivation(param, line=self.line(self._checked.scope.state.parameter_spans[name], text))
+        return Derivation((param, state.settings.get(name)), line=self.line(state.parameter_spans[name], text))
 
-    def params_of(self, spec: Input | Output) -> list[Derivation]:
-        """Those in the paths and options of a read or a write."""
+    def location_of(self, node: Source | Sink) -> list[Derivation]:
+        """What completes the paths and options of a read or a write: params, and the pipeline's folder."""
+        spec = node.spec
         templates = [spec.path, *spec.format.templates.values(), (isinstance(spec, Input) and spec.rejects) or ""]
-        return [self._param(name) for template in templates for name in params_in(template)]
+        parts = [self._param(name) for template in templates for name in params_in(template)]
+        if spec.path and self._moved_folder:
+            line = SourceLine(self._checked.plan.file.name, 1, f"relative paths start from {self._moved_folder}/")
+            parts.append(Derivation(self._moved_folder, line=line))
+        return parts
 
     def fields(self, source: Source) -> dict[Column, Derivation]:
         """An input's columns as they are declared, without their context."""
         spec, found = source.spec, {}
-        positions = {
-            column[0]: index for index, column in enumerate(spec.file_columns) if column and is_positional(spec)
-        }
+        positional = spec.file_columns if spec.format.by_position else ()
+        positions = {column[0]: index for index, column in enumerate(positional) if column}
         for column, name in source.names.items():
             defaults = [default for each, default in spec.defaults if each == name]
             optional = sorted(path for path in spec.optional_fields if path[0] == name)

@@ -41,28 +41,28 @@ from foldc.plan.steps import (
     expressions_of,
 )
 from foldc.plan.uniqueness import is_unique_on
-from foldc.tools.diff.derivations import Derivation, Edges, Line, by_everything, by_formula, by_operands, reached
-from foldc.tools.diff.values import Values, is_positional
+from foldc.tools.diff.derivations import Derivation, Edges, SourceLine, by_everything, by_formula, by_operands, reached
+from foldc.tools.diff.values import ValueDeriver
 
 
-class Relation(NamedTuple):
+class DerivedRows(NamedTuple):
     rows: Derivation
     columns: dict[Column, Derivation]
 
-    def with_rows(self, operation: object, controls: Iterable[Derivation], line: Line | None) -> "Relation":
-        return Relation(Derivation(operation, (), [self.rows, *controls], line=line), self.columns)
+    def with_rows(self, operation: object, controls: Iterable[Derivation], line: SourceLine | None) -> "DerivedRows":
+        return DerivedRows(Derivation(operation, (), [self.rows, *controls], line=line), self.columns)
 
 
-class Trace:
+class DerivedPlan:
     """The relation of each node of a pipeline, by its id, and all else that can stop its run or act outside it."""
 
-    def __init__(self, checked: Checked) -> None:
+    def __init__(self, checked: Checked, moved_folder: str = "") -> None:
         self.plan = checked.plan
-        self.relations: dict[int, Relation] = {}
+        self.relations: dict[int, DerivedRows] = {}
         self.checks: list[Derivation] = []
-        self._values = Values(checked)
+        self._values = ValueDeriver(checked, moved_folder)
         assertions = filter(None, (sink.spec.assertion for sink in self.plan.assertions))
-        self._assertion_parts = tuple(f"{each.phase}: " for each in assertions)
+        self._assertion_phases = {each.phase for each in assertions}
         for node in self.plan.nodes:
             self.relations[node.id] = self._relation(node, *(self.relations[id] for id in node.inputs))
         self.checks += self._values.impure_calls
@@ -73,7 +73,7 @@ class Trace:
         columns = (column for relation in self.relations.values() for column in relation.columns.values())
         return {each.formula for each in reached(columns)}
 
-    def _relation(self, node: Node, *inputs: Relation) -> Relation:
+    def _relation(self, node: Node, *inputs: DerivedRows) -> DerivedRows:
         match node:
             case Source():
                 return self._read(node)
@@ -103,37 +103,37 @@ class Trace:
             case _:
                 assert_never(node)
 
-    def _line(self, origin: Origin, text: str) -> Line | None:
+    def _line(self, origin: Origin, text: str) -> SourceLine | None:
         """None for the steps that an assertion is lowered to."""
-        return None if origin.phase.startswith(self._assertion_parts) else self._values.line(origin.span, text)
+        return None if origin.part_of in self._assertion_phases else self._values.line(origin.span, text)
 
-    def _heading(self, node: Node, more: str = "") -> Line | None:
+    def _heading(self, node: Node, more: str = "") -> SourceLine | None:
         """Without the phase's name, which may hold its line."""
         heading, _ = describe_node(replace(node, origin=replace(node.origin, phase="")), self.plan)
         return self._line(node.origin, " ".join(heading.split()) + more)
 
-    def _read(self, node: Source) -> Relation:
+    def _read(self, node: Source) -> DerivedRows:
         spec, fields = node.spec, self._values.fields(node)
         if isinstance(spec.format, Empty):
-            return Relation(Derivation("no rows"), {})
+            return DerivedRows(Derivation("no rows"), {})
         options = {**vars(spec.format), "rejects": spec.rejects, "max_rejects": spec.max_rejects}
-        operation = (spec.format.name, spec.path, options, len(spec.file_columns) * is_positional(spec))
+        operation = (spec.format.name, spec.path, options, len(spec.file_columns) * spec.format.by_position)
         line = self._line(node.origin, f"read {spec.format.name} {spec.path}{_options(options)}")
         # Every declared column is checked. A bad value rejects its row, or else stops the run.
         declared = sorted(fields.values(), key=lambda field: field.digest)
         deciding = declared * (spec.rejects is not None)
-        rows = Derivation(operation, (), [*self._values.params_of(spec), *deciding], line=line)
+        rows = Derivation(operation, (), [*self._values.location_of(node), *deciding], line=line)
         self.checks.append(Derivation("input", (), [rows, *declared]))
-        return Relation(rows, {column: Derivation("read", [field], (), [rows]) for column, field in fields.items()})
+        return DerivedRows(rows, {column: Derivation("read", [field], (), [rows]) for column, field in fields.items()})
 
-    def _after(self, steps: Sequence[Step], relation: Relation, frame: Sequence[Derivation] = ()) -> Relation:
+    def _after(self, steps: Sequence[Step], relation: DerivedRows, frame: Sequence[Derivation] = ()) -> DerivedRows:
         """`frame` has a window's keys and order."""
-        relation = Relation(relation.rows, dict(relation.columns))
+        relation = DerivedRows(relation.rows, dict(relation.columns))
         for step in steps:
             relation = self._step(step, relation, frame)
         return relation
 
-    def _step(self, step: Step, relation: Relation, frame: Sequence[Derivation]) -> Relation:
+    def _step(self, step: Step, relation: DerivedRows, frame: Sequence[Derivation]) -> DerivedRows:
         """Adds its columns to those of `relation`."""
         rows, columns = relation
         line = self._line(step.origin, describe_step(step, self.plan))
@@ -168,7 +168,7 @@ class Trace:
                 assert_never(step)
         return relation if step.miss == "null" else relation.with_rows((operation, step.miss), operands, line)
 
-    def _reduce(self, node: Reduce, before: Relation) -> Relation:
+    def _reduce(self, node: Reduce, before: DerivedRows) -> DerivedRows:
         heading = self._heading(node)
         columns = {key.column: self._values.of(key.value, before.columns, before.rows, heading) for key in node.keys}
         rows = before.with_rows("reduce", columns.values(), heading).rows
@@ -176,13 +176,13 @@ class Trace:
             operands = self._values.all_of(expressions_of(step), before.columns, before.rows)
             line = self._line(step.origin, describe_step(step))
             columns[step.column] = _aggregated(step, operands, (), rows, line)
-        return self._after(node.results, Relation(rows, columns))
+        return self._after(node.results, DerivedRows(rows, columns))
 
-    def _sorted_by(self, order: Sequence[SortKey], relation: Relation) -> list[Derivation]:
+    def _sorted_by(self, order: Sequence[SortKey], relation: DerivedRows) -> list[Derivation]:
         values = self._values.all_of((key.value for key in order), relation.columns, relation.rows)
         return [Derivation(("order", key.descending), [value]) for key, value in zip(order, values, strict=True)]
 
-    def _window(self, node: Window, before: Relation) -> Relation:
+    def _window(self, node: Window, before: DerivedRows) -> DerivedRows:
         keys, ties = ([before.columns[column] for column in columns] for columns in (node.keys, node.ties))
         frame = Derivation(
             ("window", len(keys)), (), [*keys, *self._sorted_by(node.order, before)], line=self._heading(node)
@@ -191,7 +191,7 @@ class Trace:
         line = self._line(node.origin, f"break the window's ties by {names}") if ties else None
         return self._after(node.steps, before, [frame, Derivation("ties", (), (), ties, line=line)])
 
-    def _join(self, node: Join | ConditionalJoin, left: Relation, right: Relation) -> Relation:
+    def _join(self, node: Join | ConditionalJoin, left: DerivedRows, right: DerivedRows) -> DerivedRows:
         left_keys = self._values.all_of(node.left_keys, left.columns, left.rows)
         right_keys = self._values.all_of(node.right_keys, right.columns, right.rows)
         line = self._heading(node)
@@ -212,9 +212,9 @@ class Trace:
             }
             for column, value in left.columns.items():
                 columns[column] = Derivation("left", [value, *filled.get(column, ())], (), [rows], line=line)
-        return Relation(rows, columns)
+        return DerivedRows(rows, columns)
 
-    def _union(self, node: Union, sides: Sequence[Relation]) -> Relation:
+    def _union(self, node: Union, sides: Sequence[DerivedRows]) -> DerivedRows:
         line = self._heading(node)
         rows = Derivation("union", (), [side.rows for side in sides], line=line)
         columns = {}
@@ -223,9 +223,9 @@ class Trace:
                 self._values.of(value, side.columns, side.rows) for value, side in zip(values, sides, strict=True)
             ]
             columns[column] = Derivation("union", operands, (), [rows], line=line)
-        return Relation(rows, columns)
+        return DerivedRows(rows, columns)
 
-    def _loop_start(self, node: LoopStart, before: Relation) -> Relation:
+    def _loop_start(self, node: LoopStart, before: DerivedRows) -> DerivedRows:
         """Its columns stand for those of any round. Two that start alike are told apart by their order."""
         rounds = self._values.of(node.rounds, {}, before.rows)
         rows = before.with_rows(("repeat", node.until_stable), [rounds], self._heading(node)).rows
@@ -234,9 +234,9 @@ class Trace:
             first = before.columns[theirs]
             alike[first.digest] += 1
             columns[ours] = Derivation(("carried", alike[first.digest]), [first], (), [rows])
-        return Relation(rows, columns)
+        return DerivedRows(rows, columns)
 
-    def _loop_end(self, node: LoopEnd, last: Relation) -> Relation:
+    def _loop_end(self, node: LoopEnd, last: DerivedRows) -> DerivedRows:
         """A column depends on how each round computes it, and so on for each carried column that this reads."""
         start = self.relations[node.start]
         carried = list(start.columns.values())
@@ -258,9 +258,9 @@ class Trace:
                 updates_behind(before, by) for by in (by_operands, by_formula, by_everything)
             )
             columns[column] = Derivation("last round", operands, controls, [rows, *context])
-        return Relation(rows, columns)
+        return DerivedRows(rows, columns)
 
-    def _table(self, node: Table, before: Relation) -> Relation:
+    def _table(self, node: Table, before: DerivedRows) -> DerivedRows:
         keys = self._values.all_of(node.keys, before.columns, before.rows)
         table = before.with_rows("table", keys, self._line(node.origin, describe_node(node, self.plan)[0]))
         values = sorted((before.columns[column] for column in node.columns), key=lambda each: each.digest)
@@ -274,9 +274,9 @@ class Trace:
             line = self._values.line(replace(node.origin.span, line=check.line), f"{assertion.word} {check.text}")
             yield Derivation(assertion.word, (), [failures], line=line)
 
-    def _sink(self, node: Sink, before: Relation) -> Relation:
+    def _sink(self, node: Sink, before: DerivedRows) -> DerivedRows:
         spec = node.spec
-        controls = [*self._values.params_of(spec), *self._sorted_by(node.order, before)]
+        controls = [*self._values.location_of(node), *self._sorted_by(node.order, before)]
         if node.limit:
             controls.append(self._values.of(node.limit, {}, before.rows))
             if not is_unique_on(self.plan.by_id, self.plan.by_id[node.inputs[0]], [key.value for key in node.order]):
@@ -286,11 +286,15 @@ class Trace:
         options |= {"delete when": spec.merge and spec.merge.delete_column}
         # A table's own options are in its heading.
         line = self._heading(node, _options(options if spec.format.is_table else vars(spec.format) | options))
-        return before.with_rows((spec.format, spec.path, options), controls, line)
+        return before.with_rows(spec._replace(name="", columns=(), covers=()), controls, line)
 
 
 def _aggregated(
-    step: Aggregate, operands: Sequence[Derivation], frame: Sequence[Derivation], rows: Derivation, line: Line | None
+    step: Aggregate,
+    operands: Sequence[Derivation],
+    frame: Sequence[Derivation],
+    rows: Derivation,
+    line: SourceLine | None,
 ) -> Derivation:
     """`operands` are its argument, if it has one, and then its sort keys."""
     directions, arguments = [key.descending for key in step.order], int(step.argument is not None)

@@ -1,15 +1,16 @@
-"""A comparison as text, as Markdown for a pull request, and as JSON."""
+"""The result of a comparison: as data, as text, as Markdown for a pull request, and as JSON."""
 
 import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from itertools import groupby
+from typing import Literal
 
 from foldc.model.declarations import written_name
 from foldc.model.wording import counted, visible
-from foldc.tools.diff.comparison import ColumnChange, Comparison, Edit, OutputChange
+from foldc.tools.diff.derivations import SourceLine
 
 # The first is the default.
 FORMATS = ("text", "markdown", "json")
@@ -18,8 +19,70 @@ JSON_VERSION = 1
 _MOST_LINES = 8
 
 
-class Diff(Comparison):
-    """What a change to a pipeline does to its outputs."""
+@dataclass(frozen=True)
+class ChangedLines:
+    """The lines behind a change. There are none if the same steps stand in another order, or take other values."""
+
+    removed: tuple[SourceLine, ...] = ()
+    added: tuple[SourceLine, ...] = ()
+
+
+@dataclass(frozen=True)
+class ColumnChange:
+    name: str
+    status: Literal["added", "removed", "retyped", "recomputed"]
+    old_type: str | None
+    new_type: str | None
+    # The input columns that its values are made of.
+    old_input_columns: tuple[str, ...]
+    new_input_columns: tuple[str, ...]
+    edit: ChangedLines
+
+
+@dataclass(frozen=True)
+class OutputChange:
+    name: str
+    # Its path as it is written, with a table's name.
+    label: str
+    status: Literal["added", "removed", "changed", "unchanged"]
+    columns: tuple[ColumnChange, ...]
+    # Whether the columns that both versions have stand in another order.
+    reordered: bool = False
+    # None unless its rows may change, and with them any aggregate.
+    rows: ChangedLines | None = None
+
+
+@dataclass(frozen=True)
+class PlanSize:
+    jobs: int
+    shuffles: int
+
+
+@dataclass(frozen=True)
+class Diff:
+    """What a change to a pipeline does to its outputs. Its fields are those of `diff --format json`."""
+
+    old: str
+    new: str
+    target: str
+    outputs: tuple[OutputChange, ...]
+    # A change in what can stop the run, or in calls that are not pure, beyond what the outputs show.
+    checks: ChangedLines | None
+    old_cost: PlanSize
+    new_cost: PlanSize
+    # The params that shape the new plan. Their other values are not compared.
+    compiled_in: dict[str, str]
+
+    @property
+    def has_changes(self) -> bool:
+        """Whether a result may differ. Jobs and shuffles do not count."""
+        return self.checks is not None or any(output.status != "unchanged" for output in self.outputs)
+
+    @property
+    def has_schema_changes(self) -> bool:
+        """Whether an output or a column comes or goes, or a column changes its type or position."""
+        columns = (column for output in self.outputs for column in output.columns)
+        return any(output.reordered for output in self.outputs) or any(each.status != "recomputed" for each in columns)
 
     def text(self) -> str:
         parts = [f"{self.old} -> {self.new}", _summary(self), "", *_body(self)]
@@ -39,7 +102,7 @@ class Diff(Comparison):
         return self.text()
 
 
-def _summary(diff: Comparison) -> str:
+def _summary(diff: Diff) -> str:
     outputs = Counter(output.status for output in diff.outputs)
     columns = Counter[str](
         each.status for output in diff.outputs if output.status != "removed" for each in output.columns
@@ -54,7 +117,7 @@ def _summary(diff: Comparison) -> str:
     return ", ".join(parts + ["checks changed"] * (diff.checks is not None)) or "no result changes"
 
 
-def _body(diff: Comparison) -> Iterator[str]:
+def _body(diff: Diff) -> Iterator[str]:
     for output in diff.outputs:
         if output.status != "unchanged":
             yield from (*_output_lines(output), "")
@@ -108,8 +171,8 @@ def _changed_line(column: ColumnChange) -> str:
     return f"! {written_name(column.name)} {how}"
 
 
-def _edit_lines(edit: Edit) -> Iterator[str]:
-    if edit == Edit():
+def _edit_lines(edit: ChangedLines) -> Iterator[str]:
+    if edit == ChangedLines():
         yield "      the same steps stand in another order, or take other values"
     # The text of such a line does not show all of it, as with a Python function.
     both = {line.text for line in edit.removed} & {line.text for line in edit.added}
