@@ -12,7 +12,7 @@ from foldc.planner import AS_WRITTEN, FOLDED, Folding, plan_jobs
 from foldc.planner.checks import only_assertions
 from foldc.planner.physical import PhysicalPlan
 from foldc.targets.capabilities import CAPABILITIES
-from foldc.targets.line_table import LineTable
+from foldc.targets.line_table import LineTable, may_imitate_placeholder
 from foldc.targets.program import JobsCode, Program, pipeline_of
 
 # The first is the default.
@@ -36,7 +36,10 @@ def generate(
     if not plan.sinks and not plan.assertions:
         raise JobError(f"{plan.file} has no output; end a chain with `write` or `print`")
     lines = lines or LineTable()
-    plan = lines.with_placeholders(plan) if for_checkpoints else plan
+    if for_checkpoints:
+        if may_imitate_placeholder(plan, base):
+            lines.reserve(generate(plan, target, folding, base=base).body)
+        plan = lines.with_placeholders(plan)
     code = {"jobs": _jobs_code(plan, target, folding)}
     if checks := only_assertions(plan):
         code["check_jobs"] = _jobs_code(checks, target, folding._replace(disabled=AS_WRITTEN.disabled), "check_job")

@@ -27,16 +27,24 @@ _COMMENT_OR_STRING = re.compile(r"""#[^\n]*|(?:\br)?("{3}|'{3}|"|')((?:[^\\"']++
 _WIDTH = 120
 
 
+def may_imitate_placeholder(plan: Plan, base: str) -> bool:
+    """Whether any of their texts has a tilde, as itself or as a regex's escape."""
+    return bool(re.search(r"~|\\[xuU]\{?0*7[eE]", repr((plan, base))))
+
+
 class LineTable:
     def __init__(self) -> None:
         self._names = Names()
         self._unnamed: Counter[str] = Counter()
         self._labels: dict[Hashable, str] = {}
         self._values: dict[str, int | str] = {}
-        self._plan_text = ""
+
+    def reserve(self, code: str) -> None:
+        """Takes the labels that `code`, which has no placeholders, seems to use: those are texts of the user's."""
+        for label in re.findall(r"~(\w+)(?=~)", code):
+            self._names.new(label)
 
     def with_placeholders(self, plan: Plan) -> Plan:
-        self._plan_text = self._plan_text or repr(plan)
         return replace(plan, nodes=self._rewritten(plan.nodes))
 
     def _rewritten(self, value: Any) -> Any:
@@ -72,10 +80,9 @@ class LineTable:
         return self._placeholder((whole, line), f"at_{whole.replace('~', '')}", line)
 
     def _placeholder(self, key: Hashable, wish: str, value: int | str) -> str:
-        while key not in self._labels:
-            # A text of the user's must not pass for a placeholder.
-            if f"~{(label := self._names.new(wish))}~" not in self._plan_text:
-                self._labels[key], self._values[label] = label, value
+        if key not in self._labels:
+            label = self._names.new(wish)
+            self._labels[key], self._values[label] = label, value
         return f"~{self._labels[key]}~"
 
     def resolved(self, code: str) -> str:
@@ -99,8 +106,9 @@ class LineTable:
         entries = " ".join(f"{label}={value!r}," for label, value in self._values.items() if label in used)
         if not entries:
             return code
+        rows = textwrap.fill(entries, _WIDTH, initial_indent="    ", subsequent_indent="    ", break_long_words=False)
         return (
             "from types import SimpleNamespace\n\n"
             "# For messages: the lines of the pipeline, and the names of its phases that go by their line.\n"
-            f"LINES = SimpleNamespace(\n{textwrap.indent(textwrap.fill(entries, _WIDTH - 4), '    ')}\n)\n\n\n{code}"
+            f"LINES = SimpleNamespace(\n{rows}\n)\n\n\n{code}"
         )

@@ -110,6 +110,33 @@ def test_texts_and_the_report_are_as_without_the_table(pipeline, target):
     assert "2~map_1~ {x}" in written
 
 
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize(
+    ("phase", "pattern", "base"),
+    [
+        ("", r"\~map_1\~", "."),
+        ("", r"\x7emap_1\x7e", "."),
+        ("", "~map_1~at_map_1~", "."),
+        ("", "x", "~map_1~"),
+        (f"`{'a' * 130}@1`", "x", "."),
+        ('`{x} \' " \\N{ # a@1 """ \\`', "a{2}'#", "."),
+    ],
+)
+def test_the_table_changes_no_text_of_the_user_s(tmp_path, target, phase, pattern, base):
+    steps = f'filter matches(line, r"{pattern}"); set n = 1 / length(line)'
+    (tmp_path / "p.fold").write_text(f'read lines("a") -> map {phase} {{ {steps} }} -> print')
+
+    def texts(with_table):
+        body = program_of(tmp_path / "p.fold", target, base=base, for_checkpoints=with_table).body
+        exec(f"from __future__ import annotations\n{body}", names := {})
+        strings = (node for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Constant | ast.JoinedStr))
+        values = (eval(compile(ast.Expression(node), "", "eval"), names) for node in strings)
+        # Not whole strings, since SQL's aliases follow the labels.
+        return {word for value in values for word in str(value).split() if "~" in word or "@" in word}
+
+    assert texts(False) <= texts(True)
+
+
 @pytest.mark.parametrize("literal", ["'{a} \\' # @'", 'r"""\\{ " \\N{x}\n@"""', '"\\\\N{@}"'])
 def test_a_string_keeps_its_text_as_an_f_string(tmp_path, literal):
     (tmp_path / "p.fold").write_text('read lines("a") -> map { filter line != "" } -> print')
