@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from foldc.model.errors import JobError, os_failure
@@ -59,7 +58,7 @@ class Interpreter:
             if source.spec.format.is_table:
                 yield from _table_rows(self.paths.sources[spec.name])
             else:
-                yield from read_rows(spec, [Path(file.path) for file in self.paths.inputs[spec.name]], reject)
+                yield from read_rows(spec, self.paths.inputs[spec.name], reject)
         except JobError as error:
             raise CheckFailed(str(error)) from None
         except OSError as error:
