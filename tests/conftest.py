@@ -1,5 +1,6 @@
 """Fixtures that tests of several areas share."""
 
+import os
 from collections import Counter, defaultdict
 
 import pytest
@@ -9,6 +10,8 @@ from tests.needs import LACKING, need
 from tests.spark.session import spark_session
 
 lead_libpq_nowhere()
+# So that what a run writes to standard error does not depend on the machine's speed.
+os.environ["FOLDC_LOG_AFTER"] = "86400"
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
+import os
+import re
 import threading
 import time
 from collections.abc import Callable
 
+from foldc.model.errors import UsageError
 from foldc.runtime.driver.terminal import tell
 
-# A run that ends sooner logs nothing: its summary says it all.
-HOLD_SECONDS = 5.0
 # The longest silence is a fifth of the time so far, within these bounds.
 SILENCE_SECONDS = (10.0, 60.0)
+
+
+def _hold_seconds() -> float:
+    """A run that ends sooner logs nothing: its summary says it all."""
+    text = os.environ.get("FOLDC_LOG_AFTER") or "5"
+    if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?", text):
+        raise UsageError(f"FOLDC_LOG_AFTER must be a number of seconds below a million, not {text!r}")
+    return float(text)
 
 
 class RunLog:
@@ -24,7 +33,7 @@ class RunLog:
         self.is_released = False
         self._lock = threading.RLock()
         self._closed = threading.Event()
-        threading.Thread(target=self._break_silences, name="foldc log", daemon=True).start()
+        threading.Thread(target=self._break_silences, args=[_hold_seconds()], name="foldc log", daemon=True).start()
 
     def write(self, message: str) -> None:
         with self._lock:
@@ -45,8 +54,8 @@ class RunLog:
         with self._lock:
             self._closed.set()
 
-    def _break_silences(self) -> None:
-        if self._closed.wait(HOLD_SECONDS):
+    def _break_silences(self, hold_seconds: float) -> None:
+        if self._closed.wait(hold_seconds):
             return
         if self._written == self._started:
             self.write(self._status())
