@@ -183,7 +183,7 @@ class PythonFunction(NamedTuple):
     arrays: tuple[Literal["numpy", "arrow"], ...] = ()
     # What it needs installed, for the header of a program.
     requirements: tuple[str, ...] = ()
-    # If its body is inlined, the SHA-256 of the file that it was read from.
+    # If its body is inlined, the `source_digest` of the file that it was read from.
     inlined_from: str = ""
     # The lists that it takes as dicts. Each is a parameter's position, and then the fields on the way to the list.
     dicts: tuple[tuple[str, ...], ...] = ()
@@ -196,6 +196,13 @@ class PythonFunction(NamedTuple):
     def waits(self) -> bool:
         """Whether it is declared as one that waits on a service."""
         return self.is_async or self.concurrency > 1 or self.retries > 0
+
+
+def source_digest(source: bytes) -> str:
+    """The SHA-256 of Python source, the same whichever line ends a checkout gives it."""
+    import hashlib
+
+    return hashlib.sha256(source.replace(b"\r\n", b"\n")).hexdigest()
 
 
 class Pipeline(NamedTuple):

@@ -6,14 +6,13 @@ A function that has a translation is pure, whether or not its import says so. On
 none, such as a `while` loop or a `print`.
 """
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import count
 from typing import cast
 
-from foldc.model.specs import PythonFunction
+from foldc.model.specs import PythonFunction, source_digest
 from foldc.model.types import Type
 from foldc.passes.chains import append_before
 from foldc.passes.inlining.module import Module, can_reach
@@ -99,7 +98,7 @@ class _Inliner:
         if python_calls(found.value) and not self._draft.plan.can_skip_calls:
             self._obstacles[function] = Obstacle("unusual rows would call it, and this engine then sends it every row")
         else:
-            self.inlined[function] = function._replace(pure=True, inlined_from=hashlib.sha256(source).hexdigest())
+            self.inlined[function] = function._replace(pure=True, inlined_from=source_digest(source))
 
     def has_translation(self, function: PythonFunction) -> bool:
         return function in self.inlined

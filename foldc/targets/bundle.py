@@ -36,7 +36,7 @@ if not os.path.exists(_RUNTIME_FILE) and os.path.exists(_beside):
     _RUNTIME_FILE = _beside
 try:
     with open(_RUNTIME_FILE, "rb") as _file:
-        _text = _file.read()
+        _text = _file.read().replace(b"\\r\\n", b"\\n")
     if zlib.crc32(_text) != {checksum:#010x}:
         raise OSError(0, "it is another version's, or has been edited")
 except OSError as _error:

@@ -79,6 +79,18 @@ def test_a_job_says_what_is_wrong_with_its_runtime_and_compiling_mends_it(projec
         assert run(project / "jobs/p.py").returncode == 0
 
 
+def test_a_checkout_with_crlf_runs_and_is_up_to_date(project):
+    (project / "pipelines/f.py").write_text("def f(line: str) -> int:\n    return len(line)\n")
+    chain = 'read lines("a.txt") -> map { set n = f(line) } -> print'
+    (project / "pipelines/p.fold").write_text(f'import f from "f.py"\n{chain}\n')
+    foldc(*COMPILE, cwd=project)
+    for file, content in contents(project).items():
+        (project / file).write_bytes(content.replace(b"\n", b"\r\n"))
+    finished = run(project / "jobs/p.py")
+    assert finished.stdout == "line,n\nword,4\n" and "has changed" not in finished.stderr
+    assert foldc(*COMPILE, "--check", cwd=project).returncode == 0
+
+
 def test_another_version_leaves_this_one_s_jobs_working(project, tmp_path):
     foldc(*COMPILE, cwd=project)
     for name in ("foldc", "grammar"):
@@ -113,6 +125,8 @@ def test_check_tells_a_missing_a_fresh_and_a_stale_job_and_writes_nothing(projec
     (project / "pipelines/p.fold").write_text('read lines("b.txt") -> print\n')
     assert checked() == (1, "pipelines/p_job.py is out of date\n")
     assert foldc("compile", "pipelines/p.fold", "--check", "-o", "-", cwd=project).returncode == 2
+    (project / "pipelines/p.fold").write_text("nothing -> print\n")
+    assert checked() == (2, "")
 
 
 @pytest.mark.parametrize("target", TARGETS)

@@ -10,7 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from foldc.model.errors import JobError, os_failure
-from foldc.model.specs import Input
+from foldc.model.specs import Input, source_digest
 from foldc.runtime.driver.engine import Backend, Engine, Handover, RunContext, Workflow
 from foldc.runtime.driver.jobs import Job, Loop, jobs_for, last_uses, single_jobs
 from foldc.runtime.driver.loops import LoopRun
@@ -74,10 +74,8 @@ def _for_the_present_files(workflow: Workflow, options: RunOptions) -> Workflow:
 
 
 def _digest_of(path: str) -> str | None:
-    import hashlib
-
     with suppress(OSError), open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        return source_digest(file.read())
     return None
 
 

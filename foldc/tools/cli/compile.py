@@ -8,6 +8,7 @@ from pathlib import Path
 
 from foldc.api.compiling import write_generated
 from foldc.model.errors import UsageError
+from foldc.model.specs import source_digest
 from foldc.model.wording import counted
 from foldc.targets.bundle import SharedRuntime
 from foldc.tools.cli.options import add_pipeline_options, compilation_of
@@ -62,7 +63,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _check(files: Mapping[Path, str]) -> int:
-    stale = [path for path, text in files.items() if not path.is_file() or path.read_bytes() != text.encode()]
+    found = {path: source_digest(path.read_bytes()) for path in files if path.is_file()}
+    stale = [path for path, text in files.items() if found.get(path) != source_digest(text.encode())]
     for path in files:
         print(f"{path} is {'up to date' if path not in stale else 'out of date' if path.exists() else 'missing'}")
     if stale:
