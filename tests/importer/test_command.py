@@ -27,6 +27,9 @@ def test_it_writes_a_pipeline_and_overwrites_none(folder, capsys):
         "result.csv: the same 3 rows as in DuckDB\n"
     )
     assert sorted(path.name for path in folder.iterdir()) == ["data", "q.fold", "q.sql"]
+    assert main(["import", "q.sql", "--data", "data", "--check"]) == 0
+    assert "q.fold is up to date" in capsys.readouterr().err
+    save(folder, {"q.fold": "# Mine\n"})
     assert main(["import", "q.sql", "--data", "data"]) == 1
     assert "q.fold exists already" in capsys.readouterr().err
 
@@ -83,6 +86,20 @@ def test_check_shows_the_rows_that_differ(folder):
         "  + b  1",
     ]
     assert "another order" in differences(edited(folder, "SELECT k FROM t ORDER BY x DESC", " desc", ""))[0]
+
+
+def test_check_compares_a_text_with_a_number(folder):
+    assert differences(imported(folder, "SELECT '1' UNION SELECT 2", "postgres")) == []
+    assert differences(edited(folder, "SELECT upper(k) AS v FROM t", "upper(", "length("))
+
+
+def test_check_lets_duckdb_type_the_files(folder):
+    save(folder, {"prices.csv": "price\n12.50\n"})
+    sql = "SELECT CAST(price AS TEXT) AS shown FROM prices"
+    assert "note: DuckDB reads `price` as DOUBLE, and the pipeline as decimal(18, 2)" in differences(
+        imported(folder, sql)
+    )
+    assert differences(imported(folder, f"CREATE TABLE prices (price DOUBLE); {sql}")) == []
 
 
 def test_ties_and_last_digits_are_no_difference(folder):

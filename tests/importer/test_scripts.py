@@ -248,3 +248,41 @@ def test_a_table_of_a_lake_a_database_or_a_workbook(tmp_path):
         sheet.write_row(1, 0, [2, 5])
     sql = "SELECT a, b, c FROM lake JOIN stock USING (id) JOIN book USING (id)"
     assert outputs(tmp_path, sql) == {"result.csv": [(20, "x", 5)]}
+
+
+def test_columns_of_32_bits_and_of_fixed_length(folder):
+    save(folder, {"rates.csv": "code,rate\nUS,0.1\nDE,0.7\n"})
+    sql = "CREATE TABLE rates (code CHAR(2), rate FLOAT); SELECT code, rate * 3 AS v FROM rates WHERE rate = 0.1"
+    assert outputs(folder, sql, "hive") == {"result.csv": [("US", 0.30000001192092896)]}
+
+
+def test_a_filter_prunes_partitions_before_columns_are_converted(folder):
+    save(folder, {"rates/day=d1/a.csv": "rate\n0.5\n", "rates/day=d2/a.csv": "rate\n0.5\n"})
+    table = "CREATE TABLE rates (rate FLOAT) PARTITIONED BY (day STRING)"
+    imported(folder, f"{table}; SELECT rate FROM rates WHERE rate > 0 AND day = 'd1'", "spark")
+    save(folder, {"rates/day=d2/a.csv": "never read\n"})
+    run_pipeline(folder / "p.fold")
+    assert (folder / "out/result.csv").read_text() == "rate\n0.5\n"
+
+
+def test_parquet_says_which_floats_have_32_bits(folder):
+    duckdb.sql("SELECT 0.1::FLOAT AS x").write_parquet(str(folder / "reals.parquet"))
+    assert outputs(folder, "SELECT count(*) FROM reals WHERE x = 0.1") == {"result.csv": [(1,)]}
+
+
+@pytest.mark.parametrize(
+    ("dialect", "ignored", "refused"),
+    [
+        ("postgres", "SET search_path TO public; SET TIME ZONE 'UTC'", "SET TIME ZONE 'CET'"),
+        ("spark", "SET spark.sql.session.timeZone=UTC; OPTIMIZE sales", "SET TIME ZONE 'CET'"),
+        ("spark", "SET spark.sql.ansi.enabled=true", "SET spark.sql.ansi.enabled=false"),
+        (
+            "hive",
+            "ADD JAR /x.jar; ALTER TABLE sales ADD IF NOT EXISTS PARTITION (day='d1')",
+            "ALTER TABLE sales ADD PARTITION (day='d1') LOCATION '/elsewhere'",
+        ),
+    ],
+)
+def test_statements_that_change_no_rows(folder, dialect, ignored, refused):
+    assert outputs(folder, f"{ignored}; SELECT count(*) FROM sales", dialect) == {"result.csv": [(4,)]}
+    assert "q.sql:1:1" in refusal(folder, f"{refused}; SELECT count(*) FROM sales", dialect)

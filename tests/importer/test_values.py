@@ -6,6 +6,7 @@ from importlib.resources import files
 
 import pytest
 
+from foldc.model.errors import JobError
 from foldc.source import CompileError
 from foldc.syntax.format import format_source
 from foldc.tools.importer.values import DIALECTS
@@ -70,12 +71,16 @@ WRITTEN = [
     ("duckdb", "count(DISTINCT -a) FILTER (WHERE n > 1)", "count(distinct(-a)) where n > 1"),
     ("spark", "p / a", "divide(p, a, 13)"),
     ("hive", "a / n", "a / null_if(n, 0)"),
+    ("hive", "a * 100 + z", "int32(a * 100 + z)"),
 ]
 # The dialect, the expression and part of the reason.
 REFUSED = [
     ("duckdb", "levenshtein(s, 'a')", "nothing like it"),
     ("duckdb", "current_date", "whenever it runs"),
-    ("duckdb", "CAST(a AS FLOAT)", "32 bits"),
+    ("duckdb", "CAST(CAST(a AS FLOAT) AS TEXT)", "32 bits"),
+    ("postgres", "sum(CAST(a AS REAL))", "32 bits"),
+    ("postgres", "CAST(p / 3 AS TEXT)", "places of each"),
+    ("spark", "s RLIKE '(?m)a$'", "its own line ends"),
     ("duckdb", "CAST(a AS DECIMAL(39, 0))", "1 to 38 digits"),
     ("duckdb", "s LIKE s", "must be a constant"),
     ("duckdb", r"regexp_matches(s, '(a)\1')", "regex"),
@@ -89,7 +94,7 @@ REFUSED = [
     ("duckdb", "a BETWEEN SYMMETRIC 1 AND 2", "SYMMETRIC"),
     ("duckdb", "abs(d)", "abs(date)"),
     ("duckdb", "1e999", "range of a float"),
-    ("postgres", "CAST(s AS CHAR(3))", "no such type"),
+    ("postgres", "CAST(s AS CHAR(3)) = 'ab '", "spaces at the end"),
     ("postgres", r"s ~ '\ba'", "its own rules"),
     ("postgres", "to_char(d, 'Month')", "the format has Month"),
     ("spark", "CAST(x AS STRING)", "writes floats in another way"),
@@ -97,6 +102,17 @@ REFUSED = [
     ("spark", "date_format(d, 'YYYY')", "the format has Y"),
     ("spark", "regexp_replace(s, 'a*', '-')", "can match no text"),
     ("hive", "CAST(s AS BOOLEAN)", "releases of Hive differ"),
+]
+
+# The dialect, an expression whose value a pipeline cannot give, and part of the run's error.
+FAILING = [
+    ("hive", "a * 2147483647", "overflows an INT"),
+    ("hive", "CAST(n * 100 AS TINYINT)", "overflows a TINYINT"),
+    ("postgres", "CAST(s AS CHAR(5))", "use VARCHAR"),
+    ("postgres", "CAST(s || '0000000000000001' AS NUMERIC)", "12.90000000000000001"),
+    ("duckdb", "CAST(x * 1e-40 AS REAL)", "a REAL cannot hold"),
+    ("duckdb", "TRY_CAST(s || 'e400' AS DOUBLE)", "not a float"),
+    ("spark", r"concat(s, '\n') RLIKE '9$'", "meets the line end"),
 ]
 
 
@@ -119,7 +135,7 @@ def test_value(tmp_path, dialect, expression, expected):
 def test_text(tmp_path, dialect, expression, text):
     pipeline = import_value(tmp_path, dialect, expression).text
     assert f"v = {text}\n" in pipeline.replace(" }", "\n")
-    assert ("fn " in pipeline) == text.startswith("ratio")
+    assert ("fn " in pipeline) == text.startswith(("ratio", "int32"))
 
 
 @pytest.mark.parametrize(("dialect", "expression", "reason"), REFUSED)
@@ -131,7 +147,15 @@ def test_refusal(tmp_path, dialect, expression, reason):
     assert diagnostic.span.line == 2
 
 
-@pytest.mark.parametrize("text", ['"', "it's", "\\", "\\d'\"", "a\\'", "\n} # \t", "\x1b\x85\u2028\ufeff", "{out}😀"])
+@pytest.mark.parametrize(("dialect", "expression", "reason"), FAILING)
+def test_the_run_fails_rather_than_differ(tmp_path, dialect, expression, reason):
+    with pytest.raises(JobError, match=reason):
+        value_of(tmp_path, dialect, expression)
+
+
+@pytest.mark.parametrize(
+    "text", ['"', "it's", "\\", "\\d'\"", "a\\'", "\n} # \t", "\x1b\x85\u2028\ufeff", "{out}😀", "\r\n\r"]
+)
 def test_a_string_stays_text(tmp_path, text):
     quoted = "'" + text.replace("'", "''") + "'"
     assert value_of(tmp_path, "duckdb", f"s || {quoted}") == "12.9" + text

@@ -88,14 +88,15 @@ def _check(imported: Imported) -> int:
 def run(arguments: argparse.Namespace) -> int:
     last, to_stdout = arguments.files[-1], arguments.output == "-"
     output = Path(arguments.output or ("dbt.fold" if is_project(last) else last.parent / f"{last.stem}.fold"))
-    if not to_stdout:
-        refuse_existing(output)
     imported = _imported(arguments, output)
     summary = _summary(imported)
     if to_stdout:
         sys.stdout.buffer.write(imported.text.encode())
         tell(summary)
+    elif output.is_file() and output.read_bytes() == imported.text.encode():
+        tell(f"{output} is up to date: {summary}")
     else:
+        refuse_existing(output)
         write_new(output, imported.text)
         tell(f"wrote {output}: {summary}; run it with: foldc run {shlex.quote(str(output))}")
     for note in imported.script.notes:

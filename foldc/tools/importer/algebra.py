@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Literal
 
 from foldc.plan.expressions import Column
-from foldc.tools.importer.conditions import connected, is_constant, key_pair
+from foldc.tools.importer.conditions import can_fail, connected, is_constant, key_pair, reads_only
 from foldc.tools.importer.relations import (
     Assert,
     Assignment,
@@ -19,6 +19,7 @@ from foldc.tools.importer.relations import (
     Miss,
     Named,
     Project,
+    Read,
     Reduce,
     Relation,
     SetOperation,
@@ -90,8 +91,26 @@ def copied(relation: Relation, copies: Sequence[tuple[Column, Column]]) -> Relat
 
 def filtered(relation: Relation, conditions: Iterable[Term]) -> Relation:
     for condition in conditions:
-        relation = Filter((relation,), relation.columns, condition)
+        early = None if can_fail(condition) else _filtered_at_read(relation, condition)
+        relation = early or Filter((relation,), relation.columns, condition)
     return relation
+
+
+def _filtered_at_read(relation: Relation, condition: Term) -> Relation | None:
+    """With the filter before a table's columns are converted, if they are. Only there can it prune partitions."""
+    match relation:
+        case Compute(inputs=(rows,)) if _is_read(rows) and reads_only(condition, rows.columns):
+            return replace(relation, inputs=(Filter((rows,), rows.columns, condition),))
+        case Project():
+            condition = with_columns(condition, dict(zip(relation.columns, relation.sources, strict=True)))
+        case _ if not isinstance(relation, Filter):
+            return None
+    below = _filtered_at_read(relation.inputs[0], condition)
+    return below and replace(relation, inputs=(below,))
+
+
+def _is_read(relation: Relation) -> bool:
+    return isinstance(relation, Read) or (isinstance(relation, Filter) and _is_read(relation.inputs[0]))
 
 
 def asserted(relation: Relation, condition: Term) -> Relation:

@@ -62,7 +62,7 @@ def import_sql(
     Raises CompileError with the refusal of each statement that does not depend on a refused one.
     """
     script = Script(warehouse, DIALECTS[dialect], variables or {})
-    texts = {str(file): read_sql(file) for file in files}
+    texts = {str(file): read_sql(file, script.dialect.sqlglot) for file in files}
     errors: list[CompileError] = []
     spoilt: set[str] = set()
     for file in map(str, files):

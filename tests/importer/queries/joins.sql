@@ -53,3 +53,4 @@ SELECT * FROM range(DATE '2026-01-30', DATE '2026-02-02', INTERVAL 1 DAY);
 SELECT p.id, q.id, n FROM t p, t q, u WHERE p.a = n AND q.b = n AND p.k = 'a' AND q.k = 'a';
 SELECT coalesce(u.k, t.k), coalesce(t.a, n), u.k FROM t FULL JOIN u ON t.k = u.k AND price = n;
 SELECT coalesce(t.k, u.k), count(*) FROM t FULL JOIN u ON t.k = u.k GROUP BY t.k, u.k;
+SELECT u.n FROM u LEFT JOIN (SELECT 1 AS one FROM u WHERE n > 3) v ON true;

@@ -36,6 +36,7 @@ POSTGRES = [
     ("SELECT (SELECT max(y) FROM (SELECT 7 AS b, b + 1 AS y) v) FROM t WHERE id = 1", [(3,)]),
     ("SELECT (SELECT max(y) FROM u t, (SELECT k AS y) v) FROM t WHERE id = 1", [("a",)]),
     ("SELECT count(*) FROM t p, t q RIGHT JOIN u ON q.a = n", [(108,)]),
+    ("SELECT coalesce(b, a, (SELECT n FROM u)) FROM t WHERE id IN (2, 3) ORDER BY 1", [(0,), (2,)]),
     ("SELECT '1' UNION SELECT 1", [(1,)]),
     ("SELECT generate_series(1, a) FROM t WHERE id = 3 ORDER BY 1", [(1,), (2,)]),
     ("SELECT column2 FROM (VALUES (1, 'a')) v", [("a",)]),

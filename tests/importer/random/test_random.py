@@ -3,11 +3,13 @@
 import pytest
 
 from tests.databases.server import POSTGRES, postgres_server
+from tests.importer.random.corners import CORNERS
 from tests.importer.random.engines import DuckDb, Postgres, Spark
 from tests.importer.random.trials import Trials
 from tests.needs import need
 
 MOST_NOT_IMPORTED = 0.03
+CORNERS_IN_A_QUERY = 9
 
 
 def assert_sound(engine, folder, count):
@@ -16,6 +18,11 @@ def assert_sound(engine, folder, count):
     lost = trials.notes["refused"] + trials.notes["failed"]
     assert len(lost) <= count * MOST_NOT_IMPORTED, "\n".join(lost)
     assert trials.counts["agreed"] > count / 2, trials.counts
+    corners = CORNERS[engine.dialect]
+    for start in range(0, len(corners), CORNERS_IN_A_QUERY):
+        items = [f"{each} AS v{index}" for index, each in enumerate(corners[start : start + CORNERS_IN_A_QUERY])]
+        outcome, note = trials.trial(f"SELECT {', '.join(items)}", is_ordered=False, compiles=True)
+        assert outcome == "agreed", note
 
 
 def test_duckdb(tmp_path):

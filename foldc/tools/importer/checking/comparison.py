@@ -16,7 +16,7 @@ from sqlglot.errors import SqlglotError
 
 from foldc.api.execution import collect_rows
 from foldc.model.errors import JobError
-from foldc.model.types import FLOAT, MAX_PRECISION, Type
+from foldc.model.types import FLOAT, MAX_PRECISION, TEXT, Type
 from foldc.model.wording import counted
 from foldc.plan.nodes import Sink
 from foldc.reference.interpreter import Record
@@ -60,11 +60,12 @@ def _compared(replay: Replay, output: Output, sink: Sink, actual: Sequence[Recor
     if not difference:
         return Finding(True, [f"{output.write.path}: the same {counted(len(actual), 'row')} as in DuckDB"])
     lines = list(difference_lines(output.write.path, difference, len(actual) - len(difference.extra)))
-    return Finding(False, lines)
+    hint = ["hint: a CREATE TABLE with columns gives both sides the same types"] * bool(replay.notes)
+    return Finding(False, [*lines, *dict.fromkeys(replay.notes), *hint])
 
 
 def _difference(replay: Replay, sql: str, sink: Sink, actual: Sequence[Record]) -> Difference | None:
-    """A column is compared as floats if either side has floats."""
+    """A column is compared as floats if either side has floats, and as text if the sides have no type in common."""
     result = replay.db.sql(sql + "\n")
     if len(result.types) != len(sink.columns):
         raise JobError(f"DuckDB gives {counted(len(result.types), 'column')}, and the pipeline {len(sink.columns)}")
@@ -79,6 +80,9 @@ def _difference(replay: Replay, sql: str, sink: Sink, actual: Sequence[Record]) 
     casts = (f"#{n}::TIMESTAMP" if "TIME ZONE" in str(type) else f"#{n}" for n, type in enumerate(result.types, 1))
     expected = result.select(", ".join(casts)).fetchall()
     expected, actual = ([tuple(map(_as, row, types)) for row in rows] for rows in (expected, actual))
+    for index, values in enumerate(zip(*expected, *actual, strict=True)):
+        types[index] = TEXT if len({type(value) for value in values if value is not None}) > 1 else types[index]
+    expected, actual = ([tuple(map(_as, row, types)) for row in rows] for rows in (expected, actual))
     spec = sink.spec._replace(columns=tuple(zip(dict(sink.spec.columns), types, strict=True)))
     return compare_rows(replace(sink, spec=spec), expected, actual)
 
@@ -86,6 +90,8 @@ def _difference(replay: Replay, sql: str, sink: Sink, actual: Sequence[Record]) 
 def _as(value: Any, type: Type) -> Any:
     """The same value, as a column of this type holds it, if one can."""
     match type.kind, value:
+        case "text", _ if value is not None:
+            return str(value)
         case "float", int() | Decimal():
             return float(value)
         case "decimal", float():  # Another dialect's exact division, which DuckDB does in floats.

@@ -75,7 +75,7 @@ class Subqueries:
         return self._deferred.as_column(call("if", guard, value, null_of(value.type)) if guard else value)
 
     def _query(self, query: exp.Expr, node: exp.Expr) -> TranslatedQuery:
-        """If it can fail, then the outer columns are null to it in the rows for which a CASE skips it."""
+        """If it can fail, then the outer columns are null to it in the rows that skip it."""
         result = self._context.translate(query)
         if not (can_fail_by_row(result.relation) and (guard := self._guard(node))):
             return result

@@ -24,8 +24,8 @@ _CLOSING = re.compile(r";[ \t]*(--[^\n]*)?")
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
 
 
-def read_sql(path: Path) -> str:
-    """From UTF-8 or UTF-16, with any kind of line end."""
+def read_sql(path: Path, dialect: Dialect) -> str:
+    """From UTF-8 or UTF-16, with any kind of line end. Those inside quotes stay as they are."""
     try:
         data = path.read_bytes()
     except OSError as error:
@@ -38,7 +38,9 @@ def read_sql(path: Path) -> str:
         before = error.object[: error.start].decode(encoding, "replace")
         whole = Statement(str(path), data.decode(encoding, "replace"))
         raise whole.error(len(before), 1, "this is neither UTF-8 nor UTF-16", "save the file as UTF-8") from None
-    return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
+    tokens = Statement(str(path), text).tokens(dialect) if "\r" in text else []
+    quoted = {index for token in tokens if "\r" in token.text for index in range(token.start, token.end)}
+    return re.sub("\r\n?", lambda end: end[0] if end.start() in quoted else "\n", text)
 
 
 @dataclass(frozen=True)

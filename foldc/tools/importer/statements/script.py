@@ -25,6 +25,7 @@ from foldc.tools.importer.values import Dialect
 _WAYS_ROUND: dict[type, str] = {
     exp.Update: "make a new table with CREATE TABLE AS, and CASE for the values that change",
     exp.Delete: "make a new table of the rows that stay, with CREATE TABLE AS",
+    exp.TruncateTable: "write DROP TABLE, and then its CREATE TABLE",
     exp.Merge: "make a new table with CREATE TABLE AS and a FULL JOIN",
     exp.Pivot: "group the rows, with an aggregate and a FILTER for each column",
     exp.Alter: "make a new table with CREATE TABLE AS",

@@ -16,8 +16,8 @@ from foldc.tools.importer.relations import Read, Relation, Values
 from foldc.tools.importer.tables.declarations import Declaration, option_text
 from foldc.tools.importer.tables.history import TEMPORARY, Event, Loaded, TableName
 from foldc.tools.importer.tables.sources import TableSource, Warehouse
-from foldc.tools.importer.terms import SortTerm, new_column, null_of
-from foldc.tools.importer.values import Dialect
+from foldc.tools.importer.terms import SortTerm, new_column, null_of, reference
+from foldc.tools.importer.values import Dialect, as_declared
 from foldc.tools.init.pipeline import data_name
 
 _DEFAULT_SCHEMAS = {"duckdb": "main", "postgres": "public", "spark": "default", "hive": "default"}
@@ -165,12 +165,15 @@ class Catalog:
         hint = suggest(name.name, [*self.warehouse.table_names(), *made], "tables") or "name its folder with --data"
         raise Refusal(node, f"there is no data for the table `{name}`", f"{hint}; --table {name}=PATH names any file")
 
-    def _read(self, node: exp.Expr, name: TableName, table: CatalogEntry, path: str, title: str) -> Read:
+    def _read(self, node: exp.Expr, name: TableName, table: CatalogEntry, path: str, title: str) -> Relation:
         source = self.warehouse.source(node, name.name, path, table.declaration)
         read = Read((), tuple(new_column(*column) for column in source.spec.declared), title)
         self.sources[read], table.has_files = source, True
-        self.history.append(Loaded(name, source))
-        return read
+        self.history.append(Loaded(name, source, table.declaration))
+        if not table.declaration.columns:
+            return read
+        values = [as_declared(reference(column), node, self.dialect) for column in read.columns]
+        return algebra.selected(read, values, [column.name for column in read.columns])
 
 
 def no_rows(declaration: Declaration) -> Relation:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from foldc.tools.importer.tables.declarations import DeclaredColumn
+from foldc.tools.importer.tables.declarations import Declaration, DeclaredColumn
 from foldc.tools.importer.tables.sources import TableSource
 
 # The schema of temporary tables and views. No SQL can name it.
@@ -35,6 +35,7 @@ class Used(NamedTuple):
 class Loaded(NamedTuple):
     table: TableName
     source: TableSource
+    declaration: Declaration
 
 
 class Declared(NamedTuple):

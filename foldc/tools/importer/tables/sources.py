@@ -25,6 +25,7 @@ from foldc.tools.importer.tables.declared_reads import (
     hive_text,
     with_declared_columns,
 )
+from foldc.tools.importer.values import INT_BITS, REAL, annotated
 from foldc.tools.init.data import Data, find_data, path_from
 from foldc.tools.init.guesses import Starter
 from foldc.tools.init.pipeline import data_name, describe_files, read_text
@@ -34,6 +35,8 @@ _NOT_DATA = (".sql", ".hql", ".fold", ".md", ".yml", ".yaml", ".py")
 # For the order of joins, where the rows have not been counted.
 _GUESSED_ROW_BYTES = 100
 _GUESSED_ROWS = 1_000_000
+# By their names in Arrow.
+_NARROW_TYPES = {"float": REAL} | {f"int{bits}": type for type, bits in INT_BITS.items()}
 
 
 class TableSource(NamedTuple):
@@ -132,6 +135,8 @@ class Warehouse:
                 return TableSource(data, hive_text(node, data.files, declaration, self.encoding), rows)
             if _has_null_rows(data, spec.format, len(spec.file_columns)):
                 spec = spec._replace(format=spec.format.replace(blank_rows="null"))
+        if isinstance(data, Data) and isinstance(spec.format, Parquet):
+            spec = _with_widths(spec, data)
         spec = spec._replace(format=spec.format.replace(**declared_options(node, declaration, spec)))
         if declaration.columns:
             spec, notes = with_declared_columns(node, spec, declaration), []
@@ -143,6 +148,15 @@ def _has_null_rows(data: Data, format: Csv, width: int) -> bool:
     separators = [format.separator] if format.separator else SEPARATORS
     empty = {separator * (width - 1) for separator in separators}
     return any(line.rstrip("\r\n") in empty for file in data.files for line in format.lines(file))
+
+
+def _with_widths(spec: Input, data: Data) -> Input:
+    """With the SQL types of the numbers that Parquet stores in fewer than 64 bits."""
+    with open_parquet(data.files[0]) as parquet:
+        stored = {field.name: str(field.type) for field in parquet.schema_arrow}
+    narrow = {name: annotated(_NARROW_TYPES[type]) for name, type in stored.items() if type in _NARROW_TYPES}
+    columns = ((name, narrow[name] if narrow.get(name) == type else type) for name, type in spec.declared)
+    return spec._replace(columns=tuple(columns))
 
 
 def _guessed_rows(data: Data | FoundTable, format: Format | None = None) -> int:

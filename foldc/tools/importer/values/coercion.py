@@ -1,6 +1,7 @@
 """SQL's implicit conversions, which bring values that meet to one type."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from sqlglot import exp
 
@@ -12,8 +13,17 @@ from foldc.tools.importer.terms import Term, conversion, null_of
 from foldc.tools.importer.values.casts import cast, midnight_of, written_number
 from foldc.tools.importer.values.dialects import Dialect
 from foldc.tools.importer.values.forms import KIND_GROUPS, Forms, is_of_kind
+from foldc.tools.importer.values.reals import as_real, meet_as_reals, with_precision
 from foldc.tools.importer.values.site import SqlSite
-from foldc.tools.importer.values.sql_types import definite, is_decimal_literal, sql_type, typed, widest
+from foldc.tools.importer.values.sql_types import (
+    REAL,
+    char_length,
+    definite,
+    is_decimal_literal,
+    sql_type,
+    typed,
+    widest,
+)
 
 _PLAIN_TYPES: dict[str, Type] = {type.kind: type for type in (TEXT, INT, FLOAT, BOOL, DATE, TIMESTAMP)}
 # The conversions of an argument that every dialect makes. A function of dates also takes the date of a timestamp.
@@ -26,7 +36,7 @@ def _text_beside(site: SqlSite, text: Term, type: Type) -> Term:
         return cast(site, text, type)
     if site.dialect.converts_text:
         return cast(site, text, INT if type == INT and not site.dialect.is_lenient else FLOAT)
-    if type != INT and site.dialect.name == "postgres" and (number := written_number(text)):
+    if type.kind == "decimal" and site.dialect.name == "postgres" and (number := written_number(text)):
         return number
     return cast(site, text, type)
 
@@ -35,12 +45,14 @@ def _breadth(type: Type) -> tuple[bool, bool, int]:
     return type in (FLOAT, TIMESTAMP), type.kind == "decimal", type.scale
 
 
-def _mixable(site: SqlSite, terms: Sequence[Term]) -> list[Term]:
+def _mixable(site: SqlSite, terms: Sequence[Term], *, in_choice: bool = False) -> list[Term]:
     """The terms, in types that the language mixes as SQL does."""
     if TEXT in (term.type for term in terms):
         others = [definite(term).type for term in terms if term.type not in (TEXT, NULL)]
         if type := max(others, key=_breadth, default=None):
             terms = [_text_beside(site, term, type) if term.type == TEXT else term for term in terms]
+    if meet_as_reals(site, terms, in_choice=in_choice):
+        return [as_real(site, term) if sql_type(term).kind in KIND_GROUPS["exact"] else term for term in terms]
     kinds = {sql_type(term).kind for term in terms}
     if "float" in kinds:
         return [conversion(term, FLOAT) if term.type.kind == "decimal" else term for term in terms]
@@ -49,18 +61,22 @@ def _mixable(site: SqlSite, terms: Sequence[Term]) -> list[Term]:
     return list(terms)
 
 
-def operands(site: SqlSite, terms: Sequence[Term]) -> list[Term]:
+def operands(site: SqlSite, terms: Sequence[Term], *, in_choice: bool = False) -> list[Term]:
     """The terms for an operation that gives a value. Beside an int, `0.5` would be a float."""
-    terms = _mixable(site, terms)
+    terms = _mixable(site, terms, in_choice=in_choice)
+    has_float = any(sql_type(term).kind == "float" for term in terms)
     has_int = any(term.type == INT and not is_written_out(term.checked) for term in terms)
-    return list(map(definite, terms)) if has_int and FLOAT not in map(sql_type, terms) else terms
+    return list(map(definite, terms)) if has_int and not has_float else terms
 
 
-def compared(site: SqlSite, terms: Sequence[Term]) -> list[Term]:
+def compared(site: SqlSite, terms: Sequence[Term], *, in_choice: bool = False) -> list[Term]:
     """The terms for a comparison. Dates stay dates if they can, and a constant one is written as text."""
     if {term.type for term in terms} == {DATE, TIMESTAMP}:
         terms = [midnight_of(term) or term for term in terms]
-    terms = _mixable(site, terms)
+    texts = [term.leaf.value for term in terms if isinstance(term.leaf, Literal) and term.type == TEXT]
+    if any(char_length(term.type) for term in terms) and any(text.endswith(" ") for text in texts):
+        raise site.refusal("beside a CHAR, the spaces at the end of a text do not count", "leave them out")
+    terms = _mixable(site, terms, in_choice=in_choice)
     if isinstance(terms[0].checked, Literal):
         return terms
     return [_as_text(term) for term in terms]
@@ -77,10 +93,12 @@ def _text_if_any(site: SqlSite, terms: Sequence[Term]) -> Sequence[Term]:
 
 def alike(site: SqlSite, terms: Sequence[Term]) -> tuple[list[Term], Type]:
     """The terms of which one is chosen, as by CASE, and their SQL type."""
-    terms = operands(site, _text_if_any(site, terms) if site.dialect.name == "hive" else terms)
+    terms = operands(site, _text_if_any(site, terms) if site.dialect.name == "hive" else terms, in_choice=True)
     types = [sql_type(term) for term in terms if term.type != NULL]
+    if any(type.kind == "float" for type in types):
+        return terms, REAL if set(types) == {REAL} else FLOAT
     if not types or any(type.kind not in KIND_GROUPS["exact"] for type in types):
-        return terms, FLOAT if FLOAT in types else next(iter(types), NULL)
+        return terms, next(iter(types), NULL)
     type = widest(types)
     if type.precision > MAX_PRECISION and site.dialect.name != "postgres":
         # The places give way to the whole digits.
@@ -137,11 +155,11 @@ def apply_form(site: SqlSite, forms: Forms, name: str, arguments: Sequence[Term]
     if not candidates:
         raise site.refusal(f"the function {name} of {site.dialect.title} has no translation")
     if exact := next((form for form in candidates if form.takes(arguments)), None):
-        return exact.apply(site, arguments)
+        return with_precision(site, name, arguments, exact.apply(site, arguments))
     for form in candidates:
         if (kinds := form.kinds(len(arguments))) is not None:
-            given = [_as_kind(site, term, kind) for term, kind in zip(arguments, kinds, strict=True)]
-            if all(given):
-                return form.apply(site, [term for term in given if term])
+            given = list(filter(None, map(partial(_as_kind, site), arguments, kinds)))
+            if len(given) == len(arguments):
+                return with_precision(site, name, given, form.apply(site, given))
     types = ", ".join(str(definite(term).type) for term in arguments)
     raise site.refusal(f"{name}({types}) has no translation")

@@ -20,7 +20,7 @@ def as_condition(site: SqlSite, term: Term) -> Term:
 def comparison(site: SqlSite, operator: str, *terms: Term) -> Term:
     if any(term.type.kind in ("list", "record") for term in terms) and site.dialect.name == "postgres":
         raise site.refusal("a pipeline compares the nulls inside them in another way", "compare their parts")
-    return call(operator, *compared(site, terms))
+    return call(operator, *compared(site, terms, in_choice=operator == "in" and len(terms) > 2))
 
 
 def _comparing(operator: str) -> Meaning:

@@ -11,6 +11,7 @@ from foldc.tools.importer.values.forms import FormTable, Meaning
 from foldc.tools.importer.values.site import SqlSite
 from foldc.tools.importer.values.sql_types import (
     BIGINT,
+    INT_BITS,
     NUMERIC_SCALE,
     as_decimal,
     definite,
@@ -46,18 +47,27 @@ def _arithmetic(operator: str, template: str = "") -> Meaning:
             # Only arithmetic on bare literals stays exact.
             x, y = _beside(x, y), _beside(y, x)
         result = site.fill(template, a=x, b=_divisor(site, y)) if template else call(operator, x, y)
-        if FLOAT in types:
+        if any(type.kind == "float" for type in types):
             return result
         if all(type.kind == "int" for type in types):
-            return typed(result, widest(types))
+            return typed(result if template else _checked_for_overflow(site, result, widest(types)), widest(types))
         type = _decimal_result(site, operator, a, b)
         return typed(conversion(result, type) if definite(result).type.scale > type.scale else result, type)
 
     return meaning
 
 
+def _checked_for_overflow(site: SqlSite, result: Term, type: Type) -> Term:
+    """Hive wraps a narrow int around. If a whole sum or product fits, then wrapping its parts changes nothing."""
+    if not (site.dialect.is_lenient and type in INT_BITS):
+        return result
+    check = f"int{INT_BITS[type]}"
+    unchecked = (each.arguments[0] if each.function == check else each for each in result.arguments)
+    return site.fill(f"{check}(x)", x=call(result.function, *unchecked))
+
+
 def _beside(term: Term, other: Term) -> Term:
-    return term if sql_type(other) == FLOAT or other.type.kind == "decimal" else definite(term)
+    return term if sql_type(other).kind == "float" or other.type.kind == "decimal" else definite(term)
 
 
 def _divisor(site: SqlSite, term: Term, *, or_null: bool = False) -> Term:
@@ -74,7 +84,7 @@ def _is_never_zero(term: Term) -> bool:
 
 
 def _float_quotient(site: SqlSite, a: Term, b: Term) -> Term:
-    if FLOAT in (sql_type(a), sql_type(b)):
+    if "float" in (sql_type(a).kind, sql_type(b).kind):
         a, b = operands(site, [a, b])
     elif "decimal" in (a.type.kind, b.type.kind):
         a, b = definite(a), definite(b)

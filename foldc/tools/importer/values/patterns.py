@@ -18,6 +18,9 @@ _PLAIN_TESTS = {
     (True, True): "contains",
 }
 _SPECIAL = r"[\\.^$*+?()\[\]{}|&-]"
+# An escape, a class, or one other character of a regex.
+_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|.", re.DOTALL)
+_JAVA_DOT = r"[^\n\r\x85\p{Zl}\p{Zp}]"
 
 
 def escaped(text: str) -> str:
@@ -61,7 +64,23 @@ def _regex(site: SqlSite, pattern: Term, flags: str = "", *, finds_text: bool = 
         if "\\" in bare or (finds_text and re.search(r"\||[*+?}]\?", bare)):
             raise site.refusal(r"PostgreSQL has its own rules for \b, | and lazy repeats")
         regex = f"(?s:{regex})" if "." in bare else regex
+    elif "hiveql" in site.dialect.families:
+        regex = _java_regex(site, regex)
     return f"(?i:{regex})" if "i" in flags else regex
+
+
+def _java_regex(site: SqlSite, regex: str) -> str:
+    """Java has more line ends than the line feed, and `.` matches none of them."""
+    flags = "".join(re.findall(r"^\(\?[is]+\)", regex))
+    if re.search(r"\(\?[a-z-]*[ms]", regex.removeprefix(flags)):
+        raise site.refusal("Java has its own line ends for the flags m and s", "only a leading (?s) is understood")
+    return regex if "s" in flags else _TOKEN.sub(lambda token: _JAVA_DOT if token[0] == "." else token[0], regex)
+
+
+def _searched(site: SqlSite, s: Term, regex: str) -> Term:
+    """The text to look for a regex in."""
+    is_java = "hiveql" in site.dialect.families
+    return site.fill("unterminated(s)", s=s) if is_java and "$" in _TOKEN.findall(regex) else s
 
 
 def _flags(site: SqlSite, flags: Term | None) -> str:
@@ -70,7 +89,8 @@ def _flags(site: SqlSite, flags: Term | None) -> str:
 
 def _matching(form: str = "{}", always: str = "") -> Meaning:
     def meaning(site: SqlSite, s: Term, pattern: Term, flags: Term | None = None) -> Term:
-        return call("matches", s, constant(form.format(_regex(site, pattern, always + _flags(site, flags)))))
+        regex = _regex(site, pattern, always + _flags(site, flags))
+        return call("matches", _searched(site, s, regex), constant(form.format(regex)))
 
     return meaning
 
@@ -86,7 +106,7 @@ def _extracted(template: str, default_group: int) -> Meaning:
     def meaning(site: SqlSite, s: Term, pattern: Term, group: Term | None = None) -> Term:
         regex = _regex(site, pattern, finds_text=True)
         checked = _never_empty(site, regex) if template.startswith("extract_all") else regex
-        return site.fill(template, s=s, regex=checked, group=group or default_group)
+        return site.fill(template, s=_searched(site, s, regex), regex=checked, group=group or default_group)
 
     return meaning
 
@@ -103,7 +123,7 @@ def _replaced(site: SqlSite, s: Term, pattern: Term, replacement: Term, flags: T
         # Only the first match, by taking all that comes before it as a group.
         shifted = re.sub(r"\\(.)", lambda found: f"\\{int(found[1]) + 2}" if found[1].isdigit() else found[0], new)
         return call("replace_regex", s, constant(f"^((?s:.*?))({regex})"), constant("\\1" + shifted))
-    return call("replace_regex", s, _never_empty(site, regex), constant(new))
+    return call("replace_regex", _searched(site, s, regex), _never_empty(site, regex), constant(new))
 
 
 def _split(site: SqlSite, s: Term, pattern: Term) -> Term:
@@ -111,7 +131,8 @@ def _split(site: SqlSite, s: Term, pattern: Term) -> Term:
     plain = re.sub(r"\\(\W)", r"\1", regex)
     if plain and regex in (escaped(plain), escaped(plain).replace(r"\-", "-").replace(r"\&", "&")):
         return call("split", s, constant(plain))
-    return call("split_regex", s, _never_empty(site, f"(?:{regex})" if regex.startswith("^") else regex))
+    separator = _never_empty(site, f"(?:{regex})" if regex.startswith("^") else regex)
+    return call("split_regex", _searched(site, s, regex), separator)
 
 
 _FIRST, _ALL = "extract_or_empty(s, regex, group)", "extract_all(s, regex, group)"

@@ -2,6 +2,7 @@
 
 The language has one int, and its sums have 38 digits. But the places of a quotient in Spark depend on whether its
 divisor is an INT or a BIGINT, and on the digits that Spark gives a sum. So a number's type also carries its SQL type.
+So does that of a REAL or a CHAR.
 """
 
 from collections.abc import Sequence
@@ -36,6 +37,8 @@ from foldc.tools.importer.values.site import SqlSite
 # The precision of a SQL int is that of the decimal which Spark makes of it.
 TINYINT, SMALLINT, INTEGER, BIGINT = (Type("int", digits) for digits in (3, 5, 10, 20))
 INT_BITS = {TINYINT: 8, SMALLINT: 16, INTEGER: 32}
+# That of a REAL is in bits, and that of a CHAR is its length.
+REAL = Type("float", 24)
 # PostgreSQL's NUMERIC has as many places as each value needs. This many are kept.
 NUMERIC_SCALE = 16
 
@@ -44,43 +47,52 @@ _SCALARS = {
     **dict.fromkeys(("SMALLINT", "SMALLSERIAL"), SMALLINT),
     **dict.fromkeys(("INT", "SERIAL"), INTEGER),
     **dict.fromkeys(("BIGINT", "BIGSERIAL", "INT128"), BIGINT),
-    **dict.fromkeys(("FLOAT", "DOUBLE"), FLOAT),
+    "FLOAT": REAL,
+    "DOUBLE": FLOAT,
     **dict.fromkeys(("TEXT", "VARCHAR", "NVARCHAR"), TEXT),
     **dict.fromkeys(("TIMESTAMP", "TIMESTAMPNTZ", "TIMESTAMPTZ", "TIMESTAMPLTZ", "DATETIME"), TIMESTAMP),
     "BOOLEAN": BOOL,
     "DATE": DATE,
 }
 _PLAIN_DECIMALS = {"standard": decimal_type(MAX_PRECISION, NUMERIC_SCALE), "hiveql": decimal_type(10, 0)}
-_HINTS = {
-    **dict.fromkeys(("CHAR", "BPCHAR", "NCHAR"), "text is never padded in a pipeline: use VARCHAR"),
-    "MAP": "use an ARRAY of STRUCTs, or JSON in a VARCHAR",
-}
+_HINTS = {"MAP": "use an ARRAY of STRUCTs, or JSON in a VARCHAR"}
 
 
-class _NumberType(Type):
-    """Equal to the plain type."""
+class AnnotatedType(Type):
+    """A type of the language, with the SQL type that it stands for.
+
+    It equals the plain type, so that columns, lists and the checker's rules carry it without knowing of it.
+    """
 
     in_sql: Type
 
+    def __new__(cls, type: Type, in_sql: Type) -> "AnnotatedType":
+        self = tuple.__new__(cls, type)
+        self.in_sql = in_sql
+        return self
 
-def _carrying(type: Type, in_sql: Type) -> Type:
-    if type.kind not in ("int", "decimal"):
-        return type
-    result = _NumberType(*type)
-    result.in_sql = in_sql
-    return result
+
+def annotated(in_sql: Type) -> Type:
+    """The type of a column that is a SQL int, a REAL or a CHAR."""
+    return AnnotatedType(Type(in_sql.kind), in_sql)
 
 
 def typed(term: Term, in_sql: Type) -> Term:
     """The same term, known to have this type in SQL."""
-    return replace(term, type=_carrying(term.type, in_sql))
+    is_annotated = term.type.kind in ("int", "decimal") or term.type.kind == in_sql.kind in ("float", "text")
+    return replace(term, type=AnnotatedType(term.type, in_sql)) if is_annotated else term
 
 
 def declared(type: Type) -> Type:
     """The SQL type of a column. An int is a BIGINT unless the SQL has said otherwise."""
-    if isinstance(type, _NumberType):
+    if isinstance(type, AnnotatedType):
         return type.in_sql
     return BIGINT if type == INT else type
+
+
+def char_length(type: Type) -> int:
+    """The `n` of a CHAR(n), and otherwise 0."""
+    return declared(type).precision if type == TEXT else 0
 
 
 def is_decimal_literal(term: Term) -> bool:
@@ -91,7 +103,7 @@ def is_decimal_literal(term: Term) -> bool:
 def sql_type(term: Term) -> Type:
     if is_decimal_literal(term):
         return written_digits(term)
-    if isinstance(term.checked, Literal) and term.type == INT and not isinstance(term.type, _NumberType):
+    if isinstance(term.checked, Literal) and term.type == INT and not isinstance(term.type, AnnotatedType):
         return INTEGER if abs(term.checked.value or 0) < 2**31 else BIGINT
     return declared(term.type)
 
@@ -157,9 +169,13 @@ def column_type(node: exp.DataType, dialect: Dialect) -> Type:
         if not max(scale, 1) <= precision <= MAX_PRECISION:
             raise site.refusal(f"a decimal has 1 to {MAX_PRECISION} digits", "use fewer, or DOUBLE")
         return decimal_type(precision, scale)
+    if name in ("CHAR", "NCHAR"):
+        return annotated(Type("text", (*type_sizes(node, dialect), 1)[0]))
     if name not in _SCALARS:
         raise site.refusal("a pipeline has no such type", _HINTS.get(name, "use VARCHAR, BIGINT, DECIMAL or DOUBLE"))
     type = _SCALARS[name]
     if type == TIMESTAMP and type_sizes(node, dialect) not in ([], [6]):
         raise site.refusal("a timestamp has microseconds", "leave out its precision")
-    return _carrying(INT, type) if type.kind == "int" else type
+    if type.kind == "float" and (bits := type_sizes(node, dialect)):
+        type = REAL if bits[0] <= REAL.precision else FLOAT
+    return annotated(type) if type.precision else type

@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Sequence
 
+from foldc.model.types import NULL
 from foldc.plan.expressions import Column
 from foldc.tools.importer.relations import Join, Lookup
-from foldc.tools.importer.terms import Term, columns_in
+from foldc.tools.importer.terms import Term, columns_in, new_column
 from foldc.tools.importer.writing.chain import Chain
 from foldc.tools.importer.writing.names import OUT_PARAM, free_name, plain_word
 from foldc.tools.importer.writing.usage import Live, Usage
@@ -54,6 +55,8 @@ def separate_sides(join: Join | Lookup, condition: Term | None, left: Chain, rig
         left.keep([name for name in left.row if name.casefold() not in dead])
         clashes = _clashes(join, condition, left, right)
     taken, targets = [*left.row, *right.row, OUT_PARAM], {}
+    # Rows need one column, so a dead one may be left, under a name that no column has.
+    right.names |= {new_column(name, NULL): name for name in right.row if name not in right.names.values()}
     holders = {name: column for column, name in right.names.items()}
     holders |= {right.names[column]: column for column in right_live}
     for name, column in holders.items():
