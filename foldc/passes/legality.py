@@ -181,9 +181,10 @@ def why_not_decomposable(aggregate: Aggregate, *, by_values: bool = False) -> Ob
     if aggregate.function not in ("sum", "mean") or aggregate.argument is None:
         return Obstacle(f"`{aggregate.function}` needs all the values of a group at once")
     value = describe_expression(aggregate.argument)
+    narrower = f"decimal({value}, {MAX_SUMMED_PRECISION}, {aggregate.argument.type.scale})"
     return Obstacle(
         f"`{value}` is a {aggregate.argument.type}, so a partial sum could overflow where the total does not",
-        f"if its values allow, narrow it: `decimal({value}, {MAX_SUMMED_PRECISION}, {aggregate.argument.type.scale})`",
+        f"if the values fit, use `{narrower}`, which can be summed in parts",
     )
 
 

@@ -73,6 +73,11 @@ def test_a_filter_that_can_fail_gets_a_hint_that_fits(condition, hint):
     assert [note.advice for note in declined if note.rule == "push-filters"] == [hint]
 
 
+def test_the_hint_for_a_wide_sum_says_what_it_is_for():
+    hint = "hint: line 11: if the values fit, use `decimal(spent, 26, 2)`, which can be summed in parts"
+    assert hint in flowed(" ".join(summary(foldc.load(HOIST).explain())))
+
+
 def test_the_summary_names_the_jobs_that_are_gone():
     text = 'read csv("a.csv") { a: int } -> window w by a { set n = count() } -> map m { select a } -> print'
     assert "none 1 not needed, or done by another" in map(flowed, summary(explained(text)))
