@@ -7,6 +7,7 @@ from foldc.check.expressions import Expressions, reference
 from foldc.check.matching import Match, add_values, match_keys, on_miss
 from foldc.check.rows import Rows, all_valid
 from foldc.check.scope import Scope
+from foldc.model.pushdown import MIRRORED
 from foldc.model.types import BOOL
 from foldc.plan.expressions import Call, Column, Expression, Literal, Ref, can_fail, columns_in, impure_call, substitute
 from foldc.plan.nodes import ConditionalJoin, Join
@@ -112,8 +113,7 @@ def _condition(
 def _as_of_condition(scope: Scope, rows: Rows, match: Match, added: Added, written: tree.AsOf) -> Expression:
     state, dataset, left, right = scope.state, match.dataset.text, written.mine.text, written.theirs.text
     if not (rows.get(left) and match.rows.get(right)) and rows.get(right) and match.rows.get(left):
-        mirrored = written.operator.translate(str.maketrans("<>", "><"))
-        hint = f"the column of these rows goes first: `asof {right} {mirrored} {left}`"
+        hint = f"the column of these rows goes first: `asof {right} {MIRRORED[written.operator]} {left}`"
         state.error(written.span, f"these columns are in the wrong order: `{left}` is in `{dataset}`", hint)
         return _NO_CONDITION
     mine, theirs = scope.column(rows, written.mine), scope.column(match.rows, written.theirs, match.dataset)

@@ -15,6 +15,8 @@ Path = tuple[str, ...]
 SCAN_PRECISION = 18
 # The longest program of a regex. scanner.h has the same limit.
 MOST_INSTRUCTIONS = 256
+# Each comparison, and the one that says the same with its operands swapped.
+MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
 class ParamValue(NamedTuple):

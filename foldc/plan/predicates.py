@@ -4,7 +4,7 @@ from decimal import Decimal
 from typing import Literal as OneOf
 from typing import NamedTuple
 
-from foldc.model.pushdown import SCAN_PRECISION, ParamValue, Path, ScanPredicate
+from foldc.model.pushdown import MIRRORED, SCAN_PRECISION, ParamValue, Path, ScanPredicate
 from foldc.model.text_values import format_value
 from foldc.model.types import FLOAT, INT_MAX, INT_MIN, Type
 from foldc.plan.expressions import And, Call, Expression, Literal, Or, Param, Ref
@@ -12,7 +12,6 @@ from foldc.plan.nodes import Source
 
 Ordering = OneOf["<", "<=", ">", ">="]
 
-_FLIPPED: dict[str, Ordering] = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _OPPOSITE: dict[str, Ordering] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
 
@@ -65,8 +64,8 @@ def _any_of(choices: list[list[ScanPredicate] | None]) -> list[ScanPredicate] | 
 
 def _for_call(source: Source, call: Call, negated: bool) -> list[ScanPredicate] | None:
     name, (compared, *fixed) = call.function.name, call.arguments
-    if isinstance(compared, Literal | Param) and name in (*_FLIPPED, "==", "!="):
-        name, compared, fixed = _FLIPPED.get(name, name), fixed[0], [compared]
+    if isinstance(compared, Literal | Param) and name in MIRRORED:
+        name, compared, fixed = MIRRORED[name], fixed[0], [compared]
     value = _compared_field(source, compared)
     if value is None or not (is_scalar_for_scans(value.type) or value.type == FLOAT):
         return None

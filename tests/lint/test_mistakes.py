@@ -286,6 +286,8 @@ def test_wrong_extension(codes, case, is_fault):
     csv("{usual}/a.csv") | csv("in/a.csv")
     csv("in", rejects = "in/bad.csv") | csv("b.csv")
     delta("lake") | csv("lake/b.csv")
+    csv("in/a.csv") | csv("in/../in/a.csv")
+    csv("{given}") | csv("{given}/b.csv")
     """,
     """
     csv("in/*.csv") | jsonl("in/b.jsonl")

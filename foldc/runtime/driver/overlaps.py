@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from foldc.model.errors import JobError, MisplacedReport
+from foldc.model.specs import Output
 from foldc.model.wording import shown_path
 from foldc.runtime.io.storage.names import URI_ROOT, PathName, is_within, would_read
 
@@ -21,6 +22,14 @@ class Written(NamedTuple):
     path: str
     # A file that it will hold or be.
     file: str
+
+    @classmethod
+    def output(cls, path: str, folder_of: Output | None) -> Written:
+        """`folder_of` is the output's spec if the path is a folder of parts."""
+        if folder_of is None:
+            return cls("output", path, path)
+        bins = (f"{column}=" for column in folder_of.bins)
+        return cls("output", path, os.path.join(path, *bins, f"part-0{folder_of.format.extension}"))
 
 
 def one_spelling(path: str) -> str:

@@ -173,8 +173,7 @@ class Paths:
 
     def _written(self) -> Iterator[Written]:
         for path, output, _ in self.outputs.values():
-            part = [*(f"{column}=" for column in output.bins), f"part-0{output.format.extension}"] if output else []
-            yield Written("output", path, os.path.join(path, *part))
+            yield Written.output(path, output)
         for _, path in table_paths(self.tables):
             yield Written("output", path, path)
         for path, *_ in self.rejects.values():

@@ -20,13 +20,13 @@ _COUNTS = ("max-jobs", "max-shuffles")
 _SETTINGS = (*_LISTS, *_COUNTS, "target")
 
 
-def is_named(rule: Rule, selector: str) -> bool:
+def _is_named(rule: Rule, selector: str) -> bool:
     return selector in (rule.name, "ALL") or (bool(selector) and rule.code.startswith(selector.upper()))
 
 
 def _refuse_unknown(selectors: Iterable[str], where: str) -> None:
     for selector in selectors:
-        if not any(is_named(rule, selector) for rule in RULES):
+        if not any(_is_named(rule, selector) for rule in RULES):
             hint = did_you_mean(selector, [rule.name for rule in RULES])
             codes = "the codes are " + ", ".join(rule.code for rule in RULES)
             raise UsageError(f"{where}: no rule `{selector}`; {hint or codes}")
@@ -59,8 +59,8 @@ class Config(NamedTuple):
     def rules(self) -> list[Rule]:
         # A limit that is set is meant, whatever is selected.
         selected = ["ALL"] if self.select is None else [*self.select, "B"]
-        chosen = [rule for rule in RULES if any(is_named(rule, selector) for selector in selected)]
-        return [rule for rule in chosen if not any(is_named(rule, selector) for selector in self.ignore)]
+        chosen = [rule for rule in RULES if any(_is_named(rule, selector) for selector in selected)]
+        return [rule for rule in chosen if not any(_is_named(rule, selector) for selector in self.ignore)]
 
     def excludes(self, file: Path) -> bool:
         if not self.exclude:

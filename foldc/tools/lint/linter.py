@@ -1,7 +1,7 @@
 """Running the rules over files."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,11 +10,10 @@ from foldc.check.host import Host
 from foldc.source import CompileError, Diagnostic, Span
 from foldc.syntax.sources import find_sources, read_source
 from foldc.tools.lint.config import Config, ConfigFinder
-from foldc.tools.lint.noqa import Noqa, noqas_in
 from foldc.tools.lint.rule import Rule, Subject
-from foldc.tools.lint.rules import RULES, budgets
+from foldc.tools.lint.rules import RULES
 from foldc.tools.lint.rules.errors import compile_error
-from foldc.tools.lint.rules.unused import unused_noqa
+from foldc.tools.lint.rules.noqa import noqas_in
 
 
 class Finding(NamedTuple):
@@ -59,33 +58,20 @@ def _lint_file(path: Path, config: Config, texts: dict[str, str]) -> Iterator[Fi
         yield from (Finding(compile_error, diagnostic) for diagnostic in error.diagnostics)
         return
     texts.update(checked.texts)
-    yield from findings_in(Subject(checked, config.max_jobs, config.max_shuffles, config.target), config)
+    yield from findings_in(subject_of(checked, config), config)
+
+
+def subject_of(checked: Checked, config: Config) -> Subject:
+    return Subject(checked, config.max_jobs, config.max_shuffles, config.target, RULES)
 
 
 def findings_in(subject: Subject, config: Config) -> Iterator[Finding]:
-    noqas = {file: noqas_in(text, file) for file, text in subject.checked.texts.items()}
-    chosen = config.rules()
-    judged = noqas[str(subject.plan.file)].values() if unused_noqa in chosen and not subject.offers_stages else ()
-    accepted: dict[Span, list[Rule]] = {noqa.span: [] for noqa in judged}
-    for rule in RULES:
-        for diagnostic in rule.check(subject) if rule in chosen or any(each.accepts(rule) for each in judged) else ():
+    noqas = {file: noqas_in(subject, file) for file in subject.checked.texts}
+    for rule in config.rules():
+        for diagnostic in subject.found_by(rule):
             noqa = noqas[diagnostic.span.file].get(diagnostic.span.line)
-            if noqa and noqa.accepts(rule):
-                accepted.setdefault(noqa.span, []).append(rule)
-            elif rule in chosen:
+            if not (noqa and noqa.accepts(rule)):
                 yield Finding(rule, diagnostic)
-    for noqa in judged:
-        yield from (Finding(unused_noqa, each) for each in _unused_parts(subject, noqa, accepted[noqa.span]))
-
-
-def _unused_parts(subject: Subject, noqa: Noqa, accepted: list[Rule]) -> Iterable[Diagnostic]:
-    if noqa.selectors and noqa.accepts(unused_noqa):
-        return ()
-    # Another command line may set the limit that it is there for.
-    limits = {budgets.too_many_jobs: subject.max_jobs, budgets.too_many_shuffles: subject.max_shuffles}
-    unjudged = [rule for rule, limit in limits.items() if limit is None and noqa.selectors]
-    line = subject.checked.scope.state.lines_of(noqa.span.file)[noqa.span.line - 1]
-    return noqa.unused_parts([*accepted, *unjudged], line)
 
 
 def lint_paths(paths: Sequence[Path], given: Config) -> Report:

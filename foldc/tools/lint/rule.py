@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Hashable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from inspect import cleandoc
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -69,6 +69,15 @@ class Subject:
     max_shuffles: int | None = None
     # The one whose plan is counted. None stands for the default.
     target: str | None = None
+    # All that a `noqa` may name, whether they are chosen or not.
+    rules: Sequence[Rule] = ()
+    _found: dict[str, list[Diagnostic]] = field(default_factory=dict, init=False)
+
+    def found_by(self, rule: Rule) -> list[Diagnostic]:
+        """Runs each rule only once."""
+        if rule.code not in self._found:
+            self._found[rule.code] = list(rule.check(self))
+        return self._found[rule.code]
 
     @property
     def plan(self) -> Plan:

@@ -10,7 +10,7 @@ from foldc.model.errors import UsageError
 from foldc.planner.physical import Job
 from foldc.source import CompileError, Diagnostic, Span
 from foldc.tools.lint.config import Config, ConfigFinder
-from foldc.tools.lint.linter import Finding, check_with_placeholders, findings_in
+from foldc.tools.lint.linter import Finding, check_with_placeholders, findings_in, subject_of
 from foldc.tools.lint.rule import Subject
 from foldc.tools.lint.rules.errors import compile_error
 from foldc.tools.lsp.symbols import OpenFiles, SymbolIndex
@@ -47,7 +47,7 @@ class Analysis:
     @cached_property
     def _subject(self) -> Subject:
         assert self.checked
-        return Subject(self.checked, self._config.max_jobs, self._config.max_shuffles, self._config.target)
+        return subject_of(self.checked, self._config)
 
     def lint(self) -> list[Finding]:
         found = () if self._config.excludes(self.path) else findings_in(self._subject, self._config)

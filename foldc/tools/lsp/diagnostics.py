@@ -13,7 +13,6 @@ from pygls.lsp.server import LanguageServer
 from foldc.source import Diagnostic, Edit, Span
 from foldc.syntax import tree
 from foldc.tools.lint.linter import Finding
-from foldc.tools.lint.rules import unused
 from foldc.tools.lint.rules.errors import compile_error
 from foldc.tools.lsp.analysis import Analysis
 from foldc.tools.lsp.declarations import imported_path
@@ -127,7 +126,7 @@ class Publisher:
             severity=types.DiagnosticSeverity.Error if rule is compile_error else types.DiagnosticSeverity.Warning,
             code=rule.code,
             source="foldc",
-            tags=[types.DiagnosticTag.Unnecessary] if rule.check.__module__ == unused.__name__ else None,
+            tags=[types.DiagnosticTag.Unnecessary] if rule.code.startswith("U") else None,
             related_information=related,
         )
 

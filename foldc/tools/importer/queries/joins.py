@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
+from foldc.model.pushdown import MIRRORED
 from foldc.tools.importer import algebra
 from foldc.tools.importer.conditions import can_fail, key_pair, reads_only
 from foldc.tools.importer.queries.decorrelation import join_subquery
@@ -23,7 +24,6 @@ from foldc.tools.importer.values import common, comparable
 
 _METHODS = ("", "NATURAL", "ASOF")
 _KINDS = ("", "INNER", "OUTER", "CROSS", "SEMI", "ANTI")
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
 @dataclass
@@ -209,9 +209,9 @@ def _merged_keys(join: Relation) -> dict[Term, Term]:
 def _as_of(left: Relation, right: Relation, conditions: Sequence[Term], miss: Miss, node: exp.Expr) -> Relation:
     keys = [each for each in conditions if key_pair(each, left.columns, right.columns)]
     match [each for each in conditions if each not in keys]:
-        case [Term(operator, (mine, theirs))] if operator in _MIRRORED and miss in ("drop", "null"):
+        case [Term(operator, (mine, theirs))] if operator in ("<", "<=", ">", ">=") and miss in ("drop", "null"):
             if reads_only(mine, right.columns):
-                operator, mine, theirs = _MIRRORED[operator], theirs, mine
+                operator, mine, theirs = MIRRORED[operator], theirs, mine
             if reads_only(mine, left.columns) and reads_only(theirs, right.columns):
                 left, (time,) = algebra.as_columns(left, [mine])
                 right, (their_time,) = algebra.as_columns(right, [theirs])

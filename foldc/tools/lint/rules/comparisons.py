@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from foldc.check.state import WrittenCall
 from foldc.model.errors import JobError
+from foldc.model.pushdown import MIRRORED
 from foldc.plan.calls import evaluate
 from foldc.plan.describe import describe_expression
 from foldc.plan.expressions import Call, Expression, Literal, columns_in
@@ -15,7 +16,6 @@ from foldc.plan.operations import apply
 from foldc.source import Diagnostic, Edit
 from foldc.syntax import tree
 from foldc.tools.lint.rule import Subject, is_spelled_out, rule
-from foldc.tools.lint.rules.conditions import MIRRORED
 from foldc.tools.lint.values import Definitions, Producer, bounds_of, function_of
 
 _EQUALITIES = ("==", "!=", "in", "is distinct")

@@ -2,11 +2,14 @@
 
 import operator
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import suppress
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from itertools import pairwise
+from math import isfinite
 from typing import Any, NamedTuple
 
+from foldc.model.pushdown import MIRRORED
 from foldc.plan.dataflow import steps_of
 from foldc.plan.expressions import And, Call, Expression, Literal, Or, columns_in, impure_call
 from foldc.plan.nodes import ConditionalJoin, Join
@@ -18,7 +21,6 @@ from foldc.tools.lint.rule import Subject, in_every_use, rule, seen_from
 _COMPARISONS = {
     "==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
 }  # fmt: skip
-MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _ARITHMETIC: dict[str, Callable[..., Decimal]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -27,7 +29,7 @@ _ARITHMETIC: dict[str, Callable[..., Decimal]] = {
 }
 _NEVER_TRUE = "is never true, so it drops every row"
 _MOST_CASES = 200
-# How many of the filters before it a filter is compared with, for each value that it tests.
+# How many of the filters before it a filter is compared with, for each variable that it tests.
 _MOST_EARLIER = 8
 
 
@@ -35,27 +37,10 @@ class _Other(NamedTuple):
     """A text that equals none of those written."""
 
 
-def _literal(written: tree.Expression) -> Any:
-    """The value of a literal that is not null, or of arithmetic on literals; otherwise None."""
-    match written:
-        case tree.Number():
-            return Decimal(written.text)
-        case tree.String() | tree.Constant():
-            return written.value
-        case tree.Operation(_, name, operands) if name in _ARITHMETIC:
-            values = [_literal(operand) for operand in operands]
-            try:
-                return _ARITHMETIC[name](*values) if all(isinstance(value, Decimal) for value in values) else None
-            except ArithmeticError:
-                return None
-    return None
-
-
 class _Test(NamedTuple):
-    """A name compared with a literal, tested with `is null`, or asked whether it `differs` from itself."""
+    """A variable compared with a literal, tested with `is null`, or asked whether it `differs` from itself."""
 
-    # Or, in a filter of the plan, any expression of a row.
-    name: Hashable
+    variable: Hashable
     operator: str
     value: Any = None
 
@@ -67,76 +52,83 @@ class _Logic(NamedTuple):
 
 # None stands for a condition that could be anything.
 _Condition = _Test | _Logic | bool | None
+# As written, which covers a stage that nothing uses, or from the plan, which tells one phase's columns from another's.
+_Term = tree.Expression | Expression
 
 
-def _comparison(name: str, left: tree.Expression, right: tree.Expression) -> _Condition:
-    first, second = _literal(left), _literal(right)
-    if first is not None and second is not None:
-        return bool(_COMPARISONS[name](first, second)) if type(first) is type(second) else None
-    if isinstance(left, tree.Name) and isinstance(right, tree.Name) and left.text == right.text:
-        differs = _Test(left.text, "differs")
-        return _Logic("not", [differs]) if name in ("==", "<=", ">=") else differs
-    if first is not None:
-        return _comparison(MIRRORED[name], right, left)
-    # A text may stand for a date, whose order is not that of the text.
-    is_known = isinstance(second, Decimal) or (second is not None and name in ("==", "!="))
-    return _Test(left.text, name, second) if isinstance(left, tree.Name) and is_known else None
-
-
-def _condition(written: tree.Expression) -> _Condition:
-    match written:
-        case tree.Constant():
-            return bool(written.value) if written.value is not None else _Logic("null", ())
-        case tree.Name():
-            return _Test(written.text, "==", True)
-        case tree.Operation(_, "and" | "or" | "not" as name, operands):
-            return _Logic(name, [_condition(operand) for operand in operands])
-        case tree.Operation(_, "is null", (tree.Name(_, name),)):
-            return _Test(name, "is null")
-        case tree.Operation(_, "between", (value, low, high)):
-            return _Logic("and", [_comparison(">=", value, low), _comparison("<=", value, high)])
+def _operation(term: _Term) -> tuple[str, Sequence[_Term]]:
+    """The operator and its operands, if it has one."""
+    match term:
         case tree.Operation(_, "in", (value, tree.Operation(_, "list", items))):
-            return _Logic("or", [_comparison("==", value, item) for item in items])
-        case tree.Operation(_, name, (left, right)) if name in _COMPARISONS:
-            return _comparison(name, left, right)
+            return "in", (value, *items)
+        case tree.Operation(_, name, operands) if name != "in":
+            return name, operands
+        case And(arguments) | Or(arguments):
+            return "and" if isinstance(term, And) else "or", arguments
+        case Call(function, arguments):
+            return function.name, arguments
+    return "", ()
+
+
+def _variable(term: _Term) -> Hashable | None:
+    """A written name, or any expression of the plan that reads a column."""
+    if isinstance(term, tree.Name):
+        return term.text
+    return term if isinstance(term, Expression) and columns_in(term) else None
+
+
+def _literal(term: _Term) -> Decimal | str | bool | None:
+    """The value of a literal that is not null, or of arithmetic on literals. A time is a number that sorts alike."""
+    match term:
+        case tree.Number():
+            return Decimal(term.text)
+        case tree.String(value=value) | tree.Constant(value=value) | Literal(str(value) | bool(value)):
+            return value
+        case Literal(datetime() as time):
+            return Decimal((time - datetime.min) // timedelta.resolution)
+        case Literal(date() as day):
+            return Decimal(day.toordinal())
+        case Literal(int(number) | float(number) | (Decimal() as number)) if isfinite(number):
+            return Decimal(number)
+        case tree.Operation(_, name, operands) if name in _ARITHMETIC:
+            values = [_literal(operand) for operand in operands]
+            with suppress(ArithmeticError):
+                return _ARITHMETIC[name](*values) if all(isinstance(each, Decimal) for each in values) else None
     return None
 
 
-def _as_number(value: Any) -> Decimal | None:
-    """A number that sorts as the value does."""
-    if isinstance(value, datetime):
-        return Decimal((value - datetime.min) // timedelta.resolution)
-    if isinstance(value, date):
-        return Decimal(value.toordinal())
-    return Decimal(value) if type(value) in (int, float, Decimal) and Decimal(value).is_finite() else None
-
-
-def _typed_comparison(name: str, left: Expression, right: Expression) -> _Condition:
-    if isinstance(left, Literal):
-        name, left, right = MIRRORED[name], right, left
-    if not isinstance(right, Literal) or not columns_in(left):
+def _comparison(name: str, left: _Term, right: _Term) -> _Condition:
+    first, second = _literal(left), _literal(right)
+    if first is not None and second is not None:
+        return bool(_COMPARISONS[name](first, second)) if type(first) is type(second) else None
+    if first is not None:
+        return _comparison(MIRRORED[name], right, left)
+    if not (variable := _variable(left)):
         return None
-    if (number := _as_number(right.value)) is not None:
-        return _Test(left, name, number)
-    return _Test(left, name, right.value) if isinstance(right.value, str | bool) and name in ("==", "!=") else None
+    if variable == _variable(right):
+        differs = _Test(variable, "differs")
+        return _Logic("not", [differs]) if name in ("==", "<=", ">=") else differs
+    # A written text may stand for a date, whose order is not that of the text.
+    is_known = isinstance(second, Decimal) or (second is not None and name in ("==", "!="))
+    return _Test(variable, name, second) if is_known else None
 
 
-def _typed_condition(condition: Expression) -> _Condition:
-    """As `_condition`, for the plan. A lone literal decides nothing, since it may be a stage's argument."""
-    match condition:
-        case And(operands) | Or(operands):
-            return _Logic("and" if isinstance(condition, And) else "or", list(map(_typed_condition, operands)))
-        case Call(function, (operand,)) if function.name == "not":
-            return _Logic("not", [_typed_condition(operand)])
-        case Call(function, (value,)) if function.name == "is null":
-            return _Test(value, "is null") if columns_in(value) else None
-        case Call(function, (value, low, high)) if function.name == "between":
-            return _Logic("and", [_typed_comparison(">=", value, low), _typed_comparison("<=", value, high)])
-        case Call(function, (value, *items)) if function.name == "in" and items:
-            return _Logic("or", [_typed_comparison("==", value, item) for item in items])
-        case Call(function, (left, right)) if function.name in _COMPARISONS:
-            return _typed_comparison(function.name, left, right)
-    return _Test(condition, "==", True) if columns_in(condition) else None
+def _condition(term: _Term) -> _Condition:
+    # A lone literal of the plan decides nothing, since it may be a stage's argument.
+    if isinstance(term, tree.Constant):
+        return bool(term.value) if term.value is not None else _Logic("null", ())
+    match _operation(term):
+        case "and" | "or" | "not" as name, operands:
+            return _Logic(name, list(map(_condition, operands)))
+        case "is null", (value,) if variable := _variable(value):
+            return _Test(variable, "is null")
+        case "between", (value, low, high):
+            return _Logic("and", [_comparison(">=", value, low), _comparison("<=", value, high)])
+        case "in", (value, *items) if items or isinstance(term, tree.Operation):
+            return _Logic("or", [_comparison("==", value, item) for item in items])
+        case name, (left, right) if name in _COMPARISONS:
+            return _comparison(name, left, right)
+    return _Test(variable, "==", True) if (variable := _variable(term)) else None
 
 
 def _tests(condition: _Condition) -> Iterator[_Test]:
@@ -147,12 +139,12 @@ def _tests(condition: _Condition) -> Iterator[_Test]:
             yield from _tests(part)
 
 
-def _outcomes(condition: _Condition, name: Hashable, value: Any) -> set[bool | None]:
-    """What the condition may come to when `name` has this value."""
+def _outcomes(condition: _Condition, variable: Hashable, value: Any) -> set[bool | None]:
+    """What the condition may come to when `variable` has this value."""
     if isinstance(condition, bool):
         return {condition}
     if isinstance(condition, _Logic):
-        parts = [_outcomes(part, name, value) for part in condition.parts]
+        parts = [_outcomes(part, variable, value) for part in condition.parts]
         if condition.operator in ("not", "null"):
             return {None if outcome is None else not outcome for outcome in (parts[0] if parts else [None])}
         decisive = condition.operator == "or"
@@ -161,7 +153,7 @@ def _outcomes(condition: _Condition, name: Hashable, value: Any) -> set[bool | N
             pairs = [(left, right) for left in outcomes for right in part]
             outcomes = {decisive if decisive in pair else None if None in pair else not decisive for pair in pairs}
         return outcomes
-    if condition is None or condition.name != name:
+    if condition is None or condition.variable != variable:
         return {True, False, None}
     if condition.operator == "is null":
         return {value is None}
@@ -181,52 +173,52 @@ def _telling_values(written: set[Any]) -> list[Any]:
     return [Decimal("-inf"), *numbers, *halfway, Decimal("inf")]
 
 
-def _possible_outcomes(condition: _Condition, name: Hashable) -> Iterator[bool | None]:
-    """What the condition may come to when `name` is not null, with repeats."""
+def _possible_outcomes(condition: _Condition, variable: Hashable) -> Iterator[bool | None]:
+    """What the condition may come to when `variable` is not null, with repeats."""
     tests = list(_tests(condition))
-    literals = {test.value for test in tests if test.name == name and test.value is not None}
+    literals = {test.value for test in tests if test.variable == variable and test.value is not None}
     if len(tests) > _MOST_CASES or len(set(map(type, literals))) > 1:
         return iter((True, False, None))
-    return (outcome for value in _telling_values(literals) for outcome in _outcomes(condition, name, value))
+    return (outcome for value in _telling_values(literals) for outcome in _outcomes(condition, variable, value))
 
 
-def _is_never_true(conditions: Sequence[_Condition], name: Hashable) -> bool:
+def _is_never_true(conditions: Sequence[_Condition], variable: Hashable) -> bool:
     together = _Logic("and", conditions)
-    return True not in _possible_outcomes(together, name) and True not in _outcomes(together, name, None)
+    return True not in _possible_outcomes(together, variable) and True not in _outcomes(together, variable, None)
 
 
 def _constant_outcome(condition: _Condition) -> str | None:
     tests = list(_tests(condition))
-    for name in [None, *dict.fromkeys(test.name for test in tests)] if len(tests) <= _MOST_CASES else ():
-        known = set(_possible_outcomes(condition, name))
-        with_null = known | _outcomes(condition, name, None)
+    for variable in [None, *dict.fromkeys(test.variable for test in tests)] if len(tests) <= _MOST_CASES else ():
+        known = set(_possible_outcomes(condition, variable))
+        with_null = known | _outcomes(condition, variable, None)
         if True not in with_null:
             return _NEVER_TRUE
         if with_null == {True}:
             return "is always true"
-        if known == {True} and all(test.operator != "is null" for test in tests if test.name == name):
-            return f"is always true, unless `{name}` is null"
+        if known == {True} and all(test.operator != "is null" for test in tests if test.variable == variable):
+            return f"is always true, unless `{variable}` is null"
     return None
 
 
-# For each value, the latest filters that a node's rows have passed and that test it.
+# For each variable, the latest filters that a node's rows have passed and that test it.
 _Passed = dict[Hashable, tuple[tuple[Span, _Condition], ...]]
 
 
 def _contradiction(step: Filter, passed: _Passed) -> str | None:
     """Why no row can pass the filter. Unless there is a reason, it joins `passed`."""
-    span, condition = step.origin.span, None if impure_call(step.condition) else _typed_condition(step.condition)
+    span, condition = step.origin.span, None if impure_call(step.condition) else _condition(step.condition)
     tests = list(_tests(condition))
-    names = dict.fromkeys(test.name for test in tests) if len(tests) <= _MOST_CASES else {}
-    for name in names:
+    variables = dict.fromkeys(test.variable for test in tests) if len(tests) <= _MOST_CASES else {}
+    for variable in variables:
         together = [condition]
-        if _is_never_true(together, name):
+        if _is_never_true(together, variable):
             return _NEVER_TRUE
-        for place, earlier in reversed(passed.get(name, ())):
+        for place, earlier in reversed(passed.get(variable, ())):
             together.append(earlier)
-            if _is_never_true(together, name):
+            if _is_never_true(together, variable):
                 return f"contradicts the one {seen_from(span, place)}, so together they drop every row"
-    passed.update((name, (*passed.get(name, ()), (span, condition))[-_MOST_EARLIER:]) for name in names)
+    passed.update((variable, (*passed.get(variable, ()), (span, condition))[-_MOST_EARLIER:]) for variable in variables)
     return None
 
 

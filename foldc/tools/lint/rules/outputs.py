@@ -1,16 +1,19 @@
 """The paths of inputs and outputs."""
 
+import os
 import posixpath
-import re
 from collections.abc import Iterator
 from itertools import pairwise, product
 from typing import NamedTuple
 
+from foldc.model.errors import JobError
 from foldc.model.formats import Format
 from foldc.model.path_templates import TEMPLATE_TOKEN
+from foldc.model.specs import Output
 from foldc.plan.nodes import Plan, Sink, Source
+from foldc.runtime.driver.overlaps import Overlaps, Written
 from foldc.runtime.io.formats.streams import COMPRESSION_SUFFIXES
-from foldc.runtime.io.storage.names import PathName, would_read
+from foldc.runtime.io.storage.names import URI_ROOT, PathName
 from foldc.runtime.io.tables.protocol import TableFormat
 from foldc.source import Diagnostic, Span
 from foldc.tools.lint.rule import Subject, rule, seen_from
@@ -24,8 +27,8 @@ _FORMATS_FOR = {
     **dict.fromkeys((".sqlite", ".sqlite3"), ("sqlite",)),
     ".xlsx": ("xlsx",),
 }
-# A path that does not start from the pipeline's folder, or that may not.
-_ANCHORED = re.compile(r"\{.*|~|.*:|")
+# A path that may start anywhere: with a param that has no default, or in the home folder.
+_UNROOTED = ("{", "~")
 
 
 def _filled(plan: Plan, template: str) -> str:
@@ -34,22 +37,24 @@ def _filled(plan: Plan, template: str) -> str:
     return TEMPLATE_TOKEN.sub(lambda token: defaults.get(token[1], token[0]), template)
 
 
-def _names_in(plan: Plan, template: str) -> list[str]:
-    path = posixpath.normpath(_filled(plan, template))
-    return [] if path == "." else path.split("/")
+def _resolved(plan: Plan, template: str) -> str:
+    """As far as is known without the params or the file system."""
+    path = _filled(plan, template)
+    if URI_ROOT.match(path):
+        return path.rstrip("/")
+    return posixpath.normpath(path) if path.startswith(_UNROOTED) else os.path.abspath(plan.file.parent / path)
 
 
-class _Written(NamedTuple):
+class _Destination(NamedTuple):
     span: Span
     template: str
     # None for a `rejects` file.
-    format: Format | None = None
-    bins: tuple[str, ...] = ()
+    spec: Output | None = None
 
 
-def _written(plan: Plan) -> list[_Written]:
-    outputs = [_Written(sink.origin.span, sink.spec.path, sink.spec.format, sink.spec.bins) for sink in plan.sinks]
-    rejects = [_Written(read.origin.span, read.spec.rejects or "") for read in plan.sources]
+def _destinations(plan: Plan) -> list[_Destination]:
+    outputs = [_Destination(sink.origin.span, sink.spec.path, sink.spec) for sink in plan.sinks]
+    rejects = [_Destination(read.origin.span, read.spec.rejects or "") for read in plan.sources]
     return [each for each in (*outputs, *rejects) if each.template]
 
 
@@ -69,14 +74,14 @@ def outputs_overlap(subject: Subject) -> Iterator[Diagnostic]:
     plan = subject.plan
 
     def identity(template: str, format: Format | None) -> list[str]:
-        names = _names_in(plan, template) or ["."]
+        names = _resolved(plan, template).split("/")
         if not isinstance(format, TableFormat):
             return names
         # Such as its sheet or its catalog, whose case does not count.
         table = names, [_filled(plan, text).casefold() for text in format.templates.values()]
-        return [*(names if format.is_path("/".join(names)) else [""]), f"{format.name} {table}"]
+        return [*(names if format.is_path(_filled(plan, template)) else []), f"{format.name} {table}"]
 
-    written = [(identity(each.template, each.format), each.span) for each in _written(plan)]
+    written = [(identity(template, spec and spec.format), span) for span, template, spec in _destinations(plan)]
     for (outer, other), (inner, span) in pairwise(sorted(written)):
         if inner[: len(outer)] == outer:
             relation = "the same path as" if inner == outer else "a path inside that of"
@@ -84,21 +89,24 @@ def outputs_overlap(subject: Subject) -> Iterator[Diagnostic]:
             yield Diagnostic(span, message, "give each a path of its own, or write them as one with `union`")
 
 
-def _overwrites(plan: Plan, output: _Written, read: Source) -> bool:
-    """As the run decides it, but from the paths alone."""
-    ends = ((output.template, output.format), (read.spec.path, read.spec.format))
-    if not all(path and (not format or format.is_path(_filled(plan, path))) for path, format in ends):
+def _overwrites(plan: Plan, output: _Destination, read: Source) -> bool:
+    """Whether the driver would refuse the two, going by their paths alone."""
+    spec, format = output.spec, output.spec and output.spec.format
+    ends = ((output.template, format), (read.spec.path, read.spec.format))
+    if not all(path and (not kind or kind.is_path(_filled(plan, path))) for path, kind in ends):
         return False
-    ours, theirs = (_names_in(plan, path) for path, _ in ends)
-    if ours[:1] != theirs[:1] and any(names and _ANCHORED.fullmatch(names[0]) for names in (ours, theirs)):
+    ours, theirs = (_resolved(plan, path) for path, _ in ends)
+    if read.spec.format.is_table and ours == theirs and type(format) is type(read.spec.format):
         return False
-    if read.spec.format.is_table and ours == theirs and type(output.format) is type(read.spec.format):
-        return False
-    part = []
-    if output.format and output.format.has_path and not posixpath.splitext(_filled(plan, output.template))[1]:
-        part = [*(f"{name}=" for name in output.bins), f"part-0{output.format.extension}"]
-    holds_input = theirs[: len(ours)] == ours and ".." not in theirs[len(ours) :]
-    return holds_input or would_read([PathName(name, name) for name in theirs], [*ours, *part])
+    is_folder = format and format.has_path and not posixpath.splitext(_filled(plan, output.template))[1]
+    overlaps = Overlaps([Written.output(ours, spec if is_folder else None)])
+    root = uri[0] if (uri := URI_ROOT.match(theirs)) else theirs.partition("/")[0]
+    try:
+        overlaps.refuse_holding("input", {theirs: theirs})
+        overlaps.refuse_finding(theirs, root, [PathName(name, name) for name in theirs[len(root) :].split("/")[1:]])
+    except JobError:
+        return True
+    return False
 
 
 @rule("W015")
@@ -112,9 +120,9 @@ def output_over_input(subject: Subject) -> Iterator[Diagnostic]:
     ```
     """
     plan = subject.checked.everything
-    for output, read in product(_written(subject.plan), plan.sources):
+    for output, read in product(_destinations(subject.plan), plan.sources):
         if _overwrites(plan, output, read):
-            noun, where = "output" if output.format else "`rejects` file", seen_from(output.span, read.origin.span)
+            noun, where = "output" if output.spec else "`rejects` file", seen_from(output.span, read.origin.span)
             yield Diagnostic(output.span, f"this {noun} overlaps the input {where}", "write it to another place")
 
 

@@ -1,6 +1,6 @@
 """Things that are defined and never used."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from foldc.plan.dataflow import is_needed, live_columns, steps_of
 from foldc.plan.expressions import columns_in
@@ -132,17 +132,3 @@ def unused_definition(subject: Subject) -> Iterator[Diagnostic]:
     for each in () if subject.is_library else subject.statements:
         if isinstance(each, tree.Alias | tree.Fn) and _is_unused(subject, each.name):
             yield Diagnostic(each.name.span, f"nothing uses `{each.name.text}`", "use it, or remove it")
-
-
-@rule("U007")
-def unused_noqa(subject: Subject) -> Iterable[Diagnostic]:
-    """A `# noqa` accepts no finding.
-
-    It would hide the next real one on its line. The rules that it names are tried even if they are ignored. Not
-    reported: a limit that is not set, and a library or a file with a `stage` param, whose findings depend on its use.
-
-    ```fold
-    read csv("orders.csv") { amount: int } -> map { filter amount > 100 } -> print  # noqa: W001
-    ```
-    """
-    return ()  # The linter reports it, once it has the findings of the other rules.

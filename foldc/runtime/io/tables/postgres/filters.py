@@ -12,13 +12,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from foldc.model.errors import JobError
+from foldc.model.pushdown import MIRRORED
 from foldc.model.text_values import format_value
 from foldc.model.types import TEXT, Type
 from foldc.runtime.io.pruning import Evaluator, Part
 from foldc.runtime.io.tables.databases.database import DatabaseColumn, literal, quoted
 
 _ORDERINGS = {"is_less": "<", "is_at_most": "<=", "is_greater": ">", "is_at_least": ">="}
-_MIRRORED = str.maketrans("<>", "><")
 # The server orders these as the language does. Texts follow a collation, and a float may have been converted.
 _ORDERED_KINDS = ("int", "decimal", "date", "timestamp")
 
@@ -43,7 +43,7 @@ class Conditions:
     def _comparison(self, function: str, arguments: tuple[Part, ...]) -> str:
         operator = _ORDERINGS.get(function, "=" if function == "is_equal" else "")
         if operator and arguments[1][0] == "column":
-            operator, arguments = operator.translate(_MIRRORED), arguments[::-1]
+            operator, arguments = MIRRORED.get(operator, operator), arguments[::-1]
         if not (operator or function in ("is_among", "is_between")) or arguments[0][0] != "column":
             return "TRUE"
         (column, type), others = self._columns[arguments[0][1]], arguments[1:]
