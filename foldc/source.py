@@ -30,19 +30,6 @@ class Edit(NamedTuple):
     text: str
 
 
-class Replacement(str):
-    """A hint to write `new` in place of the name or symbol `old`. The error that takes it turns that into its fix."""
-
-    old: str
-    new: str
-
-    @classmethod
-    def of(cls, old: str, new: str, hint: str = "") -> "Replacement":
-        made = cls(hint or f"write `{new}`")
-        made.old, made.new = old, new
-        return made
-
-
 @dataclass(frozen=True, slots=True)
 class Diagnostic:
     span: Span

@@ -15,6 +15,7 @@ from foldc.check.rows import ERROR_TYPE, Rows, unknown_rows
 from foldc.check.scope import FnDefinition, Scope, StageArgument, StageDefinition, StageParam, Symbol
 from foldc.check.settings import chosen_stage
 from foldc.check.types import resolve_type, special_kind
+from foldc.hints import did_you_mean
 from foldc.model.types import TEXT
 from foldc.model.wording import counted
 from foldc.plan.expressions import Literal, SortKey
@@ -22,7 +23,7 @@ from foldc.syntax import tree
 from foldc.syntax.context import ASSERTION_WORDS, PHASE_WORDS, SET_WORDS, STEP_WORDS
 from foldc.syntax.foreign import phase_hint
 from foldc.syntax.limits import MAX_STAGE_DEPTH
-from foldc.syntax.suggestions import did_you_mean, suggest
+from foldc.syntax.suggestions import suggest
 
 
 def check_phases(scope: Scope, rows: Rows, written: Sequence[tree.Phase]) -> Rows:

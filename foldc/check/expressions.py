@@ -15,6 +15,7 @@ from foldc.check.state import WrittenCall
 from foldc.check.type_rules import check_size
 from foldc.check.types import resolve_type, special_kind
 from foldc.functions.site import item_of
+from foldc.hints import Replacement, did_you_mean
 from foldc.model.specs import PythonFunction
 from foldc.model.types import BOOL, INT, MAX_PRECISION, NULL, TEXT, Type, decimal_type, list_type
 from foldc.plan import operations
@@ -32,11 +33,11 @@ from foldc.plan.expressions import (
 )
 from foldc.plan.operations import FUNCTION_NAMES, Mismatch
 from foldc.plan.steps import expressions_of
-from foldc.source import Replacement
 from foldc.syntax import tree
 from foldc.syntax.foreign import function_hint, value_hint
 from foldc.syntax.limits import MAX_NESTING
-from foldc.syntax.suggestions import did_you_mean, suggest
+from foldc.syntax.spellings import column_as_written
+from foldc.syntax.suggestions import suggest
 
 
 def reference(column: Column) -> Ref | None:
@@ -180,9 +181,8 @@ class Expressions:
             return hint
         if text in ("count", "row_number", "rank", "dense_rank") and self.group:
             return Replacement.of(text, f"{text}()")
-        return did_you_mean(text, [*self.scope.items.names, *columns, *self.scope.values]) or self.scope.other_kind(
-            text
-        )
+        names = [*self.scope.items.names, *columns, *self.scope.values]
+        return did_you_mean(text, names, column_as_written) or self.scope.other_kind(text)
 
     def _operation(self, written: tree.Operation) -> Expression | None:
         operands = written.operands

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
+from foldc.hints import did_you_mean
 from foldc.model.types import DATE, NULL, TIMESTAMP
 from foldc.plan.expressions import SortKey
 from foldc.plan.frames import TIME_UNITS, Frame, RowFrame, TimeFrame
 from foldc.plan.operations import Mismatch
 from foldc.plan.orders import as_written
 from foldc.syntax import tree
-from foldc.syntax.suggestions import did_you_mean
 
 # Evaluates a size, given the least that it may be. It gives None after an error.
 _Size = Callable[[tree.Expression, int], int | None]

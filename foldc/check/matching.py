@@ -6,10 +6,11 @@ from typing import NamedTuple, TypeVar
 from foldc.check.expressions import reference
 from foldc.check.rows import Rows, all_valid
 from foldc.check.scope import Scope
+from foldc.hints import Replacement
 from foldc.plan.expressions import Column, Expression
 from foldc.plan.operations import Mismatch, apply, unify
 from foldc.plan.steps import Origin
-from foldc.source import Replacement, Span
+from foldc.source import Span
 from foldc.syntax import tree
 from foldc.syntax.spellings import as_written
 from foldc.syntax.suggestions import quoted

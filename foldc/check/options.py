@@ -5,13 +5,14 @@ from typing import Any
 
 from foldc.check.scope import Scope
 from foldc.check.templates import check_path, check_template, parameter_named
+from foldc.hints import did_you_mean
 from foldc.model.formats import Conflict, Format, Templated, Validator, column_name, flag, one_of
 from foldc.model.types import INT_MAX, TEXT
 from foldc.runtime.io.tables.protocol import TableFormat
 from foldc.source import Span
 from foldc.syntax import tree
 from foldc.syntax.foreign import option_hint
-from foldc.syntax.suggestions import did_you_mean, quoted
+from foldc.syntax.suggestions import quoted
 
 
 def _reject_limit(value: Any) -> None:

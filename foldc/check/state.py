@@ -7,12 +7,13 @@ from typing import Any, NamedTuple, NoReturn, ParamSpec, TypeVar
 from foldc.check.builder import PlanBuilder
 from foldc.check.host import Host
 from foldc.check.rows import Rows
+from foldc.hints import Replacement
 from foldc.model.errors import UsageError
 from foldc.plan.expressions import Call
 from foldc.plan.nodes import Node
 from foldc.plan.operations import Mismatch
 from foldc.plan.steps import Origin
-from foldc.source import Diagnostic, Edit, Replacement, Span
+from foldc.source import Diagnostic, Edit, Span
 from foldc.syntax import tree
 from foldc.syntax.limits import MAX_COLUMN_USES, MAX_ERRORS, MAX_EXPANDED_PARTS, MAX_PHASES
 from foldc.syntax.spellings import spellings

@@ -8,8 +8,7 @@ from foldc.functions.catalog import AGGREGATORS, BUILTINS, OPERATORS
 from foldc.functions.conversions import same_value
 from foldc.functions.definition import Builtin, ParameterSlot
 from foldc.functions.site import holds
-from foldc.model.declarations import written_name
-from foldc.model.spelling import nearest_name
+from foldc.hints import did_you_mean
 from foldc.model.types import BOOL, DATE, FLOAT, INT, MAX_PRECISION, NULL, TEXT, TIMESTAMP, Type, list_type, record_type
 from foldc.plan.calls import build_call
 from foldc.plan.coercion import (
@@ -27,7 +26,6 @@ from foldc.plan.coercion import (
 )
 from foldc.plan.expressions import And, Call, Coalesce, Column, Expression, If, Literal, Or, Ref
 from foldc.plan.literals import Mismatch, exact_arithmetic, is_long_int, number_literal
-from foldc.source import Replacement
 
 __all__ = ["Mismatch", "convert", "number_literal", "settle", "unify"]
 
@@ -61,7 +59,7 @@ def apply(name: str, arguments: Sequence[Expression]) -> Expression:
             items, type = _alike("a list", arguments)
             return Call(BUILTINS["list"][0], items, list_type(type))
     if name not in BUILTINS:
-        raise Mismatch(f"there is no function named `{name}`", _suggestion(name, FUNCTION_NAMES))
+        raise Mismatch(f"there is no function named `{name}`", did_you_mean(name, FUNCTION_NAMES))
     if name == "/" and {argument.type.kind for argument in arguments} == {"float", "decimal"}:
         _alike("/", arguments)
     if name in _COMPARISONS and common_type(arguments).kind == "decimal":
@@ -74,7 +72,7 @@ def field(record: Expression, name: str) -> Expression:
     if record.type.kind != "record":
         raise Mismatch(f"only a record has fields, and this is {record.type}")
     if name not in names:
-        raise Mismatch(f"the record has no field `{name}`", _suggestion(name, names) or f"it has {', '.join(names)}")
+        raise Mismatch(f"the record has no field `{name}`", did_you_mean(name, names) or f"it has {', '.join(names)}")
     return apply("field", [record, Literal(name, TEXT)])
 
 
@@ -125,11 +123,6 @@ def aggregate_type(name: str, argument_type: Type | None) -> Type:
         problem = f"cannot take {argument_type}" if argument_type else "needs an argument"
         raise Mismatch(f"{name} {problem}", f"it is {definition.signature}")
     return result
-
-
-def _suggestion(name: str, names: Sequence[str]) -> str | None:
-    near = nearest_name(name, names)
-    return Replacement.of(name, written_name(near), f"did you mean `{near}`?") if near else None
 
 
 def _listed(arguments: Sequence[Expression]) -> str:

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Mapping
 
+from foldc.hints import Replacement
 from foldc.model.spelling import bare_name
-from foldc.source import Replacement
 
 CONVERSION = "a type's name converts: `int(x)`, `float(x)`, `text(x)`"
 _TIME_PARTS = "write `year(time)`, `month(time)`, `hour(time)` and so on"
@@ -18,17 +18,13 @@ def _by_name(hints: Mapping[str, str]) -> dict[str, str]:
 
 
 def _respelled(spellings: Mapping[str, str]) -> dict[str, str]:
-    """A single word can stand just where the name does. Anything longer is a form to follow."""
-    hints = {
-        names: Replacement.of("", ours) if ours.isidentifier() else f"write `{ours}`"
-        for names, ours in spellings.items()
-    }
-    return _by_name(hints)
+    """A single word becomes a quick fix, so it must mean the same with the same arguments. Else give a whole form."""
+    return _by_name({names: ours if ours.isidentifier() else f"write `{ours}`" for names, ours in spellings.items()})
 
 
 def _hint(hints: Mapping[str, str], name: str) -> str | None:
     hint = hints.get(bare_name(name))
-    return Replacement.of(name, hint.new) if isinstance(hint, Replacement) else hint
+    return Replacement.of(name, hint) if hint and hint.isidentifier() else hint
 
 
 _FUNCTIONS = _respelled(
@@ -38,8 +34,10 @@ _FUNCTIONS = _respelled(
         "var var_samp": "variance",
         "percentile percentile_cont quantile_cont percentile_approx approx_quantile": "quantile",
         "nunique n_unique approx_count_distinct": "count_distinct",
-        "arg_min idxmin": "min_by",
-        "arg_max idxmax": "max_by",
+        "arg_min": "min_by",
+        "idxmin": "min_by(x, key)",
+        "arg_max": "max_by",
+        "idxmax": "max_by(x, key)",
         "first_value any_value": "first",
         "last_value": "last",
         "array_agg collect_list list_agg": "collect",
@@ -57,7 +55,6 @@ _FUNCTIONS = _respelled(
         "isin": "x in [a, b]",
         "iif iff when where case": "if c then a else b",
         "power": "pow",
-        "log": "ln",
         "log2": "ln(x) / ln(2)",
         "ceiling": "ceil",
         "mod pmod": "a % b",
@@ -71,7 +68,6 @@ _FUNCTIONS = _respelled(
         "clip clamp": "least(greatest(x, low), high)",
         "len size char_length strlen array_length cardinality": "length",
         "str string to_string": "text",
-        "substr mid": "substring",
         "left": "substring(text, 0, n)",
         "right": "substring(text, -n)",
         "strip btrim": "trim",
@@ -79,14 +75,15 @@ _FUNCTIONS = _respelled(
         "rtrim rstrip": r"replace_regex(text, r'\s+$', '')",
         "lcase to_lower": "lower",
         "ucase to_upper": "upper",
-        "lpad rjust zfill": "pad_left",
-        "rpad ljust": "pad_right",
+        "rjust": "pad_left",
+        "zfill": 'pad_left(text, width, "0")',
+        "ljust": "pad_right",
         "concat_ws array_join array_to_string join": "join_text(items, separator)",
         "string_split str_split": "split",
-        "regexp_like regexp_matches regexp rlike match": "matches",
-        "regexp_extract regexp_substr": "extract",
-        "regexp_extract_all findall": "extract_all",
-        "regexp_replace sub": "replace_regex",
+        "regexp_like regexp_matches regexp rlike": "matches",
+        "match": "matches(text, regex)",
+        "regexp_extract regexp_substr": "extract(text, regex, group)",
+        "regexp_extract_all findall": "extract_all(text, regex, group)",
         "array_contains list_contains": "contains",
         "array_sort list_sort sort_array sorted": "sort",
         "array_distinct list_distinct unique": "distinct",
@@ -97,7 +94,8 @@ _FUNCTIONS = _respelled(
         "hash": "bucket(text, n)",
         "to_date": "date",
         "to_timestamp to_datetime strptime": "timestamp",
-        "strftime date_format to_char": "format_time",
+        "strftime": "format_time",
+        "date_format to_char": 'format_time(time, "%Y-%m-%d")',
         "date_trunc": 'truncate(time, "month")',
         "date_add days timedelta": "add_days(time, n)",
         "hours minutes seconds": "add_seconds(time, n)",
@@ -118,6 +116,11 @@ _FUNCTIONS = _respelled(
         "trunc": '`int(x)` drops a fraction, and `truncate(time, "month")` cuts a time',
         "date_diff timestamp_diff": "`days_between(a, b)` and `seconds_between(a, b)` give `b - a`",
         "date_part": _TIME_PARTS,
+        "log": "write `ln`, or `log10` for base 10",
+        "substr mid": "write `substring`, which counts from 0",
+        "lpad": "write `pad_left`, which keeps a longer text whole",
+        "rpad": "write `pad_right`, which keeps a longer text whole",
+        "regexp_replace sub": "write `replace_regex`, which takes the text first and replaces every match",
         "day_of_week isodow": "write `weekday`, which is 0 for Monday",
         "instr strpos position locate index": "write `find(text, part)`, which counts from 0",
         "split_part": "write `split(text, separator)[position]`, which counts from 0",
@@ -207,7 +210,7 @@ _OPTIONS = _by_name(
         "charset": "encoding",
         "filename": "source",
         "record_path": "at",
-        "on_bad_lines ignore_errors bad_records_path mode": "rejects",
+        "bad_records_path": "rejects",
     }
 )
 _READ_OPTIONS = _by_name(
@@ -215,6 +218,7 @@ _READ_OPTIONS = _by_name(
         "schema infer_schema dtype types columns names usecols parse_dates": (
             "declare the columns after the brackets, as in `{ name: text }`; `foldc init FILE` finds them"
         ),
+        "on_bad_lines ignore_errors mode": "give `rejects` the path of a file for the bad rows",
         "nrows limit": "an output takes `order by` and `limit`",
         "hive_partitioning": "declare the column as `day: date from folder`",
         "lines multiline": "`read jsonl` takes an object on each line, and `read json` any other layout",

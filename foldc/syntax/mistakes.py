@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 
-from foldc.source import Edit, Replacement
+from foldc.hints import Replacement, did_you_mean
+from foldc.source import Edit
 from foldc.syntax.context import ASSERTION_WORDS, OPERATORS, PHASE_WORDS, SET_WORDS, STATEMENT_WORDS, STEP_WORDS
 from foldc.syntax.errors import ParseError
 from foldc.syntax.foreign import CONVERSION, function_hint, keyword_hint, phase_hint, special_call_hint
 from foldc.syntax.grammar import terminal_names
-from foldc.syntax.suggestions import did_you_mean, listed, quoted
+from foldc.syntax.suggestions import listed, quoted
 from foldc.syntax.tokens import CLOSERS, END, OPENERS, STRAY
 from foldc.syntax.tree import Token
 
-_RESPELLED = {"&&": "and", "&": "and", "!": "not", "<>": "!=", "===": "==", "|>": "->", "=>": "->"}
+_RESPELLED = {"&&": "and", "!": "not", "<>": "!=", "===": "==", "|>": "->", "=>": "->"}
 _FOREIGN = _RESPELLED | {
-    "|": "->", "^": "pow(a, b)", "?": "if c then a else b", "~": "matches(text, regex)",
+    "&": "and", "|": "->", "^": "pow(a, b)", "?": "if c then a else b", "~": "matches(text, regex)",
     "“": '"', "”": '"', "‘": "'", "’": "'",
 }  # fmt: skip
 _MISPLACED = {

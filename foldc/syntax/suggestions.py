@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from foldc.model.declarations import written_name
-from foldc.model.spelling import nearest_name
-from foldc.source import Replacement
+from foldc.hints import did_you_mean
 
 _MOST_LISTED = 12
 
@@ -17,11 +15,6 @@ def listed(items: Sequence[str], conjunction: str = "and") -> str:
 
 def quoted(names: Iterable[str], conjunction: str = "and") -> str:
     return listed([f"`{name}`" for name in names], conjunction)
-
-
-def did_you_mean(word: str, choices: Iterable[str]) -> str | None:
-    near = nearest_name(word, choices)
-    return Replacement.of(word, written_name(near), f"did you mean `{near}`?") if near else None
 
 
 def suggest(word: str, choices: Iterable[str], plural: str) -> str | None:

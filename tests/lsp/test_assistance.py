@@ -35,6 +35,7 @@ CHOICE = re.compile("«(.*?)→(.*?)»")
         "orders -> map { lookup shops on «code = shop→shop = code» } -> print",
         "orders -> map { lookup shops on shop = code; select «code→shop» } -> print",
         "orders «→-> »print",
+        "orders -> map { set `exists` = true; filter «exsits→`exists`» } -> print",
         'shops -> write csv("fodler/{«fodler→folder»}")',
         'shops -> write csv("a", «sep→separator» = ";")',
         'read csv("a") { n: «string→text» } -> print',
@@ -49,9 +50,36 @@ def test_a_lint_finding_has_its_fix(editor, file):
     assert editor.fixed(file, text) == ['read csv("a") { n: int } -> print\n']
 
 
-@pytest.mark.parametrize("value", ["nothing_like_it", "ltrim(shop)", "shop.strip()", "amount ^ 2", "sum(*)"])
+@pytest.mark.parametrize(
+    "value",
+    [
+        *("nothing_like_it", "ltrim(shop)", "shop.strip()", "amount ^ 2", "sum(*)", "amount & 1"),
+        # These would compile, and mean something else.
+        *("substr(shop, 1, 2)", "log(amount)", "sub('a', 'b', shop)", "lpad(shop, 2)", "date_format(shop, 'yyyy')"),
+        # These would not compile.
+        *("len(amount)", "sha2(shop, 256)", "avg(amount)"),
+    ],
+)
 def test_no_fix_without_one_sure_replacement(editor, file, value):
     assert editor.fixed(file, f"{START}orders -> map {{ set x = {value} }} -> print") == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'read csv("a", on_bad_lines = "skip") { n: int } -> print',
+        'orders -> large -> print\nread csv("a") { amounts: int } -> large -> print',
+        'import small from "library.fold"\norders -> small -> print',
+    ],
+)
+def test_no_fix_that_would_change_something_else(editor, file, text):
+    file.with_name("library.fold").write_text("map small { filter amounts < 5 }")
+    assert editor.fixed(file, START + text) == []
+
+
+def test_a_fix_keeps_carriage_returns(editor, file):
+    case = START.replace("\n", "\r\n") + "orders -> map { filter '😀' != «shpo→shop» }\r\n  -> print\r\n"
+    assert editor.fixed(file, CHOICE.sub(r"\1", case)) == [CHOICE.sub(r"\2", case)]
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from foldc.hints import did_you_mean
 from foldc.model.errors import UsageError
-from foldc.syntax.suggestions import did_you_mean, suggest
+from foldc.syntax.suggestions import suggest
 from foldc.targets import TARGETS
 from foldc.tools.lint.rule import Rule
 from foldc.tools.lint.rules import RULES

@@ -1,8 +1,6 @@
 """Publishes errors and lint findings as the text changes."""
 
 import asyncio
-import os
-import re
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -10,7 +8,7 @@ from typing import TypeVar
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from foldc.source import Diagnostic, Edit, Span
+from foldc.source import Diagnostic, Span
 from foldc.syntax import tree
 from foldc.tools.lint.linter import Finding
 from foldc.tools.lint.rules.errors import compile_error
@@ -18,6 +16,8 @@ from foldc.tools.lsp.analysis import Analysis
 from foldc.tools.lsp.declarations import imported_path
 from foldc.tools.lsp.documents import Documents
 from foldc.tools.lsp.formatting import formatted
+from foldc.tools.lsp.occurrences import file_and_line
+from foldc.tools.lsp.quick_fixes import sure_edits
 
 T = TypeVar("T")
 
@@ -96,29 +96,19 @@ class Publisher:
                 types.CodeActionKind.QuickFix,
                 diagnostics=[sent],
                 is_preferred=True,
-                edit=self._documents.workspace_edit(map(self._spaced, ours.fix)),
+                edit=self._documents.workspace_edit(edits),
             )
             for ours, sent in self._fixable.get(uri, ())
             if sent.range.start.line <= selected.end.line and selected.start.line <= sent.range.end.line
+            if (edits := sure_edits(self._documents.analysis(uri), ours))
         ]
-
-    def _spaced(self, edit: Edit) -> Edit:
-        """A word that replaces a symbol, as in `a&&b`, must not run into its neighbours."""
-        # An edit that removes the last line ends on the one after it.
-        (span, text), lines = edit, [*self._documents.lines(edit.span.file), ""]
-        before, after = lines[span.line - 1][: span.column - 1], lines[span.end_line - 1][span.end_column - 1 :]
-        if re.fullmatch(r"\w\w", before[-1:] + text[:1]):
-            text = f" {text}"
-        if re.fullmatch(r"\w\w", text[-1:] + after[:1]):
-            text = f"{text} "
-        return Edit(span, text)
 
     def _diagnostic(self, analysis: Analysis, finding: Finding, lines: list[str]) -> types.Diagnostic:
         rule, span, hint = finding.rule, finding.diagnostic.span, finding.diagnostic.hint
         message, related = finding.diagnostic.message + (f"\n{hint}" if hint else ""), None
         if span.file != str(analysis.path):
             related = [types.DiagnosticRelatedInformation(self._documents.location(span), finding.diagnostic.message)]
-            message = f"{os.path.basename(span.file)}:{span.line}: {message}"
+            message = f"{file_and_line(span)}: {message}"
             span = _import_of(analysis, span.file)
         return types.Diagnostic(
             self._documents.range(span, lines),

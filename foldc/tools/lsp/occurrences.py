@@ -1,5 +1,6 @@
 """The syntax at a point of a file, and the role of the name there."""
 
+import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeVar, get_args
 
@@ -27,6 +28,10 @@ _ROLE_FIELDS = ("dataset", "format", "miss", "function", "field", "unit", "type"
 
 def holds(span: Span, point: Point) -> bool:
     return (span.line, span.column) <= point <= (span.end_line, span.end_column)
+
+
+def file_and_line(span: Span) -> str:
+    return f"{os.path.basename(span.file)}:{span.line}"
 
 
 def _children(node: tuple[Any, ...]) -> Iterator[Any]:

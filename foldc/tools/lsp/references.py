@@ -21,7 +21,7 @@ from foldc.syntax.tokens import WORD, tokenize
 from foldc.tools.lint.rule import parts_of
 from foldc.tools.lsp.declarations import declaration_at
 from foldc.tools.lsp.fragments import is_large
-from foldc.tools.lsp.occurrences import Occurrence, holds
+from foldc.tools.lsp.occurrences import Occurrence, file_and_line, holds
 from foldc.tools.lsp.parsing import exact_syntax
 from foldc.tools.lsp.project import component
 from foldc.tools.lsp.symbols import Point, SymbolIndex
@@ -114,7 +114,7 @@ class Uses(SymbolIndex):
         """Syntax errors too, which the index itself reads past."""
         syntax = [error for file, text in self.state.texts.items() for error in exact_syntax(text, file).errors]
         found = (*syntax, *self.state.errors.values())
-        return [f"{os.path.basename(each.span.file)}:{each.span.line}: {each.message}" for each in found]
+        return [f"{file_and_line(each.span)}: {each.message}" for each in found]
 
     def choices(self) -> Iterator[dict[str, str]]:
         """Each setting of one `stage` param."""

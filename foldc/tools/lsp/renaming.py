@@ -1,28 +1,20 @@
 """Rename: makes the edits, checks the files again with them, and refuses if anything but the name would change."""
 
-import os
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Iterator
 
 from foldc.model.errors import FoldcError
 from foldc.plan.nodes import Sink, Source, Window
-from foldc.source import Edit, Span
+from foldc.source import Edit
 from foldc.syntax import tree
 from foldc.syntax.spellings import as_written, column_as_written, without_backticks
-from foldc.syntax.tokens import normalized
 from foldc.tools.lint.rule import parts_of
-from foldc.tools.lsp.occurrences import Occurrence
+from foldc.tools.lsp.edits import applied
+from foldc.tools.lsp.occurrences import Occurrence, file_and_line
 from foldc.tools.lsp.references import NameIndex, References, Uses, VariantColumn
-from foldc.tools.lsp.symbols import OpenFiles
 
 
 class Refusal(FoldcError):
     """Why a name cannot be changed."""
-
-
-def _line(span: Span) -> str:
-    return f"{os.path.basename(span.file)}:{span.line}"
 
 
 def _affected(index: NameIndex, found: References) -> list[Uses]:
@@ -45,7 +37,7 @@ def _refuse_stored_names(uses: Uses, found: References) -> None:
         columns = node.fields if isinstance(node, Source) else node.columns
         if not any(each.name == name and VariantColumn(uses.variant, each.id) in found.columns for each in columns):
             continue
-        where, step = _line(node.origin.span), f"`rename NEW = {as_written(name)}`"
+        where, step = file_and_line(node.origin.span), f"`rename NEW = {as_written(name)}`"
         if isinstance(node, Source) and _is_read_by_name(node, name):
             raise Refusal(f"the read at {where} finds `{name}` by that name; add a step {step} after it")
         if isinstance(node, Sink) and not node.spec.assertion:
@@ -75,22 +67,7 @@ def _refuse_phase_clash(index: NameIndex, found: References, new: str) -> None:
             for part in parts_of(*(each for scope in uses.scopes.values() for each in scope.syntax.statements)):
                 is_named = isinstance(part, tree.Phase | tree.Chain | tree.Stage) and getattr(part, "name", None)
                 if is_named and part.name.text == new:
-                    raise Refusal(f"`{new}` already names something, at {_line(part.name.span)}")
-
-
-def _applied(index: NameIndex, edits: Sequence[Edit]) -> tuple[dict[str, str], list[Span]]:
-    """The new texts, and the span of each edit in them. The edits are in order, and each is within a line."""
-    files = {edit.span.file for edit in edits}
-    lines = {file: normalized(OpenFiles(index.texts).read(Path(file))).split("\n") for file in files}
-    shifts: dict[tuple[str, int], int] = {}
-    spans = []
-    for span, text in edits:
-        line, shift = lines[span.file][span.line - 1], shifts.get((span.file, span.line), 0)
-        start, end = span.column + shift, span.end_column + shift
-        lines[span.file][span.line - 1] = line[: start - 1] + text + line[end - 1 :]
-        shifts[span.file, span.line] = shift + len(text) - (end - start)
-        spans.append(replace(span, column=start, end_column=start + len(text)))
-    return {**index.texts, **{file: "\n".join(each) for file, each in lines.items()}}, spans
+                    raise Refusal(f"`{new}` already names something, at {file_and_line(part.name.span)}")
 
 
 def _shape(uses: Uses) -> Iterator[object]:
@@ -114,14 +91,16 @@ def rename_edits(index: NameIndex, found: References, typed: str) -> list[Edit]:
     _refuse_phase_clash(index, found, new)
     written = column_as_written(new)
     edits = [each.replaced_by(written) for each in found.spellings]
-    texts, spans = _applied(index, edits)
+    texts, spans = applied(index.texts, edits)
     after = NameIndex(new, index.files, texts)
     for uses in _affected(after, found):
         if errors := uses.errors():
             raise Refusal(f"with `{new}` there would be an error: {errors[0]}")
     now = after.at(spans[0].file, (spans[0].line, spans[0].column))
     if differing := sorted({*spans} ^ {each.span for each in (now.spellings if now else ())}):
-        raise Refusal(f"`{new}` already means something else, and the two would be confused at {_line(differing[0])}")
+        raise Refusal(
+            f"`{new}` already means something else, and the two would be confused at {file_and_line(differing[0])}"
+        )
     shapes = {uses.variant: [*_shape(uses)] for uses in _affected(after, found)}
     for uses in _affected(index, found):
         if shapes.get(uses.variant) != [*_shape(uses)]:
