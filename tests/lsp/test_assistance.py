@@ -77,6 +77,11 @@ def test_no_fix_that_would_change_something_else(editor, file, text):
     assert editor.fixed(file, START + text) == []
 
 
+def test_a_fix_may_join_lines(editor, file):
+    text = 'read csv("a") { n: int } -> map { filter (n\n  == null) } -> print'
+    assert editor.fixed(file, text) == [text.replace("\n  == null", " is null")]
+
+
 def test_a_fix_keeps_carriage_returns(editor, file):
     case = START.replace("\n", "\r\n") + "orders -> map { filter '😀' != «shpo→shop» }\r\n  -> print\r\n"
     assert editor.fixed(file, CHOICE.sub(r"\1", case)) == [CHOICE.sub(r"\2", case)]
@@ -91,6 +96,7 @@ def test_a_fix_keeps_carriage_returns(editor, file):
         ("orders -> reduce { x = min_by(shop, (amount|", "min_by(x: T, «key») -> T"),
         ("orders -> reduce { x = median(|", "median(«x: "),
         ("orders -> map { set x = substring(shop, 1, |", "«"),
+        ("orders\r\n  -> map { set `😀` = '😀😀', x = min_by('😀😀😀',| 1) }", "«key»"),
         ("orders -> large(ceiling = |", "large(floor: int = 0, «ceiling: int = 9»)"),
         ('read csv("a,|', "read csv(«PATH», "),
         ('read csv("a", header = |', "«header =»"),

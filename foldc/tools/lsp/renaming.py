@@ -98,9 +98,8 @@ def rename_edits(index: NameIndex, found: References, typed: str) -> list[Edit]:
             raise Refusal(f"with `{new}` there would be an error: {errors[0]}")
     now = after.at(spans[0].file, (spans[0].line, spans[0].column))
     if differing := sorted({*spans} ^ {each.span for each in (now.spellings if now else ())}):
-        raise Refusal(
-            f"`{new}` already means something else, and the two would be confused at {file_and_line(differing[0])}"
-        )
+        where = file_and_line(differing[0])
+        raise Refusal(f"`{new}` already means something else, and the two would be confused at {where}")
     shapes = {uses.variant: [*_shape(uses)] for uses in _affected(after, found)}
     for uses in _affected(index, found):
         if shapes.get(uses.variant) != [*_shape(uses)]:
