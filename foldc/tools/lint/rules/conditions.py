@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from itertools import pairwise
@@ -279,7 +280,7 @@ def null_comparison(subject: Subject) -> Iterator[Diagnostic]:
         match operation:
             case tree.Operation(span, name, operands) if name in _COMPARISONS and any(map(_is_null, operands)):
                 test, (value, null) = "is null" if name == "==" else "is not null", operands
-                rest = Span(span.file, value.span.end_line, value.span.end_column, span.end_line, span.end_column)
+                rest = replace(null.span, line=value.span.end_line, column=value.span.end_column)
                 is_sure = _is_null(null) and subject.text_of(rest).split() in (["==", "null"], ["!=", "null"])
                 fix = (Edit(rest, f" {test}"),) if is_sure else ()
                 yield Diagnostic(span, f"`{name} null` is never true", f"write `{test}`", fix)
