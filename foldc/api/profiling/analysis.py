@@ -79,10 +79,9 @@ class _Analyzer:
         self._inlined = _inlined_steps(written, physical.plan)
         self._plan, self._usage, self._report = physical.plan, profile.usage, report
         self._lines = charge(physical, markers, profile)
-        self._shortcuts = Shortcuts(self._lines, profile)
-        self._rows = RowCounts(
-            self._lines, self._shortcuts, profile.input_rows, _stored_rows(physical, markers, profile)
-        )
+        stored_rows = _stored_rows(physical, markers, profile)
+        self._shortcuts = Shortcuts(self._lines, profile, stored_rows.keys())
+        self._rows = RowCounts(self._lines, self._shortcuts, profile.input_rows, stored_rows)
         self._stored = {each.node.id for job in physical.jobs for each in job.each(Materialize)}
         self._views = view_of(physical).nodes()
 

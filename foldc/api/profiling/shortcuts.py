@@ -12,17 +12,26 @@ _OUTER_JOINS = ("LEFT", "FULL", "MARK", "ANTI", "SINGLE")
 
 
 class Shortcuts:
-    def __init__(self, lines: PlanLines, profile: Profile) -> None:
+    def __init__(self, lines: PlanLines, profile: Profile, stored: Set[int]) -> None:
+        """`stored` has the ids of the nodes whose rows are sure to be materialized."""
         self._lines, self._profile = lines, profile
         self._owners: dict[Operator, set[PlanLine]] = defaultdict(set)
         for line in lines.all:
             for operator in line.operators:
                 self._owners[operator].add(line)
         self._cut_short = {each for operator in profile.operators() for each in self._cut_short_by(operator)}
-        # A table drops the rows with null keys.
-        dropping = (line for line in lines.all if line.changes_rows or isinstance(line.node, Table))
-        # The lines that lead to one whose operator was not found.
-        self._before_lost = {each for line in dropping if not line.operators for each in lines.leading_to(line)}
+        # The lines into whose filters a later one may have gone, since no operator was found for it.
+        lost = (line for line in lines.all if line.changes_rows and not line.operators)
+        self._before_lost = {each for line in lost for each in self._in_one_query(line, stored)}
+        # A table drops the rows with null keys, and the engine may do that earlier.
+        tables = (line for line in lines.all if isinstance(line.node, Table))
+        self._before_table = {each for line in tables for each in self._in_one_query(line, stored)}
+
+    def _in_one_query(self, line: PlanLine, stored: Set[int]) -> Iterator[PlanLine]:
+        """The lines that lead to one, after the rows were last stored."""
+        others = stored - {line.node.id}
+        nodes = self._lines.plan.upstream(line.node.id, stop=others) - others
+        return (each for each in self._lines.leading_to(line) if each.node.id in nodes)
 
     def distort(self, operators: Set[Operator], line: PlanLine) -> bool:
         """Whether the rows of these operators may differ from those that the plan has after the line."""
@@ -30,7 +39,8 @@ class Shortcuts:
         others = {owner for each in done for owner in self._owners[each]} - self._lines.leading_to(line)
         return (
             any(each.changes_rows for each in others)
-            or (line in self._before_lost and any(map(self._is_stray, done)))
+            or (line in self._before_lost and any(each.is_filter for each in done))
+            or (line in self._before_table and any(map(self._is_stray, done)))
             or not operators.isdisjoint(self._cut_short)
             or self._are_copies(operators)
             or _is_narrowed(line)
