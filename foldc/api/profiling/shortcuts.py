@@ -20,18 +20,16 @@ class Shortcuts:
             for operator in line.operators:
                 self._owners[operator].add(line)
         self._cut_short = {each for operator in profile.operators() for each in self._cut_short_by(operator)}
-        # The lines into whose filters a later one may have gone, since no operator was found for it.
-        lost = (line for line in lines.all if line.changes_rows and not line.operators)
-        self._before_lost = {each for line in lost for each in self._in_one_query(line, stored)}
-        # A table drops the rows with null keys, and the engine may do that earlier.
-        tables = (line for line in lines.all if isinstance(line.node, Table))
-        self._before_table = {each for line in tables for each in self._in_one_query(line, stored)}
-
-    def _in_one_query(self, line: PlanLine, stored: Set[int]) -> Iterator[PlanLine]:
-        """The lines that lead to one, after the rows were last stored."""
-        others = stored - {line.node.id}
-        nodes = self._lines.plan.upstream(line.node.id, stop=others) - others
-        return (each for each in self._lines.leading_to(line) if each.node.id in nodes)
+        # The lines that a later one may have filtered for, and those for which that one has no operator of its own.
+        self._before_filter: set[PlanLine] = set()
+        self._before_lost: set[PlanLine] = set()
+        # A table drops the rows with null keys.
+        for line in (each for each in lines.all if each.changes_rows or isinstance(each.node, Table)):
+            others = stored - {line.node.id}
+            in_one_query = lines.plan.upstream(line.node.id, stop=others) - others
+            earlier = {each for each in lines.leading_to(line) - {line} if each.node.id in in_one_query}
+            self._before_filter |= earlier
+            self._before_lost |= earlier if line.changes_rows and not line.operators else set()
 
     def distort(self, operators: Set[Operator], line: PlanLine) -> bool:
         """Whether the rows of these operators may differ from those that the plan has after the line."""
@@ -40,7 +38,7 @@ class Shortcuts:
         return (
             any(each.changes_rows for each in others)
             or (line in self._before_lost and any(each.is_filter for each in done))
-            or (line in self._before_table and any(map(self._is_stray, done)))
+            or (line in self._before_filter and any(map(self._is_stray, done)))
             or not operators.isdisjoint(self._cut_short)
             or self._are_copies(operators)
             or _is_narrowed(line)
@@ -69,13 +67,9 @@ class Shortcuts:
         if operator.type.endswith("LIMIT") or (operator.is_join and not operator.children[-1].rows):
             yield from operator.children[0].walk()
         elif operator.type == "TOP_N":
-            yield from _above(operator.children[0], _serves_top_n, through_builds=False)
-        elif operator.is_join:
-            if operator.text("Join Type") not in _OUTER_JOINS:
-                yield from _above(operator.children[0], self.skips_rows, through_builds=False)
-            # The range of one side's keys may become a filter in the other's scan.
-            for side in operator.children:
-                yield from _above(side, lambda each: not each.children and self._is_stray(each), through_builds=True)
+            yield from _above(operator.children[0], _serves_top_n)
+        elif operator.is_join and operator.text("Join Type") not in _OUTER_JOINS:
+            yield from _above(operator.children[0], self.skips_rows)
 
 
 def _is_narrowed(line: PlanLine) -> bool:
@@ -93,8 +87,8 @@ def beneath(operators: Iterable[Operator]) -> set[Operator]:
     return {each for operator in operators for child in operator.children for each in child.walk()}
 
 
-def _above(operator: Operator, is_wanted: Callable[[Operator], bool], *, through_builds: bool) -> list[Operator]:
-    """The wanted operators at or beneath one, and those on the way to them. A join's second side is its build side."""
-    children = operator.children[:1] if operator.is_join and not through_builds else operator.children
-    found = [each for child in children for each in _above(child, is_wanted, through_builds=through_builds)]
+def _above(operator: Operator, is_wanted: Callable[[Operator], bool]) -> list[Operator]:
+    """The wanted scans beneath an operator, and all on the way to them. No way leads into a join's second side."""
+    children = operator.children[:1] if operator.is_join else operator.children
+    found = [each for child in children for each in _above(child, is_wanted)]
     return [*found, operator] if found or is_wanted(operator) else []
