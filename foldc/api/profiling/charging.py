@@ -157,7 +157,8 @@ class _Charging:
         earlier = self.lines.leading_to(consumer)
         found = {line for line in earlier if self._has_file(operator, line)}
         if not found and not self._stored_by(operator) and (fits := _test_for(operator)):
-            found = set(filter(fits, earlier - self._seen))
+            # An explode leaves no marker, even if a filter in its line does.
+            found = set(filter(fits, earlier if operator.type == "UNNEST" else earlier - self._seen))
         if operator.type in _GROUPING:
             # Its reduce comes after the joins whose rows it takes.
             joins = self._shown("\n".join(each.text("Conditions") for each in operator.walk()), "joins")
@@ -250,9 +251,11 @@ def _tells_rows(operator: Operator, line: PlanLine, owners: Sequence[PlanLine]) 
     if operator.is_join and any(map(_is_partial, operator.children)):
         return False
     if operator.type in _GROUPING and isinstance(line.node, Reduce):
-        # Coarser groups are made from those of a shared pass.
+        # Coarser groups are made from those of a shared pass, unless the engine gives each set of keys an operator.
         is_one_pass = all(each.node.inputs == line.node.inputs for each in owners)
-        return len(owners) == 1 or (is_one_pass and len(line.node.keys) >= len(operator.details.get("Groups", ())))
+        is_split = _beneath_projections(operator.children[0]).type == "CTE_SCAN"
+        is_finest = len(line.node.keys) >= len(operator.details.get("Groups", ()))
+        return len(owners) == 1 or (is_one_pass and is_finest and not is_split)
     if _condition(operator) or operator.is_join:
         return line.is_heading or line.has(Filter, Lookup, Exists, Parse, Take)
     return len({each.node.id for each in owners}) == 1

@@ -19,6 +19,7 @@ class Shortcuts:
         for line in lines.all:
             for operator in line.operators:
                 self._owners[operator].add(line)
+        self._ctes = [each for each in profile.operators() if each.type == "CTE"]
         self._cut_short = {each for operator in profile.operators() for each in self._cut_short_by(operator)}
         # The lines that a later one may have filtered for, and those for which that one has no operator of its own.
         self._before_filter: set[PlanLine] = set()
@@ -34,6 +35,9 @@ class Shortcuts:
     def distort(self, operators: Set[Operator], line: PlanLine) -> bool:
         """Whether the rows of these operators may differ from those that the plan has after the line."""
         done = operators | beneath(operators)
+        # The rows of a CTE come from its first child, to the scans beneath its second.
+        ctes = (each.children for each in self._ctes if not done.isdisjoint(each.children[-1].walk()))
+        done |= {each for children in ctes for each in children[0].walk()}
         others = {owner for each in done for owner in self._owners[each]} - self._lines.leading_to(line)
         return (
             any(each.changes_rows for each in others)
