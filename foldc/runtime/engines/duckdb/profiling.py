@@ -39,11 +39,11 @@ class Operator:
 
     @property
     def is_filter(self) -> bool:
-        """A scan's optional filters only skip blocks, and are tested again above it."""
+        """Whether it may have dropped rows of the data. A scan's optional filters are tested again above it."""
+        if self.type == "FILTER":
+            return self.rows < self.children[0].rows and self.children[0].type != "DUMMY_SCAN"
         conditions = self.details.get("Filters", ())
-        return self.type in ("FILTER", "EMPTY_RESULT") or any(
-            not each.lstrip("(").startswith("optional:") for each in conditions
-        )
+        return self.type == "EMPTY_RESULT" or any(not each.lstrip("(").startswith("optional:") for each in conditions)
 
     def text(self, *headings: str) -> str:
         """By default, of all its details."""
