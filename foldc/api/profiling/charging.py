@@ -250,6 +250,9 @@ def _tells_rows(operator: Operator, line: PlanLine, owners: Sequence[PlanLine]) 
         return False
     if operator.is_join and any(map(_is_partial, operator.children)):
         return False
+    if operator.type in _GROUPING and isinstance(line.node, ConditionalJoin) and not line.node.as_of:
+        # It only measures a side.
+        return False
     if operator.type in _GROUPING and isinstance(line.node, Reduce):
         # Coarser groups are made from those of a shared pass, unless the engine gives each set of keys an operator.
         is_one_pass = all(each.node.inputs == line.node.inputs for each in owners)
