@@ -1,6 +1,7 @@
 """`python -m benchmarks.oddities`: what the usual flaws of real files cost, against the same rows without them."""
 
 import json
+import shlex
 import sys
 import tempfile
 from collections.abc import Callable
@@ -61,7 +62,8 @@ def main(folder: Path) -> None:
     for number, (title, (format, options, line)) in enumerate(ODDITIES.items()):
         (folder / f"rows{number}").write_text(HEADER * (format == "csv") + "".join(map(line, range(ROWS))))
         commands[format, title] = command = job(folder, format, f"rows{number}", options)
-        commands.setdefault(("csv", "no `cc`"), ["env", "PATH=", f"XDG_CACHE_HOME={folder}", *command])
+        with_zig = ["env", f"CC={shlex.quote(sys.executable)} -m ziglang cc", f"XDG_CACHE_HOME={folder}", *command]
+        commands.setdefault(("csv", "a scanner that Zig built"), with_zig)
     rounds = [[timed(command).cpu_seconds for command in commands.values()] for _ in range(RUNS)]
     print_heading("1.5 million rows with", "CPU", "over the clean file's")
     clean: dict[str, float] = {}

@@ -1,11 +1,9 @@
 """Timing whole processes against each other."""
 
-import os
+import json
 import shutil
 import subprocess
 import sys
-import tempfile
-import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +16,15 @@ READERS = {
     "hive_partitioning = false)",
     ".parquet": "read_parquet(?, hive_partitioning = false)",
 }
+# A process's peak memory starts at that of its parent, so a small one launches each command.
+LAUNCHER = """
+import os, sys, time
+started = time.perf_counter()
+quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+_, status, used = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
+print([time.perf_counter() - started, used.ru_maxrss // 1000, used.ru_utime + used.ru_stime])
+sys.exit(status != 0)
+"""
 
 
 class Timing(NamedTuple):
@@ -27,16 +34,10 @@ class Timing(NamedTuple):
 
 
 def timed(command: list[str]) -> Timing:
-    with tempfile.TemporaryFile() as messages:
-        started = time.perf_counter()
-        child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=messages)
-        _, status, resources = os.wait4(child.pid, 0)
-        elapsed = time.perf_counter() - started
-        child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode:
-            messages.seek(0)
-            raise SystemExit(f"{' '.join(command)} failed:\n{messages.read().decode()}")
-    return Timing(elapsed, resources.ru_maxrss // 1000, resources.ru_utime + resources.ru_stime)
+    run = subprocess.run([sys.executable, "-S", "-c", LAUNCHER, *command], capture_output=True, text=True)
+    if run.returncode:
+        raise SystemExit(f"{' '.join(command)} failed:\n{run.stderr}")
+    return Timing(*json.loads(run.stdout))
 
 
 def compiled(pipeline: Path, program: Path, *options: str) -> list[str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.tables.cases import COLUMNS, Result, compare, job, script, write_orders
 
-# Gives the count and a hash of a table's rows. In this process, their memory would count as each child's.
+# Gives the count and a hash of a table's rows.
 DIGEST = """
 import sys, duckdb, deltalake, pyiceberg.catalog
 kind, table = sys.argv[1:]
