@@ -256,6 +256,16 @@ def test_columns_of_32_bits_and_of_fixed_length(folder):
     assert outputs(folder, sql, "hive") == {"result.csv": [("US", 0.30000001192092896)]}
 
 
+@pytest.mark.parametrize(
+    ("dialect", "type", "text"), [("hive", "CHAR", "dol"), ("hive", "VARCHAR", "dol"), ("duckdb", "VARCHAR", "dollar")]
+)
+def test_only_hive_cuts_a_files_text_to_its_size(folder, dialect, type, text):
+    save(folder, {"rates.csv": "id,name\n1,dollar\n"})
+    imported(folder, f"CREATE TABLE rates (id INT, name {type}(3)); SELECT name FROM rates", dialect)
+    run_pipeline(folder / "p.fold")
+    assert (folder / "out/result.csv").read_text() == f"name\n{text}\n"
+
+
 def test_a_filter_prunes_partitions_before_columns_are_converted(folder):
     save(folder, {"rates/day=d1/a.csv": "rate\n0.5\n", "rates/day=d2/a.csv": "rate\n0.5\n"})
     table = "CREATE TABLE rates (rate FLOAT) PARTITIONED BY (day STRING)"

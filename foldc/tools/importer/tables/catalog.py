@@ -172,7 +172,13 @@ class Catalog:
         self.history.append(Loaded(name, source, table.declaration))
         if not table.declaration.columns:
             return read
-        values = [as_declared(reference(column), node, self.dialect) for column in read.columns]
+        types = {column.name.casefold(): column.sql_type for column in table.declaration.columns}
+        values = [
+            as_declared(reference(column), type, self.dialect)
+            if (type := types.get(column.name.casefold()))
+            else reference(column)
+            for column in read.columns
+        ]
         return algebra.selected(read, values, [column.name for column in read.columns])
 
 
