@@ -51,6 +51,26 @@ def test_a_table_is_refused_by_its_marker(place, tmp_path, marker, message):
     assert read_parquet(tmp_path, f"{place.path}/w/t/data/k=1/a.parquet") == ["1"]
 
 
+@pytest.mark.parametrize("marker", ["_delta_log/0.json", ".hoodie/hoodie.properties", "metadata/v1.metadata.json"])
+def test_nothing_is_written_inside_a_table(place, tmp_path, marker):
+    place.put(f"t/{marker}", b"{}")
+    place.put("t/k=1/a.parquet", parquet_bytes())
+    place.put("in.parquet", parquet_bytes())
+    before = place.files()
+
+    def write(path):
+        text = f'read parquet("{place.path}/in.parquet") {{ n: int }} -> write parquet("{place.path}/{path}")'
+        (tmp_path / "p.fold").write_text(text)
+        run_pipeline(tmp_path / "p.fold")
+
+    for path in ("t/k=1/a.parquet", "t/k=2/", "t/new.parquet", f"t/{marker}"):
+        with pytest.raises(JobError, match=r"is inside \S*t, which is an? \w+ table"):
+            write(path)
+    assert set(place.files()) - {"p.fold"} == set(before)
+    write("t/_notes/a.parquet")
+    assert read_parquet(tmp_path, f"{place.path}/t/_notes/a.parquet") == ["1"]
+
+
 def test_a_table_is_found_through_a_link_and_by_init(tmp_path):
     place = LocalPlace(tmp_path)
     place.put("t/_delta_log/0.checkpoint.parquet", parquet_bytes())

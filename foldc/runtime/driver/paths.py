@@ -32,7 +32,7 @@ from foldc.runtime.io.storage.names import (
 )
 from foldc.runtime.io.storage.protocol import Storage
 from foldc.runtime.io.storage.sink import Destination
-from foldc.runtime.io.storage.table_folders import refuse_table_folders
+from foldc.runtime.io.storage.table_folders import refuse_inside_table, refuse_table_folders
 from foldc.runtime.io.tables.protocol import BoundTable, TableRun
 
 
@@ -71,6 +71,8 @@ class Paths:
         for destination in (*self.outputs.values(), *self.rejects.values()):
             with suppress(PermissionError):  # Of a folder above, which the run may have no right to see.
                 self._refuse_inside_bins(destination.path)
+        for path in {written.path for written in self._written()}:
+            refuse_inside_table(storage_of(path), path)
         # The files to read, in name order, by input. An input may have none.
         self.inputs: dict[str, list[InputFile]] = {}
         # The same, and those that have no bytes to read.

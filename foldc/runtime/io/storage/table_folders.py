@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from foldc.model.errors import JobError
 from foldc.model.wording import shown_path
 from foldc.runtime.io.storage.listing import Listing
-from foldc.runtime.io.storage.names import folders_above, is_uri
+from foldc.runtime.io.storage.names import folders_above, is_data_name, is_uri
 from foldc.runtime.io.storage.protocol import Storage
 
 # By the folder that a table keeps its log in.
@@ -56,22 +57,38 @@ def _remedy(log: str, table: str) -> str:
     return "export its current rows with a tool that reads such tables"
 
 
-def refuse_table_folders(listing: Listing) -> None:
-    """One file that is named by itself is read as what it is."""
-    if not listing.files or not listing.contents:
-        return
-    logs = _possible_logs(listing)
-    if is_uri(listing.files[0].path):
+def _first_table(storage: Storage, logs: Sequence[str]) -> tuple[str, str, str] | None:
+    """Its folder as it is shown, the name of its log, and the words that say what it is."""
+    if logs and is_uri(logs[0]):
         from foldc.runtime.io.storage.stores.waiting import concurrently
 
-        markers = concurrently(lambda log: _marker(listing.storage, log), logs, _PROBES_AT_ONCE)
+        markers = concurrently(lambda log: _marker(storage, log), logs, _PROBES_AT_ONCE)
     else:
-        markers = [_marker(listing.storage, log) for log in logs]
+        markers = [_marker(storage, log) for log in logs]
     for log, marker in zip(logs, markers, strict=True):
         if marker:
             table, _, name = log.rpartition("/")
-            raise JobError(
-                f"{shown_path(table or '/')} is {_TABLE_KINDS[name]} table (it holds {marker[len(table) + 1 :]}), "
-                "and its files include rows that were since changed or deleted; "
-                + _remedy(name, shown_path(table or "/"))
-            )
+            return shown_path(table or "/"), name, f"{_TABLE_KINDS[name]} table (it holds {marker[len(table) + 1 :]})"
+    return None
+
+
+def refuse_table_folders(listing: Listing) -> None:
+    """One file that is named by itself is read as what it is."""
+    if listing.files and listing.contents and (found := _first_table(listing.storage, _possible_logs(listing))):
+        table, log, what = found
+        raise JobError(
+            f"{table} is {what}, and its files include rows that were since changed or deleted; {_remedy(log, table)}"
+        )
+
+
+def refuse_inside_table(storage: Storage, path: str) -> None:
+    """A table's upkeep spares hidden names, such as `_checkpoints`."""
+    below = {folder: path[len(folder) + 1 :].partition("/")[0] for folder in folders_above(path)}
+    folders = [folder for folder, name in below.items() if is_data_name(name) or name in _TABLE_KINDS]
+    logs = [f"{folder}/{name}" for folder in folders for name in _TABLE_KINDS]
+    if found := _first_table(storage, logs):
+        table, _, what = found
+        raise JobError(
+            f"{shown_path(path)} is inside {table}, which is {what}, "
+            "so the table's upkeep could delete it; choose a path outside that folder"
+        )
