@@ -172,12 +172,9 @@ class Catalog:
         self.history.append(Loaded(name, source, table.declaration))
         if not table.declaration.columns:
             return read
-        types = {column.name.casefold(): column.sql_type for column in table.declaration.columns}
+        written = {each.name.casefold(): each.sql_type for each in table.declaration.columns}
         values = [
-            as_declared(reference(column), type, self.dialect)
-            if (type := types.get(column.name.casefold()))
-            else reference(column)
-            for column in read.columns
+            as_declared(reference(each), written.get(each.name.casefold()), node, self.dialect) for each in read.columns
         ]
         return algebra.selected(read, values, [column.name for column in read.columns])
 

@@ -149,11 +149,11 @@ def _narrowed(site: SqlSite, term: Term, type: Type) -> Term:
     return as_real(site, term) if declared(type) == REAL else term
 
 
-def as_declared(term: Term, node: exp.DataType, dialect: Dialect) -> Term:
+def as_declared(term: Term, written: exp.DataType | None, node: exp.Expr, dialect: Dialect) -> Term:
     """A column of a file, as the type in its CREATE TABLE holds it. Hive cuts text to its size as it reads."""
     site = SqlSite(node, dialect)
-    if dialect.name == "hive" and term.type == TEXT and node.expressions:
-        return cast_as(site, term, node)
+    if dialect.name == "hive" and term.type == TEXT and written and written.expressions:
+        return cast_as(site, term, written)
     return _narrowed(site, term, term.type)
 
 
