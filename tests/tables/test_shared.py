@@ -16,6 +16,7 @@ from foldc.runtime.io.tables.protocol import TableFormat
 from foldc.runtime.io.tables.sink import OldTable, TableSink
 from foldc.runtime.io.tables.stream import fetched_source
 from foldc.runtime.io.tables.xlsx import Xlsx
+from tests.needs import need
 
 
 class KeptSink(TableSink):
@@ -124,9 +125,6 @@ def test_what_a_sink_is_given(load, write, commit):
         ('rows [{ id: 1 }, { id: 1 }] -> write kept("new") merge on id', "p.fold:1: unique id: 1 repeated key"),
         ('rows [{ id: 1 }, { id: null }] -> write kept("new") merge on id', "id is not null: 1 row"),
         ('r = rows [{ id: 1 }]\nr -> write kept("new")\nr -> write kept("new")', "new and new_2 both write new"),
-        ('read xlsx("a.xlsx") { id: int } -> write csv("a.xlsx")', "output .*a.xlsx overlaps input"),
-        ('read delta("d") { id: int } -> write csv("d/a.csv")', "output .*a.csv overlaps input"),
-        ('r = rows [{ id: 1 }]\nr -> write xlsx("o/a.xlsx")\nr -> write csv("o")', "overlaps output"),
     ],
 )
 def test_a_refused_run_commits_nothing(load, text, message):
@@ -135,7 +133,22 @@ def test_a_refused_run_commits_nothing(load, text, message):
     assert Kept.commits == []
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('read xlsx("a.xlsx") { id: int } -> write csv("a.xlsx")', "output .*a.xlsx overlaps input"),
+        ('read delta("d") { id: int } -> write csv("d/a.csv")', "output .*a.csv overlaps input"),
+        ('r = rows [{ id: 1 }]\nr -> write xlsx("o/a.xlsx")\nr -> write csv("o")', "overlaps output"),
+    ],
+)
+def test_a_tables_path_may_not_overlap_another(load, text, message):
+    need(modules=["python_calamine", "deltalake"])
+    with pytest.raises(JobError, match=message):
+        load(text).run()
+
+
 def test_a_failed_commit_restores_files_and_names_what_was_committed(load, tmp_path):
+    need(modules=["python_calamine"])
     writes = ('kept("first")', 'kept("broken")', 'kept("last")', 'csv("a.csv")', 'xlsx("a.xlsx")')
     with pytest.raises(JobError, match=r"cannot write broken\n  Committed before this failure: first\.\n"):
         load("r = rows [{ id: 1 }]" + "".join(f"\nr -> write {write}" for write in writes)).run()
@@ -143,6 +156,7 @@ def test_a_failed_commit_restores_files_and_names_what_was_committed(load, tmp_p
 
 
 def test_a_param_must_suit_its_option(load):
+    need(modules=["deltalake"])
     with pytest.raises(UsageError, match="`version` of `delta` cannot be -1"):
         load('param v: int = -1\nread delta("d", version = v) { id: int } -> print').run()
 
