@@ -67,10 +67,18 @@ def test_an_upload_may_outlast_the_read_timeout(store, behind, monkeypatch):
 
 
 def test_a_busy_store_is_asked_again_after_a_pause_of_a_second(store, behind):
-    times = []
-    behind(lambda _: times.append(time.monotonic()) or (len(times) == 1 and refusal(503, "SlowDown")))
+    # Other requests may be under way beside the refused one.
+    times = {}
+
+    def answer(request):
+        own = times.setdefault((request.command, request.path), [])
+        own.append(time.monotonic())
+        return own is next(iter(times.values())) and len(own) == 1 and refusal(503, "SlowDown")
+
+    behind(answer)
     publish(store, NEW)
-    assert times[1] - times[0] >= 1
+    refused, again, *_ = next(iter(times.values()))
+    assert again - refused >= 1
 
 
 @pytest.mark.parametrize("status", [301, 400])
