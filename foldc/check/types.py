@@ -74,10 +74,6 @@ def _resolve(scope: Scope, written: tree.TypeName, within: tuple[AliasDefinition
     return None
 
 
-def _is_null(written: tree.Expression) -> bool:
-    return isinstance(written, tree.Constant) and written.value is None
-
-
 def _record(scope: Scope, written: tree.TypeName, within: tuple[AliasDefinition, ...]) -> Type | None:
     state = scope.state
     fields: dict[str, tuple[str, Type]] = {}
@@ -87,7 +83,7 @@ def _record(scope: Scope, written: tree.TypeName, within: tuple[AliasDefinition,
             state.error(field.span, f"field `{name}` needs a type", f"write `{name}: text`, say")
         elif field.from_folder:
             state.error(field.span, "only a column can come from a folder, not a field inside one")
-        elif field.default and not _is_null(field.default):
+        elif field.default and not tree.is_null(field.default):
             hint = "a field can have `= null`, and `coalesce` gives it any other value"
             state.error(field.span, "only a column can have such a default, not a field inside one", hint)
         elif name.lower() in fields:

@@ -403,3 +403,7 @@ class File(NamedTuple):
     # Each statement's tokens as the parser took them, with keywords and breaks settled.
     tokens: tuple[tuple[Token, ...], ...]
     comments: tuple[Token, ...]
+
+
+def is_null(written: Expression) -> bool:
+    return isinstance(written, Constant) and written.value is None

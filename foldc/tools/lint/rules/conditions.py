@@ -261,10 +261,6 @@ def constant_filter(subject: Subject) -> Iterator[Diagnostic]:
     yield from in_every_use(_contradictions(subject, others))
 
 
-def _is_null(written: tree.Expression) -> bool:
-    return isinstance(written, tree.Constant) and written.value is None
-
-
 @rule("W002")
 def null_comparison(subject: Subject) -> Iterator[Diagnostic]:
     """A value is compared with `null`.
@@ -278,11 +274,11 @@ def null_comparison(subject: Subject) -> Iterator[Diagnostic]:
     """
     for operation in subject.written(tree.Operation):
         match operation:
-            case tree.Operation(span, name, operands) if name in _COMPARISONS and any(map(_is_null, operands)):
+            case tree.Operation(span, name, operands) if name in _COMPARISONS and any(map(tree.is_null, operands)):
                 test, (value, null) = "is null" if name == "==" else "is not null", operands
                 rest = replace(null.span, line=value.span.end_line, column=value.span.end_column)
-                is_sure = _is_null(null) and subject.text_of(rest).split() in (["==", "null"], ["!=", "null"])
+                is_sure = tree.is_null(null) and subject.text_of(rest).split() in (["==", "null"], ["!=", "null"])
                 fix = (Edit(rest, f" {test}"),) if is_sure else ()
                 yield Diagnostic(span, f"`{name} null` is never true", f"write `{test}`", fix)
-            case tree.Operation(span, "in", (_, tree.Operation(_, "list", items))) if any(map(_is_null, items)):
+            case tree.Operation(span, "in", (_, tree.Operation(_, "list", items))) if any(map(tree.is_null, items)):
                 yield Diagnostic(span, "a `null` in this list matches nothing", "test for it apart, with `is null`")
