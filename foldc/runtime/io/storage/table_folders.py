@@ -31,16 +31,17 @@ def _marker(storage: Storage, log: str) -> str | None:
         return None
 
 
+def _steps_to(path: str) -> dict[str, str]:
+    """Each folder above the path, with the name that leads on from it."""
+    return {folder: path[len(folder) + 1 :].partition("/")[0] for folder in folders_above(path)}
+
+
 def _possible_logs(listing: Listing) -> list[str]:
     """Beside or above the files, by their names or with links followed. A log itself may be read."""
     is_remote = is_uri(listing.files[0].path)
     paths = listing.real_paths if is_remote else (*listing.real_paths, *listing.real_paths.values())
-    folders: set[str] = set()
-    for parent in {path.rpartition("/")[0] for path in paths}:
-        for folder in folders_above(f"{parent}/"):
-            name = parent[len(folder) + 1 :].partition("/")[0]
-            if name not in _TABLE_KINDS:
-                folders.add(folder)
+    parents = {f"{path.rpartition('/')[0]}/" for path in paths}
+    folders = {folder for parent in parents for folder, name in _steps_to(parent).items() if name not in _TABLE_KINDS}
     return [
         f"{folder}/{name}"
         for folder in sorted(folders)
@@ -83,8 +84,7 @@ def refuse_table_folders(listing: Listing) -> None:
 
 def refuse_inside_table(storage: Storage, path: str) -> None:
     """A table's upkeep spares hidden names, such as `_checkpoints`."""
-    below = {folder: path[len(folder) + 1 :].partition("/")[0] for folder in folders_above(path)}
-    folders = [folder for folder, name in below.items() if is_data_name(name) or name in _TABLE_KINDS]
+    folders = [folder for folder, name in _steps_to(path).items() if is_data_name(name) or name in _TABLE_KINDS]
     logs = [f"{folder}/{name}" for folder in folders for name in _TABLE_KINDS]
     if found := _first_table(storage, logs):
         table, _, what = found
