@@ -7,8 +7,10 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
+
+from foldc.runtime.io.background import in_background
 
 T = TypeVar("T")
 Item = TypeVar("Item")
@@ -26,15 +28,7 @@ class Waiter:
     def result_of(self, call: Callable[[], T]) -> T:
         if threading.current_thread() is not threading.main_thread():
             return call()
-        outcome: Future[T] = Future()
-
-        def run() -> None:
-            try:
-                outcome.set_result(call())
-            except BaseException as error:
-                outcome.set_exception(error)
-
-        threading.Thread(target=run, name="foldc store", daemon=True).start()
+        outcome = in_background(call, "foldc store")
         try:
             # A signal that another thread takes does not end a wait, so each is short.
             deadline = time.monotonic() + self._seconds

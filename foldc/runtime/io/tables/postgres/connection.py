@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -14,6 +13,7 @@ import adbc_driver_postgresql
 import pyarrow
 
 from foldc.model.wording import visible
+from foldc.runtime.io.background import in_background
 from foldc.runtime.io.tables.databases.database import TableName
 from foldc.runtime.io.tables.errors import TableError
 
@@ -166,16 +166,7 @@ class Connection:
 
     def _start(self, call: Callable[[], Result]) -> Future[Result]:
         """In a thread, since Python handles no signal while the main one is in the driver, perhaps for a lock."""
-        outcome: Future[Result] = Future()
-
-        def work() -> None:
-            try:
-                outcome.set_result(call())
-            except Exception as error:
-                outcome.set_exception(error)
-
-        threading.Thread(target=work, name="foldc postgres", daemon=True).start()
-        self._latest = outcome
+        self._latest = outcome = in_background(call, "foldc postgres")
         return outcome
 
     def _outcome(self, pending: Future[Result]) -> Result:
